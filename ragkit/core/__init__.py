@@ -1,0 +1,1 @@
+"""The values and errors that every other part shares. Standard library only."""

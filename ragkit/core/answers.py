@@ -1,0 +1,68 @@
+"""What a search and a question give back."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ragkit.core.metadata import Metadata
+
+CitationStatus = Literal["quoted", "referenced", "inferred", "invalid"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit:
+    """A chunk that a search found. A higher `score` is better.
+
+    `score` orders the hits of one search. `relevance`, from 0 to 1, is the reranker's opinion of
+    this chunk alone, so it compares across searches. It is None if the chunk was not reranked.
+    """
+
+    id: str
+    text: str
+    source: str
+    page: int | None = None
+    location: str = ""
+    start: int
+    end: int
+    score: float
+    relevance: float | None = None
+    context: str = ""
+    content_hash: str = ""
+    metadata: Metadata = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Citation:
+    """The words that an answer rests on: `quote` is the document's text from `start` to `end`."""
+
+    source: str
+    page: int | None
+    location: str
+    start: int
+    end: int
+    quote: str
+    status: CitationStatus
+    content_hash: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """What an answer cost in calls to a language model. The reader makes none."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """An answer with its evidence. If `abstained`, `hits` holds the nearest passages."""
+
+    text: str
+    abstained: bool = False
+    citations: list[Citation] = field(default_factory=list)
+    hits: list[Hit] = field(default_factory=list, repr=False)
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = Usage()
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,192 @@
+"""A document is one text. Its pages, headings and chunks are spans over that text."""
+
+import hashlib
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ragkit.core.errors import ConfigError
+from ragkit.core.metadata import Metadata, plain_metadata
+from ragkit.core.text import clean
+
+_VISIBLE = re.compile(r"\S")
+
+
+@dataclass(frozen=True)
+class Page:
+    """Where a page stands in its document's text. `number` counts from 1."""
+
+    number: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Where a heading stands in its document's text. Level 1 is the outermost."""
+
+    title: str
+    level: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Document:
+    """A text, with the `source` that identifies it.
+
+    `warnings` tells what its loader could not read, or had to guess.
+    """
+
+    text: str
+    source: str = ""
+    metadata: Metadata = field(default_factory=dict, hash=False)
+    _: KW_ONLY
+    pages: Sequence[Page] = field(default=(), repr=False)
+    headings: Sequence[Heading] = field(default=(), repr=False)
+    warnings: Sequence[str] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        for name in ("text", "source"):
+            if not isinstance(value := getattr(self, name), str):
+                raise ConfigError(f"A document's {name} must be a str, not {type(value).__name__}.")
+        settled = {
+            "text": clean(self.text),
+            "source": clean(self.source),
+            "metadata": plain_metadata(self.metadata, self.source or "a document"),
+            "pages": tuple(self.pages),
+            "headings": tuple(
+                Heading(clean(h.title), h.level, h.start, h.end) for h in self.headings
+            ),
+            "warnings": tuple(map(clean, self.warnings)),
+        }
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
+        self._require_in_order("pages", self.pages)
+        self._require_in_order("headings", self.headings)
+
+    @property
+    def page_content(self) -> str:
+        """`text`, by the name that LangChain gives it."""
+        return self.text
+
+    @cached_property
+    def content_hash(self) -> str:
+        """The SHA-256 of the text in UTF-8, in hexadecimal."""
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+    def page_at(self, offset: int) -> int | None:
+        """The number of the page that holds an offset, or None where there are no pages."""
+        before = bisect_right(self.pages, offset, key=lambda page: page.start)
+        return self.pages[before - 1].number if before else None
+
+    def headings_at(self, offset: int) -> tuple[str, ...]:
+        """The titles that an offset stands under, outermost first."""
+        return self._paths[bisect_right(self.headings, offset, key=lambda heading: heading.start)]
+
+    def location_at(self, offset: int) -> str:
+        """Where a person finds an offset: `p. 12`, `Leave > Parental`, or nothing."""
+        page = self.page_at(offset)
+        return " > ".join(self.headings_at(offset)) if page is None else f"p. {page}"
+
+    def past_headings(self, offset: int) -> int:
+        """The end of the run of headings that begins at an offset, or that offset if none does."""
+        first = bisect_left(self.headings, offset, key=lambda heading: heading.start)
+        for index in range(first, len(self.headings)):
+            heading = self.headings[index]
+            if _VISIBLE.search(self.text, offset, heading.start):
+                break
+            offset = heading.end
+        return offset
+
+    @cached_property
+    def _paths(self) -> list[tuple[str, ...]]:
+        paths: list[tuple[str, ...]] = [()]
+        above: list[Heading] = []
+        for heading in self.headings:
+            above = [*(outer for outer in above if outer.level < heading.level), heading]
+            paths.append(tuple(outer.title for outer in above))
+        return paths
+
+    def _require_in_order(self, name: str, spans: Iterable[Page | Heading]) -> None:
+        position = 0
+        for span in spans:
+            if not position <= span.start <= span.end <= len(self.text):
+                raise ConfigError(
+                    f"The {name} of {self.source or 'a document'} must lie within its text, "
+                    f"in order and without overlap, and {span} does not."
+                )
+            position = span.end
+
+
+def to_record(document: Document) -> dict[str, Any]:
+    """A document in JSON values."""
+    return {
+        "text": document.text,
+        "source": document.source,
+        "metadata": document.metadata,
+        "pages": [[page.number, page.start, page.end] for page in document.pages],
+        "headings": [[h.title, h.level, h.start, h.end] for h in document.headings],
+        "warnings": document.warnings,
+    }
+
+
+def from_record(record: dict[str, Any]) -> Document:
+    """The inverse of `to_record`."""
+    return Document(
+        record["text"],
+        record["source"],
+        record["metadata"],
+        pages=[Page(*page) for page in record["pages"]],
+        headings=[Heading(*heading) for heading in record["headings"]],
+        warnings=record["warnings"],
+    )
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A span of a document. Its `context` is embedded and searched with it, but never quoted."""
+
+    document: Document = field(repr=False)
+    start: int
+    end: int
+    context: str = ""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < self.end <= len(self.document.text):
+            raise ConfigError(
+                f"A chunk of {self.source or 'a document'} must be a span within its "
+                f"{len(self.document.text)} characters, and {self.start}-{self.end} is not."
+            )
+        object.__setattr__(self, "context", clean(self.context))
+
+    @property
+    def text(self) -> str:
+        return self.document.text[self.start : self.end]
+
+    @property
+    def source(self) -> str:
+        return self.document.source
+
+    @property
+    def metadata(self) -> Metadata:
+        return self.document.metadata
+
+    @property
+    def page(self) -> int | None:
+        return self.document.page_at(self.start)
+
+    @property
+    def location(self) -> str:
+        if self.document.pages:
+            return self.document.location_at(self.start)
+        innermost = min(self.document.past_headings(self.start), self.end) - 1
+        return self.document.location_at(max(self.start, innermost))
+
+
+def with_context(context: str, text: str) -> str:
+    """A chunk as the embedder and the reranker see it."""
+    return f"{context}\n{text}" if context else text

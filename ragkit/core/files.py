@@ -1,0 +1,21 @@
+"""Writes a file so that it is wholly old or wholly new, whenever the process dies."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a scratch file that takes the place of `path` once it is complete and on disk."""
+    scratch = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with scratch.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -1,0 +1,50 @@
+"""Reduces metadata to JSON values, so that it reads the same before and after it is stored."""
+
+import datetime
+import math
+import numbers
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ragkit.core.errors import ConfigError
+from ragkit.core.text import clean
+
+Metadata = Mapping[str, Any]
+
+
+def plain_metadata(metadata: object, source: str) -> dict[str, Any]:
+    """A copy of `metadata` in JSON values, or an error that names `source`."""
+    if not isinstance(metadata, Mapping):
+        raise ConfigError(f"The metadata of {source} must be a dict, not {metadata!r}.")
+    return {
+        clean(str(key)): plain_value(value, f"The metadata {key!r} of {source}")
+        for key, value in metadata.items()
+    }
+
+
+def plain_value(value: object, name: str) -> Any:
+    """Dates become ISO 8601 text, which sorts as they do. NaN, a table's blank, becomes None."""
+    match value:
+        case None | bool():
+            return value
+        case str():
+            return clean(value)
+        case numbers.Integral():
+            return int(value)
+        case numbers.Real():
+            return float(value) if math.isfinite(value) else None
+        case datetime.date() | datetime.time():
+            return value.isoformat()
+        case os.PathLike():
+            return clean(os.fsdecode(value))
+        case list() | tuple():
+            return [plain_value(item, name) for item in value]
+        case set() | frozenset():
+            return sorted((plain_value(item, name) for item in value), key=repr)
+        case Mapping():
+            return {clean(str(key)): plain_value(item, name) for key, item in value.items()}
+    raise ConfigError(
+        f"{name} is a {type(value).__name__}. "
+        "Use text, a number, true or false, a date, or a list or dict of those."
+    )

@@ -1,0 +1,30 @@
+"""Makes text safe to store, to tokenize and to compare."""
+
+import re
+import unicodedata
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """Replace NUL with a space and a lone surrogate with U+FFFD. Offsets stay as they were."""
+    return _UNSTORABLE.sub(lambda found: " " if found[0] == "\0" else "\ufffd", text)
+
+
+def fold(text: str) -> str:
+    """The form in which texts are equal apart from case, white space and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def trim(text: str, start: int, end: int) -> tuple[int, int]:
+    """Narrow a span until it has no white space at either end."""
+    while start < end and text[start].isspace():
+        start += 1
+    while end > start and text[end - 1].isspace():
+        end -= 1
+    return start, end
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 file`, `2,300 files`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,40 @@
+"""How many cores this process may use, and a way to build a costly thing once."""
+
+import math
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from ragkit.core.errors import require_count
+
+T = TypeVar("T")
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads` if given; else the cores left by the CPU affinity and by a container's quota."""
+    if threads is not None:
+        require_count("threads", threads)
+        return threads
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):  # no such file, or the quota is "max"
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores or 1, math.ceil(quota / period))
+    return cores or 1
+
+
+class Once(Generic[T]):
+    """Calls `build` on first use, from one thread, and keeps the result. A failure is not kept."""
+
+    def __init__(self, build: Callable[[], T]) -> None:
+        self._build = build
+        self._lock = threading.Lock()
+        self._built: list[T] = []
+
+    def __call__(self) -> T:
+        with self._lock:
+            if not self._built:
+                self._built.append(self._build())
+            return self._built[0]
