@@ -1,0 +1,8 @@
+"""Embedders: each turns texts into vectors that are near when the texts mean the same."""
+
+from ragkit.embeddings.choice import get_embedder
+from ragkit.embeddings.embedder import Embedder
+from ragkit.embeddings.onnx import OnnxEmbedder
+from ragkit.embeddings.sentence_transformer import SentenceTransformerEmbedder
+
+__all__ = ["Embedder", "OnnxEmbedder", "SentenceTransformerEmbedder", "get_embedder"]

@@ -1,0 +1,56 @@
+"""An embedder on sentence-transformers itself: for any architecture, and for GPUs."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ragkit.core.text import clean
+from ragkit.embeddings.embedder import Vectors, unit_vectors
+from ragkit.inference import defaults, pytorch
+from ragkit.inference.checkpoint import Checkpoint
+from ragkit.inference.recipe import prefixes
+
+
+class SentenceTransformerEmbedder:
+    """Needs the `transformers` extra. With no `device`, a GPU is used if there is one."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = defaults.EMBEDDER,
+        *,
+        device: str | None = None,
+        batch_size: int = 32,
+    ) -> None:
+        folder = Path(model).expanduser().resolve()
+        self.name = Checkpoint.local(folder).name if folder.is_dir() else os.fspath(model)
+        self._model = pytorch.load("SentenceTransformer", model, device)
+        self._batch_size = batch_size
+        self._query_prefix, self._passage_prefix = prefixes(
+            self.name, self._model.prompts, self._model.default_prompt_name
+        )
+        frame = self._model.tokenizer.num_special_tokens_to_add()
+        self.max_tokens: int = (
+            self._model.max_seq_length - frame - self.count_tokens(self._passage_prefix)
+        )
+
+    def count_tokens(self, text: str) -> int:
+        with pytorch.lock:
+            return len(self._model.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def embed_documents(self, texts: Sequence[str]) -> Vectors:
+        """A unit vector for each text. One longer than `max_tokens` is embedded by its start."""
+        if not texts:
+            return np.empty((0, 0), np.float32)
+        return self._embed(self._model.encode_document, self._passage_prefix, texts)
+
+    def embed_query(self, text: str) -> Vectors:
+        return self._embed(self._model.encode_query, self._query_prefix, [text]).ravel()
+
+    def _embed(self, encode: Any, prefix: str, texts: Sequence[str]) -> Vectors:
+        options = {"prompt": prefix, "batch_size": self._batch_size, "show_progress_bar": False}
+        with pytorch.lock:
+            vectors = encode([clean(text) for text in texts], **options)
+        return unit_vectors(vectors, len(texts), self.name)

@@ -1,0 +1,84 @@
+"""A checkpoint's tokenizer: it never pads or truncates, and reads `[SEP]` as ordinary text."""
+
+import re
+
+import tokenizers
+from tokenizers import pre_tokenizers, processors
+from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
+
+from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
+
+# Python splits words at these. BERT deletes them instead, which joins the words.
+_DELETED_SPACE = re.compile("[\v\f\x1c-\x1f\x85]")
+_REMEMBERED_WORDS = 200_000
+
+
+class _WordCounts(dict[str, int]):
+    def __init__(self, tokenizer: tokenizers.Tokenizer) -> None:
+        self._tokenizer = tokenizer
+
+    def __missing__(self, word: str) -> int:
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        count = self[word] = len(self._tokenizer.encode(word, add_special_tokens=False))
+        return count
+
+
+class Tokenizer:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._tokenizer = _read(checkpoint)
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True
+        by_word = isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
+        self._word_counts = _WordCounts(self._tokenizer) if by_word else None
+
+    def count(self, text: str) -> int:
+        """The tokens of a text, special tokens apart.
+
+        BERT tokenizes each word alone, so its count is a sum over words, and most words repeat.
+        """
+        if self._word_counts is None or _DELETED_SPACE.search(text):
+            return len(self.encode(text))
+        return sum(map(self._word_counts.__getitem__, text.split()))
+
+    def encode(self, text: str) -> tokenizers.Encoding:
+        """The tokens of a text and their offsets, with no special tokens yet."""
+        return self._tokenizer.encode(text, add_special_tokens=False)
+
+    def frame(
+        self, first: tokenizers.Encoding, second: tokenizers.Encoding | None = None
+    ) -> tokenizers.Encoding:
+        """One text or a pair, with the special tokens that the model expects around them."""
+        return self._tokenizer.post_process(first, second)
+
+    def frame_size(self, *, pair: bool) -> int:
+        return int(self._tokenizer.num_special_tokens_to_add(pair))
+
+
+def _read(checkpoint: Checkpoint) -> tokenizers.Tokenizer:
+    folder, config = checkpoint.folder, checkpoint.settings("tokenizer_config.json")
+    if (folder / "tokenizer.json").exists():
+        return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    if (folder / "vocab.txt").exists():
+        word_piece = BertWordPieceTokenizer(
+            str(folder / "vocab.txt"),
+            lowercase=config.get("do_lower_case", True),
+            strip_accents=config.get("strip_accents"),
+            handle_chinese_chars=config.get("tokenize_chinese_chars", True),
+        )
+        return tokenizers.Tokenizer.from_str(word_piece.to_str())
+    if (folder / "merges.txt").exists():
+        prefix_space = config.get("add_prefix_space", False)
+        model = tokenizers.models.BPE.from_file(
+            str(folder / "vocab.json"), str(folder / "merges.txt")
+        )
+        bpe = tokenizers.Tokenizer(model)
+        bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=prefix_space)
+        end, start = ((token, bpe.get_vocab()[token]) for token in ("</s>", "<s>"))
+        bpe.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=prefix_space)
+        return bpe
+    raise UnsupportedModelError(
+        f"{checkpoint.name} has no tokenizer.json, vocab.txt or merges.txt, "
+        "one of which ragkit's own engine needs."
+    )
