@@ -1,0 +1,30 @@
+"""A loader turns a file into a Document, and a splitter turns a Document into Chunks."""
+
+from ragkit.core.documents import Chunk, Heading, Page
+from ragkit.loaders.formats import Loader, load
+from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.markdown import MarkdownLoader
+from ragkit.loaders.pdf import PdfLoader
+from ragkit.loaders.splitters.code import CodeSplitter
+from ragkit.loaders.splitters.fixed import CharacterSplitter, TokenSplitter
+from ragkit.loaders.splitters.splitter import Splitter
+from ragkit.loaders.splitters.structure import MarkdownSplitter, SentenceSplitter
+from ragkit.loaders.text import TextLoader
+
+__all__ = [
+    "CharacterSplitter",
+    "Chunk",
+    "CodeSplitter",
+    "Heading",
+    "HtmlLoader",
+    "Loader",
+    "MarkdownLoader",
+    "MarkdownSplitter",
+    "Page",
+    "PdfLoader",
+    "SentenceSplitter",
+    "Splitter",
+    "TextLoader",
+    "TokenSplitter",
+    "load",
+]

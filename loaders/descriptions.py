@@ -1,0 +1,53 @@
+"""Describes a loader or a splitter in JSON values, and rebuilds a built-in one from that.
+
+A description comes from an index, which may be a stranger's: it can only pick from the list here.
+"""
+
+from typing import Any
+
+from ragkit.core.errors import StoreError
+from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.markdown import MarkdownLoader
+from ragkit.loaders.pdf import PdfLoader
+from ragkit.loaders.splitters.code import CodeSplitter
+from ragkit.loaders.splitters.fixed import CharacterSplitter, TokenSplitter
+from ragkit.loaders.splitters.structure import MarkdownSplitter, SentenceSplitter
+from ragkit.loaders.text import TextLoader
+
+Description = dict[str, Any]
+
+_BUILT_IN: dict[str, type] = {
+    "pdf": PdfLoader,
+    "html": HtmlLoader,
+    "markdown": MarkdownLoader,
+    "text": TextLoader,
+    "sentences": SentenceSplitter,
+    "characters": CharacterSplitter,
+    "tokens": TokenSplitter,
+    "headings": MarkdownSplitter,
+    "code": CodeSplitter,
+}
+_NAMES = {kind: name for name, kind in _BUILT_IN.items()}
+
+
+def describe(part: object) -> Description:
+    """`{"name": ...}` for a built-in part, `{"custom": ...}` for a user's, with its settings."""
+    attributes = getattr(part, "__dict__", {})
+    settings = {
+        key: value
+        for key, value in attributes.items()
+        if isinstance(value, str | int | float) and not key.startswith("_")
+    }
+    if type(part) in _NAMES and attributes.get("tokenizer") is None:
+        return {"name": _NAMES[type(part)], "settings": settings}
+    return {"custom": getattr(part, "__name__", type(part).__name__), "settings": settings}
+
+
+def rebuild(description: Description) -> Any:
+    """The built-in part that was described."""
+    try:
+        return _BUILT_IN[description["name"]](**description["settings"])
+    except (KeyError, TypeError) as error:
+        raise StoreError(
+            f"The index was made with {description}, which this ragkit lacks. Upgrade ragkit."
+        ) from error

@@ -1,0 +1,54 @@
+"""Reads HTML: the page's text and headings, and what its head says of it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from ragkit.core.documents import Document
+from ragkit.core.errors import ConfigError
+from ragkit.loaders.decoding import decode
+from ragkit.loaders.html_engines import Element, LexborElement, SoupElement
+from ragkit.loaders.html_text import lay_out
+
+_ENGINES = {"lexbor": LexborElement.parse, "beautifulsoup": SoupElement.parse}
+_CHARSET = re.compile(rb"""<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)""", re.I)
+# XHTML may close these on the spot. HTML's rules would take the rest of the page as their content.
+_SELF_CLOSED = re.compile(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", re.I)
+
+
+@dataclass(frozen=True)
+class HtmlLoader:
+    """Lexbor is many times faster. BeautifulSoup reads a page that Lexbor fails on."""
+
+    engine: Literal["lexbor", "beautifulsoup"] = "lexbor"
+
+    def __post_init__(self) -> None:
+        if self.engine not in _ENGINES:
+            raise ConfigError(f"The HTML engine is lexbor or beautifulsoup, not {self.engine!r}.")
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        charset = _CHARSET.search(data, 0, 4096)
+        html, guess = decode(data, source, charset[1].decode() if charset else None)
+        html = _SELF_CLOSED.sub("", html)
+        warnings = []
+        try:
+            root = _ENGINES[self.engine](html)
+        except Exception as error:
+            if self.engine != "lexbor":
+                raise
+            root = SoupElement.parse(html)
+            warnings.append(f"Lexbor failed on {source} ({error}), so BeautifulSoup read it.")
+        text, headings = lay_out(root)
+        metadata = {"format": "html", **guess, **_stated(root)}
+        return Document(text, source, metadata, headings=headings, warnings=warnings)
+
+
+def _stated(root: Element) -> dict[str, str]:
+    title = root.select("title:not(svg *)")
+    stated = {"title": title.text() if title else None}
+    for name in ("author", "description"):
+        meta = root.select(f"meta[name={name} i]")
+        stated[name] = meta.attributes.get("content") if meta else None
+    return {
+        name: " ".join(value.split()) for name, value in stated.items() if value and value.strip()
+    }

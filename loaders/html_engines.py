@@ -1,0 +1,75 @@
+"""One small view of a parsed page, over Lexbor or BeautifulSoup."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
+
+
+class Element(Protocol):
+    tag: str
+    attributes: Mapping[str, str | None]
+
+    def children(self) -> Iterator["Element | str"]: ...
+
+    def select(self, css: str) -> "Element | None":
+        """The first descendant that matches."""
+
+    def text(self) -> str: ...
+
+
+class LexborElement:
+    def __init__(self, node: Any) -> None:
+        self._node = node
+        self.tag: str = node.tag
+        self.attributes: Mapping[str, str | None] = node.attributes
+
+    @staticmethod
+    def parse(html: str) -> Element:
+        from selectolax.lexbor import LexborHTMLParser
+
+        return LexborElement(LexborHTMLParser(html).root)
+
+    def children(self) -> Iterator[Element | str]:
+        for child in self._node.iter(include_text=True):
+            if child.is_text_node:
+                yield child.text_content
+            elif child.is_element_node:
+                yield LexborElement(child)
+
+    def select(self, css: str) -> Element | None:
+        found = self._node.css_first(css)
+        return None if found is None else LexborElement(found)
+
+    def text(self) -> str:
+        return str(self._node.text())
+
+
+class SoupElement:
+    def __init__(self, node: Any) -> None:
+        self._node = node
+        self.tag: str = node.name
+        self.attributes: Mapping[str, str | None] = node.attrs
+
+    @staticmethod
+    def parse(html: str) -> Element:
+        from bs4 import BeautifulSoup
+
+        # The leading tag keeps it from warning that a page looks like XML, a URL or a file name.
+        return SoupElement(
+            BeautifulSoup(f"<html>{html}", "html.parser", multi_valued_attributes=None)
+        )
+
+    def children(self) -> Iterator[Element | str]:
+        from bs4.element import PreformattedString
+
+        for child in self._node.children:
+            if child.name:
+                yield SoupElement(child)
+            elif not isinstance(child, PreformattedString):  # a comment or a declaration
+                yield str(child)
+
+    def select(self, css: str) -> Element | None:
+        found = self._node.select_one(css)
+        return None if found is None else SoupElement(found)
+
+    def text(self) -> str:
+        return str(self._node.get_text())

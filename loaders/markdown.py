@@ -1,0 +1,77 @@
+"""Reads Markdown: the text as written, its headings, and its front matter as metadata."""
+
+import functools
+import re
+import tomllib
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from ragkit.core.documents import Document, Heading
+from ragkit.core.errors import ConfigError
+from ragkit.core.metadata import plain_metadata
+from ragkit.core.text import trim
+from ragkit.loaders.decoding import decode
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_FRONT_MATTER = re.compile(
+    r"\s*(---|\+\+\+)[ \t]*\n(?!\n)(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n+|\Z)", re.S
+)
+_MOST_ALIASES = 20  # nested YAML aliases multiply: 81 of them make 400 million values
+
+
+@dataclass(frozen=True)
+class MarkdownLoader:
+    """Front matter, in YAML or TOML, becomes metadata and is not part of the text."""
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        text, guess = decode(data, source)
+        stated: dict[str, Any] = {}
+        warnings = []
+        if found := _FRONT_MATTER.match(text):
+            try:
+                fields = tomllib.loads(found[2]) if found[1] == "+++" else _yaml(found[2])
+                if isinstance(fields, dict):  # else it is prose between two rules
+                    stated, text = plain_metadata(fields, source), text[found.end() :]
+            except (ValueError, RecursionError, ConfigError) as error:
+                reason = " ".join(str(error).split())
+                warnings.append(f"The front matter of {source} is read as text: {reason}")
+        metadata = {"format": "markdown", **guess, **stated}
+        return Document(text, source, metadata, headings=find_headings(text), warnings=warnings)
+
+
+def find_headings(text: str) -> list[Heading]:
+    """The headings by CommonMark's rules, so a `# comment` in a code block is not one."""
+    blocks, inlines = _parsers()
+    line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text)), len(text)]
+    headings = []
+    for opening, content in pairwise(blocks.parse(text)):
+        if opening.type == "heading_open" and opening.level == 0 and opening.map:
+            parts = inlines.parseInline(content.content)[0].children or []
+            words = (
+                p.content or " " * (p.type == "softbreak") for p in parts if p.type != "html_inline"
+            )
+            if title := " ".join("".join(words).split()):
+                span = trim(text, *(line_starts[line] for line in opening.map))
+                headings.append(Heading(title, int(opening.tag[1]), *span))
+    return headings
+
+
+@functools.cache
+def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt().disable("inline"), MarkdownIt()
+
+
+def _yaml(text: str) -> object:
+    import yaml
+
+    try:
+        if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)) > _MOST_ALIASES:
+            raise ValueError(f"it has more than {_MOST_ALIASES} aliases")
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from error

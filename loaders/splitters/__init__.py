@@ -1,0 +1,1 @@
+"""Splitters: each says where it likes to cut, and `packing` does the cutting."""

@@ -1,0 +1,15 @@
+"""Reads plain text and source code."""
+
+from dataclasses import dataclass
+
+from ragkit.core.documents import Document
+from ragkit.loaders.decoding import decode
+
+
+@dataclass(frozen=True)
+class TextLoader:
+    """Keeps the text as written."""
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        text, guess = decode(data, source)
+        return Document(text, source, {"format": "text", **guess})
