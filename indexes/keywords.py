@@ -1,0 +1,124 @@
+"""The tantivy index of the chunks' words, ranked by BM25."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path, PurePosixPath
+
+import tantivy
+from tantivy import Occur, Query
+
+from ragkit.indexes import terms
+from ragkit.indexes.catalogue_reads import CatalogueSnapshot, Stamp
+
+_LAYOUT = 1  # raise it when the terms change, and old indexes rebuild themselves
+_STAMP_ID = 0  # the stamp is a document, so that it commits with what it describes
+_HEAP_BYTES = 50_000_000
+
+
+class KeywordIndexError(OSError):
+    """tantivy cannot read or write its files."""
+
+
+@contextmanager
+def _checked() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # A Rust panic, as over a damaged file, is not an Exception and cannot be imported.
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            raise KeywordIndexError(str(error)) from error
+        raise
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("id", indexed=True, fast=True)
+    builder.add_text_field("words", tokenizer_name="ragkit", index_option="freq")
+    builder.add_text_field("stamp", stored=True, tokenizer_name="raw")
+    return builder.build()
+
+
+class KeywordIndex:
+    """Lives on disk and is shared by processes: all but `search` need the index's lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.stamp: Stamp | None = None
+        self._path = path
+        self._schema = _schema()
+
+    def load(self) -> None:
+        self.stamp = None
+        with suppress(OSError, LookupError, TypeError), _checked():
+            self._use(tantivy.Index.open(str(self._path)))
+            ((_, address),) = self._searcher.search(self._is(_STAMP_ID), 1).hits
+            layout, generation, token = json.loads(self._searcher.doc(address)["stamp"][0])
+            if layout == _LAYOUT:
+                self.stamp = generation, token
+
+    def clear(self) -> None:
+        self.discard()
+        self._path.mkdir()
+        with _checked():
+            self._use(tantivy.Index(self._schema, str(self._path)))
+
+    def discard(self) -> None:
+        self.stamp = None
+        if self._path.is_symlink() or self._path.is_file():
+            self._path.unlink()
+        elif self._path.exists():
+            shutil.rmtree(self._path)
+
+    def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
+        removed = snapshot.removed_since(since) if since >= 0 else []
+        chunks = snapshot.texts_since(since)
+        first = next(chunks, None)
+        if first is None and not removed and since >= 0:
+            return
+        with _checked():
+            writer = self._index.writer(_HEAP_BYTES, 1)
+            try:
+                writer.delete_documents_by_query(self._is(_STAMP_ID, *removed))
+                for id, source, context, text in chain([first], chunks) if first else ():
+                    name = source.removesuffix(PurePosixPath(source).suffix)
+                    words = terms.prepared(f"{name}\n{context}\n{text}")
+                    writer.add_json(json.dumps({"id": id, "words": words}))
+                stamp = json.dumps([_LAYOUT, *snapshot.stamp])
+                writer.add_json(json.dumps({"id": _STAMP_ID, "stamp": stamp}))
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()  # this, not the commit, frees tantivy's own lock
+            self._use(self._index)
+
+    def search(self, query: str, k: int, allowed: Sequence[int] | None) -> dict[int, float]:
+        """The scores of the `k` best among the allowed chunks, by id."""
+        matches = self._with_terms(terms.query_terms(query), Occur.Should)
+        if allowed is not None:
+            only = Query.const_score_query(self._is(*allowed), 0)
+            matches = Query.boolean_query([(Occur.Must, matches), (Occur.Must, only)])
+        return self._run(matches, k)
+
+    def holding_all(self, required: Sequence[str]) -> list[int]:
+        """The ids of the chunks that have every one of these terms."""
+        return list(self._run(self._with_terms(required, Occur.Must), self._searcher.num_docs))
+
+    def _use(self, index: tantivy.Index) -> None:
+        index.register_tokenizer("ragkit", terms.analyzer())
+        index.config_reader("manual")
+        self._index, self._searcher = index, index.searcher()
+
+    def _is(self, *ids: int) -> Query:
+        return Query.term_set_query(self._schema, "id", list(ids))
+
+    def _with_terms(self, words: Sequence[str], occur: Occur) -> Query:
+        # Built term by term, so that nothing in a query is ever read as syntax.
+        queries = (Query.term_query(self._schema, "words", word, "freq") for word in words)
+        return Query.boolean_query([(occur, query) for query in queries])
+
+    def _run(self, query: Query, k: int) -> dict[int, float]:
+        with _checked():
+            hits = self._searcher.search(query, min(k, self._searcher.num_docs), count=False).hits
+            ids = self._searcher.fast_field_values("id", [address for _, address in hits])
+        return {int(id): score for id, (score, _) in zip(ids, hits, strict=True) if id}

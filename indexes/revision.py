@@ -1,0 +1,59 @@
+"""One pass of the sole writer over an index's documents, one document to a transaction.
+
+So an interrupted sync leaves each document wholly old or wholly new, and the next carries on.
+"""
+
+from dataclasses import replace
+from typing import Literal
+
+from ragkit.core.documents import Document
+from ragkit.indexes.index import Index
+from ragkit.indexes.store import Entry
+
+Outcome = Literal["added", "updated", "removed", "unchanged"]
+
+
+class Revision:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self.outcomes: dict[str, tuple[Outcome, Entry]] = {}
+        self._splitting = index.splitting()
+        with index.store.write() as transaction:
+            transaction.set_settings({"splitter": self._splitting.setting})
+            self.before = {entry.source: entry for entry in transaction.entries()}
+
+    def put(self, entry: Entry, document: Document) -> None:
+        chunks = self.index.keyed(self._splitting.split(document))
+        entry = replace(entry, splitter=self._splitting.name)
+        with self.index.store.write() as transaction:
+            entry = self.index.put(transaction, entry, document, chunks)
+        self.outcomes[entry.source] = "updated" if entry.source in self.before else "added", entry
+
+    def keep(self, entry: Entry) -> None:
+        """Keep a document's text, under an entry that may have changed."""
+        if entry.splitter not in ("", self._splitting.name):
+            with self.index.store.read() as snapshot:
+                document = snapshot.document(entry.source)
+            assert document is not None  # only the sole writer removes any
+            self.put(entry, document)
+            return
+        old = self.before[entry.source]
+        if entry != old:
+            with self.index.store.write() as transaction:
+                transaction.put_entry(entry)
+        same = entry.given_metadata == old.given_metadata
+        self.outcomes[entry.source] = "unchanged" if same else "updated", entry
+
+    def remove(self, entry: Entry) -> None:
+        with self.index.store.write() as transaction:
+            transaction.delete(entry.source)
+        self.outcomes[entry.source] = "removed", entry
+
+    def untouched(self) -> list[Entry]:
+        return [entry for source, entry in self.before.items() if source not in self.outcomes]
+
+    def finish(self) -> None:
+        for entry in self.untouched():
+            self.keep(entry)
+        with self.index.store.write() as transaction:
+            transaction.drop_unused_vectors()  # last, so that a renamed file finds its vectors

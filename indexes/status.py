@@ -1,0 +1,55 @@
+"""Sums up an index, or the part of it that a scope may see."""
+
+from ragkit.core.filters import Where, compile_filter
+from ragkit.core.text import counted
+from ragkit.indexes import settings
+from ragkit.indexes.reports import Problem, Status
+from ragkit.indexes.store import Snapshot, Store
+
+
+def sources_in(snapshot: Snapshot, scope: Where | None) -> list[str] | None:
+    """None stands for all."""
+    if scope is None:
+        return None
+    passes = compile_filter(scope)
+    return [entry.source for entry in snapshot.entries() if passes(entry.source, entry.metadata)]
+
+
+def status(store: Store, scope: Where | None) -> Status:
+    passes = compile_filter(scope)
+    with store.read() as snapshot:
+        sources, stored = sources_in(snapshot, scope), snapshot.settings()
+        entries = snapshot.entries(sources)
+        unread = [file for file in snapshot.unread() if passes(file.source, file.metadata)]
+        return Status(
+            documents=len(entries),
+            chunks=snapshot.chunk_count(sources),
+            missing_vectors=snapshot.backlog(sources).chunks,
+            embedder=stored["embedder"]["name"] if "embedder" in stored else None,
+            splitter=settings.as_text(stored["splitter"]) if "splitter" in stored else None,
+            failed=[Problem(u.source, u.reason) for u in unread if u.kind == "failed"],
+            skipped=[Problem(u.source, u.reason) for u in unread if u.kind == "skipped"],
+            warnings=[warning for entry in entries for warning in entry.warnings],
+        )
+
+
+def gaps(state: Status, *, vectors_matter: bool) -> list[str]:
+    """A line for each reason why a search may miss something that is in the folder."""
+    lines = []
+    if vectors_matter and state.missing_vectors:
+        lines.append(
+            f"{state.missing_vectors:,} of {counted(state.chunks, 'chunk')} have no vector yet, "
+            "so only keywords find them. `ragkit index` or sync() adds the vectors."
+        )
+    for problems, what in ((state.failed, "could not be read"), (state.skipped, "left out")):
+        if problems:
+            names = ", ".join(problem.source for problem in problems[:3]) + ", …" * (
+                len(problems) > 3
+            )
+            lines.append(
+                f"{counted(len(problems), 'file')} {what} ({names}). `ragkit status` says why."
+            )
+    if state.warnings:
+        more = len(state.warnings) - 1
+        lines.append(state.warnings[0] + (f" `ragkit status` lists {more} more." if more else ""))
+    return lines

@@ -1,0 +1,58 @@
+"""How a text becomes search terms, and what it means for a text to hold a phrase."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable
+
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+from ragkit.core.text import fold
+
+# Scripts with no spaces between words. They are searched by pairs of neighbouring characters.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_SPACED_WORD = f"[^\\W{_UNSPACED}]"
+_QUESTION_WORDS = "what which who whom whose when where why how do does did i my".split()
+
+
+@functools.cache
+def analyzer(*, drop_common: bool = False) -> TextAnalyzer:
+    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
+    if drop_common:
+        builder = builder.filter(Filter.stopword("english"))
+        builder = builder.filter(Filter.custom_stopword(_QUESTION_WORDS))
+    return builder.filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
+
+
+def prepared(text: str) -> str:
+    """A text as the analyzer should get it."""
+    if text.isascii():
+        return text
+    return _UNSPACED_RUN.sub(_pairs, unicodedata.normalize("NFKC", text).casefold())
+
+
+def query_terms(query: str) -> list[str]:
+    """The telling words of a query, or all of them if none is."""
+    text = prepared(query)
+    return analyzer(drop_common=True).analyze(text) or analyzer().analyze(text)
+
+
+def phrase_terms(phrase: str) -> list[str]:
+    """Terms that every text with this phrase has. A lone unspaced character is not one."""
+    terms = analyzer().analyze(prepared(phrase))
+    return [term for term in terms if not (len(term) == 1 and _UNSPACED_RUN.match(term))]
+
+
+def phrase_test(phrase: str) -> Callable[[str], bool]:
+    """Whole words in this order, whatever their case, Unicode form and white space."""
+    folded = fold(phrase)
+    before = f"(?<!{_SPACED_WORD})" if re.match(_SPACED_WORD, folded) else ""
+    after = f"(?!{_SPACED_WORD})" if re.match(_SPACED_WORD, folded[-1:]) else ""
+    pattern = re.compile(before + re.escape(folded) + after)
+    return lambda text: pattern.search(fold(text)) is not None
+
+
+def _pairs(found: re.Match[str]) -> str:
+    run = found[0]
+    return f" {' '.join(run[at : at + 2] for at in range(max(len(run) - 1, 1)))} "
