@@ -1,0 +1,113 @@
+"""Retrievers that take another's hits, and reorder, vary or thin them."""
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+
+import numpy as np
+
+from ragkit.core.answers import Hit
+from ragkit.core.documents import with_context
+from ragkit.core.errors import ConfigError, ModelError, require_count
+from ragkit.core.filters import Where
+from ragkit.indexes import Searchable
+from ragkit.retrievers.first_stage import best_first, scaled
+from ragkit.retrievers.query import Query
+from ragkit.retrievers.rerankers import OnnxReranker, Reranker
+from ragkit.retrievers.retriever import Retriever
+
+_FIRST_STAGE_WEIGHT = 0.25
+
+
+@dataclass(frozen=True)
+class RerankRetriever:
+    """Scores run from 0 to 1: the reranker's opinion of each candidate, blended with its first
+    score, as a reranker alone can rank worse than the search did.
+    """
+
+    retriever: Retriever
+    reranker: Reranker = field(default_factory=OnnxReranker)
+    _: KW_ONLY
+    candidates: int = 15
+
+    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        require_count("k", k)
+        hits = self.retriever.retrieve(query, max(k, self.candidates), where)
+        if not hits:
+            return []
+        passages = [with_context(hit.context, hit.text) for hit in hits]
+        opinions = [float(p) for p in self.reranker.relevance(Query.parse(query).words, passages)]
+        if len(opinions) != len(hits) or not all(0 <= opinion <= 1 for opinion in opinions):
+            raise ModelError(
+                f"A reranker must give each of the {len(hits)} passages a number from 0 to 1, "
+                f"and {type(self.reranker).__name__} gave {opinions}."
+            )
+        first = scaled(hits, floor=min(0, *(hit.score for hit in hits)))
+        blended = [
+            replace(hit, relevance=opinion, score=_blend(opinion, first[hit.id]))
+            for hit, opinion in zip(hits, opinions, strict=True)
+        ]
+        return best_first(blended)[:k]
+
+
+def _blend(relevance: float, first: float) -> float:
+    # A cross-encoder's probabilities crowd at 0 and 1. The fourth root of the odds spreads them.
+    yes, no = relevance**0.25, (1 - relevance) ** 0.25
+    return float((1 - _FIRST_STAGE_WEIGHT) * yes / (yes + no) + _FIRST_STAGE_WEIGHT * first)
+
+
+@dataclass(frozen=True)
+class MMRRetriever:
+    """Maximal marginal relevance: each next hit is good, and unlike those before it.
+
+    `diversity` runs from 0, the order of the scores, to 1. Hits keep their scores.
+    """
+
+    retriever: Retriever
+    store: Searchable
+    _: KW_ONLY
+    diversity: float = 0.5
+    candidates: int = 20
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.diversity, int | float) and 0 <= self.diversity <= 1):
+            raise ConfigError(f"diversity must be a number from 0 to 1, not {self.diversity!r}.")
+
+    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        require_count("k", k)
+        hits = self.retriever.retrieve(query, max(2 * k, self.candidates), where)
+        if not hits:
+            return []
+        with self.store.view() as view:
+            stored = view.vectors(hits)
+        vectors = np.array(
+            [
+                self.store.embed_query(with_context(hit.context, hit.text))
+                if vector is None
+                else vector
+                for hit, vector in zip(hits, stored, strict=True)
+            ]
+        )
+        goodness = scaled(hits, floor=min(0, *(hit.score for hit in hits)))
+        worth = (1 - self.diversity) * np.array([goodness[hit.id] for hit in hits])
+        chosen = [0]
+        while len(chosen) < min(k, len(hits)):
+            marginal = worth - self.diversity * (vectors @ vectors[chosen].T).max(axis=1)
+            marginal[chosen] = -np.inf
+            chosen.append(int(marginal.argmax()))
+        return [hits[index] for index in chosen]
+
+
+@dataclass(frozen=True)
+class MinScoreRetriever:
+    """Leaves out the hits that score under `min_score`, on the scale of the given retriever."""
+
+    retriever: Retriever
+    min_score: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.min_score, int | float):
+            raise ConfigError(f"min_score must be a number, not {self.min_score!r}.")
+
+    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        return [
+            hit for hit in self.retriever.retrieve(query, k, where) if hit.score >= self.min_score
+        ]
