@@ -22,7 +22,7 @@ _SUPERSETS = {
     "euc_kr": "cp949",
     "big5": "cp950",
 }
-_CONTROL_BYTES = bytes([*range(0x09), *range(0x0E, 0x1A)])
+_CONTROL_BYTES = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
 def decode(data: bytes, source: str, declared: str | None = None) -> tuple[str, dict[str, str]]:

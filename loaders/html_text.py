@@ -69,8 +69,10 @@ class _Layout:
         elif tag in ("td", "th") and not element.select(_LAYOUT):
             yield from self._cell(element)
         elif tag == "tr":
-            self._cells = 0
+            # BeautifulSoup puts a row inside the cell before it, if that was never closed.
+            self._cells, open_cells, self._one_line = 0, self._one_line, 0
             yield from self._between(_LINE, element)
+            self._one_line = open_cells
         elif tag in ("li", "dt", "dd"):
             yield from self._item(element)
         elif tag in _HEADINGS and not (self._one_line or self._asides):

@@ -76,8 +76,10 @@ def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
     pages, warnings = list(raw.pages), []
     if any(page.error for page in pages):
         with suppress(Exception):  # the broken pages are then reported as PDFium left them
-            for index, second in enumerate(read_with_pypdf(data).pages):
-                if len(pages) > index and pages[index].error and second.text.strip():
+            # If the two count the pages differently, a page would land under another's number.
+            pairs = list(zip(raw.pages, read_with_pypdf(data).pages, strict=True))
+            for index, (first, second) in enumerate(pairs):
+                if first.error and second.text.strip():
                     pages[index] = second
                     warnings.append(
                         f"PDFium failed on page {index + 1} of {source}, so pypdf read it."

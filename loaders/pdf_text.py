@@ -11,6 +11,7 @@ _SPLIT = "\ufffe"  # PDFium's mark for a hyphen that ended a line
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _DOT_LEADER = re.compile(r"\.(?: ?\.){5,} ?")  # a token for each dot, in every table of contents
+_WRAPPED_NAME = re.compile(r"_(?<=.{60})\n(?=\w)")  # R_LIBS_USER, broken to fill a line
 _LAST_WORD = re.compile(r"[\w-]*\Z")
 _FIRST_WORD = re.compile(r"[\w-]*")
 _LINE = re.compile(r".+")
@@ -26,6 +27,7 @@ def mend(pages: Sequence[str]) -> list[str]:
 
 def _mend_page(text: str, compounds: set[str]) -> str:
     text = "\n".join(line.rstrip() for line in _CONTROL.sub(" ", text).splitlines())
+    text = _WRAPPED_NAME.sub("_", text)
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     text, *rest = _DOT_LEADER.sub("… ", text).split(_SPLIT)
     for piece in rest:

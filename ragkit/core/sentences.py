@@ -24,6 +24,7 @@ _ABBREVIATION = re.compile(
     r"(?:(?<![\w.])(?:[A-Z]|(?:[A-Za-z]\.)+[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Rev|Nos?|Figs?"
     r"|Eq|Sec|Art|Vol|vs?|cf|ca?|pp?|al|approx|viz)|(?:^|\n)[ \t]*\d{1,3}|\.\s)\Z"
 )
+_OPENER = re.compile(r"(?:The|This|These|There|It|Its|If|In|For|He|She|They|We|You|However)\b")
 _FULL_LINE = 0.75  # a line this near to the block's width was wrapped, not ended
 _NARROWEST, _WIDEST = 30, 100  # the widths at which people and programs wrap text
 
@@ -60,7 +61,9 @@ def _classify(found: re.Match[str], offset: int, width: int) -> Break | None:
     goes_on = text[following].islower()
     ended = bool(found["wide"]) or (bool(found["stop"]) and not goes_on)
     if ended and text[found.start()] == ".":
-        ended = not _ABBREVIATION.search(text, max(found.pos, found.start() - 12), found.start())
+        before = _ABBREVIATION.search(text, max(found.pos, found.start() - 12), found.start())
+        # An initial may end a sentence too, as in "written in C. It runs".
+        ended = not before or bool(before[0].isupper() and _OPENER.match(text, following))
     if not newlines:
         return Break.SENTENCE if ended else None
 

@@ -65,7 +65,7 @@ class OnnxEmbedder:
         tokenizer, recipe = self._encoder.tokenizer(), self._recipe
         framed = []
         for text in texts:
-            text = clean(prefix + text).strip()
+            text = clean(prefix + text)
             tokens = tokenizer.encode(text.lower() if recipe.lowercase else text)
             tokens.truncate(self._room())
             framed.append(tokenizer.frame(tokens))

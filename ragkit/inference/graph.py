@@ -26,9 +26,10 @@ class _Weights:
 
     def __init__(self, path: Path, model: str) -> None:
         self._model = model
-        self._file: Any = safe_open(path, framework="numpy")
+        file: Any = safe_open(path, framework="numpy")
+        self._file = file
         self._keys = {}
-        for key in self._file.keys():  # noqa: SIM118 (not a dict)
+        for key in file.keys():  # noqa: SIM118 (not a dict)
             *parents, leaf = key.split(".")
             if parents and parents[0] in ("bert", "distilbert", "roberta"):
                 del parents[0]
@@ -54,6 +55,7 @@ class _Graph:
         self.constants: list[TensorProto] = []
         self.weights = weights
         self._epsilon = epsilon
+        self._channel_reach: dict[str, NDArray[np.float32]] = {}
         self._data, self._data_name = data, data_name
 
     def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
@@ -80,14 +82,22 @@ class _Graph:
     def lookup(self, table: NDArray[np.float32], indices: str) -> str:
         return self.node("Gather", self.constant(table), indices)
 
-    def linear(self, x: str, name: str, *, int8: bool = False, by_token: bool = False) -> str:
-        """`by_token` levels the tokens first, for an input whose few huge values would else set
-        the 8-bit scale for all. It lifts MiniLM's lowest cosine from 0.983 to 0.989.
+    def linear(self, x: str, name: str) -> str:
+        weight, bias = self.weights[f"{name}.weight"].T, self.weights[f"{name}.bias"]
+        return self.node("Add", self.node("MatMul", x, self.constant(weight)), self.constant(bias))
+
+    def int8_linear(self, x: str, name: str, *, by_token: bool = False) -> str:
+        """An input has one 8-bit scale for all its values, so its few huge ones are levelled.
+
+        After a norm they lie in fixed channels, which the weights can make up for (as in
+        SmoothQuant). After GELU they lie in a few tokens. Levelling both lifts MiniLM's lowest
+        cosine from 0.983 to 0.994, and takes two thirds off the error of RoBERTa's logits.
         """
         weight = self.weights[f"{name}.weight"].T
         bias = self.constant(self.weights[f"{name}.bias"])
-        if not int8:
-            return self.node("Add", self.node("MatMul", x, self.constant(weight)), bias)
+        if (reach := self._channel_reach.get(x)) is not None:
+            shift = np.sqrt((reach + 1e-6) / (np.abs(weight).max(axis=1) + 1e-6))
+            x, weight = self.node("Mul", x, self.constant(1 / shift)), weight * shift[:, None]
         scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _LARGEST_WEIGHT
         rounded = self.constant(np.rint(weight / scale).astype(np.int8)), self.constant(scale)
         if not by_token:
@@ -100,9 +110,11 @@ class _Graph:
 
     def add_and_norm(self, x: str, skip: str, name: str) -> str:
         """Two nodes, as the fused SkipLayerNormalization makes the whole model a tenth slower."""
-        gain, bias = (self.constant(self.weights[f"{name}.{part}"]) for part in ("weight", "bias"))
-        total = self.node("Add", x, skip)
-        return self.node("LayerNormalization", total, gain, bias, epsilon=self._epsilon)
+        gain, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+        inputs = self.node("Add", x, skip), self.constant(gain), self.constant(bias)
+        output = self.node("LayerNormalization", *inputs, epsilon=self._epsilon)
+        self._channel_reach[output] = 3 * np.abs(gain) + np.abs(bias)
+        return output
 
 
 def build_graph(
@@ -156,8 +168,10 @@ def _layer(graph: _Graph, x: str, architecture: Architecture, number: int, int8:
     names = architecture.names
     prefix = names.layer.format(number)
 
-    def linear(source: str, name: str) -> str:
-        return graph.linear(source, prefix + name, int8=int8)
+    def linear(source: str, name: str, *, by_token: bool = False) -> str:
+        if int8:
+            return graph.int8_linear(source, prefix + name, by_token=by_token)
+        return graph.linear(source, prefix + name)
 
     projections = [linear(x, name) for name in names.query_key_value]
     attended = graph.node(
@@ -167,5 +181,5 @@ def _layer(graph: _Graph, x: str, architecture: Architecture, number: int, int8:
         linear(attended, names.attention_output), x, prefix + names.attention_norm
     )
     expanded = graph.node("Gelu", linear(x, names.expand), domain=_FUSED)
-    contracted = graph.linear(expanded, prefix + names.contract, int8=int8, by_token=True)
+    contracted = linear(expanded, names.contract, by_token=True)
     return graph.add_and_norm(contracted, x, prefix + names.output_norm)

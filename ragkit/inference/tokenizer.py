@@ -30,6 +30,8 @@ class Tokenizer:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
+        if isinstance(frame := self._tokenizer.post_processor, processors.RobertaProcessing):
+            frame.trim_offsets = False  # `encode` and `frame` would each trim, and eat a letter
         by_word = isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
         self._word_counts = _WordCounts(self._tokenizer) if by_word else None
 

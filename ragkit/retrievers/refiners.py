@@ -90,7 +90,7 @@ class MMRRetriever:
         worth = (1 - self.diversity) * np.array([goodness[hit.id] for hit in hits])
         chosen = [0]
         while len(chosen) < min(k, len(hits)):
-            marginal = worth - self.diversity * (vectors @ vectors[chosen].T).max(axis=1)
+            marginal = worth - self.diversity * (vectors @ vectors[chosen].T).max(axis=1, initial=0)
             marginal[chosen] = -np.inf
             chosen.append(int(marginal.argmax()))
         return [hits[index] for index in chosen]
