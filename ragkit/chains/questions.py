@@ -1,0 +1,36 @@
+"""Tells what kind of answer an English question wants."""
+
+import re
+from typing import Literal
+
+Kind = Literal["fact", "explanation", "statement"]
+
+_STATEMENT = re.compile(
+    r"^(is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have)\b(?!.* or )"
+    r"|\bhow (to|(do|can|should) (i|we|you))\b",
+    re.I,
+)
+_EXPLANATION = re.compile(
+    r"\bwhy\b|\bhow\b(?! (many|much|long|often|old|far|soon|big|large|high|tall|wide|deep|fast)\b)"
+    r"|\bwhat (happens|if|is the difference|should|does .* (do|mean)\W*$)",
+    re.I,
+)
+_FACT = re.compile(r"\b(what|which|who|whom|whose|when|where|how|name)\b|\?", re.I)
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]{2,}\b")
+
+
+def kind_of(question: str) -> Kind:
+    """A fact is a few words, and an explanation may be.
+
+    A statement is whole sentences. It answers yes or no, how to do a thing, or a bare topic.
+    """
+    if _STATEMENT.search(question):
+        return "statement"
+    if _EXPLANATION.search(question):
+        return "explanation"
+    return "fact" if _FACT.search(question) else "statement"
+
+
+def names_in(question: str) -> list[str]:
+    """The capitalised words within a question."""
+    return list(dict.fromkeys(_NAME.findall(question)))

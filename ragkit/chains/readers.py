@@ -1,0 +1,103 @@
+"""Extractive readers, which point at the words of a passage that answer a question."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragkit.core.errors import ConfigError
+from ragkit.core.text import trim
+from ragkit.core.threads import thread_count
+from ragkit.inference import defaults
+from ragkit.inference.checkpoint import Checkpoint
+from ragkit.inference.encoder import Precision, shared_encoder
+from ragkit.inference.pairs import pair_windows
+
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+_LONGEST_SPAN = 40  # tokens
+_WORD = re.compile(r"\S+")
+
+
+@dataclass(frozen=True)
+class Span:
+    """Offsets into a passage. `score` is the log-odds of this answer against there being none."""
+
+    start: int
+    end: int
+    score: float
+
+
+@runtime_checkable
+class Reader(Protocol):
+    def read(self, question: str, passages: Sequence[str]) -> Sequence[Span | None]:
+        """The best span of each passage."""
+
+
+ReaderChoice = Reader | str | os.PathLike[str]
+
+
+class OnnxReader:
+    """A question-answering model on ragkit's own engine. To decline well it needs SQuAD 2.0."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = defaults.READER,
+        *,
+        precision: Precision = "int8",
+        threads: int | None = None,
+    ) -> None:
+        self._encoder = shared_encoder(Checkpoint.find(model), "span", precision)
+        self._threads = thread_count(threads)
+
+    def read(self, question: str, passages: Sequence[str]) -> list[Span | None]:
+        # The model never saw line breaks or indentation in training.
+        flat = [" ".join(passage.split()) for passage in passages]
+        windows = [pair_windows(self._encoder, " ".join(question.split()), text) for text in flat]
+        logits = iter(self._encoder.run([w for each in windows for w in each], self._threads))
+        found = []
+        for passage, each in zip(passages, windows, strict=True):
+            spans = filter(None, [_best_span(window, next(logits)) for window in each])
+            best = max(spans, key=lambda span: span.score, default=None)
+            found.append(best and _in_original(best, passage))
+        return found
+
+
+def get_reader(model: ReaderChoice, threads: int | None) -> Reader:
+    if isinstance(model, str | os.PathLike):
+        return OnnxReader(model, threads=threads)
+    if not isinstance(model, Reader):
+        raise ConfigError(
+            f"A {type(model).__name__} is not a reader. Pass a model's name or folder, "
+            "or an object with read(question, passages)."
+        )
+    return model
+
+
+def _best_span(window: "Encoding", logits: NDArray[np.float32]) -> Span | None:
+    """A span begins and ends with a whole word, as the tokenizer divides them."""
+    tokens = np.flatnonzero([sequence == 1 for sequence in window.sequence_ids])
+    if not tokens.size:
+        return None
+    new_word = np.diff(np.array(window.word_ids)[tokens].astype(int)) != 0
+    starts, ends = tokens[np.append(True, new_word)], tokens[np.append(new_word, True)]
+    lengths = ends[None, :] - starts[:, None]
+    scores = logits[starts, 0][:, None] + logits[ends, 1][None, :]
+    scores[(lengths < 0) | (lengths >= _LONGEST_SPAN)] = -np.inf
+    row, column = divmod(int(scores.argmax()), len(ends))
+    start, end = window.offsets[starts[row]][0], window.offsets[ends[column]][1]
+    score = float(scores[row, column] - logits[0].sum())  # the first token stands for no answer
+    return Span(start, end, score) if start < end and np.isfinite(score) else None
+
+
+def _in_original(span: Span, passage: str) -> Span | None:
+    """From offsets into a passage with single spaces, to offsets into the passage as it is."""
+    origins = [at for word in _WORD.finditer(passage) for at in range(word.start(), word.end() + 1)]
+    start, end = trim(passage, origins[span.start], min(origins[span.end - 1] + 1, len(passage)))
+    end = start + len(passage[start:end].rstrip(",;: "))
+    return Span(start, end, span.score) if start < end else None

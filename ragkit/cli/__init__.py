@@ -1,0 +1,5 @@
+"""The command line. Results go to standard output, and all else to standard error."""
+
+from ragkit.cli.app import main
+
+__all__ = ["main"]

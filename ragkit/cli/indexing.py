@@ -1,0 +1,103 @@
+"""The commands that show and change what an index holds: `index`, `status` and `read`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ragkit.cli import options, terminal
+from ragkit.core.text import counted
+
+if TYPE_CHECKING:
+    from ragkit.indexes import Problem
+
+_SKIPPED_SHOWN = 5
+
+
+def index(
+    folder: options.Folder,
+    index: options.Index = None,
+    embedder: options.Embedder = None,
+    keywords_only: Annotated[
+        bool, typer.Option("--keywords-only", help="Leave the vectors for later.")
+    ] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a file fails.")] = False,
+    metadata: Annotated[
+        Path | None, typer.Option(help="A CSV or JSON table of metadata by path.")
+    ] = None,
+    pdf_engine: options.PdfEngine = None,
+    html_engine: options.HtmlEngine = None,
+    threads: options.Threads = None,
+    json: options.Json = False,
+) -> None:
+    """Read, split and embed whatever has changed in a folder."""
+    loaders = options.chosen_loaders(pdf_engine, html_engine)
+    parts = {"embedder": embedder, "loaders": loaders, "metadata": metadata, "threads": threads}
+    library = options.open_library(folder, index, sync=True, **parts)
+    with library, terminal.progress_bars() as progress:
+        report = library.sync(embed="none" if keywords_only else "all", progress=progress)
+    if json:
+        terminal.print_json(asdict(report))
+    else:
+        terminal.say(
+            f"{report.added:,} added, {report.updated:,} updated, {report.removed:,} removed, "
+            f"{report.unchanged:,} unchanged; {counted(report.embedded, 'chunk')} embedded"
+            + (f", {report.missing_vectors:,} without a vector." if report.missing_vectors else ".")
+        )
+        _show_problems(report.failed, report.skipped[:_SKIPPED_SHOWN], report.warnings)
+        if (more := len(report.skipped) - _SKIPPED_SHOWN) > 0:
+            terminal.say(f"{more:,} more were skipped. `ragkit status` lists them.")
+    if strict and report.failed:
+        raise typer.Exit(1)
+
+
+def status(folder: options.Folder, index: options.Index = None, json: options.Json = False) -> None:
+    """Show what the index holds, and which files it lacks and why."""
+    with options.open_library(folder, index, sync=False) as library:
+        state = library.status()
+    if json:
+        terminal.print_json(asdict(state))
+        return
+    missing = f" ({state.missing_vectors:,} without a vector)" if state.missing_vectors else ""
+    terminal.say(f"Documents  {state.documents:,}")
+    terminal.say(f"Chunks     {state.chunks:,}{missing}")
+    terminal.say(f"Embedder   {state.embedder or '-'}")
+    terminal.say(f"Splitter   {state.splitter or '-'}")
+    _show_problems(state.failed, state.skipped, state.warnings)
+
+
+def read(
+    file: Annotated[Path, typer.Argument(help="The file to read.", readable=False)],
+    pdf_engine: options.PdfEngine = None,
+    html_engine: options.HtmlEngine = None,
+    json: options.Json = False,
+) -> None:
+    """Show the text that ragkit sees in a file."""
+    from ragkit.loaders import load
+
+    document = load(file, loaders=options.chosen_loaders(pdf_engine, html_engine))
+    paged = [(page.number, document.text[page.start : page.end]) for page in document.pages]
+    parts: Sequence[tuple[int | None, str]] = paged or [(None, document.text)]
+    if json:
+        listed = [{"page": page, "text": text} for page, text in parts]
+        terminal.print_json({"source": document.source, "parts": listed})
+    else:
+        for page, text in parts:
+            if page is not None:
+                terminal.say(f"[page {page}]", fg="cyan")
+            terminal.say(text)
+    for warning in document.warnings:
+        terminal.note(warning)
+
+
+def _show_problems(
+    failed: Sequence["Problem"], skipped: Sequence["Problem"], warnings: Sequence[str]
+) -> None:
+    for problem in failed:
+        terminal.say(f"Failed: {problem.reason}", fg="red")
+    for warning in warnings:
+        terminal.say(f"Warning: {warning}", fg="yellow")
+    for problem in skipped:
+        terminal.say(f"Skipped: {problem.reason}", dim=True)
