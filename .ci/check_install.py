@@ -1,0 +1,27 @@
+"""Checks that an installed ragkit has every module of the checkout, and no stray name."""
+
+import importlib
+import importlib.metadata
+import importlib.util
+import sys
+from pathlib import Path
+
+import ragkit
+
+root = Path(sys.argv[1])
+installed = Path(ragkit.__file__).parent
+assert not installed.is_relative_to(root), "ragkit was imported from the checkout"
+assert (installed / "py.typed").exists()
+assert importlib.util.find_spec("torch") is None, "the base install must need no PyTorch"
+
+names = set()
+for folder, prefix in (("ragkit", ""), ("loaders", "ragkit."), ("indexes", "ragkit.")):
+    for path in (root / folder).rglob("*.py"):
+        parts = path.relative_to(root).with_suffix("").parts
+        names.add(prefix + ".".join(parts).removesuffix(".__init__"))
+for name in sorted(names):
+    importlib.import_module(name)
+
+provided = importlib.metadata.packages_distributions()
+assert [name for name, owners in provided.items() if "ragkit" in owners] == ["ragkit"]
+print(f"{len(names)} modules import from {installed}")
