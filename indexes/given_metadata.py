@@ -12,7 +12,7 @@ from typing import Any
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, plain_metadata
 from ragkit.core.text import counted
-from ragkit.loaders.sidecar import as_source, read_table
+from ragkit.loaders.sidecar import as_source, mixed_columns, read_table
 
 MetadataChoice = Callable[[str], Metadata | None] | Mapping[str, Metadata] | str | os.PathLike[str]
 
@@ -34,7 +34,9 @@ class GivenMetadata:
         elif isinstance(named, str | os.PathLike):
             self._use_table(Path(named).expanduser().resolve(), folder)
         elif isinstance(named, Mapping):
-            self._table = {as_source(os.fspath(path)): values for path, values in named.items()}
+            self._table = {
+                as_source(str(key)): plain_metadata(row, key) for key, row in named.items()
+            }
             self._lookup, self.setting = self._table.get, {"table": None} if named else None
         else:
             self._lookup, self.setting = named, {"table": None}
@@ -46,17 +48,18 @@ class GivenMetadata:
         return stored
 
     def warnings(self, present: Collection[str], added: Collection[str]) -> list[str]:
+        warnings = mixed_columns(self._table)
         if absent := [source for source in self._table if source not in present]:
-            return [
+            warnings.append(
                 f"The metadata names {counted(len(absent), 'file')} that the folder lacks, such as "
                 f"{absent[0]}. Paths are relative to the folder."
-            ]
+            )
         if self.setting and not self._lookup and added:
-            return [
+            warnings.append(
                 f"{counted(len(added), 'new file')}, such as {min(added)}, got none of the "
                 "metadata that this index was given before. Pass it again (metadata=)."
-            ]
-        return []
+            )
+        return warnings
 
     def _use_table(self, path: Path, folder: Path) -> None:
         self.table_path, self._table = path, read_table(path)

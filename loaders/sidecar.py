@@ -4,17 +4,19 @@ import csv
 import io
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.metadata import plain_metadata
+from ragkit.core.metadata import Metadata, plain_metadata
 from ragkit.loaders.decoding import decode
 
 Table = dict[str, dict[str, Any]]
 
 _KEY_COLUMNS = ("source", "path")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 
 
 def read_table(path: Path) -> Table:
@@ -29,6 +31,18 @@ def read_table(path: Path) -> Table:
     except (ValueError, csv.Error) as error:
         raise ConfigError(f"The metadata table {path} is faulty: {error}.") from error
     return {as_source(key): plain_metadata(row, key) for key, row in rows.items()}
+
+
+def mixed_columns(table: Mapping[str, Metadata]) -> list[str]:
+    """A warning for each column of numbers that has text too, such as `1,200` or `n/a`."""
+    cells = [(source, *cell) for source, row in table.items() for cell in row.items()]
+    numeric = {name for _, name, value in cells if type(value) in (int, float)}
+    odd = {n: (source, value) for source, n, value in cells if n in numeric and type(value) is str}
+    return [
+        f"The metadata {name} is a number for some files, but the text {value!r} for {source}, "
+        "which no filter on numbers will find. Write it as a plain number."
+        for name, (source, value) in odd.items()
+    ]
 
 
 def as_source(path: str) -> str:
@@ -49,8 +63,20 @@ def _csv_rows(text: str) -> Table:
         for index, (_, names) in enumerate(rows):  # a title may stand above the header
             lowered = [name.lower() for name in names]
             if len(names) > 1 and (key := next((k for k in _KEY_COLUMNS if k in lowered), None)):
+                if separator == ";":
+                    _refuse_ambiguous_numbers(rows[index + 1 :])
                 return _keyed(names, lowered.index(key), rows[index + 1 :])
     raise ValueError("it needs a header row with a column named source or path, and one more")
+
+
+def _refuse_ambiguous_numbers(rows: list[tuple[int, list[str]]]) -> None:
+    """Where spreadsheets part cells with semicolons, they part thousands with points."""
+    for line, cells in rows:
+        for cell in filter(_THOUSANDS.fullmatch, cells):
+            raise ValueError(
+                f"{cell} on line {line} may be {float(cell)} or {cell.replace('.', '')}, "
+                "so write it as one of those, or with a fourth decimal"
+            )
 
 
 def _keyed(names: list[str], key: int, rows: list[tuple[int, list[str]]]) -> Table:

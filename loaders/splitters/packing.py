@@ -71,13 +71,14 @@ class _Packer:
         """The longest tail within the overlap, from the start of a word if the tail holds one."""
         if not self._limit.overlap:
             return end
-        measure, overlap = self._limit.measure, self._limit.overlap
+
+        def fits(at: int) -> bool:
+            return self._limit.measure(self._text[at:end]) <= self._limit.overlap
+
         starts = range(start + 1, end + 1)
-        tail = starts[
-            bisect_left(starts, True, key=lambda at: measure(self._text[at:end]) <= overlap)
-        ]
-        word = _WORD_START.search(self._text, tail, end)
-        return word.start() if word else tail
+        tail = starts[bisect_left(starts, True, key=fits)]
+        words = [word.start() for word in _WORD_START.finditer(self._text, tail, end)]
+        return next(filter(fits, words or [tail]), end)
 
     def _best(self, start: int, end: int, breaks: Iterable[tuple[int, int]]) -> int | None:
         """The end if it fits; else the firmest break that half fills the span; else the last."""

@@ -72,7 +72,7 @@ def extract_answer(
         assert passage.span is not None
         quoted = _sentences_around(passage.hit.text, passage.span)
         answered = quoted if kind == "statement" else (passage.span.start, passage.span.end)
-        if passage.span.score + min(passage.relevance or 0, 0) / 2 < 0:
+        if passage.span.score + (passage.relevance or 0) / 4 < 0:
             warnings.append("The reader is unsure of this answer. Read the quote with care.")
     elif sure:
         passage = sure[0]

@@ -44,6 +44,12 @@ def test_table_in_the_folder_is_remembered_and_an_edit_embeds_nothing(folder, li
     assert "typo.txt" in report.warnings[0]
 
 
+def test_text_in_a_column_of_numbers_is_pointed_out(sync_with, tmp_path):
+    write(tmp_path, {"t.csv": 'path,fee\na.md,10\nsub/b.txt,"1,200"'})
+    (warning,) = sync_with(tmp_path / "t.csv").warnings
+    assert "the text '1,200' for sub/b.txt" in warning
+
+
 def test_index_cannot_point_at_a_table_outside_the_folder(library, sync_with, tmp_path):
     sync_with(None)
     write(tmp_path, {"outside.csv": "path,year\na.md,2020"})
@@ -76,6 +82,7 @@ def test_table_forms(tmp_path, name, content):
         ("file,year\na,1", "source or path"),
         ("path,year\na,1\na,2", "line 3 names a a second time"),
         ("path,year\na,1,spare", "line 2 has a cell under no column"),
+        ("path;fee\na;1.200", "1.200 on line 2 may be 1.2 or 1200"),
         ("path,year\n,1", "line 2 names no file"),
     ],
 )

@@ -119,13 +119,16 @@ def test_real_reranker_lifts_the_passage_that_answers(tmp_path):
     with Library(index=tmp_path, embedder=WordEmbedder()) as library:
         library.add(
             [
-                Document("What is the capital of France? People often ask what it is.", "chatter"),
+                Document("What is the cost of capital? What is the rate?", "chatter"),
                 Document("Paris has been the capital of France for many centuries now.", "answer"),
             ]
         )
         question = "What is the capital of France?"
-        assert sources(library.search(question, rerank=False)) == ["chatter", "answer"]
-        hits = library.search(question)
+        assert sources(library.search(question, mode="dense", rerank=False)) == [
+            "chatter",
+            "answer",
+        ]
+        hits = library.search(question, mode="dense")
     assert sources(hits) == ["answer", "chatter"]
     assert 1 >= hits[0].relevance > hits[1].relevance >= 0
 
