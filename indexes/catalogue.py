@@ -63,7 +63,7 @@ CREATE TABLE unread (
     kind TEXT NOT NULL,
     reason TEXT NOT NULL,
     signature TEXT NOT NULL,
-    metadata TEXT NOT NULL
+    given_metadata TEXT NOT NULL
 );
 
 PRAGMA application_id = {_APPLICATION};

@@ -56,7 +56,10 @@ class CatalogueTransaction(CatalogueSnapshot):
             self._db.execute("DELETE FROM unread")
             self._db.executemany(
                 "INSERT INTO unread VALUES (?, ?, ?, ?, ?)",
-                [(u.source, u.kind, u.reason, u.signature, json.dumps(u.metadata)) for u in unread],
+                [
+                    (u.source, u.kind, u.reason, u.signature, json.dumps(u.given_metadata))
+                    for u in unread
+                ],
             )
 
     def put_vectors(self, keys: Sequence[bytes], vectors: Vectors) -> int:

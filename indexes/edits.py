@@ -119,9 +119,10 @@ def _scoped(document: Document, scope: Where | None) -> Document:
 
 def _fixed_values(scope: Where) -> dict[str, object]:
     fixed = {
-        key: value
+        key: value["$eq"] if isinstance(value, Mapping) else value
         for key, value in scope.items()
-        if key not in ("source", "$and", "$or") and not isinstance(value, Mapping)
+        if key not in ("source", "$and", "$or")
+        and (not isinstance(value, Mapping) or "$eq" in value)
     }
     for part in scope.get("$and", ()):
         fixed |= _fixed_values(part)

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from ragkit.core.errors import LoadError
+from ragkit.core.metadata import Metadata
 from ragkit.indexes import settings
 from ragkit.indexes.executor import Reading, ReadJob
 from ragkit.indexes.given_metadata import GivenMetadata, MetadataChoice
@@ -33,20 +35,30 @@ class Folder:
     loaders: Mapping[str, formats.Loader]
     metadata: MetadataChoice | None
 
+    def identity(self) -> str | None:
+        """Tells this folder from another, and a drive from its bare mount point."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return f"{status.st_dev}:{status.st_ino}"
+
 
 class FolderSync:
-    """Without `retry`, a file that was not read before is tried again only if it has changed."""
+    """A `quick` one tries an unread file again only if it has changed."""
 
-    def __init__(self, revision: Revision, folder: Folder, *, retry: bool) -> None:
+    def __init__(self, revision: Revision, folder: Folder, *, quick: bool) -> None:
         self._revision, self._folder, self._store = revision, folder, revision.index.store
         with self._store.read() as snapshot:
             stored = snapshot.settings()
-            self._unread_before = {} if retry else {u.source: u for u in snapshot.unread()}
+            self._unread_before = {u.source: u for u in snapshot.unread()}
+        self._quick, self._last_identity = quick, stored.get("folder")
         self._loaders = settings.ready_loaders(stored, folder.loaders)
         self._loaders_setting = {e: settings.loader_setting(it) for e, it in self._loaders.items()}
         described = json.dumps([_LOADERS_VERSION, self._loaders_setting], sort_keys=True)
         self._loaders_hash = hashlib.sha256(described.encode()).hexdigest()[:8]
         self._given = GivenMetadata(folder.metadata, folder.path, stored.get("metadata"))
+        self._given_now: dict[str, Metadata] = {}
         self._unread: dict[str, Unread] = {}
         self._started = time.time_ns()
 
@@ -54,6 +66,7 @@ class FolderSync:
         """Return the warnings that concern no one file."""
         own_files = filter(None, (self._folder.index_location, self._given.table_path))
         listing = walk(self._folder.path, list(own_files))
+        self._refuse_wrong_folder(listing)
         with self._store.write() as transaction:
             chosen = {"loaders": self._loaders_setting, "metadata": self._given.setting}
             transaction.set_settings(chosen)
@@ -69,18 +82,43 @@ class FolderSync:
 
         self._conclude(listing)
         added = [source for source, (what, _) in self._revision.outcomes.items() if what == "added"]
+        added = [source for source in added if not self._given_now[source]]
         return self._given.warnings({file.source for file in listing.files}, added)
+
+    def _refuse_wrong_folder(self, listing: Listing) -> None:
+        """A slip in a path, or a drive that is not mounted, must not empty an index elsewhere."""
+        folder, location = self._folder, self._folder.index_location
+        known = {e.source for e in self._revision.before.values() if e.origin == "file"}
+        if self._last_identity in (None, folder.identity()) or location.is_relative_to(folder.path):
+            return
+        if (
+            known
+            and known.isdisjoint(f.source for f in listing.files)
+            and (self._quick or not listing.files)
+        ):
+            remedy = "run `ragkit index` or sync()" if listing.files else "delete it"
+            raise LoadError(
+                f"{folder.path} has none of the files in the index {location}. Check that it is "
+                f"the right folder, and mounted. To start that index afresh, {remedy}."
+            )
 
     def _plan(self, file: File) -> ReadJob | None:
         """The job that reads a file, or None if it could be dealt with unread."""
         entry, signature = self._revision.before.get(file.source), self._signature(file.status)
         before = self._unread_before.get(file.source)
+        earlier = entry or before
+        self._given_now[file.source] = earlier.given_metadata if earlier else {}
+        try:
+            self._given_now[file.source] = self._given.of(file.source, self._given_now[file.source])
+        except LoadError as error:
+            self._fail(file, str(error), lasting=False)
+            return None
         if entry and entry.origin == "added":
             reason = f"{file.source} is left out, as a document was added under that source."
             self._leave(file, "skipped", reason, lasting=False)
         elif signature and entry and entry.signature == signature:
             self._revision.keep(self._refreshed(entry, file))
-        elif signature and before and before.signature == signature:
+        elif self._quick and signature and before and before.signature == signature:
             self._leave(file, before.kind, before.reason)
         elif loader := self._loader_for(file):
             known = entry.file_hash if entry and entry.loader == _name(loader) else ""
@@ -116,7 +154,6 @@ class FolderSync:
                 file_hash=reading.file_hash,
                 loader=_name(job.loader),
                 own_metadata=document.metadata,
-                given_metadata=old.given_metadata if old else {},
                 load_warnings=document.warnings,
             )
             self._revision.put(self._refreshed(entry, file), document)
@@ -126,7 +163,7 @@ class FolderSync:
             entry,
             signature=self._signature(file.status),
             file_metadata=formats.file_facts(file.status),
-            given_metadata=self._given.of(file.source, entry.given_metadata),
+            given_metadata=self._given_now[file.source],
         )
 
     def _fail(self, file: File, reason: str, *, lasting: bool) -> None:
@@ -139,12 +176,11 @@ class FolderSync:
     ) -> None:
         """`lasting` says that the reason holds for as long as the file stays as it is."""
         old = self._revision.before.get(file.source)
-        given = self._given.of(file.source, old.given_metadata if old else {})
+        given = self._given_now[file.source]
         if old and old.origin == "file" and kind == "failed":
-            self._revision.keep(old := replace(old, given_metadata=given))
+            self._revision.keep(replace(old, given_metadata=given))
         signature = self._signature(file.status) if lasting else ""
-        metadata = old.metadata if old else given
-        self._unread[file.source] = Unread(file.source, kind, reason, signature, metadata)
+        self._unread[file.source] = Unread(file.source, kind, reason, signature, given)
 
     def _conclude(self, listing: Listing) -> None:
         """Remove what is gone. What lies in a folder that could not be listed may not be."""
@@ -159,7 +195,7 @@ class FolderSync:
         ]
         with self._store.write() as transaction:
             transaction.set_unread(unread)
-            transaction.set_settings({"synced": True})
+            transaction.set_settings({"folder": self._folder.identity()})
 
     def _signature(self, status: os.stat_result) -> str:
         """An edit can keep the size and the mtime, but not the ctime. Empty if there is no telling.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from ragkit.core.errors import ConfigError
+from ragkit.core.errors import ConfigError, LoadError
 from ragkit.core.metadata import Metadata, plain_metadata
 from ragkit.core.text import counted
 from ragkit.loaders.sidecar import as_source, mixed_columns, read_table
@@ -43,9 +43,14 @@ class GivenMetadata:
 
     def of(self, source: str, stored: Metadata) -> Metadata:
         """`stored` is what was given for this source before."""
-        if self._lookup:
+        if self._lookup is None:
+            return stored
+        try:
             return plain_metadata(self._lookup(source) or {}, source)
-        return stored
+        except Exception as error:
+            raise LoadError(
+                f"The metadata function failed on {source} ({type(error).__name__}: {error})."
+            ) from error
 
     def warnings(self, present: Collection[str], added: Collection[str]) -> list[str]:
         warnings = mixed_columns(self._table)

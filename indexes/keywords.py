@@ -83,7 +83,7 @@ class KeywordIndex:
                 writer.delete_documents_by_query(self._is(_STAMP_ID, *removed))
                 for id, source, context, text in chain([first], chunks) if first else ():
                     name = source.removesuffix(PurePosixPath(source).suffix)
-                    words = terms.prepared(f"{name}\n{context}\n{text}")
+                    words = terms.indexed_text(f"{name}\n{context}\n{text}")
                     writer.add_json(json.dumps({"id": id, "words": words}))
                 stamp = json.dumps([_LAYOUT, *snapshot.stamp])
                 writer.add_json(json.dumps({"id": _STAMP_ID, "stamp": stamp}))

@@ -43,6 +43,7 @@ class LocalStore:
         self._catalogue = Catalogue(location / _CATALOGUE)
         self._keywords = KeywordIndex(location / "keywords.tantivy")
         self._vectors = VectorIndex(location / "vectors.faiss")
+        self._writer: int | None = None  # a callback of this thread would wait for itself
         self._derived_lock = threading.Lock()  # held through a view, which takes milliseconds
 
     def read(self) -> AbstractContextManager[Snapshot]:
@@ -71,10 +72,16 @@ class LocalStore:
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
+        if self._writer == threading.get_ident():
+            raise StoreError("The index is in the middle of a change. Use it once that returns.")
         with ExitStack() as stack:
             with explained(self._location):
                 stack.enter_context(holding(self._location / "write.lock"))
-            yield
+            self._writer = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._writer = None
 
     def settle(self) -> None:
         self._catalogue.flush()
@@ -130,7 +137,7 @@ class _LocalView:
 
     def require(self, phrase: str) -> None:
         """Narrow the view: the keyword index names the candidates, and their text decides."""
-        if required := terms.phrase_terms(phrase):
+        if required := terms.all_terms(phrase):
             candidates = self._mended(lambda: self._keywords.holding_all(required))
         else:
             candidates = self._snapshot.chunk_ids(None)

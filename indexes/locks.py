@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +16,9 @@ log = logging.getLogger("ragkit")
 @contextmanager
 def holding(path: Path) -> Iterator[None]:
     """Wait for the lock. It is an empty database, as SQLite locks alike on every system."""
+    with suppress(FileNotFoundError):
+        if path.lstat().st_size:  # nothing is ever written to it, so this is damage
+            path.unlink()
     with closing(sqlite3.connect(path, timeout=_POLL_SECONDS, isolation_level=None)) as lock:
         for attempt in count():
             try:

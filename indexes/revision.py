@@ -18,14 +18,15 @@ class Revision:
         self.index = index
         self.outcomes: dict[str, tuple[Outcome, Entry]] = {}
         self._splitting = index.splitting()
-        with index.store.write() as transaction:
-            transaction.set_settings({"splitter": self._splitting.setting})
-            self.before = {entry.source: entry for entry in transaction.entries()}
+        with index.store.read() as snapshot:
+            self.before = {entry.source: entry for entry in snapshot.entries()}
 
     def put(self, entry: Entry, document: Document) -> None:
         chunks = self.index.keyed(self._splitting.split(document))
         entry = replace(entry, splitter=self._splitting.name)
         with self.index.store.write() as transaction:
+            # Only now is the splitter known to work, and fit to be remembered.
+            transaction.set_settings({"splitter": self._splitting.setting})
             entry = self.index.put(transaction, entry, document, chunks)
         self.outcomes[entry.source] = "updated" if entry.source in self.before else "added", entry
 

@@ -20,7 +20,9 @@ def status(store: Store, scope: Where | None) -> Status:
     with store.read() as snapshot:
         sources, stored = sources_in(snapshot, scope), snapshot.settings()
         entries = snapshot.entries(sources)
-        unread = [file for file in snapshot.unread() if passes(file.source, file.metadata)]
+        unread = snapshot.unread()
+        known = {e.source: e.metadata for e in snapshot.entries(file.source for file in unread)}
+        unread = [u for u in unread if passes(u.source, known.get(u.source, u.given_metadata))]
         return Status(
             documents=len(entries),
             chunks=snapshot.chunk_count(sources),

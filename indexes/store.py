@@ -55,7 +55,7 @@ class Unread:
     kind: Literal["failed", "skipped"]
     reason: str
     signature: str = ""
-    metadata: Metadata = field(default_factory=dict)
+    given_metadata: Metadata = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

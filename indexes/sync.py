@@ -28,7 +28,7 @@ def sync(
         raise ConfigError(f"embed is 'all', 'quick' or 'none', not {embed!r}.")
     with index.store.sole_writer():
         revision = Revision(index)
-        notes = FolderSync(revision, folder, retry=embed != "quick").run(progress) if folder else []
+        notes = FolderSync(revision, folder, quick=embed == "quick").run(progress) if folder else []
         revision.finish()
 
     with index.store.read() as snapshot:

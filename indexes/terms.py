@@ -2,7 +2,6 @@
 
 import functools
 import re
-import unicodedata
 from collections.abc import Callable
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -25,23 +24,22 @@ def analyzer(*, drop_common: bool = False) -> TextAnalyzer:
     return builder.filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 
 
-def prepared(text: str) -> str:
-    """A text as the analyzer should get it."""
+def indexed_text(text: str) -> str:
+    """A text as the analyzer should get it. An unspaced character can be a word by itself."""
     if text.isascii():
         return text
-    return _UNSPACED_RUN.sub(_pairs, unicodedata.normalize("NFKC", text).casefold())
+    return _UNSPACED_RUN.sub(lambda run: f"{_pairs(run)}{' '.join(run[0])} ", fold(text))
+
+
+def all_terms(text: str) -> list[str]:
+    """Terms that every text with these words has."""
+    return analyzer().analyze(_UNSPACED_RUN.sub(_pairs, fold(text)))
 
 
 def query_terms(query: str) -> list[str]:
     """The telling words of a query, or all of them if none is."""
-    text = prepared(query)
-    return analyzer(drop_common=True).analyze(text) or analyzer().analyze(text)
-
-
-def phrase_terms(phrase: str) -> list[str]:
-    """Terms that every text with this phrase has. A lone unspaced character is not one."""
-    terms = analyzer().analyze(prepared(phrase))
-    return [term for term in terms if not (len(term) == 1 and _UNSPACED_RUN.match(term))]
+    telling = analyzer(drop_common=True).analyze(_UNSPACED_RUN.sub(_pairs, fold(query)))
+    return telling or all_terms(query)
 
 
 def phrase_test(phrase: str) -> Callable[[str], bool]:

@@ -2,6 +2,7 @@
 
 import codecs
 from contextlib import suppress
+from dataclasses import dataclass
 
 from ragkit.core.errors import LoadError
 
@@ -25,17 +26,26 @@ _SUPERSETS = {
 _CONTROL_BYTES = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
-def decode(data: bytes, source: str, declared: str | None = None) -> tuple[str, dict[str, str]]:
-    """The text with LF for every line end, and its `encoding` as metadata if that was a guess."""
+@dataclass(frozen=True)
+class Decoded:
+    text: str  # with LF for every line end
+    metadata: dict[str, str]  # the encoding, if it was a guess
+    warnings: list[str]
+
+
+def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
     encoding, guessed = _encoding(data, source, declared)
+    warnings = []
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise LoadError(
-            f"{source} seems to be in {error.encoding}, but byte {error.start} is not. "
-            "Save it again as UTF-8."
-        ) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n"), {"encoding": encoding} if guessed else {}
+        fault = f"{source} seems to be in {encoding}, but byte {error.start} is not"
+        if encoding != "utf-8":
+            raise LoadError(f"{fault}. Save it again as UTF-8.") from error
+        text = data.decode(errors="replace")
+        warnings.append(f"{fault}. Such bytes are read as \ufffd.")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return Decoded(text, {"encoding": encoding} if guessed else {}, warnings)
 
 
 def _encoding(data: bytes, source: str, declared: str | None) -> tuple[str, bool]:
@@ -48,6 +58,8 @@ def _encoding(data: bytes, source: str, declared: str | None) -> tuple[str, bool
         return "utf-8", False
     if controls > 0.01:
         return _unmarked_utf16(data, source), True
+    if _is_damaged_utf8(data):
+        return "utf-8", False
     if declared and "16" not in declared and (stated := _fitting(data, declared)):
         return stated, False
 
@@ -64,6 +76,13 @@ def _fitting(data: bytes, label: str) -> str | None:
         data.decode(encoding := _SUPERSETS.get(encoding, encoding))
         return encoding
     return None
+
+
+def _is_damaged_utf8(data: bytes) -> bool:
+    """A stray byte, or a cut in the last character, must not turn every other one to mojibake."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
+    faults = text.count("\ufffd")
+    return len(text) - len(text.encode("ascii", "ignore")) - faults > 4 * faults
 
 
 def _unmarked_utf16(data: bytes, source: str) -> str:

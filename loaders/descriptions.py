@@ -3,6 +3,8 @@
 A description comes from an index, which may be a stranger's: it can only pick from the list here.
 """
 
+import inspect
+import zlib
 from typing import Any
 
 from ragkit.core.errors import StoreError
@@ -40,7 +42,17 @@ def describe(part: object) -> Description:
     }
     if type(part) in _NAMES and attributes.get("tokenizer") is None:
         return {"name": _NAMES[type(part)], "settings": settings}
-    return {"custom": getattr(part, "__name__", type(part).__name__), "settings": settings}
+    name = getattr(part, "__name__", type(part).__name__)
+    return {"custom": name, "settings": {**settings, "code": _code_hash(part)}}
+
+
+def _code_hash(part: object) -> str:
+    """Changes when a user mends their function or method, so that its work is done again."""
+    method = getattr(part, "split", part if inspect.isroutine(part) else type(part).__call__)
+    if (code := getattr(method, "__code__", None)) is None:
+        return ""
+    constants = [value for value in code.co_consts if isinstance(value, str | bytes | int | float)]
+    return f"{zlib.crc32(ascii((code.co_code, code.co_names, constants)).encode()):08x}"
 
 
 def rebuild(description: Description) -> Any:

@@ -28,9 +28,9 @@ class HtmlLoader:
 
     def __call__(self, data: bytes, source: str) -> Document:
         charset = _CHARSET.search(data, 0, 4096)
-        html, guess = decode(data, source, charset[1].decode() if charset else None)
-        html = _SELF_CLOSED.sub("", html)
-        warnings = []
+        decoded = decode(data, source, charset[1].decode() if charset else None)
+        html = _SELF_CLOSED.sub("", decoded.text)
+        warnings = decoded.warnings
         try:
             root = _ENGINES[self.engine](html)
         except Exception as error:
@@ -39,7 +39,7 @@ class HtmlLoader:
             root = SoupElement.parse(html)
             warnings.append(f"Lexbor failed on {source} ({error}), so BeautifulSoup read it.")
         text, headings = lay_out(root)
-        metadata = {"format": "html", **guess, **_stated(root)}
+        metadata = {"format": "html", **decoded.metadata, **_stated(root)}
         return Document(text, source, metadata, headings=headings, warnings=warnings)
 
 

@@ -1,93 +1,105 @@
 """Lays a page out as text: a blank line between blocks, a line for each row, code as written."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
 from ragkit.core.documents import Heading
 from ragkit.core.text import trim
 from ragkit.loaders.html_engines import Element
+from ragkit.loaders.html_roles import is_aside, is_left_out
 
-_UNSEEN = frozenset("title script style template svg iframe object select datalist rp".split())
+_Children = Iterator[Element | str]
+
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = frozenset(
-    "address article aside blockquote caption center details div dl fieldset figcaption "
-    "figure footer form header hr legend main nav ol p pre section summary table ul".split()
+    "address article aside blockquote caption center details div dl fieldset figcaption figure "
+    "footer form header hr legend main nav ol p pre section summary table td th ul".split()
 ).union(_HEADINGS)
-_NAVIGATION = re.compile(r"nav(bar|igation|header|footer)?|breadcrumbs?|headerlink")
-_ASIDE = re.compile(r"aside|blockquote|figure|admonition|note|tip|important|caution|warning")
-_CONTENT = "main, article, [role=main]"
 _LAYOUT = "table, h1, h2, h3"  # a cell that holds one of these lays out the page: it is not data
+_MATH_SIGNS = {"mfrac": "/", "msup": "^", "msub": "_"}
+_EXPONENT = re.compile(r"(?!(st|nd|rd|th|er|re|e|TM)$)[-−+(]?\w")
 _SPACE, _LINE, _BLANK_LINE = 1, 2, 3
 _GAPS = ("", " ", "\n", "\n\n")
 
 
 def lay_out(root: Element) -> tuple[str, list[Heading]]:
     """The text of a page without its menus and scripts, and its headings."""
-    page = _Layout(len(root.text()))
+    page = _Layout(root)
     stack = [page.visit(root)]
     while stack:  # not recursion: unclosed tags nest thousands deep
         child = next(stack[-1], None)
         if child is None:
             stack.pop()
         elif isinstance(child, str):
-            page.write(child)
+            page.write(child.replace("\xad", ""))
         else:
             stack.append(page.visit(child))
     text = "".join(page.parts)
     spans = ((level, *trim(text, start, end)) for level, start, end in page.headings)
-    return text, [
-        Heading(" ".join(text[a:b].split()), level, a, b) for level, a, b in spans if a < b
-    ]
+    return text, [Heading(" ".join(text[a:b].split()), n, a, b) for n, a, b in spans if a < b]
 
 
-def _names(element: Element) -> list[str]:
-    """What an element calls itself: its tag, role and classes."""
-    role, classes = (element.attributes.get(name) or "" for name in ("role", "class"))
-    return [element.tag, role, *classes.split()]
+def _number(element: Element, attribute: str) -> int:
+    value = (element.attributes.get(attribute) or "").strip()
+    return int(value) if re.fullmatch(r"[0-9]{1,3}", value) else 1
+
+
+class _Table:
+    """Finds each cell's column, past the cells that span down from the rows above."""
+
+    def __init__(self, *, plain: bool) -> None:
+        self.plain = plain  # no cell of it lays out the page
+        self._row = self._next = self._last = 0
+        self._taken_until: dict[int, int] = {}
+
+    def start_row(self) -> None:
+        self._row, self._next, self._last = self._row + 1, 0, 0
+
+    def bars_before(self, cell: Element) -> int:
+        column = self._next
+        while self._taken_until.get(column, 0) > self._row:
+            column += 1
+        self._next = column + _number(cell, "colspan")
+        for spanned in range(column, self._next):
+            self._taken_until[spanned] = self._row + _number(cell, "rowspan")
+        bars, self._last = column - self._last, column
+        return bars
 
 
 class _Layout:
-    def __init__(self, page_size: int) -> None:
+    def __init__(self, root: Element) -> None:
         self.parts: list[str] = []
         self.headings: list[tuple[int, int, int]] = []
-        self._page_size = page_size
+        self._page_size = len(root.text())
         self._length = 0
         self._gap = 0  # what is owed before the next text
         self._glued = False  # the next text belongs to the bullet or term before it
         self._one_line = 0  # how many cells and headings are open
         self._verbatim = 0  # how many <pre> are
-        self._asides = 0  # how many boxes are, whose headings head no more than the box
-        self._cells = 0  # how many cells the row has had
+        self._asides = 0  # how many side boxes are
+        self._table = _Table(plain=False)
+        self._bullets: Iterator[str] = itertools.repeat("-")
 
-    def visit(self, element: Element) -> Iterator[Element | str]:
+    def visit(self, element: Element) -> _Children:
         """Yields an element's children, doing around them what its tag calls for."""
         tag = element.tag
-        if tag in _UNSEEN or self._is_furniture(element):
+        if is_left_out(element, self._page_size):
             return
         if tag == "br":
             self._owe(max(self._gap + 1, _LINE))
-        elif tag in ("td", "th") and not element.select(_LAYOUT):
+        elif tag in ("td", "th") and (self._table.plain or not element.select(_LAYOUT)):
             yield from self._cell(element)
         elif tag == "tr":
-            # BeautifulSoup puts a row inside the cell before it, if that was never closed.
-            self._cells, open_cells, self._one_line = 0, self._one_line, 0
-            yield from self._between(_LINE, element)
-            self._one_line = open_cells
+            yield from self._row(element)
         elif tag in ("li", "dt", "dd"):
             yield from self._item(element)
         elif tag in _HEADINGS and not (self._one_line or self._asides):
             yield from self._heading(element)
-        elif tag in _BLOCKS or tag in ("td", "th"):
-            aside = any(map(_ASIDE.fullmatch, _names(element)))
-            self._asides += aside
-            self._verbatim += tag == "pre"
-            yield from self._between(_BLANK_LINE, element)
-            self._verbatim -= tag == "pre"
-            self._asides -= aside
+        elif tag in _BLOCKS:
+            yield from self._block(element)
         else:
-            if tag == "sup" and element.text().strip("-−").isdigit():
-                self._add("^")  # else 10<sup>6</sup> would read as 106
-            yield from element.children()
+            yield from self._inline(element)
 
     def write(self, text: str) -> None:
         if self._verbatim and not self._one_line:
@@ -104,48 +116,65 @@ class _Layout:
             self._add(words)
             self._gap = _SPACE if text[-1].isspace() else 0
 
-    def _is_furniture(self, element: Element) -> bool:
-        attributes = element.attributes
-        if not attributes and element.tag != "nav":
-            return False
-        hidden = "hidden" in attributes and attributes["hidden"] != "until-found"
-        if not hidden and not any(map(_NAVIGATION.fullmatch, _names(element))):
-            return False
-        # An unclosed <nav> swallows the page, which must not go with it.
-        return not element.select(_CONTENT) and len(element.text()) < self._page_size * 0.8
+    def _inline(self, element: Element) -> _Children:
+        """Marks what only type showed, or 10<sup>6</sup> would read as 106."""
+        if element.tag in _MATH_SIGNS:
+            operands = (child for child in element.children() if not isinstance(child, str))
+            for position, operand in enumerate(operands):
+                yield from (_MATH_SIGNS[element.tag] * bool(position), operand)
+        elif element.tag in ("s", "strike"):
+            yield from ("~~", *element.children(), "~~ ")
+        else:
+            if element.tag == "sup" and _EXPONENT.match(element.text()):
+                yield "^"
+            yield from element.children()
 
-    def _between(self, gap: int, element: Element) -> Iterator[Element | str]:
+    def _block(self, element: Element) -> _Children:
+        outer = self._table, self._bullets, self._asides, self._verbatim
+        self._asides += is_aside(element)
+        self._verbatim += element.tag == "pre"
+        if element.tag == "table":
+            self._table = _Table(plain=not element.select("td table, td h1, td h2, td h3"))
+        elif element.tag == "ol":
+            self._bullets = map("{}.".format, itertools.count(_number(element, "start")))
+        elif element.tag == "ul":
+            self._bullets = itertools.repeat("-")
+        yield from self._between(_BLANK_LINE, element)
+        self._table, self._bullets, self._asides, self._verbatim = outer
+
+    def _between(self, gap: int, element: Element) -> _Children:
         self._owe(gap)
         yield from element.children()
         self._glued = False
         self._owe(gap)
 
-    def _cell(self, element: Element) -> Iterator[Element | str]:
-        if self._cells:
+    def _row(self, element: Element) -> _Children:
+        self._table.start_row()
+        # BeautifulSoup puts a row inside the cell before it, if that was never closed.
+        open_cells, self._one_line = self._one_line, 0
+        yield from self._between(_LINE, element)
+        self._one_line = open_cells
+
+    def _cell(self, element: Element) -> _Children:
+        for _ in range(self._table.bars_before(element)):
             self._gap = max(self._gap, _SPACE)
             self._add("|")
             self._gap = _SPACE
-        self._cells += 1
         self._one_line += 1
         yield from element.children()
         self._one_line -= 1
 
-    def _item(self, element: Element) -> Iterator[Element | str]:
-        if element.tag == "li":
-            self._owe(_LINE)
-            if element.text().strip():
-                self._add("-")
-                self._gap, self._glued = _SPACE, True
-        elif element.tag == "dt":
-            self._owe(_BLANK_LINE)
-        else:
-            self._owe(_LINE)
+    def _item(self, element: Element) -> _Children:
+        self._owe(_BLANK_LINE if element.tag == "dt" else _LINE)
+        if element.tag == "dd":
             self._glued = True
-        yield from element.children()
-        self._glued = False
+        elif element.tag == "li" and (bullet := next(self._bullets)) and element.text().strip():
+            self._add(bullet)
+            self._gap, self._glued = _SPACE, True
+        yield from self._between(0, element)
         self._owe(_LINE)
 
-    def _heading(self, element: Element) -> Iterator[Element | str]:
+    def _heading(self, element: Element) -> _Children:
         self._owe(_BLANK_LINE)
         start = self._length
         self._one_line += 1

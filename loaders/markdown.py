@@ -2,24 +2,19 @@
 
 import functools
 import re
-import tomllib
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ragkit.core.documents import Document, Heading
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import plain_metadata
 from ragkit.core.text import trim
 from ragkit.loaders.decoding import decode
+from ragkit.loaders.front_matter import split_front_matter
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
-
-_FRONT_MATTER = re.compile(
-    r"\s*(---|\+\+\+)[ \t]*\n(?!\n)(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n+|\Z)", re.S
-)
-_MOST_ALIASES = 20  # nested YAML aliases multiply: 81 of them make 400 million values
 
 
 @dataclass(frozen=True)
@@ -27,18 +22,16 @@ class MarkdownLoader:
     """Front matter, in YAML or TOML, becomes metadata and is not part of the text."""
 
     def __call__(self, data: bytes, source: str) -> Document:
-        text, guess = decode(data, source)
-        stated: dict[str, Any] = {}
-        warnings = []
-        if found := _FRONT_MATTER.match(text):
-            try:
-                fields = tomllib.loads(found[2]) if found[1] == "+++" else _yaml(found[2])
-                if isinstance(fields, dict):  # else it is prose between two rules
-                    stated, text = plain_metadata(fields, source), text[found.end() :]
-            except (ValueError, RecursionError, ConfigError) as error:
-                reason = " ".join(str(error).split())
-                warnings.append(f"The front matter of {source} is read as text: {reason}")
-        metadata = {"format": "markdown", **guess, **stated}
+        decoded = decode(data, source)
+        text, warnings = decoded.text, decoded.warnings
+        metadata = {"format": "markdown", **decoded.metadata}
+        try:
+            fields, body = split_front_matter(text)
+            metadata |= plain_metadata(fields, source)
+            text = body
+        except (ValueError, RecursionError, ConfigError) as error:
+            reason = " ".join(str(error).split())
+            warnings.append(f"The front matter of {source} is read as text: {reason}")
         return Document(text, source, metadata, headings=find_headings(text), warnings=warnings)
 
 
@@ -64,14 +57,3 @@ def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
     from markdown_it import MarkdownIt
 
     return MarkdownIt().disable("inline"), MarkdownIt()
-
-
-def _yaml(text: str) -> object:
-    import yaml
-
-    try:
-        if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)) > _MOST_ALIASES:
-            raise ValueError(f"it has more than {_MOST_ALIASES} aliases")
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise ValueError(error) from error

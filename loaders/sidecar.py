@@ -22,7 +22,10 @@ _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 def read_table(path: Path) -> Table:
     """The metadata of each source that the table names."""
     try:
-        text, _ = decode(path.read_bytes(), str(path))
+        decoded = decode(path.read_bytes(), str(path))
+        if decoded.warnings:
+            raise ValueError("some bytes are not UTF-8, so save it again")
+        text = decoded.text
         rows = json.loads(text) if path.suffix.lower() == ".json" else _csv_rows(text)
         if not isinstance(rows, dict):
             raise ValueError('it must be an object such as {"a.pdf": {"year": 2020}}')

@@ -11,5 +11,6 @@ class TextLoader:
     """Keeps the text as written."""
 
     def __call__(self, data: bytes, source: str) -> Document:
-        text, guess = decode(data, source)
-        return Document(text, source, {"format": "text", **guess})
+        decoded = decode(data, source)
+        metadata = {"format": "text", **decoded.metadata}
+        return Document(decoded.text, source, metadata, warnings=decoded.warnings)

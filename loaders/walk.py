@@ -107,7 +107,7 @@ def unreadable(source: str, error: OSError) -> str:
 def _read_rules(path: Path) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 
-    text, _ = decode(path.read_bytes(), str(path))
+    text = decode(path.read_bytes(), str(path)).text
     try:
         return GitIgnoreSpec.from_lines(text.splitlines())
     except ValueError as error:

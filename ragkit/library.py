@@ -22,7 +22,7 @@ from ragkit.indexes import edits
 from ragkit.indexes.folder import Folder
 from ragkit.indexes.given_metadata import MetadataChoice, require_metadata_choice
 from ragkit.indexes.index import Index
-from ragkit.indexes.local import LocalStore
+from ragkit.indexes.local import LocalStore, holds_index
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
 from ragkit.indexes.status import gaps, status
 from ragkit.indexes.sync import Embed, sync
@@ -45,6 +45,7 @@ from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
 Mode = Literal["hybrid", "keyword", "dense"]
 
 DEFAULT_INDEX = ".ragkit"
+NONE_PASSES = "No document passes the filter. Check its names and values."
 _FIRST_STAGES: dict[str, Callable[[Index], Retriever]] = {
     "hybrid": HybridRetriever,
     "keyword": KeywordRetriever,
@@ -92,7 +93,7 @@ class Library:
         self._reranker = Once(lambda: get_reranker(reranker or defaults.RERANKER, threads))
         self._reader = Once(lambda: get_reader(reader or defaults.READER, threads))
         self._scope: Where | None = None
-        self._first_sync = threading.Lock()
+        self._first_sync = threading.RLock()
 
     def sync(self, *, embed: Embed = "all", progress: OnProgress | None = None) -> SyncReport:
         """Take in what has changed in the folder: text, keywords and vectors.
@@ -147,6 +148,8 @@ class Library:
             warnings.append(
                 "No passage has the exact words in quotes, so they were searched freely."
             )
+        if not hits and where and not self.scoped(where).status().documents:
+            warnings.append(NONE_PASSES)
         answer = extract_answer(asked.words, hits, self._reader(), self._stored)
         return replace(answer, warnings=[*answer.warnings, *warnings])
 
@@ -208,7 +211,10 @@ class Library:
 
     def _sync_if_new(self) -> None:
         with self._first_sync:
-            if self._folder and not self._index.settings().get("synced"):
+            if self._folder is None:
+                return
+            synced = self._index.settings().get("folder")
+            if synced is None or self._folder.identity() not in (None, synced):
                 self.sync(embed="quick")
 
 
@@ -230,9 +236,17 @@ def _locate(
     require_folder(path)
     require_metadata_choice(metadata)
     path = path.resolve()
-    if location == path:
-        raise ConfigError(f"The index cannot be {folder} itself. Give it a folder of its own.")
+    if (
+        location
+        and location.is_relative_to(path)
+        and (location == path or _holds_documents(location))
+    ):
+        raise ConfigError(f"{index} is a folder of documents. Give the index a folder of its own.")
     if isinstance(metadata, str | os.PathLike):
         metadata = Path(metadata).expanduser().resolve()
     location = location or path / DEFAULT_INDEX
     return Folder(path, location, by_extension(loaders), metadata), location
+
+
+def _holds_documents(location: Path) -> bool:
+    return any(location.glob("[!.]*")) and not holds_index(location)

@@ -69,6 +69,7 @@ def search(
 ) -> None:
     """Show the passages that best match a query."""
     from ragkit.indexes.status import gaps
+    from ragkit.library import NONE_PASSES
 
     conditions = options.parse_where(where)
     parts = {"embedder": embedder, "reranker": reranker, "threads": threads}
@@ -85,6 +86,8 @@ def search(
             min_score=min_score,
         )
         warnings = gaps(library.status(), vectors_matter=mode == "hybrid")
+        if not hits and conditions and not library.scoped(conditions).status().documents:
+            warnings.append(NONE_PASSES)
     if json:
         terminal.print_json({"hits": [asdict(hit) for hit in hits]})
     elif hits:

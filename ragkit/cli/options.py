@@ -45,6 +45,7 @@ HtmlEngine = Annotated[
 ]
 
 _CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(>=|<=|!=|==?|>|<)\s*([^=<>\s].*?)\s*")
+_DATED = "[0-9][0-9][0-9][0-9]*"  # the text that a number bounds: a year or a date
 _ORDERS = {">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
 
 
@@ -95,7 +96,10 @@ def _parse_condition(condition: str) -> Where:
     # The shell has no types, so 2020 stands for the number and for the text.
     values = list(dict.fromkeys([typed(text), text]))
     if sign in _ORDERS:
-        return {"$or": [{name: {_ORDERS[sign]: v}} for v in values if not isinstance(v, bool)]}
+        order = _ORDERS[sign]
+        if type(values[0]) not in (int, float):
+            return {name: {order: text}}
+        return {"$or": [{name: {order: values[0]}}, {name: {order: text, "$glob": _DATED}}]}
     if "*" not in text and "?" not in text:
         return {name: {"$nin" if sign == "!=" else "$in": values}}
     if sign == "!=":

@@ -1,6 +1,7 @@
 """Turns a `where` filter into a test of a document's source and metadata."""
 
 import operator
+import re
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
@@ -13,6 +14,7 @@ Filter = Callable[[str, Metadata], bool]
 _Test = Callable[[Any], bool]
 
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_PERIOD = re.compile(r"\d{4}(-\d\d){0,2}")
 _OPPOSITES = {"$ne": "$eq", "$nin": "$in"}
 _OPERATORS = ", ".join(["$eq", "$in", *_OPPOSITES, *_ORDERS, "$glob"])
 
@@ -79,6 +81,9 @@ def _item_test(key: str, name: str, operand: Any) -> _Test:
             )
     elif name in _ORDERS:
         expected = "a number, text or a date"
+        if isinstance(operand, str) and _PERIOD.fullmatch(operand):
+            order, digits = _ORDERS[name], len(operand)  # noon on a day is not after that day
+            return lambda value: isinstance(value, str) and order(value[:digits], operand)
         if _kind(operand) in (float, str):
             return lambda value: _kind(value) is _kind(operand) and _ORDERS[name](value, operand)
     elif name == "$glob":

@@ -1,9 +1,11 @@
 """Reduces metadata to JSON values, so that it reads the same before and after it is stored."""
 
 import datetime
+import decimal
 import math
 import numbers
 import os
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,7 +26,7 @@ def plain_metadata(metadata: object, source: str) -> dict[str, Any]:
 
 
 def plain_value(value: object, name: str) -> Any:
-    """Dates become ISO 8601 text, which sorts as they do. NaN, a table's blank, becomes None."""
+    """Dates become ISO 8601 text in UTC, which sorts as they do. NaN, a blank, becomes None."""
     match value:
         case None | bool():
             return value
@@ -34,6 +36,14 @@ def plain_value(value: object, name: str) -> Any:
             return int(value)
         case numbers.Real():
             return float(value) if math.isfinite(value) else None
+        case decimal.Decimal():
+            return plain_value(
+                int(value) if value.is_finite() and value % 1 == 0 else float(value), name
+            )
+        case uuid.UUID():
+            return str(value)
+        case datetime.datetime() if value.tzinfo:
+            return value.astimezone(datetime.UTC).isoformat().replace("+00:00", "Z")
         case datetime.date() | datetime.time():
             return value.isoformat()
         case os.PathLike():
@@ -44,6 +54,8 @@ def plain_value(value: object, name: str) -> Any:
             return sorted((plain_value(item, name) for item in value), key=repr)
         case Mapping():
             return {clean(str(key)): plain_value(item, name) for key, item in value.items()}
+        case _ if hasattr(value, "tolist"):  # NumPy's booleans and arrays
+            return plain_value(value.tolist(), name)
     raise ConfigError(
         f"{name} is a {type(value).__name__}. "
         "Use text, a number, true or false, a date, or a list or dict of those."

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----", "\xad")
 
 
 def clean(text: str) -> str:
@@ -12,8 +13,8 @@ def clean(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The form in which texts are equal apart from case, white space and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The form in which texts are equal apart from case, spacing, Unicode form and typography."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_TYPED).split())
 
 
 def trim(text: str, start: int, end: int) -> tuple[int, int]:

@@ -58,6 +58,8 @@ def test_search_follows_the_folder_unless_told_not_to(handbook):
     write(handbook, {"cars.txt": "Parking is free."})
     assert (found("--no-sync"), found("--mode", "keyword", "--no-rerank")) == ([], ["cars.txt"])
     assert found("--where", "year>=2020") == []
+    for command in ("search", "ask"):
+        assert "No document passes" in ragkit(command, handbook, "x", "--where", "yaer=1").stderr
 
 
 def test_index_reports_failures_and_fails_only_when_strict(folder):
@@ -135,6 +137,7 @@ def test_wrong_usage_exits_2(folder, flags):
         ("code=00120", True),
         ("draft=true", True),
         ("day>=2024", True),
+        ("source>=2020", False),
         ("day>2024-06-01", False),
         ('{"$or": [{"year": 1}, {"draft": true}]}', True),
     ],

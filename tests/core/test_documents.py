@@ -1,5 +1,7 @@
 import datetime
+import decimal
 import hashlib
+import uuid
 
 import numpy as np
 import pytest
@@ -23,6 +25,13 @@ def test_metadata_becomes_json_values():
         "tags": ["a"],
         "gap": None,
     }
+
+
+def test_a_databases_values_are_metadata():
+    moment = datetime.datetime.fromisoformat("2026-03-01T08:00+09:00")
+    given = {"id": uuid.UUID(int=1), "fee": decimal.Decimal("1.50"), "ok": np.True_, "at": moment}
+    stored = list(Document("", "a", given).metadata.values())
+    assert stored == [str(given["id"]), 1.5, True, "2026-02-28T23:00:00Z"]
 
 
 def test_metadata_that_cannot_be_stored_is_named():

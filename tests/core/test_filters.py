@@ -5,7 +5,7 @@ import pytest
 from ragkit import ConfigError
 from ragkit.core.filters import compile_filter
 
-METADATA = {"year": 2020, "tags": ["hr", "law"], "draft": True, "day": "2024-05-01"}
+METADATA = {"year": 2020, "tags": ["hr", "law"], "draft": True, "day": "2024-05-01T09:30:00Z"}
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,8 @@ METADATA = {"year": 2020, "tags": ["hr", "law"], "draft": True, "day": "2024-05-
         ({"absent": {"$gte": 0}}, False),
         ({"absent": None}, True),
         ({"day": {"$gte": datetime.date(2024, 1, 1)}}, True),
+        ({"day": {"$lte": datetime.date(2024, 5, 1)}}, True),
+        ({"day": {"$gt": "2024-05"}}, False),
         ({"source": {"$glob": "leases/*"}}, True),
         ({"source": "a.pdf"}, False),
         ({"$or": [{"year": 1}, {"$and": [{"tags": "hr"}, {"draft": True}]}]}, True),

@@ -44,6 +44,20 @@ def test_table_in_the_folder_is_remembered_and_an_edit_embeds_nothing(folder, li
     assert "typo.txt" in report.warnings[0]
 
 
+def test_metadata_outlives_a_moment_of_emptiness(folder, library, sync_with):
+    sync_with({"a.md": {"year": 2020}})
+    for text in ("", "Fee."):
+        write(folder, {"a.md": text})
+        assert not library.sync().warnings
+    assert of_2020(library) == ["a.md"]
+
+
+def test_function_that_fails_on_a_file_costs_only_that_file(sync_with):
+    report = sync_with(lambda source: {"a.md": {"year": 2020}}[source])
+    assert (report.added, sources(report.failed)) == (1, ["sub/b.txt"])
+    assert "KeyError" in report.failed[0].reason
+
+
 def test_text_in_a_column_of_numbers_is_pointed_out(sync_with, tmp_path):
     write(tmp_path, {"t.csv": 'path,fee\na.md,10\nsub/b.txt,"1,200"'})
     (warning,) = sync_with(tmp_path / "t.csv").warnings

@@ -102,6 +102,12 @@ def test_damaged_catalogue_is_reported_and_left_as_it_is(folder, index):
     assert (index / "catalogue.sqlite").read_bytes() == b"not a database" * 100
 
 
+def test_junk_in_a_lock_file_does_no_harm(folder, index):
+    write(index, {"write.lock": "junk" * 99, "derived.lock": "junk" * 99})
+    edit_and_sync(folder, "Fee is 11.")
+    assert reopened_finds(folder) == ["Fee is 11.", "Fee is 20."]
+
+
 def test_newer_format_asks_for_an_upgrade(folder, index):
     with closing(sqlite3.connect(index / "catalogue.sqlite")) as db:
         db.execute("PRAGMA user_version = 2")

@@ -5,7 +5,7 @@ import time
 import pytest
 from kit import PICTURE, WordEmbedder, pdf, sources, texts, write
 
-from ragkit import Chunk, ConfigError, Document, Library, LoadError
+from ragkit import Chunk, ConfigError, Document, Library, LoadError, StoreError
 from ragkit.indexes import executor
 from ragkit.loaders import CharacterSplitter, PdfLoader, TokenSplitter
 
@@ -116,6 +116,53 @@ def test_missing_folder_is_an_error_and_deletes_nothing(folder, tmp_path, embedd
     with pytest.raises(LoadError):
         Library(folder)
     assert not folder.exists()
+
+
+def test_wrong_or_unmounted_folder_does_not_empty_an_index(folder, tmp_path, embedder):
+    options = {"index": tmp_path / "index", "embedder": embedder}
+    with Library(write(folder, {"a.txt": "Fee one."}), **options) as library:
+        library.sync()
+        folder.rename(tmp_path / "moved")
+        folder.mkdir()
+        with pytest.raises(LoadError, match="mounted"):
+            library.sync()
+    with Library(tmp_path / "moved", **options) as library:
+        assert library.sync(embed="quick").unchanged == 1
+        (tmp_path / "moved" / "a.txt").rename(tmp_path / "moved" / "b.txt")
+        assert library.sync(embed="quick").removed == 1
+    with Library(write(folder, {"c.txt": "Fee two."}), **options) as library:
+        with pytest.raises(LoadError, match="right folder"):
+            library.search("fee", rerank=False)
+        library.sync()
+        assert found(library, "fee") == ["Fee two."]
+
+
+def test_splitter_that_fails_is_not_remembered(folder, library, embedder):
+    write(folder, {"a.txt": "Fee."})
+    faulty = TokenSplitter(overlap=300)
+    with Library(folder, embedder=embedder, splitter=faulty) as other, pytest.raises(ConfigError):
+        other.sync()
+    assert library.sync().added == 1
+
+
+def test_mended_loader_reads_its_files_again(folder, embedder):
+    write(folder, {"a.xyz": "x"})
+    for loader in (lambda data, source: Document("old"), lambda data, source: Document("new")):
+        with Library(folder, embedder=embedder, loaders={".xyz": loader}) as library:
+            library.sync()
+            text = library.document("a.xyz").text
+    assert text == "new"
+
+
+def test_change_from_within_a_sync_is_an_error_and_no_deadlock(folder, library):
+    write(folder, {"a.txt": "Fee."})
+    with pytest.raises(StoreError, match="middle of a change"):
+        library.sync(progress=lambda progress: library.remove("a.txt"))
+
+
+def test_folder_of_documents_cannot_be_the_index(folder):
+    with pytest.raises(ConfigError, match="a folder of its own"):
+        Library(write(folder, {"index/a.txt": "x"}), index=folder / "index")
 
 
 def test_unreadable_subfolder_keeps_its_documents(folder, library, monkeypatch):

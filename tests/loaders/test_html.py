@@ -32,6 +32,22 @@ def read(request):
         ('<head><script src="a.js"/></head><p>After XHTML</p>', "After XHTML"),
         ("<div>" * 3000 + "deep", "deep"),
         ("", ""),
+        (
+            "<p>Fee <del>10</del><ins>12</ins>, <s>99</s>79, re&shy;fund",
+            "Fee 12, ~~99~~ 79, refund",
+        ),
+        ("2<sup>n</sup> <math><mfrac> <mn>1</mn> <mn>2</mn></mfrac></math>", "2^n 1/2"),
+        (
+            "<ol start=7><li>Term<ul><li>a</li></ul></li><li>Fee</li></ol>",
+            "7. Term\n\n- a\n\n8. Fee",
+        ),
+        (
+            "<table><tr><td rowspan=2>N</td><td colspan=2>a</td><td>b</td></tr><tr><td>1</td></tr>",
+            "N | a | | b\n| 1",
+        ),
+        ("<div class=navbar><a href=/>Up</a></div><p>The text of it</p>", "The text of it"),
+        ("<div class=navigation>Go west.</div><p>The text of it", "Go west.\n\nThe text of it"),
+        ("<div role=tabpanel hidden>Mac</div><p>The text of it", "Mac\n\nThe text of it"),
     ],
     ids=lambda value: value[:24],
 )

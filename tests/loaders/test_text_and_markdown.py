@@ -33,6 +33,19 @@ def test_guessed_encoding_is_recorded():
     assert "encoding" not in load("Café".encode(), source="a.txt").metadata
 
 
+@pytest.mark.parametrize("fault", [b"\xa9 2026", "€".encode()[:2]])
+def test_one_bad_byte_costs_one_character_and_is_reported(fault):
+    text = "The café charges 5 €. " * 5
+    document = load(text.encode() + fault, source="a.txt")
+    assert document.text.startswith(f"{text}\ufffd")
+    assert f"byte {len(text.encode())}" in document.warnings[0]
+
+
+def test_front_matter_values_stay_as_typed():
+    document = load(b"---\nland: NO\nzip: 01234\nat: 12:30\nn: 7\nok: true\n---\n", source="a.md")
+    assert list(document.metadata.values())[1:] == ["NO", "01234", "12:30", 7, True]
+
+
 def test_line_ends_and_nul_are_cleaned():
     assert load(b"one\r\ntwo\rth\0ree", source="a.txt").text == "one\ntwo\nth ree"
 

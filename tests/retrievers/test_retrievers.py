@@ -13,6 +13,7 @@ NOTES = {
     "common": "To be or not to be.",
     "chinese": "电池的保修期为两年。",
     "accented": "Le café coûte peu.",
+    "curly": "Bring a doctor’s note.",
     "screen": 'The 27" and 32" screens.',
 }
 
@@ -42,6 +43,8 @@ def test_keywords_match_across_endings_accents_and_scripts(notes, query, first):
         ('"保修期"', ["chinese"]),
         ('"parental leave" "long"', []),
         ('"rental"', []),
+        ('"池"', ["chinese"]),
+        ('"doctor\'s note"', ["curly"]),
     ],
 )
 def test_phrase_in_quotes_must_occur_as_written(notes, mode, query, expected):
