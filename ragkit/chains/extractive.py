@@ -148,10 +148,18 @@ def _sentences_around(text: str, span: Span) -> tuple[int, int]:
 
 
 def _best_paragraph(question: str, text: str) -> tuple[int, int]:
-    """The first that has the most of the question's words. One that ends in a colon goes on."""
+    """The one with the most of the question's words, from its first sentence that has any.
+
+    A paragraph that ends in no full stop, as before a command or a list, takes in the next.
+    """
     wanted = set(query_terms(question))
-    best = max(_PARAGRAPH.finditer(text), key=lambda p: len(wanted.intersection(query_terms(p[0]))))
-    return best.span()
+
+    def shared(span: tuple[int, int]) -> int:
+        return len(wanted.intersection(query_terms(text[slice(*span)])))
+
+    start, end = max((found.span() for found in _PARAGRAPH.finditer(text)), key=shared)
+    openings = (a for a, b in sentence_spans(text) if start <= a < end and shared((a, b)))
+    return next(openings, start), end
 
 
 def _unmentioned(names: Sequence[str], hits: Sequence[Hit]) -> list[str]:

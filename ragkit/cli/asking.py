@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -132,9 +133,15 @@ def _show_hits(hits: Sequence[Hit], *, whole: bool) -> None:
         if whole:
             terminal.say(textwrap.indent(hit.text, "   "))
         else:
-            text = " ".join(hit.text.split())
-            cut = len(text) > _PREVIEW_CHARACTERS
-            terminal.paragraph(text[:_PREVIEW_CHARACTERS] + "…" * cut, "   ")
+            terminal.paragraph(_preview(hit), "   ")
+
+
+def _preview(hit: Hit) -> str:
+    """How a passage begins, without the headings that would run into its first sentence."""
+    headings = ["", *hit.context.split(" > ")]
+    lines = dropwhile(lambda line: line.strip("# ") in headings, hit.text.splitlines())
+    text = " ".join((" ".join(lines) or hit.text).split())
+    return text[:_PREVIEW_CHARACTERS] + "…" * (len(text) > _PREVIEW_CHARACTERS)
 
 
 def _place(found: Hit | Citation) -> str:
