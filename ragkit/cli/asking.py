@@ -1,45 +1,44 @@
 """The commands that put a question to a folder: `ask` and `search`."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import dropwhile
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from ragkit.cli import options, terminal
 from ragkit.core.answers import Answer, Citation, Hit
+from ragkit.core.filters import Where
 
 if TYPE_CHECKING:
-    from ragkit.library import Library
+    from ragkit.library import Library, Mode
 
 _NEAREST = 3
 _PREVIEW_CHARACTERS = 280
 
 
+@click.command()
+@options.folder
+@click.argument("question")
+@options.searching
+@click.option("--reader", metavar="MODEL", help="A question-answering model's name or folder.")
+@options.embedding
+@options.output
 def ask(
-    folder: options.Folder,
-    question: Annotated[str, typer.Argument(help="What you want to know.")],
-    k: options.K = 5,
-    where: options.Conditions = None,
-    mode: options.Mode = "hybrid",
-    no_rerank: options.NoRerank = False,
-    no_sync: options.NoSync = False,
-    index: options.Index = None,
-    embedder: options.Embedder = None,
-    reranker: options.Reranker = None,
-    reader: Annotated[str | None, typer.Option(help="A reader model's name or folder.")] = None,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    question: str,
+    k: int,
+    where: Where | None,
+    mode: "Mode",
+    rerank: bool,
+    json: bool,
+    **opening: Any,
 ) -> None:
     """Answer a question, with the sentence, the file and the page."""
-    conditions = options.parse_where(where)
-    parts = {"embedder": embedder, "reranker": reranker, "reader": reader, "threads": threads}
-    with options.open_library(folder, index, sync=not no_sync, **parts) as library:
-        if not no_sync:
-            _quick_sync(library)
-        answer = library.ask(question, k=k, mode=mode, where=conditions, rerank=not no_rerank)
+    with _synced(**opening) as library:
+        answer = library.ask(question, k=k, mode=mode, where=where, rerank=rerank)
     if json:
         terminal.print_json(asdict(answer))
     else:
@@ -48,46 +47,43 @@ def ask(
         terminal.note(warning)
 
 
+@click.command()
+@options.folder
+@click.argument("query")
+@options.searching
+@click.option(
+    "--diversity", type=click.FloatRange(0, 1), metavar="X", help="Trade score for variety."
+)
+@click.option("--min-score", type=float, metavar="X", help="Leave out lower scores.")
+@options.embedding
+@options.output
 def search(
-    folder: options.Folder,
-    query: Annotated[
-        str, typer.Argument(help='Words to look for. A "phrase" must occur as it is.')
-    ],
-    k: options.K = 5,
-    where: options.Conditions = None,
-    mode: options.Mode = "hybrid",
-    no_rerank: options.NoRerank = False,
-    no_sync: options.NoSync = False,
-    diversity: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Trade score for variety (MMR).")
-    ] = None,
-    min_score: Annotated[float | None, typer.Option(help="Leave out lower scores.")] = None,
-    index: options.Index = None,
-    embedder: options.Embedder = None,
-    reranker: options.Reranker = None,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    query: str,
+    k: int,
+    where: Where | None,
+    mode: "Mode",
+    rerank: bool,
+    diversity: float | None,
+    min_score: float | None,
+    json: bool,
+    **opening: Any,
 ) -> None:
-    """Show the passages that best match a query."""
+    """Show the best passages. Each must hold any "phrase in quotes"."""
     from ragkit.indexes.status import gaps
     from ragkit.library import NONE_PASSES
 
-    conditions = options.parse_where(where)
-    parts = {"embedder": embedder, "reranker": reranker, "threads": threads}
-    with options.open_library(folder, index, sync=not no_sync, **parts) as library:
-        if not no_sync:
-            _quick_sync(library)
+    with _synced(**opening) as library:
         hits = library.search(
             query,
             k,
             mode=mode,
-            where=conditions,
-            rerank=not no_rerank,
+            where=where,
+            rerank=rerank,
             diversity=diversity,
             min_score=min_score,
         )
         warnings = gaps(library.status(), vectors_matter=mode == "hybrid")
-        if not hits and conditions and not library.scoped(conditions).status().documents:
+        if not hits and where and not library.scoped(where).status().documents:
             warnings.append(NONE_PASSES)
     if json:
         terminal.print_json({"hits": [asdict(hit) for hit in hits]})
@@ -99,13 +95,17 @@ def search(
         terminal.note(warning)
 
 
-def _quick_sync(library: "Library") -> None:
-    with terminal.progress_bars() as progress:
-        report = library.sync(embed="quick", progress=progress)
-    lasting = set(library.status().warnings)  # these come with the results
-    for warning in report.warnings:
-        if warning not in lasting:
-            terminal.note(warning)
+@contextmanager
+def _synced(*, sync: bool, **opening: Any) -> Iterator["Library"]:
+    with options.open_library(sync=sync, **opening) as library:
+        if sync:
+            with terminal.progress_bars() as progress:
+                report = library.sync(embed="quick", progress=progress)
+            lasting = set(library.status().warnings if report.warnings else ())
+            for warning in report.warnings:
+                if warning not in lasting:  # those come with the results
+                    terminal.note(warning)
+        yield library
 
 
 def _show_answer(answer: Answer) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from ragkit.cli import options, terminal
 from ragkit.core.text import counted
@@ -16,26 +16,25 @@ if TYPE_CHECKING:
 _SKIPPED_SHOWN = 5
 
 
+@click.command()
+@options.folder
+@click.option("--keywords-only", is_flag=True, help="Leave the vectors for later.")
+@click.option("--strict", is_flag=True, help="Exit 1 if a file fails.")
+@click.option("--metadata", type=options.PATH, help="A CSV or JSON table of metadata by path.")
+@options.engines
+@options.embedding
+@options.output
 def index(
-    folder: options.Folder,
-    index: options.Index = None,
-    embedder: options.Embedder = None,
-    keywords_only: Annotated[
-        bool, typer.Option("--keywords-only", help="Leave the vectors for later.")
-    ] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a file fails.")] = False,
-    metadata: Annotated[
-        Path | None, typer.Option(help="A CSV or JSON table of metadata by path.")
-    ] = None,
-    pdf_engine: options.PdfEngine = None,
-    html_engine: options.HtmlEngine = None,
-    threads: options.Threads = None,
-    json: options.Json = False,
+    keywords_only: bool,
+    strict: bool,
+    pdf_engine: str | None,
+    html_engine: str | None,
+    json: bool,
+    **opening: Any,
 ) -> None:
     """Read, split and embed whatever has changed in a folder."""
     loaders = options.chosen_loaders(pdf_engine, html_engine)
-    parts = {"embedder": embedder, "loaders": loaders, "metadata": metadata, "threads": threads}
-    library = options.open_library(folder, index, sync=True, **parts)
+    library = options.open_library(sync=True, loaders=loaders, **opening)
     with library, terminal.progress_bars() as progress:
         report = library.sync(embed="none" if keywords_only else "all", progress=progress)
     if json:
@@ -50,10 +49,13 @@ def index(
         if (more := len(report.skipped) - _SKIPPED_SHOWN) > 0:
             terminal.say(f"{more:,} more were skipped. `ragkit status` lists them.")
     if strict and report.failed:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
-def status(folder: options.Folder, index: options.Index = None, json: options.Json = False) -> None:
+@click.command()
+@options.folder
+@options.output
+def status(folder: Path, index: Path | None, json: bool) -> None:
     """Show what the index holds, and which files it lacks and why."""
     with options.open_library(folder, index, sync=False) as library:
         state = library.status()
@@ -68,12 +70,11 @@ def status(folder: options.Folder, index: options.Index = None, json: options.Js
     _show_problems(state.failed, state.skipped, state.warnings)
 
 
-def read(
-    file: Annotated[Path, typer.Argument(help="The file to read.", readable=False)],
-    pdf_engine: options.PdfEngine = None,
-    html_engine: options.HtmlEngine = None,
-    json: options.Json = False,
-) -> None:
+@click.command()
+@click.argument("file", type=options.PATH)
+@options.engines
+@options.output
+def read(file: Path, pdf_engine: str | None, html_engine: str | None, json: bool) -> None:
     """Show the text that ragkit sees in a file."""
     from ragkit.loaders import load
 

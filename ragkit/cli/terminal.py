@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from ragkit.indexes.reports import OnProgress, Progress
@@ -20,7 +20,7 @@ _UNITS = {"reading": "file", "embedding": "chunk"}
 
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:
-    typer.secho(_CONTROL.sub("\ufffd", text), err=err, **style)
+    click.secho(_CONTROL.sub("\ufffd", text), err=err, **style)
 
 
 def paragraph(text: str, indent: str = "", **style: Any) -> None:
@@ -43,7 +43,7 @@ def error(text: str) -> None:
 def print_json(value: object) -> None:
     """In UTF-8 whatever the locale, with the controls that JSON allows raw escaped too."""
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    typer.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace"))
+    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace"))
 
 
 class NoteHandler(logging.Handler):

@@ -10,6 +10,7 @@ from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
 # Python splits words at these. BERT deletes them instead, which joins the words.
 _DELETED_SPACE = re.compile("[\v\f\x1c-\x1f\x85]")
+_PIECE = re.compile(r"[A-Za-z0-9]+|.")
 _REMEMBERED_WORDS = 200_000
 
 
@@ -20,7 +21,12 @@ class _WordCounts(dict[str, int]):
     def __missing__(self, word: str) -> int:
         if len(self) >= _REMEMBERED_WORDS:
             self.clear()
-        count = self[word] = len(self._tokenizer.encode(word, add_special_tokens=False))
+        pieces = _PIECE.findall(word) if word.isascii() and word.isprintable() else []
+        if len(pieces) > 1:  # BERT parts words at punctuation, so `file,` needs no call of its own
+            count = sum(map(self.__getitem__, pieces))
+        else:
+            count = len(self._tokenizer.encode(word, add_special_tokens=False))
+        self[word] = count
         return count
 
 
@@ -33,6 +39,8 @@ class Tokenizer:
         if isinstance(frame := self._tokenizer.post_processor, processors.RobertaProcessing):
             frame.trim_offsets = False  # `encode` and `frame` would each trim, and eat a letter
         by_word = isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
+        added = self._tokenizer.get_added_tokens_decoder().values()  # these may span words
+        by_word &= all(token.special for token in added)
         self._word_counts = _WordCounts(self._tokenizer) if by_word else None
 
     def count(self, text: str) -> int:

@@ -4,13 +4,13 @@ import socket
 import subprocess
 import sys
 
+import click
 import pytest
-import typer
+from click.testing import CliRunner
 from kit import pdf, python, write
-from typer.testing import CliRunner
 
 from ragkit.cli.app import app
-from ragkit.cli.options import parse_where
+from ragkit.cli.conditions import parse_where
 from ragkit.core.filters import compile_filter
 
 QUESTION = "How long is parental leave?"
@@ -149,7 +149,7 @@ def test_where_flag(condition, passes):
 
 @pytest.mark.parametrize("condition", ["year=>2020", "=1", "source!=a*", "{oops"])
 def test_faulty_where_flag_is_wrong_usage(condition):
-    with pytest.raises(typer.BadParameter):
+    with pytest.raises(click.BadParameter):
         parse_where([condition])
 
 

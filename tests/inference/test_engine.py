@@ -1,5 +1,6 @@
 import json
 import shutil
+import string
 
 import numpy as np
 import pytest
@@ -39,7 +40,11 @@ def test_vector_does_not_depend_on_its_batch_or_on_the_threads():
     assert np.array_equal(alone[0], among[1])
 
 
-@given(st.text() | st.text("ab é.保\n\t\x0b\x1f\x85\xa0\u2028\u3000\u0301[SEP]"))
+@given(
+    st.text()
+    | st.text("ab é.保\n\t\x0b\x1f\x85\xa0\u2028\u3000\u0301[SEP]")
+    | st.text(string.printable)
+)
 def test_counting_by_words_equals_tokenizing(tokenizer, text):
     assert tokenizer.count(text) == len(tokenizer.encode(text))
 
