@@ -43,6 +43,15 @@ def gaps(state: Status, *, vectors_matter: bool) -> list[str]:
             f"{state.missing_vectors:,} of {counted(state.chunks, 'chunk')} have no vector yet, "
             "so only keywords find them. `ragkit index` or sync() adds the vectors."
         )
+    lines += unread_files(state)
+    if state.warnings:
+        more = len(state.warnings) - 1
+        lines.append(state.warnings[0] + (f" `ragkit status` lists {more} more." if more else ""))
+    return lines
+
+
+def unread_files(state: Status) -> list[str]:
+    lines = []
     for problems, what in ((state.failed, "could not be read"), (state.skipped, "left out")):
         if problems:
             names = ", ".join(problem.source for problem in problems[:3]) + ", …" * (
@@ -51,7 +60,4 @@ def gaps(state: Status, *, vectors_matter: bool) -> list[str]:
             lines.append(
                 f"{counted(len(problems), 'file')} {what} ({names}). `ragkit status` says why."
             )
-    if state.warnings:
-        more = len(state.warnings) - 1
-        lines.append(state.warnings[0] + (f" `ragkit status` lists {more} more." if more else ""))
     return lines

@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from ragkit.core.text import fold
+from ragkit.core.text import UNSPACED, fold
 
-# Scripts with no spaces between words. They are searched by pairs of neighbouring characters.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_SPACED_WORD = f"[^\\W{_UNSPACED}]"
+# Such a run is searched by pairs of neighbouring characters.
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_SPACED_WORD = f"[^\\W{UNSPACED}]"
 _QUESTION_WORDS = "what which who whom whose when where why how do does did i my".split()
 
 

@@ -1,6 +1,7 @@
 """A loader turns a file into a Document, and a splitter turns a Document into Chunks."""
 
 from ragkit.core.documents import Chunk, Heading, Page
+from ragkit.loaders.folders import load_folder
 from ragkit.loaders.formats import Loader, load
 from ragkit.loaders.html import HtmlLoader
 from ragkit.loaders.markdown import MarkdownLoader
@@ -27,4 +28,5 @@ __all__ = [
     "TextLoader",
     "TokenSplitter",
     "load",
+    "load_folder",
 ]

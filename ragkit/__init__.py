@@ -1,17 +1,22 @@
 """Ask a folder of documents a question, and get an answer with a checked citation."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from ragkit.core.answers import Answer, Citation, Hit, Usage
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import (
     ConfigError,
+    ContextWindowError,
     LimitError,
     LoadError,
     ModelError,
+    ParseError,
     RagkitError,
     StoreError,
 )
+from ragkit.core.messages import Message
+from ragkit.core.runnable import Runnable
 
 __version__ = "0.1.0"
 __all__ = [
@@ -19,27 +24,32 @@ __all__ = [
     "Chunk",
     "Citation",
     "ConfigError",
+    "ContextWindowError",
     "Document",
     "Hit",
     "Library",
     "LimitError",
     "LoadError",
+    "Message",
     "ModelError",
+    "ParseError",
     "RagkitError",
+    "Runnable",
     "StoreError",
     "Usage",
+    "get_model",
 ]
 
 if TYPE_CHECKING:
     from ragkit.library import Library
+    from ragkit.llms import get_model
 else:
+    _ON_DEMAND = {"Library": "library", "get_model": "llms"}
 
     def __getattr__(name: str) -> object:
-        """`Library` brings NumPy with it, so it is imported when it is asked for."""
-        if name == "Library":
-            from ragkit.library import Library
-
-            return Library
+        """These bring other packages with them, so they are imported when they are asked for."""
+        if name in _ON_DEMAND:
+            return getattr(importlib.import_module(f"ragkit.{_ON_DEMAND[name]}"), name)
         raise AttributeError(f"module 'ragkit' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -1,35 +1,39 @@
 """The front door: a folder or a store of documents, to search and to ask."""
 
 import copy
+import functools
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from ragkit.chains.extractive import extract_answer
+from ragkit.chains.answering import Answering
+from ragkit.chains.choice import ChainChoice, get_chain
+from ragkit.chains.combine import CombineChain
+from ragkit.chains.each import ask_each
+from ragkit.chains.extractive import Lookup, extract_answer
 from ragkit.chains.readers import ReaderChoice, get_reader
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, StoreError
 from ragkit.core.filters import Where, both, compile_filter
+from ragkit.core.runnable import Runnable
 from ragkit.core.text import clean
 from ragkit.core.threads import Once, thread_count
 from ragkit.embeddings.choice import EmbedderChoice, get_embedder
 from ragkit.indexes import edits
-from ragkit.indexes.folder import Folder
-from ragkit.indexes.given_metadata import MetadataChoice, require_metadata_choice
+from ragkit.indexes.given_metadata import MetadataChoice
 from ragkit.indexes.index import Index
-from ragkit.indexes.local import LocalStore, holds_index
+from ragkit.indexes.local import LocalStore
+from ragkit.indexes.location import locate
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
-from ragkit.indexes.status import gaps, status
+from ragkit.indexes.status import gaps, sources_in, status, unread_files
 from ragkit.indexes.sync import Embed, sync
 from ragkit.inference import defaults
+from ragkit.llms.choice import ModelChoice
 from ragkit.loaders import Loader, Splitter
-from ragkit.loaders.formats import by_extension
-from ragkit.loaders.walk import require_folder
 from ragkit.retrievers import (
     DenseRetriever,
     HybridRetriever,
@@ -41,10 +45,10 @@ from ragkit.retrievers import (
 )
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
+from ragkit.retrievers.retriever import Search
 
 Mode = Literal["hybrid", "keyword", "dense"]
 
-DEFAULT_INDEX = ".ragkit"
 NONE_PASSES = "No document passes the filter. Check its names and values."
 _FIRST_STAGES: dict[str, Callable[[Index], Retriever]] = {
     "hybrid": HybridRetriever,
@@ -87,7 +91,7 @@ class Library:
         threads = thread_count(threads)
         if isinstance(splitter, str | type) or not (splitter is None or hasattr(splitter, "split")):
             raise ConfigError(f"splitter= takes one such as TokenSplitter(128), not {splitter!r}.")
-        self._folder, location = _locate(folder, index, loaders, metadata)
+        self._folder, location = locate(folder, index, loaders, metadata)
         named = None if embedder is None else get_embedder(embedder, threads=threads)
         self._index = Index(LocalStore(location), named, splitter, threads)
         self._reranker = Once(lambda: get_reranker(reranker or defaults.RERANKER, threads))
@@ -129,29 +133,71 @@ class Library:
             log.warning("The dense search left out %d chunks that have no vector yet.", missing)
         return hits
 
+    def retriever(self, k: int = 5, **options: Any) -> Runnable[str, list[Hit]]:
+        """`search` with these arguments, as a step."""
+        return Search(functools.partial(self.search, k=k, **options))
+
     def ask(
         self,
         question: str,
         *,
+        model: ModelChoice | None = None,
+        chain: ChainChoice | None = None,
         k: int = 5,
         mode: Mode = "hybrid",
         where: Where | None = None,
         rerank: bool = True,
     ) -> Answer:
-        """Answer from the `k` best chunks, with a checked citation, or say that they don't."""
-        asked, retriever = Query.parse(question), self._retriever(mode, rerank)
+        """Answer from the `k` best chunks, with checked citations, or say that they don't.
+
+        With no model, the reader picks the documents' own words. With no chain named, a model gets
+        the chunks in one call if they fit, and else by map-reduce.
+        """
+        qa = self.qa(model=model, chain=chain, k=k, mode=mode, where=where, rerank=rerank)
+        return qa.invoke(question)
+
+    def qa(
+        self,
+        model: ModelChoice | None = None,
+        *,
+        chain: ChainChoice | None = None,
+        k: int = 5,
+        mode: Mode = "hybrid",
+        where: Where | None = None,
+        rerank: bool = True,
+    ) -> Runnable[str, Answer]:
+        """`ask` with these arguments, as a step that can stream, batch and run under asyncio."""
+        return self._answering(get_chain(chain, model), k, mode, where, rerank)
+
+    def ask_each(
+        self,
+        question: str,
+        *,
+        model: ModelChoice | None = None,
+        chain: ChainChoice | None = None,
+        k: int = 5,
+        mode: Mode = "hybrid",
+        where: Where | None = None,
+        rerank: bool = True,
+        verbose: bool = False,
+    ) -> Iterator[tuple[str, Answer]]:
+        """`ask` every document that passes `where` by itself. Yields `(source, answer)`."""
+        Query.parse(question)
+        combine = get_chain(chain, model)
         self._sync_if_new()
-        where = both(self._scope, where)
-        warnings = gaps(self.status(), vectors_matter=mode != "keyword")
-        hits = retriever.retrieve(question, k, where)
-        if asked.phrases and not hits and (hits := retriever.retrieve(asked.words, k, where)):
-            warnings.append(
-                "No passage has the exact words in quotes, so they were searched freely."
-            )
-        if not hits and where and not self.scoped(where).status().documents:
-            warnings.append(NONE_PASSES)
-        answer = extract_answer(asked.words, hits, self._reader(), self._stored)
-        return replace(answer, warnings=[*answer.warnings, *warnings])
+        scope = self.scoped(where) if where else self
+        with self._index.store.read() as snapshot:
+            sources = sorted(e.source for e in snapshot.entries(sources_in(snapshot, scope._scope)))
+        for warning in unread_files(scope.status()) + [NONE_PASSES] * bool(where and not sources):
+            log.warning("%s", warning)
+
+        def answering(source: str) -> Answering:
+            return self.scoped({"source": source})._answering(combine, k, mode, None, rerank)
+
+        at_once = combine.concurrency if combine else 1
+        return ask_each(
+            question, sources, answering, self._reranker, at_once=at_once, verbose=verbose
+        )
 
     def add(self, documents: Document | Iterable[Document]) -> SyncReport:
         """Store and embed documents. Each replaces any that has its source."""
@@ -205,6 +251,32 @@ class Library:
         retriever = _FIRST_STAGES[mode](self._index)
         return RerankRetriever(retriever, self._reranker()) if rerank else retriever
 
+    def _answering(
+        self, chain: CombineChain | None, k: int, mode: Mode, where: Where | None, rerank: bool
+    ) -> Answering:
+        def extract(question: str, hits: Sequence[Hit], lookup: Lookup) -> Answer:
+            return extract_answer(question, hits, lookup, self._reader())
+
+        find = functools.partial(self._evidence, k=k, mode=mode, where=where, rerank=rerank)
+        return Answering(find, self._stored, extract, chain)
+
+    def _evidence(
+        self, question: str, k: int, mode: Mode, where: Where | None, rerank: bool
+    ) -> tuple[list[Hit], list[str]]:
+        """The hits for a question, and what the search may have missed."""
+        asked, retriever = Query.parse(question), self._retriever(mode, rerank)
+        self._sync_if_new()
+        where = both(self._scope, where)
+        warnings = gaps(self.status(), vectors_matter=mode != "keyword")
+        hits = retriever.retrieve(question, k, where)
+        if asked.phrases and not hits and (hits := retriever.retrieve(asked.words, k, where)):
+            warnings.append(
+                "No passage has the exact words in quotes, so they were searched freely."
+            )
+        if not hits and where and not self.scoped(where).status().documents:
+            warnings.append(NONE_PASSES)
+        return hits, warnings
+
     def _stored(self, source: str) -> Document | None:
         with self._index.store.read() as snapshot:
             return snapshot.document(source)
@@ -216,37 +288,3 @@ class Library:
             synced = self._index.settings().get("folder")
             if synced is None or self._folder.identity() not in (None, synced):
                 self.sync(embed="quick")
-
-
-def _locate(
-    folder: str | os.PathLike[str] | None,
-    index: str | os.PathLike[str] | None,
-    loaders: Mapping[str, Loader] | None,
-    metadata: MetadataChoice | None,
-) -> tuple[Folder | None, Path]:
-    """The folder to read, if any, and where the index is. Both survive a change of directory."""
-    location = None if index is None else Path(index).expanduser().resolve()
-    if folder is None:
-        if location is None:
-            raise ConfigError("A library needs a folder to read, or index= to keep what you add.")
-        if loaders or metadata:
-            raise ConfigError("loaders= and metadata= are for a folder's files. Pass the folder.")
-        return None, location
-    path = Path(folder).expanduser()
-    require_folder(path)
-    require_metadata_choice(metadata)
-    path = path.resolve()
-    if (
-        location
-        and location.is_relative_to(path)
-        and (location == path or _holds_documents(location))
-    ):
-        raise ConfigError(f"{index} is a folder of documents. Give the index a folder of its own.")
-    if isinstance(metadata, str | os.PathLike):
-        metadata = Path(metadata).expanduser().resolve()
-    location = location or path / DEFAULT_INDEX
-    return Folder(path, location, by_extension(loaders), metadata), location
-
-
-def _holds_documents(location: Path) -> bool:
-    return any(location.glob("[!.]*")) and not holds_index(location)

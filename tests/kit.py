@@ -1,6 +1,7 @@
 """What the tests build their inputs from."""
 
 import io
+import json
 import os
 import re
 import subprocess
@@ -9,9 +10,12 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from click.testing import CliRunner
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
+
+from ragkit.cli.app import app
 
 ROOT = Path(__file__).parent.parent
 HANDBOOK = ROOT / "examples" / "handbook"
@@ -86,6 +90,16 @@ def python(*arguments, cwd=None, input=None, **environment):
         env={**os.environ, "PYTHONPATH": str(ROOT / "tests"), **environment},
         timeout=600,
     )
+
+
+def ragkit(*arguments, code=0):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
+
+
+def as_json(*arguments):
+    return json.loads(ragkit(*arguments, "--json").stdout)
 
 
 def sources(found):

@@ -7,6 +7,7 @@ from kit import WordEmbedder, python, sources, texts, write
 
 import ragkit
 from ragkit import ConfigError, Document, Library, StoreError
+from ragkit.testing import ScriptedModel
 
 ACME = {"customer": "acme"}
 
@@ -179,3 +180,23 @@ def test_faulty_argument_is_refused_before_anything_is_written(folder, arguments
     with pytest.raises(ConfigError):
         Library(**{"folder": folder, **arguments})
     assert not list(folder.iterdir())
+
+
+def test_qa_and_retriever_are_steps_that_keep_to_their_scope(tmp_path, embedder):
+    store = Library(index=tmp_path, embedder=embedder)
+    store.add(Document(f"The refund was {n} euros.", f"t{n}", {"n": n}) for n in (40, 95))
+    scoped, model = store.scoped({"n": 40}), ScriptedModel(lambda request: '"40 euros" [1]')
+    assert [hit.source for hit in scoped.retriever(rerank=False).invoke("refund")] == ["t40"]
+    assert list(scoped.qa().stream("How much was the refund?")) == ["40 euros"]
+    answers = scoped.qa(model=model).batch(["Refund?", "How much?"])
+    answers += dict(scoped.ask_each("Refund?", model=model, chain="refine")).values()
+    assert [answer.citations[0].status for answer in answers] == ["quoted"] * 3
+    assert not any("95" in request.text for request in model.requests)
+
+
+def test_ask_uses_no_model_that_the_caller_did_not_name(handbook, monkeypatch, serve):
+    server = serve(lambda seen: None)
+    monkeypatch.setenv("RAGKIT_MODEL", "ollama:m")
+    monkeypatch.setenv("OLLAMA_HOST", server.url)
+    assert Library(handbook).ask("How long is parental leave?").text == "20 weeks"
+    assert server.seen == []

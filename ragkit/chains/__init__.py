@@ -1,5 +1,25 @@
-"""From passages to an answer."""
+"""From passages to an answer, a summary or records: by a reader, or by a language model."""
 
+from ragkit.chains.llm import LLMChain
+from ragkit.chains.map_reduce import MapReduceChain
+from ragkit.chains.map_rerank import MapRerankChain
 from ragkit.chains.readers import OnnxReader, Reader, Span
+from ragkit.chains.records import ExtractChain, Extraction, Record
+from ragkit.chains.refine import RefineChain
+from ragkit.chains.stuff import StuffChain
+from ragkit.chains.summaries import SummarizeChain
 
-__all__ = ["OnnxReader", "Reader", "Span"]
+__all__ = [
+    "ExtractChain",
+    "Extraction",
+    "LLMChain",
+    "MapReduceChain",
+    "MapRerankChain",
+    "OnnxReader",
+    "Reader",
+    "Record",
+    "RefineChain",
+    "Span",
+    "StuffChain",
+    "SummarizeChain",
+]

@@ -16,9 +16,11 @@ from ragkit.chains.readers import Reader, Span
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Document
 from ragkit.core.errors import ModelError
-from ragkit.core.sentences import sentence_spans
+from ragkit.core.sentences import sentence_spans, sentences_around
 from ragkit.core.text import fold, trim
 from ragkit.indexes.terms import query_terms
+
+Lookup = Callable[[str], Document | None]
 
 NOT_FOUND = "The documents don't answer this."
 
@@ -56,9 +58,7 @@ class _Passage:
     span: Span | None = None
 
 
-def extract_answer(
-    question: str, hits: Sequence[Hit], reader: Reader, lookup: Callable[[str], Document | None]
-) -> Answer:
+def extract_answer(question: str, hits: Sequence[Hit], lookup: Lookup, reader: Reader) -> Answer:
     """The answer that the best of the hits give. `lookup` finds a hit's document by its source."""
     passages = _read(question, _worth_reading(hits, lookup), reader)
     kind, warnings = kind_of(question), []
@@ -70,7 +70,7 @@ def extract_answer(
     if spanned:
         passage = max(spanned, key=lambda p: _merit(p, hits[0]))
         assert passage.span is not None
-        quoted = _sentences_around(passage.hit.text, passage.span)
+        quoted = sentences_around(passage.hit.text, passage.span.start, passage.span.end)
         answered = quoted if kind == "statement" else (passage.span.start, passage.span.end)
         if passage.span.score + (passage.relevance or 0) / 4 < 0:
             warnings.append("The reader is unsure of this answer. Read the quote with care.")
@@ -93,18 +93,18 @@ def extract_answer(
     )
 
 
-def _worth_reading(hits: Sequence[Hit], lookup: Callable[[str], Document | None]) -> list[_Passage]:
+def _worth_reading(hits: Sequence[Hit], lookup: Lookup) -> list[_Passage]:
     best = [(hit, _log_odds(hit.relevance)) for hit in hits[:_MOST_READ]]
     least = max([_LEAST_RELEVANCE, *(odds - _READ_WITHIN for _, odds in best if odds is not None)])
     best = [(hit, odds) for hit, odds in best if odds is None or odds >= least]
     documents = {source: lookup(source) for source in {hit.source for hit, _ in best}}
     return [
-        _Passage(_without_headings(hit, documents[hit.source]), documents[hit.source], odds)
+        _Passage(without_headings(hit, documents[hit.source]), documents[hit.source], odds)
         for hit, odds in best
     ]
 
 
-def _without_headings(hit: Hit, document: Document | None) -> Hit:
+def without_headings(hit: Hit, document: Document | None) -> Hit:
     if document is None or document.content_hash != hit.content_hash:
         return hit
     start, end = trim(document.text, document.past_headings(hit.start), hit.end)
@@ -140,11 +140,6 @@ def _merit(passage: _Passage, first: Hit) -> float:
     assert passage.span is not None
     searched = 10 * passage.hit.score / (abs(first.score) or 1)
     return passage.span.score + (searched if passage.relevance is None else passage.relevance)
-
-
-def _sentences_around(text: str, span: Span) -> tuple[int, int]:
-    touched = [(a, b) for a, b in sentence_spans(text) if a < span.end and span.start < b]
-    return touched[0][0], touched[-1][1]
 
 
 def _best_paragraph(question: str, text: str) -> tuple[int, int]:

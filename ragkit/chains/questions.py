@@ -16,6 +16,13 @@ _EXPLANATION = re.compile(
     re.I,
 )
 _FACT = re.compile(r"\b(what|which|who|whom|whose|when|where|how|name)\b|\?", re.I)
+_DOCUMENTS = r"(documents|files|contracts|agreements|leases|reports|papers|policies|invoices|ones)"
+_WHICH_ONES = re.compile(
+    rf"\s*(in )?which (of (the|these|our|my) )?"
+    rf"((\w+ ){{0,2}}{_DOCUMENTS}|\w{{2,}}[^\Wisu]s(?<!does)|of them) "
+    r"(?P<topic>\w.*?)[\s?]*",
+    re.I | re.S,
+)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]{2,}\b")
 
 
@@ -29,6 +36,12 @@ def kind_of(question: str) -> Kind:
     if _EXPLANATION.search(question):
         return "explanation"
     return "fact" if _FACT.search(question) else "statement"
+
+
+def topic_of(question: str) -> str | None:
+    """`renew automatically`, for `Which contracts renew automatically?`. None for other kinds."""
+    found = _WHICH_ONES.fullmatch(question)
+    return found["topic"] if found else None
 
 
 def names_in(question: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import ragkit
-from ragkit.cli import asking, indexing, terminal
+from ragkit.cli import asking, digesting, indexing, terminal
 from ragkit.core.errors import RagkitError
 
 
@@ -32,7 +32,15 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[asking.ask, asking.search, indexing.index, indexing.status, indexing.read],
+    commands=[
+        asking.ask,
+        asking.search,
+        digesting.summarize,
+        digesting.extract,
+        indexing.index,
+        indexing.status,
+        indexing.read,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(ragkit.__version__, message="ragkit %(version)s")

@@ -1,23 +1,16 @@
 """The commands that put a question to a folder: `ask` and `search`."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict
-from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ragkit.cli import options, terminal
-from ragkit.core.answers import Answer, Citation, Hit
+from ragkit.cli import options, results, tables, terminal
 from ragkit.core.filters import Where
 
 if TYPE_CHECKING:
-    from ragkit.library import Library, Mode
-
-_NEAREST = 3
-_PREVIEW_CHARACTERS = 280
+    from ragkit.chains.choice import ChainChoice
+    from ragkit.library import Mode
 
 
 @click.command()
@@ -25,26 +18,39 @@ _PREVIEW_CHARACTERS = 280
 @click.argument("question")
 @options.searching
 @click.option("--reader", metavar="MODEL", help="A question-answering model's name or folder.")
+@options.modelled
+@click.option(
+    "--chain",
+    type=click.Choice(["stuff", "map-reduce", "refine", "map-rerank"]),
+    help="How a model reads the passages. Default: stuff if they fit, else map-reduce.",
+)
+@click.option("--each", is_flag=True, help="Ask every document, and give a row for each.")
+@click.option("--csv", is_flag=True, help="Print the rows of --each as CSV.")
 @options.embedding
 @options.output
 def ask(
     question: str,
-    k: int,
-    where: Where | None,
-    mode: "Mode",
-    rerank: bool,
+    chain: "ChainChoice | None",
+    each: bool,
+    csv: bool,
+    verbose: bool,
     json: bool,
-    **opening: Any,
+    **given: Any,
 ) -> None:
     """Answer a question, with the sentence, the file and the page."""
-    with _synced(**opening) as library:
-        answer = library.ask(question, k=k, mode=mode, where=where, rerank=rerank)
-    if json:
-        terminal.print_json(asdict(answer))
-    else:
-        _show_answer(answer)
-    for warning in answer.warnings:
-        terminal.note(warning)
+    from ragkit.chains.choice import get_chain
+
+    if csv and (json or not each):
+        raise click.UsageError("--csv goes with --each, and not with --json.")
+    combine = get_chain(chain, options.take_model(given))
+    asking = {key: given.pop(key) for key in ("k", "where", "mode", "rerank")}
+    with options.synced_library(**given) as library:
+        if each:
+            answers = library.ask_each(question, chain=combine, verbose=verbose, **asking)
+            tables.show_each(answers, "json" if json else "csv" if csv else "table")
+        else:
+            qa = library.qa(chain=combine, **asking)
+            results.answer_with(qa, question, json=json, verbose=verbose, live=bool(combine))
 
 
 @click.command()
@@ -72,7 +78,7 @@ def search(
     from ragkit.indexes.status import gaps
     from ragkit.library import NONE_PASSES
 
-    with _synced(**opening) as library:
+    with options.synced_library(**opening) as library:
         hits = library.search(
             query,
             k,
@@ -88,61 +94,8 @@ def search(
     if json:
         terminal.print_json({"hits": [asdict(hit) for hit in hits]})
     elif hits:
-        _show_hits(hits, whole=True)
+        results.show_hits(hits, whole=True)
     else:
         terminal.say("No passage matches.")
     for warning in warnings:
         terminal.note(warning)
-
-
-@contextmanager
-def _synced(*, sync: bool, **opening: Any) -> Iterator["Library"]:
-    with options.open_library(sync=sync, **opening) as library:
-        if sync:
-            with terminal.progress_bars() as progress:
-                report = library.sync(embed="quick", progress=progress)
-            lasting = set(library.status().warnings if report.warnings else ())
-            for warning in report.warnings:
-                if warning not in lasting:  # those come with the results
-                    terminal.note(warning)
-        yield library
-
-
-def _show_answer(answer: Answer) -> None:
-    if "\n" in answer.text:  # a passage, whose lines may be code or a list
-        terminal.say(answer.text)
-    else:
-        terminal.paragraph(answer.text, bold=True)
-    for citation in answer.citations:
-        terminal.say()
-        if citation.quote.split() != answer.text.split():
-            terminal.paragraph(f"“{citation.quote}”", "  ")
-        terminal.say(f"  {_place(citation)}", fg="cyan")
-    if answer.abstained and answer.hits:
-        terminal.say("\nThe nearest passages:\n")
-        _show_hits(answer.hits[:_NEAREST], whole=False)
-
-
-def _show_hits(hits: Sequence[Hit], *, whole: bool) -> None:
-    for rank, hit in enumerate(hits, 1):
-        if rank > 1:
-            terminal.say()
-        terminal.say(
-            f"{rank}. {_place(hit)}" + (f"  ({hit.score:.2f})" if whole else ""), fg="cyan"
-        )
-        if whole:
-            terminal.say(textwrap.indent(hit.text, "   "))
-        else:
-            terminal.paragraph(_preview(hit), "   ")
-
-
-def _preview(hit: Hit) -> str:
-    """How a passage begins, without the headings that would run into its first sentence."""
-    headings = ["", *hit.context.split(" > ")]
-    lines = dropwhile(lambda line: line.strip("# ") in headings, hit.text.splitlines())
-    text = " ".join((" ".join(lines) or hit.text).split())
-    return text[:_PREVIEW_CHARACTERS] + "…" * (len(text) > _PREVIEW_CHARACTERS)
-
-
-def _place(found: Hit | Citation) -> str:
-    return f"{found.source}, {found.location}" if found.location else found.source

@@ -1,17 +1,20 @@
 """The arguments that several commands share, and what they turn into."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ragkit.cli import terminal
 from ragkit.cli.conditions import parse_where
-from ragkit.core.errors import StoreError
+from ragkit.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:
     from ragkit.library import Library
+    from ragkit.llms import Model
     from ragkit.loaders import Loader
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -29,7 +32,9 @@ folder = _together(
 )
 embedding = _together(
     click.option(
-        "--embedder", metavar="MODEL", help="A model's name or folder. Default: the index's."
+        "--embedder",
+        metavar="MODEL",
+        help="A model's name or folder, openai:NAME or ollama:NAME. Default: the index's.",
     ),
     click.option(
         "--threads", type=click.IntRange(1), metavar="N", help="Cores to use. Default: all."
@@ -60,6 +65,20 @@ searching = _together(
     ),
     click.option("--reranker", metavar="MODEL", help="A cross-encoder's name or folder."),
 )
+modelled = _together(
+    click.option(
+        "--model",
+        metavar="PROVIDER:NAME",
+        envvar="RAGKIT_MODEL",
+        help="A language model: ollama:, openai:, anthropic: or hf:. Default: $RAGKIT_MODEL.",
+    ),
+    click.option("--base-url", metavar="URL", help="The model's server, if not the usual one."),
+    click.option(
+        "--context-window", type=click.IntRange(1), metavar="N", help="The model's, in tokens."
+    ),
+    click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest reply."),
+    click.option("--verbose", is_flag=True, help="Show each prompt, reply, time and token count."),
+)
 engines = _together(
     click.option("--pdf-engine", type=click.Choice(["pdfium", "pypdf"]), help="What reads PDF."),
     click.option(
@@ -81,7 +100,8 @@ output = _together(
 def open_library(folder: Path, index: Path | None, *, sync: bool, **parts: Any) -> "Library":
     """With no sync to come, the index must be there already, and the folder need not be."""
     from ragkit.indexes.local import holds_index
-    from ragkit.library import DEFAULT_INDEX, Library
+    from ragkit.indexes.location import DEFAULT_INDEX
+    from ragkit.library import Library
     from ragkit.loaders.walk import require_folder
 
     if sync:
@@ -91,6 +111,39 @@ def open_library(folder: Path, index: Path | None, *, sync: bool, **parts: Any) 
         require_folder(folder.expanduser())
         raise StoreError(f"There is no index at {location} yet. Run `ragkit index` first.")
     return Library(index=location, **parts)
+
+
+def take_model(given: dict[str, Any]) -> "Model | None":
+    """Take the model's flags out of a command's arguments. The name `none` means no model."""
+    from ragkit.llms import get_model
+
+    name = given.pop("model")
+    settings = {key: given.pop(key) for key in ("base_url", "context_window", "max_tokens")}
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if name and name != "none":
+        return get_model(name, **settings)
+    if settings:
+        raise click.UsageError(f"--{next(iter(settings)).replace('_', '-')} goes with --model.")
+    return None
+
+
+def require_model(given: dict[str, Any]) -> "Model":
+    if (model := take_model(given)) is None:
+        raise ConfigError("This needs a language model. Name one with --model, or RAGKIT_MODEL.")
+    return model
+
+
+@contextmanager
+def synced_library(*, sync: bool, **opening: Any) -> Iterator["Library"]:
+    with open_library(sync=sync, **opening) as library:
+        if sync:
+            with terminal.progress_bars() as progress:
+                report = library.sync(embed="quick", progress=progress)
+            lasting = set(library.status().warnings if report.warnings else ())
+            for warning in report.warnings:
+                if warning not in lasting:  # those come with the results
+                    terminal.note(warning)
+        yield library
 
 
 def chosen_loaders(pdf_engine: Any, html_engine: Any) -> dict[str, "Loader"]:

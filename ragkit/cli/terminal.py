@@ -6,21 +6,23 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import click
+
+from ragkit.core.text import counted, printable
 
 if TYPE_CHECKING:
     from ragkit.indexes.reports import OnProgress, Progress
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+_RAW_IN_JSON = re.compile("[\x7f-\x9f]")
 _UNITS = {"reading": "file", "embedding": "chunk"}
 
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:
-    click.secho(_CONTROL.sub("\ufffd", text), err=err, **style)
+    click.secho(printable(text), err=err, **style)
 
 
 def paragraph(text: str, indent: str = "", **style: Any) -> None:
@@ -43,7 +45,50 @@ def error(text: str) -> None:
 def print_json(value: object) -> None:
     """In UTF-8 whatever the locale, with the controls that JSON allows raw escaped too."""
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace"))
+    click.echo(
+        _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")
+    )
+
+
+class LiveText:
+    """Text as it arrives. Until then, a terminal shows how many calls a long chain has made."""
+
+    def __init__(self) -> None:
+        self._calls, self._counting, self._mid_line = 0, False, False
+
+    def write(self, text: str) -> None:
+        self._clear_count()
+        click.echo(printable(text.replace("\r", "")), nl=False)
+        self._mid_line = True
+
+    def note(self, text: str) -> None:
+        self._end_line()
+        note(text)
+
+    def count_call(self) -> None:
+        self._calls += 1
+        if sys.stderr.isatty() and not self._mid_line:
+            click.secho(
+                f"{counted(self._calls, 'model call')} done\r", nl=False, err=True, dim=True
+            )
+            self._counting = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._end_line()
+
+    def _end_line(self) -> None:
+        self._clear_count()
+        if self._mid_line:
+            click.echo()
+            self._mid_line = False
+
+    def _clear_count(self) -> None:
+        if self._counting:
+            click.echo("\x1b[K", nl=False, err=True)
+            self._counting = False
 
 
 class NoteHandler(logging.Handler):
@@ -76,3 +121,12 @@ def progress_bars() -> Iterator["OnProgress | None"]:
     finally:
         for bar in bars.values():
             bar.close()
+
+
+@contextmanager
+def counter(title: str, unit: str) -> Iterator[Callable[[], object]]:
+    """A running count, if someone is watching."""
+    from tqdm import tqdm
+
+    with tqdm(desc=title, unit=f" {unit}s", leave=False, delay=0.3, disable=None) as bar:
+        yield bar.update

@@ -32,7 +32,11 @@ class Hit:
 
 @dataclass(frozen=True, kw_only=True)
 class Citation:
-    """The words that an answer rests on: `quote` is the document's text from `start` to `end`."""
+    """The words that an answer rests on: `quote` is the document's text from `start` to `end`.
+
+    Only if `invalid` it is not: then it is what the model claimed. `number` is the `[n]` that
+    stands for this passage in a model's answer.
+    """
 
     source: str
     page: int | None
@@ -42,15 +46,28 @@ class Citation:
     quote: str
     status: CitationStatus
     content_hash: str
+    number: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Usage:
-    """What an answer cost in calls to a language model. The reader makes none."""
+    """What an answer cost in calls to a language model. The reader makes none.
+
+    If `estimated`, a server did not tell its token counts.
+    """
 
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    estimated: bool = False
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            estimated=self.estimated or other.estimated,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,8 +21,25 @@ class ModelError(RagkitError):
     """A model cannot be fetched, loaded or run."""
 
 
+class ParseError(RagkitError):
+    """A model's reply is not in the form that was asked for. `text` is that reply."""
+
+    def __init__(self, message: str, text: str = "") -> None:
+        super().__init__(message)
+        self.text = text
+
+
 class LimitError(RagkitError):
     """An input is past one of the documented limits."""
+
+
+class ContextWindowError(LimitError, ModelError):
+    """A prompt is too long for its model. A chain that meets this packs less, and tries again."""
+
+
+def require_seconds(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
+        raise ConfigError(f"{name} must be a number of seconds above 0, not {value!r}.")
 
 
 def require_count(name: str, value: object, *, least: int = 1) -> None:

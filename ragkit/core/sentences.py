@@ -47,6 +47,12 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return [(start, end) for start, end in spans if start < end]
 
 
+def sentences_around(text: str, start: int, end: int) -> tuple[int, int]:
+    """The span of the whole sentences that a span touches."""
+    touched = [(a, b) for a, b in sentence_spans(text) if a < end and start < b]
+    return touched[0][0], touched[-1][1]
+
+
 def _wrap_width(text: str) -> int:
     lengths = sorted(len(line) for line in text.split("\n"))
     return max(_NARROWEST, min(lengths[len(lengths) * 4 // 5], _WIDEST))

@@ -3,13 +3,24 @@
 import re
 import unicodedata
 
+# Scripts with no spaces between words, or few.
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 _TYPED = str.maketrans("‘’“”‐–—−", "''\"\"----", "\xad")
 
 
 def clean(text: str) -> str:
     """Replace NUL with a space and a lone surrogate with U+FFFD. Offsets stay as they were."""
+    if text.isascii():
+        return text.replace("\0", " ")
     return _UNSTORABLE.sub(lambda found: " " if found[0] == "\0" else "\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which a text could command a terminal."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def fold(text: str) -> str:

@@ -2,7 +2,15 @@
 
 from ragkit.embeddings.choice import get_embedder
 from ragkit.embeddings.embedder import Embedder
+from ragkit.embeddings.hosted import OllamaEmbedder, OpenAIEmbedder
 from ragkit.embeddings.onnx import OnnxEmbedder
 from ragkit.embeddings.sentence_transformer import SentenceTransformerEmbedder
 
-__all__ = ["Embedder", "OnnxEmbedder", "SentenceTransformerEmbedder", "get_embedder"]
+__all__ = [
+    "Embedder",
+    "OllamaEmbedder",
+    "OnnxEmbedder",
+    "OpenAIEmbedder",
+    "SentenceTransformerEmbedder",
+    "get_embedder",
+]

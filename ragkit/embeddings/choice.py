@@ -5,6 +5,7 @@ import os
 
 from ragkit.core.errors import ConfigError
 from ragkit.embeddings.embedder import Embedder
+from ragkit.embeddings.hosted import OllamaEmbedder, OpenAIEmbedder
 from ragkit.embeddings.onnx import OnnxEmbedder
 from ragkit.embeddings.sentence_transformer import SentenceTransformerEmbedder
 from ragkit.inference import defaults, pytorch
@@ -18,8 +19,11 @@ def get_embedder(
     """The embedder for a hub name or a folder. An embedder is returned as it is.
 
     The model runs on ragkit's own engine if it can, else on sentence-transformers, which
-    `st:NAME` asks for outright.
+    `st:NAME` asks for outright. `openai:NAME` and `ollama:NAME` are on a server.
     """
+    if isinstance(model, str) and model.startswith(("openai:", "ollama:")):
+        provider, _, name = model.partition(":")
+        return (OpenAIEmbedder if provider == "openai" else OllamaEmbedder)(name)
     if isinstance(model, str | os.PathLike):
         own = functools.partial(OnnxEmbedder, threads=threads)
         return pytorch.on_best_engine(model, own, SentenceTransformerEmbedder)

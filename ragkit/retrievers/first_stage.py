@@ -8,12 +8,13 @@ from ragkit.core.errors import StoreError, require_count
 from ragkit.core.filters import Where
 from ragkit.indexes import Searchable
 from ragkit.retrievers.query import Query
+from ragkit.retrievers.retriever import RetrieverStep
 
 _DEPTH = 100  # how many hits of each kind are fused
 
 
 @dataclass(frozen=True)
-class KeywordRetriever:
+class KeywordRetriever(RetrieverStep):
     """Scores are BM25, from 0 up."""
 
     store: Searchable
@@ -26,7 +27,7 @@ class KeywordRetriever:
 
 
 @dataclass(frozen=True)
-class DenseRetriever:
+class DenseRetriever(RetrieverStep):
     """Scores are cosines, from -1 to 1."""
 
     store: Searchable
@@ -45,7 +46,7 @@ class DenseRetriever:
 
 
 @dataclass(frozen=True)
-class HybridRetriever:
+class HybridRetriever(RetrieverStep):
     """Scores run from 0 to 1: the mean of BM25 and cosine, each scaled over its best hits.
 
     A chunk that has no vector yet is scored on its keywords alone, at their full weight.

@@ -8,17 +8,18 @@ from ragkit.core.answers import Hit
 from ragkit.core.documents import with_context
 from ragkit.core.errors import ConfigError, ModelError, require_count
 from ragkit.core.filters import Where
+from ragkit.embeddings.diversity import most_varied, require_diversity
 from ragkit.indexes import Searchable
 from ragkit.retrievers.first_stage import best_first, scaled
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import OnnxReranker, Reranker
-from ragkit.retrievers.retriever import Retriever
+from ragkit.retrievers.retriever import Retriever, RetrieverStep
 
 _FIRST_STAGE_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
-class RerankRetriever:
+class RerankRetriever(RetrieverStep):
     """Scores run from 0 to 1: the reranker's opinion of each candidate, blended with its first
     score, as a reranker alone can rank worse than the search did.
     """
@@ -55,7 +56,7 @@ def _blend(relevance: float, first: float) -> float:
 
 
 @dataclass(frozen=True)
-class MMRRetriever:
+class MMRRetriever(RetrieverStep):
     """Maximal marginal relevance: each next hit is good, and unlike those before it.
 
     `diversity` runs from 0, the order of the scores, to 1. Hits keep their scores.
@@ -68,8 +69,7 @@ class MMRRetriever:
     candidates: int = 20
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.diversity, int | float) and 0 <= self.diversity <= 1):
-            raise ConfigError(f"diversity must be a number from 0 to 1, not {self.diversity!r}.")
+        require_diversity(self.diversity)
 
     def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
         require_count("k", k)
@@ -87,17 +87,12 @@ class MMRRetriever:
             ]
         )
         goodness = scaled(hits, floor=min(0, *(hit.score for hit in hits)))
-        worth = (1 - self.diversity) * np.array([goodness[hit.id] for hit in hits])
-        chosen = [0]
-        while len(chosen) < min(k, len(hits)):
-            marginal = worth - self.diversity * (vectors @ vectors[chosen].T).max(axis=1, initial=0)
-            marginal[chosen] = -np.inf
-            chosen.append(int(marginal.argmax()))
+        chosen = most_varied(vectors, [goodness[hit.id] for hit in hits], k, self.diversity)
         return [hits[index] for index in chosen]
 
 
 @dataclass(frozen=True)
-class MinScoreRetriever:
+class MinScoreRetriever(RetrieverStep):
     """Leaves out the hits that score under `min_score`, on the scale of the given retriever."""
 
     retriever: Retriever

@@ -6,24 +6,12 @@ import sys
 
 import click
 import pytest
-from click.testing import CliRunner
-from kit import pdf, python, write
+from kit import as_json, pdf, python, ragkit, write
 
-from ragkit.cli.app import app
 from ragkit.cli.conditions import parse_where
 from ragkit.core.filters import compile_filter
 
 QUESTION = "How long is parental leave?"
-
-
-def ragkit(*arguments, code=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
-
-
-def as_json(*arguments):
-    return json.loads(ragkit(*arguments, "--json").stdout)
 
 
 def test_ask_shows_the_answer_the_sentence_the_file_and_the_page(handbook):
@@ -40,7 +28,7 @@ def test_ask_as_json_has_every_field(handbook):
     assert list(answer) == ["text", "abstained", "citations", "hits", "warnings", "usage"]
     assert (
         " ".join(answer["citations"][0])
-        == "source page location start end quote status content_hash"
+        == "source page location start end quote status content_hash number"
     )
     assert len(answer["hits"]) == 2
 

@@ -1,0 +1,130 @@
+"""What the combine chains share: gather passages, run a strategy, check it, build the Answer."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ragkit.chains.budget import Budget, within_window
+from ragkit.chains.checking import check_citations
+from ragkit.chains.extractive import NOT_FOUND
+from ragkit.chains.passages import Passage, as_passages, numbered
+from ragkit.chains.replies import declines, is_signal
+from ragkit.core.answers import Answer
+from ragkit.core.errors import ConfigError, require_count
+from ragkit.core.events import Event, Run, TextDelta
+from ragkit.core.runnable import Runnable
+from ragkit.core.runs import Tally, quietly, relay
+from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.prompts import Prompt
+from ragkit.prompts.hub import built_in
+from ragkit.prompts.templates import as_prompt
+
+_CONCURRENCY = 8
+_LEAST_RELEVANCE = 1e-3  # a small model answers from anything, so the reranker declines for it
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A strategy's text, all the passages as it numbered them, and those that the text may cite."""
+
+    text: str
+    passages: Sequence[Passage]
+    shown: Sequence[Passage]
+    warnings: Sequence[str] = ()
+
+
+class CombineChain(Runnable[str | Mapping[str, Any], Answer]):
+    """Takes `{"question": ..., "documents": [...]}`, or with a retriever, just the question.
+
+    Any other key is a value for the prompts.
+    """
+
+    def __init__(
+        self, model: ModelChoice, retriever: Any = None, *, concurrency: int | None = None
+    ) -> None:
+        self.model = as_model(model)
+        self._retriever = None if retriever is None else Runnable.of(retriever)
+        self.concurrency = concurrency_for(self.model.concurrency, concurrency)
+
+    @abstractmethod
+    def combine(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
+        """The strategy. With no question among the budget's values, it is summarising."""
+
+    def run(self, input: str | Mapping[str, Any], /) -> Run[Answer]:
+        values = dict(input) if isinstance(input, Mapping) else {"question": input}
+        question, documents = values.get("question"), values.pop("documents", None)
+        if not (isinstance(question, str) and question.strip()):
+            raise ConfigError(f'A chain needs a "question" with some words, and got {question!r}.')
+        tally = Tally()
+        if documents is None:
+            if self._retriever is None:
+                raise ConfigError(
+                    'This chain has no retriever, so pass {"question": ..., "documents": [...]}.'
+                )
+            documents = yield from tally.watch(quietly(self._retriever.run(question)))
+        return (yield from self.conclude(as_passages(documents), values, tally))
+
+    def conclude(
+        self, passages: Sequence[Passage], values: Mapping[str, Any], tally: Tally
+    ) -> Run[Answer]:
+        streamed = False
+
+        def noting(event: Event) -> Iterator[Event]:
+            nonlocal streamed
+            streamed = streamed or isinstance(event, TextDelta)
+            yield event
+
+        outcome = Outcome(NOT_FOUND, numbered(passages), ())
+        if self._worth_a_call(passages):
+            work = within_window(self.model, values, lambda budget: self.combine(budget, passages))
+            outcome = yield from tally.watch(relay(work, noting))
+        answer = _checked(outcome, values.get("question", ""), tally)
+        if not streamed:
+            yield TextDelta(answer.text)
+        return answer
+
+    def _worth_a_call(self, passages: Sequence[Passage]) -> bool:
+        opinions = [passage.hit.relevance for passage in passages]
+        hopeful = any(opinion is None or opinion >= _LEAST_RELEVANCE for opinion in opinions)
+        return hopeful or (bool(passages) and self.model.style == "chat")
+
+
+def concurrency_for(of_model: int | None, given: int | None) -> int:
+    if given is not None:
+        require_count("concurrency", given)
+    return given or of_model or _CONCURRENCY
+
+
+def chosen(prompt: Prompt | str | None, default: str, *needed: str) -> Prompt:
+    """The caller's prompt, if it has a place for what the chain gives, or else the built-in one."""
+    if prompt is None:
+        return built_in(default)
+    prompt = as_prompt(prompt)
+    if lacking := [name for name in ("context", *needed) if name not in prompt.input_variables]:
+        raise ConfigError(
+            f"This prompt must use {{{lacking[0]}}}, as the built-in {default!r} does."
+        )
+    return prompt
+
+
+def is_empty(budget: Budget, text: str) -> bool:
+    """Whether a step's reply has nothing to pass on."""
+    return not text.strip() or (declines(text) if "question" in budget.values else is_signal(text))
+
+
+def _checked(outcome: Outcome, question: str, tally: Tally) -> Answer:
+    text, warnings = outcome.text.strip(), [*outcome.warnings, *tally.warnings]
+    if not text:
+        warnings.append("The model gave an empty reply.")
+    text = NOT_FOUND if not text or is_signal(text) else text
+    abstained = text == NOT_FOUND or (bool(question) and declines(text))
+    citations, faults = ([], []) if abstained else check_citations(text, outcome.shown, question)
+    return Answer(
+        text=text,
+        abstained=abstained,
+        citations=citations,
+        hits=[passage.hit for passage in outcome.passages],
+        warnings=[*faults, *warnings],
+        usage=tally.usage,
+    )

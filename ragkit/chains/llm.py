@@ -1,0 +1,57 @@
+"""The simplest chain: a prompt, a model and a parser."""
+
+from typing import Any, TypeVar, overload
+
+from ragkit.core.errors import require_count
+from ragkit.core.events import Run
+from ragkit.core.runnable import Runnable
+from ragkit.core.runs import quietly
+from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.parsers import OutputParser, StrOutputParser
+from ragkit.prompts import Prompt
+from ragkit.prompts.templates import as_prompt
+
+T = TypeVar("T", covariant=True)
+P = TypeVar("P")
+
+
+class LLMChain(Runnable[Any, T]):
+    """Gives the reply's text, or what `parser` makes of it after at most `repairs` more calls.
+
+    A prompt's `{format_instructions}` is filled from the parser.
+    """
+
+    @overload
+    def __init__(self: "LLMChain[str]", prompt: Prompt | str, model: ModelChoice) -> None: ...
+    @overload
+    def __init__(
+        self: "LLMChain[P]",
+        prompt: Prompt | str,
+        model: ModelChoice,
+        parser: OutputParser[P],
+        *,
+        repairs: int = 0,
+    ) -> None: ...
+    def __init__(
+        self,
+        prompt: Prompt | str,
+        model: ModelChoice,
+        parser: OutputParser[Any] | None = None,
+        *,
+        repairs: int = 0,
+    ) -> None:
+        require_count("repairs", repairs, least=0)
+        self.prompt, self.model = as_prompt(prompt), as_model(model)
+        self.parser: OutputParser[Any] = parser or StrOutputParser()
+        self._repairs = repairs
+        if "format_instructions" in self.prompt.input_variables and parser:
+            self.prompt = self.prompt.partial(format_instructions=parser.get_format_instructions())
+
+    def run(self, input: Any, /) -> Run[T]:
+        prompt = self.prompt.for_model(self.model).invoke(input)
+        call = self.model.run(prompt)
+        reply = yield from quietly(call) if self._repairs else call  # it may yet be replaced
+        result: T = yield from self.parser.repairing(
+            reply, prompt, self.model, repairs=self._repairs
+        )
+        return result

@@ -1,0 +1,119 @@
+"""Numbered passages: what a chain makes of its documents, and how a model is shown them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ragkit.core.answers import Hit
+from ragkit.core.documents import Chunk, Document
+from ragkit.core.errors import ConfigError
+from ragkit.core.sentences import sentence_breaks
+from ragkit.core.text import trim
+from ragkit.core.tokens import estimate_tokens
+from ragkit.llms.requests import Style
+from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.loaders.splitters.sections import sections
+
+Material = Hit | Chunk | Document | str
+
+_DELIMITER = re.compile(r"<(?=\s*/?\s*(?:passage|note)\b)", re.I)
+_LONGEST_LABEL = 160
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`origin` tells which of the given documents or hits it is from."""
+
+    hit: Hit
+    origin: int
+    number: int = 0
+
+    @property
+    def text(self) -> str:
+        return self.hit.text
+
+    def shown(self, style: Style) -> str:
+        """Between delimiters that its own text cannot close. Tags only confuse a small model."""
+        if style != "chat":
+            return fenced(self.text)
+        label = ", ".join(filter(None, [self.hit.source, self.hit.context or self.hit.location]))
+        label = " ".join(re.sub('["<>]', " ", label.replace(" > ", " / ")).split())[:_LONGEST_LABEL]
+        source = f' source="{label}"' if label else ""
+        return f'<passage number="{self.number}"{source}>\n{defused(self.text)}\n</passage>'
+
+
+def fenced(text: str) -> str:
+    return '"""' + re.sub('"{3,}', '"', " ".join(text.split())) + '"""'
+
+
+def defused(text: str) -> str:
+    return _DELIMITER.sub("&lt;", text)
+
+
+def as_passages(documents: Iterable[Material] | Material) -> list[Passage]:
+    """A document is parted at its pages and headings, so that a citation can name one."""
+    given = [documents] if isinstance(documents, Material) else documents
+    if not isinstance(given, Iterable):
+        raise ConfigError(f"Expected a list of documents, and got a {type(given).__name__}.")
+    return [
+        Passage(hit, origin)
+        for origin, item in enumerate(given)
+        for hit in _hits(item, origin)
+        if hit.text.strip()
+    ]
+
+
+def numbered(passages: Iterable[Passage]) -> list[Passage]:
+    return [replace(passage, number=number) for number, passage in enumerate(passages, 1)]
+
+
+def split(passage: Passage, tokens: int) -> list[Passage]:
+    """Pieces of at most so many estimated tokens, cut at sentences where they can be."""
+    hit, end = passage.hit, len(passage.text)
+    spans = pack(
+        hit.text, 0, end, Limit(estimate_tokens, tokens), sentence_breaks(hit.text, 0, end)
+    )
+    pieces = (
+        replace(hit, id=f"{hit.id}+{a}", text=hit.text[a:b], start=hit.start + a, end=hit.start + b)
+        for a, b in spans
+    )
+    return [replace(passage, hit=piece) for piece in pieces]
+
+
+def places(passages: Sequence[Passage], most: int = 3) -> str:
+    """`leave.pdf, p. 2; office.txt`, for a warning."""
+    named = dict.fromkeys(", ".join(filter(None, [p.hit.source, p.hit.location])) for p in passages)
+    return "; ".join(list(named)[:most]) + "; …" * (len(named) > most)
+
+
+def _hits(item: object, origin: int) -> Iterator[Hit]:
+    match item:
+        case Hit():
+            yield item
+        case Chunk():
+            yield _hit(item)
+        case str():
+            yield from _hits(Document(item, f"document {origin + 1}"), origin)
+        case Document():
+            spans = (trim(item.text, *span) for span in sections(item, item.headings))
+            yield from (_hit(Chunk(item, start, end)) for start, end in spans if start < end)
+        case _:
+            raise ConfigError(
+                f"A chain reads documents, chunks, hits or texts, and got a {type(item).__name__}."
+            )
+
+
+def _hit(chunk: Chunk) -> Hit:
+    return Hit(
+        id=f"{chunk.source}@{chunk.start}",
+        text=chunk.text,
+        source=chunk.source,
+        page=chunk.page,
+        location=chunk.location,
+        start=chunk.start,
+        end=chunk.end,
+        score=0,
+        context=chunk.context,
+        content_hash=chunk.document.content_hash,
+        metadata=chunk.metadata,
+    )

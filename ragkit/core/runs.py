@@ -1,0 +1,133 @@
+"""Ways to drive a run: to its end, without its text, under a tally, or beside others."""
+
+import contextvars
+import logging
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from ragkit.core.answers import Usage
+from ragkit.core.events import Draft, Event, ModelFinished, Notice, Run, TextDelta
+
+T = TypeVar("T")
+
+log = logging.getLogger("ragkit")
+
+
+def finish(run: Run[T]) -> T:
+    """The result. A notice that no step has taken into its result goes to the log."""
+    try:
+        while True:
+            if isinstance(event := next(run), Notice):
+                log.warning("%s", event.text)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+def at_once(result: T) -> Run[T]:
+    """A run with no events."""
+    yield from ()
+    return result
+
+
+def relay(run: Run[T], change: Callable[[Event], Iterable[Event]]) -> Run[T]:
+    """The same run, with each event replaced by those that `change` gives for it."""
+    try:
+        while True:
+            try:
+                event = next(run)
+            except StopIteration as end:
+                result: T = end.value
+                return result
+            yield from change(event)
+    finally:
+        run.close()
+
+
+def quietly(run: Run[T]) -> Run[T]:
+    """For an inner step, whose text is not the result's."""
+    return relay(run, lambda event: (Draft(event.text) if isinstance(event, TextDelta) else event,))
+
+
+class Tally:
+    """Adds up the model calls of the runs that it watches, and takes in their notices."""
+
+    def __init__(self) -> None:
+        self.usage = Usage()
+        self.warnings: list[str] = []
+
+    def watch(self, run: Run[T]) -> Run[T]:
+        return relay(run, self._count)
+
+    def _count(self, event: Event) -> Iterable[Event]:
+        if isinstance(event, Notice):
+            if event.text not in self.warnings:
+                self.warnings.append(event.text)
+            return ()
+        if isinstance(event, ModelFinished):
+            self.usage += event.reply.usage
+        return (event,)
+
+
+def attempt(run: Run[T], errors: type[Exception] = Exception) -> Run[T | Exception]:
+    """The run's result, or its error as a value."""
+    try:
+        return (yield from run)
+    except errors as error:
+        return error
+
+
+def together(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
+    """The results in order, from at most `limit` runs at a time. None of their text is streamed.
+
+    The first error ends it. Runs under way then stop at their next event, and the rest never start.
+    """
+    waiting = deque(enumerate(map(quietly, runs)))
+    if limit == 1 or len(waiting) <= 1:
+        in_turn = []
+        for _, run in waiting:
+            in_turn.append((yield from run))
+        return in_turn
+
+    count, stopped = len(waiting), threading.Event()
+    news: queue.SimpleQueue[Event | BaseException | tuple[int, T]] = queue.SimpleQueue()
+    for _ in range(min(limit, count)):
+        work = (_work_through, waiting, news, stopped)
+        threading.Thread(target=contextvars.copy_context().run, args=work, daemon=True).start()
+    results: dict[int, T] = {}
+    try:
+        while len(results) < count:
+            item = news.get()
+            if isinstance(item, Event):
+                yield item
+            elif isinstance(item, BaseException):
+                raise item
+            else:
+                results[item[0]] = item[1]
+    finally:
+        stopped.set()
+    return [results[index] for index in range(count)]
+
+
+def _work_through(
+    waiting: deque[tuple[int, Run[T]]],
+    news: queue.SimpleQueue[Event | BaseException | tuple[int, T]],
+    stopped: threading.Event,
+) -> None:
+    while not stopped.is_set():
+        try:
+            index, run = waiting.popleft()
+        except IndexError:
+            return
+        try:
+            while not stopped.is_set():
+                news.put(next(run))
+            run.close()
+        except StopIteration as end:
+            news.put((index, end.value))
+        except BaseException as error:
+            stopped.set()
+            news.put(error)

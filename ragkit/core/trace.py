@@ -1,0 +1,29 @@
+"""Events as lines for people. No event holds a key, so no line does."""
+
+import textwrap
+
+from ragkit.core.events import Event, ModelFinished, ModelStarted, Retrieved, Retrying
+from ragkit.core.messages import as_line
+from ragkit.core.text import counted, printable
+
+
+def describe(event: Event) -> str:
+    """Nothing for the pieces of a text, which comes whole with its reply."""
+    match event:
+        case ModelStarted(model, messages):
+            return _block(f"Prompt to {model}", *map(as_line, messages))
+        case ModelFinished(model, _, reply, seconds):
+            usage, about = reply.usage, "about " * reply.usage.estimated
+            cost = f"{about}{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+            title = f"Reply from {model} ({seconds:.2f} s, {cost if usage.calls else 'cached'})"
+            return _block(title, as_line(reply))
+        case Retrieved(query, hits):
+            places = (f"{hit.score:.2f} {hit.source} {hit.location}".strip() for hit in hits)
+            return _block(f"{counted(len(hits), 'hit')} for {query!r}", *places)
+        case Retrying(reason, seconds):
+            return _block(f"Trying again in {seconds:.1f} s", reason)
+    return ""
+
+
+def _block(title: str, *lines: str) -> str:
+    return printable("\n".join([f"> {title}", *(textwrap.indent(line, "  ") for line in lines)]))

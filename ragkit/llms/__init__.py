@@ -1,0 +1,23 @@
+"""Language models behind one interface, and the messages that they take."""
+
+from ragkit.core.messages import Message, Reply, ToolCall
+from ragkit.inference.hosted.failures import TransientError
+from ragkit.llms.choice import get_model
+from ragkit.llms.model import Model
+from ragkit.llms.moderation import FlaggedError, Moderation, Verdict
+from ragkit.llms.requests import Ending, Request, Traits
+
+__all__ = [
+    "Ending",
+    "FlaggedError",
+    "Message",
+    "Model",
+    "Moderation",
+    "Reply",
+    "Request",
+    "ToolCall",
+    "Traits",
+    "TransientError",
+    "Verdict",
+    "get_model",
+]

@@ -1,0 +1,187 @@
+"""Anthropic's Messages API."""
+
+import functools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Any, Unpack
+from urllib.parse import quote
+
+from ragkit.core.answers import Usage
+from ragkit.core.errors import ModelError
+from ragkit.core.events import Draft
+from ragkit.core.messages import Message
+from ragkit.inference.hosted.addresses import anthropic_address
+from ragkit.inference.hosted.failures import UnreachableError
+from ragkit.inference.hosted.server import TIMEOUT, Json, Server
+from ragkit.llms.model import Model
+from ragkit.llms.ollama import OllamaWatch
+from ragkit.llms.options import Settings
+from ragkit.llms.requests import Ending, Generation, Request, Traits, cut_call, parsed_call
+from ragkit.llms.schemas import strict
+
+_VERSION = "2026-10-21"
+_VERSION_WITH_SAMPLING = "2023-06-01"  # the later one refuses temperature, top_p and top_k
+_MAX_TOKENS = 4096  # the API needs a cap, and every model allows this one
+_BOUND = re.compile(r'"(\w*[mM](in|ax)imum|m(in|ax)(Length|Items)|multipleOf)": \d')  # not enforced
+_INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_GROWING_FIELDS = {
+    "text_delta": "text",
+    "input_json_delta": "partial_json",
+    "thinking_delta": "thinking",
+    "signature_delta": "signature",
+}
+
+
+class AnthropicModel(Model):
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = TIMEOUT,
+        **settings: Unpack[Settings],
+    ) -> None:
+        super().__init__(f"anthropic:{model}", **settings)
+        self._model = model
+        self._server, self._older_server = (
+            Server(anthropic_address(base_url, api_key, version), model, timeout)
+            for version in (_VERSION, _VERSION_WITH_SAMPLING)
+        )
+        self._ollama = OllamaWatch(self._server, model)
+        self._counted = functools.lru_cache(256)(self._count_on_server)
+        self._counting = [True]  # shared with bound copies
+
+    def traits(self) -> Traits:
+        if traits := self._ollama.traits():
+            return traits
+        told = self._server.inquire(f"../v1/models/{quote(self._model)}").get("max_input_tokens")
+        return Traits(context_window=told or Traits.context_window)
+
+    def count_tokens(self, text: str) -> int:
+        with suppress(UnreachableError):
+            if self._counting and text.strip() and (count := self._counted(text)):
+                return count
+        return super().count_tokens(text)
+
+    def generate(self, request: Request) -> Generation:
+        self._ollama.refuse_if_too_long(request)
+        body, blocks = self._body(request), dict[int, dict[str, Any]]()
+        sampled = body.keys() & {"temperature", "top_p", "top_k"}
+        server = self._older_server if sampled else self._server
+        reason, usage = "", dict[str, Any]()
+        with server.understanding(), closing(server.stream("../v1/messages", body)) as events:
+            for event in events:
+                match event.get("type"):
+                    case "message_start":
+                        usage |= event["message"].get("usage") or {}
+                    case "content_block_start":
+                        block = blocks[event["index"]] = dict(event["content_block"])
+                        yield block.get("text") or ""
+                    case "content_block_delta":
+                        yield from _grow(blocks[event["index"]], event["delta"])
+                    case "message_delta":
+                        reason = event["delta"].get("stop_reason") or reason
+                        usage |= {k: v for k, v in (event.get("usage") or {}).items() if v}
+                    case "message_stop" if reason:
+                        return self._ending(reason, list(blocks.values()), usage)
+        raise server.cut_short()
+
+    def _identity(self) -> str:
+        return f"{self.name} at {self._server.address.shown}"
+
+    def _body(self, request: Request) -> Json:
+        closed = strict(request.schema) if request.schema else None
+        if closed and (
+            _BOUND.search(json.dumps(closed)) or self._ollama.traits()
+        ):  # it ignores one
+            closed = None
+        request = request if closed else request.with_schema_in_words()
+        choice = request.tool_choice
+        named = {"type": "tool", "name": choice or ""}
+        kinds = {"auto": {"type": "auto"}, "none": {"type": "none"}, "required": {"type": "any"}}
+        body = {
+            "model": self._model,
+            "stream": True,
+            "max_tokens": request.max_tokens or _MAX_TOKENS,
+            "system": "\n\n".join(m.text for m in request.messages if m.role == "system"),
+            "messages": _turns(request.messages),
+            "stop_sequences": [stop for stop in request.stop if stop.strip()],  # it refuses blanks
+            "tools": [
+                {"name": t.name, "description": t.description, "input_schema": t.parameters}
+                for t in request.tools
+            ],
+            "tool_choice": choice and kinds.get(choice, named),
+            "output_config": closed and {"format": {"type": "json_schema", "schema": closed}},
+        }
+        heat = {} if request.temperature is None else {"temperature": request.temperature}
+        return {key: value for key, value in body.items() if value} | heat | dict(request.extra)
+
+    def _ending(self, reason: str, blocks: Sequence[Json], usage: Json) -> Ending:
+        cut = reason in ("max_tokens", "model_context_window_exceeded")
+        if reason == "refusal":
+            raise ModelError(f"{self.name} refused to answer. Reword the request.")
+        if not cut and reason not in ("end_turn", "stop_sequence", "tool_use"):
+            raise ModelError(f"{self.name} did not finish its reply ({reason}). Try again.")
+        uses = [block for block in blocks if block["type"] == "tool_use"]
+        if uses and cut:
+            raise cut_call(self.name)
+        thinking = [block for block in blocks if block["type"].endswith("thinking")]
+        tokens_in = sum(usage.get(field) or 0 for field in _INPUT_FIELDS)
+        tokens_out = usage.get("output_tokens") or 0
+        return Ending(
+            finish_reason="length" if cut else "stop",
+            tool_calls=[
+                parsed_call(use["name"], use.get("partial_json") or use.get("input"), use["id"])
+                for use in uses
+            ],
+            usage=Usage(calls=1, input_tokens=tokens_in, output_tokens=tokens_out)
+            if usage
+            else None,
+            provider_data={"anthropic": thinking} if thinking else {},
+        )
+
+    def _count_on_server(self, text: str) -> int | None:
+        body = {"model": self._model, "messages": [{"role": "user", "content": text}]}
+        count: int | None = self._server.inquire("../v1/messages/count_tokens", body).get(
+            "input_tokens"
+        )
+        if count is None:
+            self._counting.clear()
+        return count
+
+
+def _grow(block: dict[str, Any], delta: Json) -> Iterator[str | Draft]:
+    if field := _GROWING_FIELDS.get(delta["type"]):
+        block[field] = (block.get(field) or "") + delta[field]
+        if field != "signature":
+            yield delta[field] if field == "text" else Draft(delta[field])
+
+
+def _turns(messages: Sequence[Message]) -> list[Json]:
+    """Tool results are the user's, and neighbours of one role are one turn."""
+    turns: list[Json] = []
+    for message in messages:
+        if message.role != "system" and (blocks := _blocks(message)):
+            role = "assistant" if message.role == "assistant" else "user"
+            if not turns or turns[-1]["role"] != role:
+                turns.append({"role": role, "content": []})
+            turns[-1]["content"].extend(blocks)
+    return turns
+
+
+def _blocks(message: Message) -> list[Json]:
+    if message.role == "tool":
+        return [
+            {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.text}
+        ]
+    return [
+        *message.provider_data.get("anthropic", ()),
+        *([{"type": "text", "text": message.text}] if message.text.strip() else ()),
+        *(
+            {"type": "tool_use", "id": call.id, "name": call.name, "input": dict(call.arguments)}
+            for call in message.tool_calls
+        ),
+    ]

@@ -1,0 +1,57 @@
+"""Keeps whole replies in SQLite, under a hash of the model and the request."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from ragkit.core.errors import StoreError
+from ragkit.core.messages import Reply, ToolCall, to_record
+from ragkit.llms.requests import Request
+
+
+class ReplyCache:
+    """Threads and processes may share the file. It holds no prompt and no key."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path).expanduser().resolve()
+        with self._connection() as connection:
+            connection.execute(
+                "CREATE TABLE IF NOT EXISTS ragkit_replies (key BLOB PRIMARY KEY, reply TEXT)"
+            )
+
+    def get(self, model: str, request: Request) -> Reply | None:
+        """A cached reply cost no call, and its usage says so."""
+        query = "SELECT reply FROM ragkit_replies WHERE key = ?"
+        with self._connection() as connection:
+            if (row := connection.execute(query, [_key(model, request)]).fetchone()) is None:
+                return None
+            stored = json.loads(row[0])
+            calls = [ToolCall(**call) for call in stored.pop("tool_calls", ())]
+            return Reply(**stored, tool_calls=calls)
+
+    def put(self, model: str, request: Request, reply: Reply) -> None:
+        stored = to_record(reply) | {"finish_reason": reply.finish_reason, "model": reply.model}
+        with self._connection() as connection:
+            row = (_key(model, request), json.dumps(stored))
+            connection.execute("INSERT OR REPLACE INTO ragkit_replies VALUES (?, ?)", row)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=60)) as connection, connection:
+                yield connection
+        except (OSError, sqlite3.Error, ValueError) as error:
+            raise StoreError(
+                f"The reply cache {self._path} cannot be used: {error}. Delete it, or name another."
+            ) from error
+
+
+def _key(model: str, request: Request) -> bytes:
+    asked = asdict(request) | {"messages": [to_record(message) for message in request.messages]}
+    return hashlib.sha256(json.dumps([model, asked], default=repr).encode()).digest()

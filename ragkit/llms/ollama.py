@@ -1,0 +1,165 @@
+"""Ollama's own API, which alone lets us set the window and forbid it to cut a prompt."""
+
+import re
+from contextlib import closing
+from dataclasses import asdict
+from typing import Any, Unpack
+
+from ragkit.core.answers import Usage
+from ragkit.core.errors import ConfigError, ContextWindowError, ModelError
+from ragkit.core.events import Draft
+from ragkit.core.messages import Message
+from ragkit.core.threads import Once
+from ragkit.core.tokens import estimate_tokens
+from ragkit.inference.hosted.addresses import ollama_address
+from ragkit.inference.hosted.server import TIMEOUT, Json, Server
+from ragkit.llms.model import Model
+from ragkit.llms.options import Settings
+from ragkit.llms.requests import SMALL, Ending, Generation, Request, Traits, parsed_call
+
+_USUAL_WINDOW = 8192  # a model's full window can take many gigabytes
+_LEAST_WINDOW = 4096  # what a server allots unless it is told otherwise
+_BESIDE_OPTIONS = {"think", "keep_alive", "logprobs", "top_logprobs"}
+
+
+class OllamaModel(Model):
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = TIMEOUT,
+        **settings: Unpack[Settings],
+    ) -> None:
+        settings.setdefault("concurrency", 4)  # more would only wait in its queue, and time out
+        super().__init__(f"ollama:{model}", **settings)
+        self._model = model
+        self._server = Server(ollama_address(base_url, api_key, model), model, timeout)
+
+    def traits(self) -> Traits:
+        shown = self._server.inquire("api/show", {"model": self._model})
+        return _traits(shown, _USUAL_WINDOW if shown else _LEAST_WINDOW)
+
+    def generate(self, request: Request) -> Generation:
+        calls, thinking = list[Any](), ""
+        body = self._body(request)
+        with self._server.understanding(), closing(self._server.stream("api/chat", body)) as lines:
+            for line in lines:
+                message = line.get("message") or {}
+                if thought := message.get("thinking"):
+                    thinking += thought
+                    yield Draft(thought)
+                yield message.get("content") or ""
+                calls += message.get("tool_calls") or []
+                if line.get("done"):
+                    return self._ending(line, calls, thinking)
+        raise self._server.cut_short()
+
+    def _identity(self) -> str:
+        return f"{self.name} at {self._server.address.shown}"
+
+    def _body(self, request: Request) -> Json:
+        if request.tool_choice not in (None, "auto", "none"):
+            raise ConfigError("Ollama cannot force a tool call. Leave choice= out.")
+        if "num_ctx" in request.extra:
+            raise ConfigError("Set Ollama's num_ctx with context_window=, so that chains know it.")
+        # An old server ignores `truncate`, so the prompt is counted here too.
+        window, tokens = self.context_window, self.count_prompt(request.messages)
+        if tokens > window:
+            raise ContextWindowError(
+                f"The prompt has about {tokens:,} tokens, and the window of {self.name} is "
+                f"{window:,}. Shorten it, or raise context_window= if the model allows."
+            )
+        options = {
+            "num_ctx": window,
+            "num_predict": request.max_tokens,
+            "temperature": request.temperature,
+            "stop": list(request.stop) or None,
+        } | {key: value for key, value in request.extra.items() if key not in _BESIDE_OPTIONS}
+        names = {call.id: call.name for m in request.messages for call in m.tool_calls}
+        tools = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
+        body = {
+            "model": self._model,
+            "messages": [_on_the_wire(message, names) for message in request.messages],
+            "tools": tools if tools and request.tool_choice != "none" else None,
+            "format": request.schema,
+            "options": {key: value for key, value in options.items() if value is not None},
+            "stream": True,
+            "truncate": False,
+            "shift": False,
+        } | {key: value for key, value in request.extra.items() if key in _BESIDE_OPTIONS}
+        return {key: value for key, value in body.items() if value is not None}
+
+    def _ending(self, last: Json, calls: list[Any], thinking: str) -> Ending:
+        reason = last.get("done_reason") or "stop"
+        if reason not in ("stop", "length"):
+            raise ModelError(f"{self.name} did not finish its reply ({reason}). Try again.")
+        usage = Usage(
+            calls=1,
+            input_tokens=last.get("prompt_eval_count", 0),
+            output_tokens=last.get("eval_count", 0),
+        )
+        return Ending(
+            finish_reason="length" if reason == "length" else "stop",
+            tool_calls=[
+                parsed_call(c["function"]["name"], c["function"].get("arguments"), c.get("id", ""))
+                for c in calls
+            ],
+            usage=usage,
+            provider_data={"ollama": {"thinking": thinking}} if thinking else {},
+        )
+
+
+def _on_the_wire(message: Message, names: dict[str, str]) -> Json:
+    wire = {
+        "role": message.role,
+        "content": message.text,
+        **message.provider_data.get("ollama", {}),
+    }
+    if message.tool_calls:
+        wire["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": dict(call.arguments)}}
+            for call in message.tool_calls
+        ]
+    if message.role == "tool":
+        wire["tool_call_id"] = message.tool_call_id
+        wire["tool_name"] = names.get(message.tool_call_id, "")
+    return wire
+
+
+def _traits(shown: Json, usual_window: int) -> Traits:
+    facts = shown.get("model_info") or {}
+    chosen = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
+    small = (facts.get("general.parameter_count") or SMALL) < SMALL
+    thinks = "thinking" in (shown.get("capabilities") or ())  # and so needs a long reply
+    return Traits(
+        context_window=int(chosen[1]) if chosen else usual_window,
+        largest_window=facts.get(f"{facts.get('general.architecture')}.context_length"),
+        style="small" if small and not thinks else "chat",
+    )
+
+
+class OllamaWatch:
+    """Ollama speaks the other two protocols too. There it cuts a long prompt, and says nothing."""
+
+    def __init__(self, server: Server, model: str) -> None:
+        self._server, self._model = server, model
+        self.traits = Once(self._find_traits)
+
+    def refuse_if_too_long(self, request: Request) -> None:
+        tokens = estimate_tokens(request.text + "".join(map(repr, request.tools)))
+        if tokens < _LEAST_WINDOW // 2 or (traits := self.traits()) is None:
+            return
+        if tokens > min(traits.context_window, traits.largest_window or tokens):
+            raise ContextWindowError(
+                f"The prompt has about {tokens:,} tokens, and through this protocol Ollama may "
+                f"cut it without a word. Name the model ollama:{self._model} instead."
+            )
+
+    def _find_traits(self) -> Traits | None:
+        """None if the server is not Ollama."""
+        hosted = self._server.address.host.endswith((".openai.com", ".anthropic.com"))
+        if hosted or self._server.inquire("../api/version").keys() != {"version"}:
+            return None
+        return _traits(self._server.inquire("../api/show", {"model": self._model}), _LEAST_WINDOW)

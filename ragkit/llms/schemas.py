@@ -1,0 +1,128 @@
+"""The shape of some JSON, from a type or a JSON schema: to show to a model, and to check by."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Generic, TypeVar
+
+from ragkit.core.errors import ConfigError
+
+T = TypeVar("T", covariant=True)
+JsonSchema = Mapping[str, Any]
+
+_MOST_FAULTS = 5
+
+
+class Shape(Generic[T]):
+    """From a Pydantic model, a dataclass or any other type that Pydantic reads, or a schema."""
+
+    def __init__(self, of: type[T] | JsonSchema) -> None:
+        self._check = _SchemaCheck(of) if isinstance(of, Mapping) else _TypeCheck(of)
+        self.schema: JsonSchema = self._check.schema
+
+    def fit(self, value: object) -> T:
+        """The typed value for some JSON. Raises ValueError with each fault and its place."""
+        fitted: T = self._check(value)
+        return fitted
+
+
+class _TypeCheck:
+    def __init__(self, kind: Any) -> None:
+        from pydantic import PydanticUserError, TypeAdapter
+
+        try:
+            self._adapter = TypeAdapter(kind)
+            self.schema = self._adapter.json_schema()
+        except (PydanticUserError, NameError) as error:
+            raise ConfigError(
+                f"{kind!r} has no JSON form ({str(error).splitlines()[0]}). "
+                "Use a Pydantic model, a dataclass or a JSON schema."
+            ) from error
+
+    def __call__(self, value: object) -> Any:
+        from pydantic import ValidationError
+
+        try:
+            return self._adapter.validate_json(json.dumps(value))
+        except ValidationError as error:
+            faults = [(fault["loc"], fault["msg"]) for fault in error.errors()]
+            raise ValueError(_listed(faults)) from None
+
+
+class _SchemaCheck:
+    def __init__(self, schema: JsonSchema) -> None:
+        from jsonschema import SchemaError, validators
+        from referencing import Registry
+
+        self.schema = schema
+        kind = validators.validator_for(schema)
+        try:
+            kind.check_schema(dict(schema))
+        except SchemaError as error:
+            raise ConfigError(f"That is no JSON schema: {error.message}.") from error
+        # With a registry of its own, a $ref never fetches a URL.
+        self._validator = kind(schema, registry=Registry(), format_checker=kind.FORMAT_CHECKER)
+
+    def __call__(self, value: Any) -> Any:
+        from referencing.exceptions import Unresolvable
+
+        try:
+            faults = [(f.absolute_path, f.message) for f in self._validator.iter_errors(value)]
+        except Unresolvable as error:
+            raise ConfigError(f"The schema lacks its $ref {error.ref}. Put it in $defs.") from error
+        if faults:
+            raise ValueError(_listed(faults))
+        return value
+
+
+def _listed(faults: list[tuple[Any, str]]) -> str:
+    lines = [
+        f"{'.'.join(map(str, place))}: {what}".removeprefix(": ")[:200] for place, what in faults
+    ]
+    return "; ".join(lines[:_MOST_FAULTS])
+
+
+def instruction(schema: JsonSchema) -> str:
+    text = json.dumps(schema, ensure_ascii=False)
+    return f"Reply with JSON and nothing else. It must be valid under this JSON schema:\n{text}"
+
+
+def strict(schema: JsonSchema) -> JsonSchema | None:
+    """The schema as hosted models enforce it: objects closed, and all their fields required.
+
+    None if that would change its meaning, as for a dict with any keys, or an optional field that
+    cannot be left empty.
+    """
+    if "$ref" in schema:
+        return {"$ref": schema["$ref"]}
+    result = {key: value for key, value in schema.items() if key != "default"}
+    if "properties" in schema or schema.get("type") == "object":
+        if "properties" not in schema or schema.get("additionalProperties", False) is not False:
+            return None
+        optional = schema["properties"].keys() - schema.get("required", ())
+        if not all(_can_be_empty(schema["properties"][name]) for name in optional):
+            return None
+        result |= {"required": list(schema["properties"]), "additionalProperties": False}
+    elif not result.keys() & {"type", "anyOf", "enum", "const"} or "prefixItems" in result:
+        return None
+    inner: list[JsonSchema | None] = []
+    for key in result.keys() & {"properties", "$defs"}:
+        result[key] = {name: _strict_part(part) for name, part in schema[key].items()}
+        inner += result[key].values()
+    if "anyOf" in schema:
+        result["anyOf"] = list(map(_strict_part, schema["anyOf"]))
+        inner += result["anyOf"]
+    if "items" in schema:
+        result["items"] = _strict_part(schema["items"])
+        inner.append(result["items"])
+    return None if None in inner else result
+
+
+def _can_be_empty(part: Any) -> bool:
+    if not isinstance(part, Mapping):
+        return False
+    kinds = part.get("type", ())
+    return "null" in kinds or "array" in kinds or any(map(_can_be_empty, part.get("anyOf", ())))
+
+
+def _strict_part(part: object) -> JsonSchema | None:
+    return strict(part) if isinstance(part, Mapping) else None

@@ -1,0 +1,31 @@
+"""Templates that turn values into a prompt, and a hub that keeps them as files."""
+
+from ragkit.core.messages import PromptValue
+from ragkit.prompts.examples import (
+    ExampleSelector,
+    LengthExampleSelector,
+    MMRExampleSelector,
+    SimilarityExampleSelector,
+)
+from ragkit.prompts.few_shot import FewShotChatPromptTemplate, FewShotPromptTemplate
+from ragkit.prompts.hub import PromptHub, load_prompt
+from ragkit.prompts.prompt import Prompt
+from ragkit.prompts.selector import PromptSelector
+from ragkit.prompts.templates import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
+
+__all__ = [
+    "ChatPromptTemplate",
+    "ExampleSelector",
+    "FewShotChatPromptTemplate",
+    "FewShotPromptTemplate",
+    "LengthExampleSelector",
+    "MMRExampleSelector",
+    "MessagesPlaceholder",
+    "Prompt",
+    "PromptHub",
+    "PromptSelector",
+    "PromptTemplate",
+    "PromptValue",
+    "SimilarityExampleSelector",
+    "load_prompt",
+]

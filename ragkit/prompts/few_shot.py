@@ -1,0 +1,65 @@
+"""Templates that show examples first. An example is filled once, and is then plain text."""
+
+from collections.abc import Sequence
+
+from ragkit.core.errors import ConfigError
+from ragkit.core.messages import Message
+from ragkit.prompts.examples import ExampleSelector
+from ragkit.prompts.prompt import Prompt, Values
+from ragkit.prompts.templates import PromptTemplate, TemplateFormat, as_prompt
+
+
+class FewShotChatPromptTemplate(Prompt):
+    """The examples as messages, to stand among the parts of a `ChatPromptTemplate`."""
+
+    def __init__(
+        self,
+        example_prompt: Prompt | str,
+        examples: Sequence[Values] | None = None,
+        *,
+        example_selector: ExampleSelector | None = None,
+    ) -> None:
+        if (examples is None) == (example_selector is None):
+            raise ConfigError(
+                "A few-shot template takes examples= or example_selector=: one of them."
+            )
+        super().__init__([])
+        self.example_prompt = as_prompt(example_prompt)
+        self.examples, self.example_selector = list(examples or ()), example_selector
+
+    def _messages(self, values: Values) -> list[Message]:
+        return [m for example in self.chosen(values) for m in self.example_prompt._filled(example)]
+
+    def chosen(self, values: Values) -> Sequence[Values]:
+        selector = self.example_selector
+        return self.examples if selector is None else selector.select_examples(values)
+
+
+class FewShotPromptTemplate(Prompt):
+    """One text: the prefix, the examples and the suffix."""
+
+    def __init__(
+        self,
+        example_prompt: Prompt | str,
+        examples: Sequence[Values] | None = None,
+        *,
+        example_selector: ExampleSelector | None = None,
+        prefix: str = "",
+        suffix: str,
+        separator: str = "\n\n",
+        template_format: TemplateFormat = "f-string",
+    ) -> None:
+        if isinstance(example_prompt, str):
+            example_prompt = PromptTemplate(example_prompt, template_format=template_format)
+        self.shots = FewShotChatPromptTemplate(
+            example_prompt, examples, example_selector=example_selector
+        )
+        self.prefix = PromptTemplate(prefix, template_format=template_format)
+        self.suffix = PromptTemplate(suffix, template_format=template_format)
+        self.separator = separator
+        super().__init__([*self.prefix.input_variables, *self.suffix.input_variables])
+
+    def _messages(self, values: Values) -> list[Message]:
+        shots = (self.shots.example_prompt.format(**each) for each in self.shots.chosen(values))
+        parts = [self.prefix.format(**values), *shots, self.suffix.format(**values)]
+        return [Message("user", self.separator.join(filter(None, parts)))]

@@ -1,0 +1,118 @@
+"""Prompts by name and version: ragkit's own, those in a folder, or one at a URL."""
+
+import functools
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from ragkit.core.errors import ConfigError, LoadError, StoreError
+from ragkit.prompts.prompt import Prompt
+from ragkit.prompts.templates import as_prompt
+
+_BUILT_IN = Path(__file__).parent / "built_in"
+_NAME = re.compile(r"\w[\w-]*")
+_LARGEST_FILE = 1_000_000
+
+
+class PromptHub:
+    """A folder of `NAME/VERSION.yaml`. With no folder, the built-in prompts.
+
+    Versions count from 1, and a saved one never changes.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self._folder = _BUILT_IN if folder is None else Path(folder).expanduser().resolve()
+
+    def names(self) -> list[str]:
+        return sorted({path.parent.name for path in self._folder.glob("[!.]*/[0-9]*.yaml")})
+
+    def versions(self, name: str) -> list[int]:
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise ConfigError(f"A prompt's name is letters, digits, _ and -, and {name!r} is not.")
+        files = (self._folder / name).glob("*.yaml")
+        return sorted(int(file.stem) for file in files if re.fullmatch("[1-9][0-9]*", file.stem))
+
+    def load(self, name: str, version: int | None = None) -> Prompt:
+        """With no version, the newest."""
+        from ragkit.prompts.files import loads
+
+        if not (versions := self.versions(name)):
+            known = ", ".join(self.names()) or "none"
+            raise LoadError(f"There is no prompt {name!r} in {self._folder}. It has: {known}.")
+        if version is not None and version not in versions:
+            raise LoadError(f"The prompt {name!r} has no version {version!r}, only {versions}.")
+        path = self._path(name, version or versions[-1])
+        try:
+            return loads(path.read_bytes(), str(path))
+        except OSError as error:
+            raise LoadError(f"{path} cannot be read: {error.strerror}. Check it.") from error
+
+    def save(self, name: str, prompt: Prompt | str) -> int:
+        """Add a version, unless the newest is the same. Return its number."""
+        from ragkit.prompts.files import dumps
+
+        if self._folder == _BUILT_IN:
+            raise ConfigError("The built-in prompts are fixed. Save to a PromptHub(folder).")
+        data = dumps(as_prompt(prompt)).encode()
+        while True:
+            newest = max(self.versions(name), default=0)
+            try:
+                if newest and self._path(name, newest).read_bytes() == data:
+                    return newest
+                (self._folder / name).mkdir(parents=True, exist_ok=True)
+                if _create(self._path(name, newest + 1), data):
+                    return newest + 1
+            except OSError as error:
+                raise StoreError(f"The prompt {name!r} cannot be saved: {error}.") from error
+
+    def _path(self, name: str, version: int) -> Path:
+        return self._folder / name / f"{version}.yaml"
+
+
+def load_prompt(name: str, version: int | None = None, *, sha256: str | None = None) -> Prompt:
+    """A built-in prompt, or the file at a URL, which must have the given SHA-256."""
+    if not name.startswith(("http://", "https://")):
+        if sha256 is not None:
+            raise ConfigError(f"sha256= pins a URL, and {name!r} is none. Pin it by version=.")
+        return PromptHub().load(name, version)
+    if sha256 is None or version is not None:
+        raise ConfigError("Pin a prompt at a URL with sha256=, as `sha256sum FILE` prints it.")
+    from ragkit.prompts.files import loads
+
+    data = _download(name)
+    if (found := hashlib.sha256(data).hexdigest()) != sha256.lower():
+        raise LoadError(
+            f"The prompt at {name} has the SHA-256 {found}, not the pinned one. "
+            "It has changed: read it before you pin it anew."
+        )
+    return loads(data, name)
+
+
+built_in = functools.cache(load_prompt)
+
+
+def _create(path: Path, data: bytes) -> bool:
+    """False if another writer took this version first."""
+    try:
+        with path.open("xb") as file:
+            file.write(data)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _download(url: str) -> bytes:
+    import httpx
+
+    data = b""
+    try:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=30) as response:
+            if not response.is_success:
+                raise LoadError(f"{url} gave HTTP {response.status_code}. Check the address.")
+            for block in response.iter_bytes():
+                if len(data := data + block) > _LARGEST_FILE:
+                    raise LoadError(f"{url} is over 1 MB, so it is no prompt. Check the address.")
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise LoadError(f"{url} cannot be fetched ({error}). Check the address.") from error
+    return data

@@ -1,0 +1,120 @@
+"""The template for one text, and the one for a list of messages."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from ragkit.core.errors import ConfigError
+from ragkit.core.messages import Message, as_messages, role_named
+from ragkit.prompts.fstring import FString
+from ragkit.prompts.prompt import Prompt, Values
+
+if TYPE_CHECKING:
+    from ragkit.prompts.mustache import Mustache
+
+TemplateFormat = Literal["f-string", "mustache"]
+
+
+class PromptTemplate(Prompt):
+    """One message, by default the user's. `partials` are the texts for Mustache's `{{>name}}`."""
+
+    def __init__(
+        self,
+        template: str,
+        *,
+        template_format: TemplateFormat = "f-string",
+        partial_variables: Values | None = None,
+        partials: Mapping[str, str] | None = None,
+        role: str = "user",
+    ) -> None:
+        if not isinstance(template, str):
+            raise ConfigError(f"A template is a str, not {template!r}.")
+        self.template, self.template_format = template, template_format
+        self.partials, self.role = dict(partials or {}), role_named(role)
+        self._text: FString | Mustache
+        if template_format == "f-string":
+            self._text = FString(template)
+        elif template_format == "mustache":
+            from ragkit.prompts import mustache
+
+            self._text = mustache.Mustache(template, self.partials)
+        else:
+            raise ConfigError(f"template_format is f-string or mustache, not {template_format!r}.")
+        super().__init__(self._text.variables, partial_variables)
+
+    @classmethod
+    def from_template(cls, template: str, **options: Any) -> Self:
+        return cls(template, **options)
+
+    def _messages(self, values: Values) -> list[Message]:
+        return [Message(self.role, self._text.fill(values))]
+
+
+class MessagesPlaceholder(Prompt):
+    """The place of a list of messages, such as the history. Their text is no template."""
+
+    def __init__(self, name: str, *, optional: bool = False) -> None:
+        super().__init__([] if optional else [name])
+        self.name, self.optional = name, optional
+
+    def _messages(self, values: Values) -> list[Message]:
+        if isinstance(given := values.get(self.name, ()), str | None):
+            raise ConfigError(f"{self.name!r} takes a list of messages, not {given!r}.")
+        return list(as_messages(given))
+
+
+class FixedMessage(Prompt):
+    def __init__(self, message: Message) -> None:
+        super().__init__([])
+        self.message = message
+
+    def _messages(self, values: Values) -> list[Message]:
+        return [self.message]
+
+
+Part = Prompt | Message | tuple[str, str] | str
+
+
+class ChatPromptTemplate(Prompt):
+    """A part is a pair of a role and a template, another prompt, or a fixed `Message`."""
+
+    def __init__(
+        self,
+        messages: Iterable[Part],
+        *,
+        template_format: TemplateFormat = "f-string",
+        partial_variables: Values | None = None,
+    ) -> None:
+        if isinstance(messages, str):
+            raise ConfigError('A chat template takes a list, such as [("human", "{input}")].')
+        self.parts = [_as_prompt(part, template_format) for part in messages]
+        super().__init__(
+            (n for part in self.parts for n in part.input_variables), partial_variables
+        )
+
+    @classmethod
+    def from_messages(
+        cls, messages: Iterable[Part], template_format: TemplateFormat = "f-string"
+    ) -> Self:
+        return cls(messages, template_format=template_format)
+
+    def _messages(self, values: Values) -> list[Message]:
+        return [message for part in self.parts for message in part._filled(values)]
+
+
+def _as_prompt(part: Part, template_format: TemplateFormat) -> Prompt:
+    match part:
+        case Prompt():
+            return part
+        case Message():
+            return FixedMessage(part)
+        case str():
+            return PromptTemplate(part, template_format=template_format)
+        case ("placeholder", str(name)):
+            return MessagesPlaceholder(name.strip("{}"), optional=True)
+        case (str(role), str(template)):
+            return PromptTemplate(template, template_format=template_format, role=role)
+    raise ConfigError(f'A part of a chat template is like ("human", "{{input}}"), not {part!r}.')
+
+
+def as_prompt(prompt: Prompt | str) -> Prompt:
+    return prompt if isinstance(prompt, Prompt) else PromptTemplate(prompt)
