@@ -22,6 +22,8 @@ for folder, prefix in (("ragkit", ""), ("loaders", "ragkit."), ("indexes", "ragk
 for name in sorted(names):
     importlib.import_module(name)
 
+assert importlib.import_module("ragkit.prompts").load_prompt("answer").input_variables
+
 provided = importlib.metadata.packages_distributions()
 assert [name for name, owners in provided.items() if "ragkit" in owners] == ["ragkit"]
 print(f"{len(names)} modules import from {installed}")

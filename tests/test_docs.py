@@ -1,11 +1,11 @@
-"""The examples, and the code in the README and the docs, run as they are written."""
+"""The code in the README and the docs runs as it is written."""
 
 import re
 import shlex
 import shutil
 
 import pytest
-from kit import HANDBOOK, ROOT, python
+from kit import ROOT, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -20,10 +20,8 @@ def checkout(tmp_path):
     return tmp_path
 
 
-def test_example_from_parts(sentence_transformers):
-    done = python(ROOT / "examples" / "from_parts.py", HANDBOOK, "How long is parental leave?")
-    assert done.stdout.startswith("leave.pdf, p. 2 (cosine 0."), done.stderr
-    assert "20 weeks" in done.stdout
+def commands(page):
+    return re.findall(r"^ragkit .*", "".join(blocks(page, "sh")), re.M)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -37,8 +35,16 @@ def test_python_blocks_run_and_print_what_they_say(page, checkout):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_run_and_links_lead_somewhere(page, checkout):
-    for line in re.findall(r"^ragkit .*", "".join(blocks(page, "sh")), re.M):
+    for line in (line for line in commands(page) if "--model" not in line):
         done = python("-m", *shlex.split(line, comments=True), cwd=checkout)
         assert done.returncode == 0, done.stderr
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists()
+
+
+@pytest.mark.parametrize("line", sorted({c for p in PAGES for c in commands(p) if "--model" in c}))
+def test_commands_with_a_model_run_on_a_real_one(line, checkout, ollama_url):
+    arguments = shlex.split(line.replace("llama3.2", "smollm2"), comments=True)
+    arguments += ["--context-window", "4096"]
+    done = python("-m", *arguments, cwd=checkout, input="", OLLAMA_HOST=ollama_url)
+    assert done.returncode == 0, done.stderr

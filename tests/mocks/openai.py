@@ -82,3 +82,17 @@ SCENARIOS = {
     ),
     "tools_same_index": Reply(CALLS, two_calls(0, 0)),
 }
+
+
+def scripted(reply):
+    """A well-behaved server. `reply` turns the messages into a text, or a name and arguments."""
+
+    def respond(seen):
+        if seen.path != PATH:
+            return None
+        said = reply(seen.body["messages"])
+        if isinstance(said, str):
+            return text(*said) + end()
+        return [tool(json.dumps(said[1]), said[0], f"t{len(seen.body['messages'])}", 0), *end()]
+
+    return respond
