@@ -20,6 +20,7 @@ from ragkit.core.runnable import Runnable
 
 __version__ = "0.1.0"
 __all__ = [
+    "Agent",
     "Answer",
     "Chunk",
     "Citation",
@@ -35,16 +36,27 @@ __all__ = [
     "ParseError",
     "RagkitError",
     "Runnable",
+    "Session",
     "StoreError",
     "Usage",
     "get_model",
+    "tool",
 ]
 
 if TYPE_CHECKING:
+    from ragkit.agents import Agent
     from ragkit.library import Library
     from ragkit.llms import get_model
+    from ragkit.memory import Session
+    from ragkit.tools import tool
 else:
-    _ON_DEMAND = {"Library": "library", "get_model": "llms"}
+    _ON_DEMAND = {
+        "Agent": "agents",
+        "Library": "library",
+        "Session": "memory",
+        "get_model": "llms",
+        "tool": "tools",
+    }
 
     def __getattr__(name: str) -> object:
         """These bring other packages with them, so they are imported when they are asked for."""

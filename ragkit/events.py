@@ -11,6 +11,8 @@ from ragkit.core.events import (
     Retrying,
     Run,
     TextDelta,
+    ToolFinished,
+    ToolStarted,
 )
 
 __all__ = [
@@ -24,4 +26,6 @@ __all__ = [
     "Retrying",
     "Run",
     "TextDelta",
+    "ToolFinished",
+    "ToolStarted",
 ]

@@ -22,6 +22,7 @@ from ragkit.core.filters import Where, both, compile_filter
 from ragkit.core.runnable import Runnable
 from ragkit.core.text import clean
 from ragkit.core.threads import Once, thread_count
+from ragkit.core.turns import TurnInput
 from ragkit.embeddings.choice import EmbedderChoice, get_embedder
 from ragkit.indexes import edits
 from ragkit.indexes.given_metadata import MetadataChoice
@@ -165,8 +166,8 @@ class Library:
         mode: Mode = "hybrid",
         where: Where | None = None,
         rerank: bool = True,
-    ) -> Runnable[str, Answer]:
-        """`ask` with these arguments, as a step that can stream, batch and run under asyncio."""
+    ) -> Runnable[TurnInput, Answer]:
+        """`ask` with these arguments, as a step. It also takes a question with its `history`."""
         return self._answering(get_chain(chain, model), k, mode, where, rerank)
 
     def ask_each(

@@ -92,8 +92,8 @@ def python(*arguments, cwd=None, input=None, **environment):
     )
 
 
-def ragkit(*arguments, code=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+def ragkit(*arguments, code=0, input=None):
+    result = CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result
 

@@ -1,5 +1,6 @@
 """Each example runs as a user would run it, against a served script."""
 
+import datetime
 import json
 import re
 
@@ -62,3 +63,103 @@ def test_invoices(serve):
         "post.txt: 0092, 86.00, 2027-01-15",
         "3 calls",
     ]
+
+
+def in_turn(*replies):
+    """A reply that is a function is given the last message's text."""
+    left = iter(replies)
+    return scripted(lambda m: reply(m[-1]["content"]) if callable(reply := next(left)) else reply)
+
+
+def prompts(server):
+    return [json.dumps(seen.body["messages"]) for seen in server.sent_to("/v1/chat/completions")]
+
+
+def test_car_hire(serve):
+    cancel = [("cancel_booking", {"number": number}) for number in ("B-1", "B-2")]
+    server = serve(in_turn(cancel[0], str, cancel[1], str))
+    assert run("car_hire.py", server) == [
+        "Error: The policy forbids it: pick-up is in under 7 days. (answered)",
+        "Cancelled. (answered)",
+        "Still booked: B-1",
+    ]
+    first, _, third, _ = prompts(server)
+    assert f"Today is {datetime.date.today()}" in first
+    assert ("up to 7 days" in first, "up to 7 days" in third, "cancel booking B-1" in third) == (
+        True,
+    ) * 3
+
+
+def test_search_and_calculate(serve):
+    server = serve(
+        in_turn(
+            ("search", {"input": "Marie Curie's husband"}),
+            lambda found: (
+                "search",
+                {"input": re.search(r"physicist (.*)\.", found)[1] + " died aged"},
+            ),
+            lambda found: (
+                "calculator",
+                {"expression": re.search(r"age of (\d+)", found)[1] + "^0.23"},
+            ),
+            lambda result: f"It is {result[:5]}.",
+        )
+    )
+    assert run("search_and_calculate.py", server)[1:] == [
+        "search Pierre Curie died aged",
+        "calculator 46^0.23",
+        "It is 2.412. (answered)",
+    ]
+
+
+def test_site_checker(serve):
+    site = serve(lambda seen: b"Welcome")
+    server = serve(
+        in_turn(
+            "Action: check_site", lambda told: f"Final Answer: {told[13:]}", "Final Answer: Mei"
+        )
+    )
+    assert run("site_checker.py", server, site.url) == [
+        "It answers with HTTP 200. (answered)",
+        "Mei (answered)",
+    ]
+    assert "I am Mei" in prompts(server)[2]
+
+
+def test_chatbot(serve):
+    server = serve(
+        scripted(lambda messages: "Biscuit" if "Biscuit" in str(messages) else "No idea")
+    )
+    assert run("chatbot.py", server)[1:] == [
+        "To mei on friday: Biscuit",
+        "To omar on friday: No idea",
+    ]
+
+
+def test_role_play(serve):
+    lines = run("role_play.py", serve(scripted(lambda m: f"{len(m)} {m[0]['content']}")))
+    assert lines[1:3] == [
+        "- The captain, gruff & weary, who hides that the map is lost",
+        "- The cook, cheerful",
+    ]
+    assert [line[0] for line in lines if "You play" in line] == ["2", "4"]
+
+
+def test_ask_spreadsheet(serve):
+    sql = "SELECT region, sum(revenue) FROM sales GROUP BY 1 ORDER BY 2 DESC"
+    lines = run("ask_spreadsheet.py", serve(in_turn(("query_tables", {"sql": sql}), "The south.")))
+    assert lines[2:] == ["South,3160", "North,2310", "The south. (answered)"]
+
+
+def test_ask_api(serve):
+    assert run("ask_api.py", serve(in_turn(("get_stock", {"product": "lamp"}), str))) == [
+        '{"count": 41} (answered)'
+    ]
+
+
+def test_ask_notion(serve):
+    server = serve(
+        in_turn('"every second Tuesday" [1]', "Who approves a release?", '"release captain" [1]')
+    )
+    assert run("ask_notion.py", server)[1] == '"release captain" [1] (Releases > Schedule, quoted)'
+    assert "Question: Who approves a release?" in prompts(server)[2]

@@ -16,7 +16,7 @@ _YEARS = range(1000, 2200)
 
 
 def check_citations(
-    reply: str, shown: Sequence[Passage], question: str = ""
+    reply: str, shown: Sequence[Passage], question: str = "", also_seen: str = ""
 ) -> tuple[list[Citation], list[str]]:
     """The reply's citations, and a warning for each that fails, or if there are none."""
     passages = {passage.number: passage for passage in shown}
@@ -30,7 +30,7 @@ def check_citations(
     for marker in markers:
         if marker.numbers:
             citations += _numbered(marker, passages)
-        elif not find(marker.quotation, question, any_case=True):
+        elif not find(marker.quotation, f"{question}\n{also_seen}", any_case=True):
             citations += _loose(marker.quotation, shown, infer=not cites)
     if not cites and not any(citation.status == "invalid" for citation in citations):
         found = find_evidence(reply, question, shown)

@@ -8,6 +8,7 @@ from typing import Any
 from ragkit.chains.budget import Budget, within_window
 from ragkit.chains.checking import check_citations
 from ragkit.chains.extractive import NOT_FOUND
+from ragkit.chains.follow_ups import full_question
 from ragkit.chains.passages import Passage, as_passages, numbered
 from ragkit.chains.replies import declines, is_signal
 from ragkit.core.answers import Answer
@@ -15,6 +16,7 @@ from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.events import Event, Run, TextDelta
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import Tally, quietly, relay
+from ragkit.core.turns import Turn, TurnInput
 from ragkit.llms.choice import ModelChoice, as_model
 from ragkit.prompts import Prompt
 from ragkit.prompts.hub import built_in
@@ -34,10 +36,11 @@ class Outcome:
     warnings: Sequence[str] = ()
 
 
-class CombineChain(Runnable[str | Mapping[str, Any], Answer]):
+class CombineChain(Runnable[TurnInput, Answer]):
     """Takes `{"question": ..., "documents": [...]}`, or with a retriever, just the question.
 
-    Any other key is a value for the prompts.
+    With `history`, a follow-up is first made a full question. Any other key is a value for the
+    prompts.
     """
 
     def __init__(
@@ -51,19 +54,19 @@ class CombineChain(Runnable[str | Mapping[str, Any], Answer]):
     def combine(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
         """The strategy. With no question among the budget's values, it is summarising."""
 
-    def run(self, input: str | Mapping[str, Any], /) -> Run[Answer]:
-        values = dict(input) if isinstance(input, Mapping) else {"question": input}
-        question, documents = values.get("question"), values.pop("documents", None)
-        if not (isinstance(question, str) and question.strip()):
-            raise ConfigError(f'A chain needs a "question" with some words, and got {question!r}.')
-        tally = Tally()
-        if documents is None:
-            if self._retriever is None:
-                raise ConfigError(
-                    'This chain has no retriever, so pass {"question": ..., "documents": [...]}.'
-                )
+    def run(self, input: TurnInput, /) -> Run[Answer]:
+        turn, tally = Turn.of(input), Tally()
+        values = {**turn.values, "history": list(turn.history)}
+        if (documents := values.pop("documents", None)) is None and self._retriever is None:
+            raise ConfigError(
+                'This chain has no retriever, so pass {"question": ..., "documents": [...]}.'
+            )
+        question = yield from tally.watch(full_question(turn, self.model))
+        if documents is None and self._retriever:
             documents = yield from tally.watch(quietly(self._retriever.run(question)))
-        return (yield from self.conclude(as_passages(documents), values, tally))
+        return (
+            yield from self.conclude(as_passages(documents), values | {"question": question}, tally)
+        )
 
     def conclude(
         self, passages: Sequence[Passage], values: Mapping[str, Any], tally: Tally

@@ -6,6 +6,7 @@ from ragkit.core.errors import require_count
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import quietly
+from ragkit.core.turns import Turn
 from ragkit.llms.choice import ModelChoice, as_model
 from ragkit.parsers import OutputParser, StrOutputParser
 from ragkit.prompts import Prompt
@@ -46,6 +47,12 @@ class LLMChain(Runnable[Any, T]):
         self._repairs = repairs
         if "format_instructions" in self.prompt.input_variables and parser:
             self.prompt = self.prompt.partial(format_instructions=parser.get_format_instructions())
+
+    def _as_input(self, turn: Turn) -> Any:
+        return self.prompt._as_input(turn)
+
+    def _variables_wanted(self) -> list[str]:
+        return self.prompt.input_variables
 
     def run(self, input: Any, /) -> Run[T]:
         prompt = self.prompt.for_model(self.model).invoke(input)

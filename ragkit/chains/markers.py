@@ -51,6 +51,14 @@ def read_markers(reply: str, shown: Sequence[str]) -> Iterator[Marker]:
                 yield Marker("", numbers, reply.index("[", start), found.end())
 
 
+def without_markers(reply: str) -> str:
+    """For a reply that is shown again where its numbers mean other passages."""
+    for marker in reversed(list(read_markers(reply, ()))):
+        if marker.numbers and not reply[marker.start - 1 : marker.start].isalnum():
+            reply = reply[: marker.start].rstrip(" ") + reply[marker.end :]
+    return reply
+
+
 def _numbers(markers: str) -> list[int]:
     numbers: list[int] = []
     for first, last in re.findall(r"(\d+)(?:\s*[–-]\s*(\d+))?", markers):

@@ -91,19 +91,19 @@ def _hits(item: object, origin: int) -> Iterator[Hit]:
         case Hit():
             yield item
         case Chunk():
-            yield _hit(item)
+            yield as_hit(item)
         case str():
             yield from _hits(Document(item, f"document {origin + 1}"), origin)
         case Document():
             spans = (trim(item.text, *span) for span in sections(item, item.headings))
-            yield from (_hit(Chunk(item, start, end)) for start, end in spans if start < end)
+            yield from (as_hit(Chunk(item, start, end)) for start, end in spans if start < end)
         case _:
             raise ConfigError(
                 f"A chain reads documents, chunks, hits or texts, and got a {type(item).__name__}."
             )
 
 
-def _hit(chunk: Chunk) -> Hit:
+def as_hit(chunk: Chunk) -> Hit:
     return Hit(
         id=f"{chunk.source}@{chunk.start}",
         text=chunk.text,

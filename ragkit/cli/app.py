@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import ragkit
-from ragkit.cli import asking, digesting, indexing, terminal
+from ragkit.cli import asking, chatting, digesting, indexing, terminal
 from ragkit.core.errors import RagkitError
 
 
@@ -35,6 +35,7 @@ class _Commands(click.Group):
     commands=[
         asking.ask,
         asking.search,
+        chatting.chat,
         digesting.summarize,
         digesting.extract,
         indexing.index,
@@ -54,6 +55,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     log = logging.getLogger("ragkit")
     log.setLevel(logging.INFO)
     log.addHandler(terminal.NoteHandler())

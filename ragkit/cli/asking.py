@@ -17,13 +17,7 @@ if TYPE_CHECKING:
 @options.folder
 @click.argument("question")
 @options.searching
-@click.option("--reader", metavar="MODEL", help="A question-answering model's name or folder.")
-@options.modelled
-@click.option(
-    "--chain",
-    type=click.Choice(["stuff", "map-reduce", "refine", "map-rerank"]),
-    help="How a model reads the passages. Default: stuff if they fit, else map-reduce.",
-)
+@options.answering
 @click.option("--each", is_flag=True, help="Ask every document, and give a row for each.")
 @click.option("--csv", is_flag=True, help="Print the rows of --each as CSV.")
 @options.embedding

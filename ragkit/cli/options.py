@@ -79,6 +79,15 @@ modelled = _together(
     click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest reply."),
     click.option("--verbose", is_flag=True, help="Show each prompt, reply, time and token count."),
 )
+answering = _together(
+    click.option("--reader", metavar="MODEL", help="A question-answering model's name or folder."),
+    modelled,
+    click.option(
+        "--chain",
+        type=click.Choice(["stuff", "map-reduce", "refine", "map-rerank"]),
+        help="How a model reads the passages. Default: stuff if they fit, else map-reduce.",
+    ),
+)
 engines = _together(
     click.option("--pdf-engine", type=click.Choice(["pdfium", "pypdf"]), help="What reads PDF."),
     click.option(

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ragkit.cli import terminal
 from ragkit.core.answers import Answer, Citation, Hit
-from ragkit.core.events import Finished, ModelFinished, Notice, Retrying, TextDelta
+from ragkit.core.events import Finished, ModelFinished, Notice, Retrieved, Retrying, TextDelta
 from ragkit.core.runnable import Runnable
 
 In = TypeVar("In")
@@ -25,13 +25,19 @@ _STATUS_NOTES = {
 
 
 def answer_with(
-    step: Runnable[In, Answer], input: In, *, json: bool, verbose: bool, live: bool = True
+    step: Runnable[In, Answer],
+    input: In,
+    *,
+    json: bool,
+    verbose: bool,
+    live: bool = True,
+    indent: int | None = 2,
 ) -> None:
     """Run a step and show its answer. If `live`, the text is shown as it is written."""
     live = live and not json and not (verbose and sys.stdout.isatty())
     answer = watch(step.verbose() if verbose else step, input, live=live)
     if json:
-        terminal.print_json(asdict(answer))
+        terminal.print_json(asdict(answer), indent)
     else:
         if not live and "\n" in answer.text:  # its lines may be code or a list
             terminal.say(answer.text)
@@ -52,6 +58,8 @@ def watch(step: Runnable[In, Out], input: In, *, live: bool = False) -> Out:
                 text.note(f"{event.reason} Waiting {event.seconds:.0f} seconds.")
             elif isinstance(event, ModelFinished):
                 text.count_call()
+            elif isinstance(event, Retrieved) and isinstance(input, str) and event.query != input:
+                text.note(f"Searching for: {event.query}")
             elif isinstance(event, Notice):
                 text.note(event.text)
     assert isinstance(event, Finished)

@@ -42,9 +42,9 @@ def error(text: str) -> None:
     say(f"Error: {text}", err=True, fg="red")
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, indent: int | None = 2) -> None:
     """In UTF-8 whatever the locale, with the controls that JSON allows raw escaped too."""
-    text = json.dumps(value, indent=2, ensure_ascii=False)
+    text = json.dumps(value, indent=indent, ensure_ascii=False)
     click.echo(
         _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ragkit.core.answers import Hit
-from ragkit.core.messages import Message, Reply
+from ragkit.core.messages import Message, Reply, ToolCall
 
 
 class Event:
@@ -67,6 +67,21 @@ class Notice(Event):
 class Retrieved(Event):
     query: str
     hits: Sequence[Hit]
+
+
+@dataclass(frozen=True)
+class ToolStarted(Event):
+    call: ToolCall
+
+
+@dataclass(frozen=True)
+class ToolFinished(Event):
+    """`output` is what the model is told."""
+
+    call: ToolCall
+    output: str
+    failed: bool
+    seconds: float
 
 
 @dataclass(frozen=True)

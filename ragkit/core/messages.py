@@ -143,6 +143,11 @@ def content(message: Message) -> str:
     return " ".join(filter(None, [message.text, *calls]))
 
 
+def from_record(record: Mapping[str, Any]) -> Message:
+    calls = [ToolCall(**call) for call in record.get("tool_calls", ())]
+    return Message(**{**record, "tool_calls": calls})
+
+
 def to_record(message: Message) -> dict[str, Any]:
     """A message in JSON values, without its empty fields."""
     calls = [

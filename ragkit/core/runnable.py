@@ -11,6 +11,7 @@ from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.events import Event, Finished, Notice, Run, TextDelta
 from ragkit.core.runs import attempt, finish, log, quietly, relay, together
 from ragkit.core.trace import describe
+from ragkit.core.turns import Turn
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out", covariant=True)
@@ -34,6 +35,18 @@ class Runnable(ABC, Generic[In, Out]):
     def generates(self) -> bool:
         """Whether this step has the say over the text. In a pipe, only the last such streams."""
         return True
+
+    def _as_input(self, turn: Turn) -> Any:
+        """A turn of a session, in the form that this step takes."""
+        return {**turn.values, "input": turn.text, "history": list(turn.history)}
+
+    def _variables_wanted(self) -> list[str]:
+        """The keys of the dict that this step takes, if it fills a prompt."""
+        return []
+
+    @property
+    def _passes_through(self) -> bool:
+        return False
 
     def invoke(self, input: In, /) -> Out:
         return finish(self.run(input))
@@ -194,6 +207,13 @@ class Pipe(Runnable[In, Out]):
             self.steps += step.steps if isinstance(step, Pipe) else [step]
         generating = [index for index, step in enumerate(self.steps) if step.generates]
         self._muted = frozenset(generating[:-1])
+        self._first = next((step for step in self.steps if not step._passes_through), self.steps[0])
+
+    def _as_input(self, turn: Turn) -> Any:
+        return self._first._as_input(turn)
+
+    def _variables_wanted(self) -> list[str]:
+        return self._first._variables_wanted()
 
     @property
     def generates(self) -> bool:
@@ -251,6 +271,12 @@ class _Batch(Runnable[Iterable[Any], list[Any]]):
 class _Verbose(Runnable[In, Out]):
     def __init__(self, step: Runnable[In, Out], file: TextIO | None) -> None:
         self._step, self._file = step, file
+
+    def _as_input(self, turn: Turn) -> Any:
+        return self._step._as_input(turn)
+
+    def _variables_wanted(self) -> list[str]:
+        return self._step._variables_wanted()
 
     @property
     def generates(self) -> bool:

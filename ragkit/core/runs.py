@@ -1,11 +1,12 @@
-"""Ways to drive a run: to its end, without its text, under a tally, or beside others."""
+"""Ways to drive a run: to its end, muted, under a tally, beside others, or to a deadline."""
 
 import contextvars
 import logging
 import queue
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ragkit.core.answers import Usage
@@ -25,12 +26,6 @@ def finish(run: Run[T]) -> T:
     except StopIteration as end:
         result: T = end.value
         return result
-
-
-def at_once(result: T) -> Run[T]:
-    """A run with no events."""
-    yield from ()
-    return result
 
 
 def relay(run: Run[T], change: Callable[[Event], Iterable[Event]]) -> Run[T]:
@@ -72,11 +67,11 @@ class Tally:
         return (event,)
 
 
-def attempt(run: Run[T], errors: type[Exception] = Exception) -> Run[T | Exception]:
+def attempt(run: Run[T]) -> Run[T | Exception]:
     """The run's result, or its error as a value."""
     try:
         return (yield from run)
-    except errors as error:
+    except Exception as error:
         return error
 
 
@@ -85,22 +80,37 @@ def together(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
 
     The first error ends it. Runs under way then stop at their next event, and the rest never start.
     """
-    waiting = deque(enumerate(map(quietly, runs)))
-    if limit == 1 or len(waiting) <= 1:
-        in_turn = []
-        for _, run in waiting:
-            in_turn.append((yield from run))
-        return in_turn
+    muted = list(map(quietly, runs))
+    if limit > 1 and len(muted) > 1:
+        return (yield from _on_threads(muted, limit, None))
+    in_turn = []
+    for run in muted:
+        in_turn.append((yield from run))
+    return in_turn
 
-    count, stopped = len(waiting), threading.Event()
+
+def until(run: Run[T], deadline: float | None) -> Run[T]:
+    """Raises TimeoutError at that `time.monotonic()`. The run then stops at its next event."""
+    if deadline is None:
+        return (yield from run)
+    return (yield from _on_threads([run], 1, deadline))[0]
+
+
+def _on_threads(runs: Sequence[Run[T]], limit: int, deadline: float | None) -> Run[list[T]]:
+    waiting, stopped = deque(enumerate(runs)), threading.Event()
     news: queue.SimpleQueue[Event | BaseException | tuple[int, T]] = queue.SimpleQueue()
-    for _ in range(min(limit, count)):
+    for _ in range(min(limit, len(runs))):
         work = (_work_through, waiting, news, stopped)
         threading.Thread(target=contextvars.copy_context().run, args=work, daemon=True).start()
     results: dict[int, T] = {}
     try:
-        while len(results) < count:
-            item = news.get()
+        while len(results) < len(runs):
+            if deadline and time.monotonic() >= deadline and news.empty():
+                raise TimeoutError
+            try:
+                item = news.get(timeout=deadline and max(deadline - time.monotonic(), 0))
+            except queue.Empty:
+                continue
             if isinstance(item, Event):
                 yield item
             elif isinstance(item, BaseException):
@@ -109,7 +119,7 @@ def together(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
                 results[item[0]] = item[1]
     finally:
         stopped.set()
-    return [results[index] for index in range(count)]
+    return [results[index] for index in range(len(runs))]
 
 
 def _work_through(

@@ -4,7 +4,7 @@ import re
 
 # The estimate errs high: the costliest tokenizers in use give each digit and sign a token of its
 # own, and part a rare word, a run of capitals or a character outside ASCII into several.
-_TOKEN = re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}| {2,8}|[^ ]")
+_TOKEN = re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}| {2,8}| (?=\d)|[^ ]")
 
 
 def estimate_tokens(text: str) -> int:

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from ragkit.core.events import Event, ModelFinished, ModelStarted, Retrieved, Retrying
+from ragkit.core.events import Event, ModelFinished, ModelStarted, Retrieved, Retrying, ToolFinished
 from ragkit.core.messages import as_line
 from ragkit.core.text import counted, printable
 
@@ -20,6 +20,8 @@ def describe(event: Event) -> str:
         case Retrieved(query, hits):
             places = (f"{hit.score:.2f} {hit.source} {hit.location}".strip() for hit in hits)
             return _block(f"{counted(len(hits), 'hit')} for {query!r}", *places)
+        case ToolFinished(call, output, _, seconds):
+            return _block(f"{call.name}({dict(call.arguments)}) ({seconds:.2f} s)", output)
         case Retrying(reason, seconds):
             return _block(f"Trying again in {seconds:.1f} s", reason)
     return ""

@@ -15,6 +15,7 @@ from ragkit.inference.hosted.addresses import Address, ollama_address, openai_ad
 from ragkit.inference.hosted.server import RETRIES, TIMEOUT, Json, Server
 
 _TOKENS_A_REQUEST = 100_000
+_NEVER_CUT = 120  # characters
 _CAUTIOUS_WINDOW = 512  # what most small embedders take, and llama.cpp by default
 
 
@@ -116,6 +117,8 @@ class OpenAIEmbedder(_HostedEmbedder):
         return 8192 if self._server.address.host == "api.openai.com" else _CAUTIOUS_WINDOW
 
     def _request(self, body: Json) -> list[Any]:
+        if max(map(len, body["input"])) > _NEVER_CUT and self._server.is_ollama():
+            return _from_ollama(self._server, "../api/embed", body, self._retries)
         items = self._server.post("embeddings", body, self._retries)["data"]
         by_index = {item.get("index", 0): item["embedding"] for item in items}  # Gemini omits 0
         return [by_index[index] for index in range(len(items))]
@@ -134,6 +137,8 @@ class OllamaEmbedder(_HostedEmbedder):
         return min(int(trained or _CAUTIOUS_WINDOW), 2048)  # the least that a server allots
 
     def _request(self, body: Json) -> list[Any]:
-        return list(
-            self._server.post("api/embed", {**body, "truncate": False}, self._retries)["embeddings"]
-        )
+        return _from_ollama(self._server, "api/embed", body, self._retries)
+
+
+def _from_ollama(server: Server, path: str, body: Json, retries: int) -> list[Any]:
+    return list(server.post(path, {**body, "truncate": False}, retries)["embeddings"])

@@ -169,6 +169,8 @@ def _turns(messages: Sequence[Message]) -> list[Json]:
             if not turns or turns[-1]["role"] != role:
                 turns.append({"role": role, "content": []})
             turns[-1]["content"].extend(blocks)
+    if turns and turns[0]["role"] != "user":  # as a trimmed history may begin
+        turns.insert(0, {"role": "user", "content": [{"type": "text", "text": "(continued)"}]})
     return turns
 
 

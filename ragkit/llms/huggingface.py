@@ -55,6 +55,7 @@ class HuggingFaceModel(Model):
             largest_window=positions,
             style=style if self._chats or self._seq2seq else "completion",
             reply_shares_window=not self._seq2seq,
+            calls_tools=False,
         )
 
     def count_tokens(self, text: str) -> int:
@@ -170,7 +171,11 @@ def _load(model: str, device: str | None) -> _Loaded:
         kind = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
         place = device or ("cuda" if torch.cuda.is_available() else "cpu")
         dtype = torch.float32 if place == "cpu" else "auto"  # half precision is slow on most CPUs
-        network = kind.from_pretrained(model, use_safetensors=True, dtype=dtype, **where)
+        network, loading = kind.from_pretrained(
+            model, use_safetensors=True, dtype=dtype, output_loading_info=True, **where
+        )
+        if loading["missing_keys"]:  # transformers would fill those in at random
+            raise ModelError(f"{model} lacks weights for writing text. Choose a language model.")
         return _Loaded(
             network.to(place), transformers.AutoTokenizer.from_pretrained(model, **where)
         )

@@ -13,11 +13,12 @@ from typing import Any, Self, Unpack, get_args
 from ragkit.core.answers import Usage
 from ragkit.core.errors import ConfigError, ContextWindowError, ModelError, require_count
 from ragkit.core.events import Draft, ModelFinished, ModelStarted, Notice, Retrying, Run, TextDelta
-from ragkit.core.messages import ModelInput, Reply, as_messages, content
+from ragkit.core.messages import Message, ModelInput, Reply, as_messages, content
 from ragkit.core.runnable import Runnable
 from ragkit.core.text import clean
 from ragkit.core.threads import Once
 from ragkit.core.tokens import estimate_tokens
+from ragkit.core.turns import Turn
 from ragkit.inference.hosted.failures import TransientError, UnreachableError, wait_before_retry
 from ragkit.inference.hosted.server import RETRIES
 from ragkit.llms.cache import ReplyCache
@@ -104,6 +105,11 @@ class Model(Runnable[ModelInput, Reply]):
         return self._style or self._traits().style
 
     @property
+    def calls_tools(self) -> bool:
+        """False if the model is known to have no native tool calls."""
+        return self._traits().calls_tools
+
+    @property
     def reply_room(self) -> int:
         """The tokens that a chain leaves for the reply."""
         return self.options.max_tokens or min(self.context_window // 4, _USUAL_REPLY)
@@ -120,10 +126,17 @@ class Model(Runnable[ModelInput, Reply]):
         return bound
 
     def bind_tools(
-        self, tools: Iterable[Described | Mapping[str, Any]], *, choice: str | None = None
+        self,
+        tools: Iterable[Described | Mapping[str, Any] | Iterable[Described]],
+        *,
+        choice: str | None = None,
     ) -> Self:
         """A copy that may call these. `choice` is `auto`, `none`, `required` or a tool's name."""
-        specs = tuple(map(ToolSpec.of, tools))
+        kits = (
+            t if isinstance(t, Iterable) and not isinstance(t, Mapping | str) else [t]
+            for t in tools
+        )
+        specs = tuple(ToolSpec.of(tool) for kit in kits for tool in kit)
         names = [spec.name for spec in specs]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ConfigError(f"Two tools are named {twice[0]}. Give each its own name.")
@@ -140,6 +153,13 @@ class Model(Runnable[ModelInput, Reply]):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
+
+    def _as_input(self, turn: Turn) -> ModelInput:
+        if turn.values:
+            raise ConfigError(
+                f"A model alone has no use for {[*turn.values]}. Put a prompt before it."
+            )
+        return [*turn.history, Message("user", turn.text)]
 
     def _traits(self) -> Traits:
         try:

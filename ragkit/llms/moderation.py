@@ -70,6 +70,10 @@ class Moderation(Runnable[Any, Any]):
     ) -> Runnable[A, B]:
         return Pipe(*[self] * input, step, *[self] * output)
 
+    @property
+    def _passes_through(self) -> bool:
+        return True
+
     def run(self, input: Any, /) -> Run[Any]:
         yield from ()
         text = "\n".join(_texts_in(input))

@@ -137,11 +137,12 @@ def _traits(shown: Json, usual_window: int) -> Traits:
         context_window=int(chosen[1]) if chosen else usual_window,
         largest_window=facts.get(f"{facts.get('general.architecture')}.context_length"),
         style="small" if small and not thinks else "chat",
+        calls_tools="tools" in (shown.get("capabilities") or ["tools"]),
     )
 
 
 class OllamaWatch:
-    """Ollama speaks the other two protocols too. There it cuts a long prompt, and says nothing."""
+    """For a model that is reached by another protocol, on a server that may be Ollama."""
 
     def __init__(self, server: Server, model: str) -> None:
         self._server, self._model = server, model
@@ -159,7 +160,6 @@ class OllamaWatch:
 
     def _find_traits(self) -> Traits | None:
         """None if the server is not Ollama."""
-        hosted = self._server.address.host.endswith((".openai.com", ".anthropic.com"))
-        if hosted or self._server.inquire("../api/version").keys() != {"version"}:
+        if not self._server.is_ollama():
             return None
         return _traits(self._server.inquire("../api/show", {"model": self._model}), _LEAST_WINDOW)

@@ -149,7 +149,7 @@ class OpenAICompletionModel(OpenAIModel):
     _scheme, _path = "openai-completions", "completions"
 
     def traits(self) -> Traits:
-        return replace(super().traits(), style="completion")
+        return replace(super().traits(), style="completion", calls_tools=False)
 
     def _prepared(self, request: Request) -> Request:
         return request.as_completion(self.name)

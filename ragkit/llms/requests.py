@@ -129,6 +129,7 @@ class Traits:
     largest_window: int | None = None  # where the window is ours to set
     style: Style = "chat"
     reply_shares_window: bool = True
+    calls_tools: bool = True
 
 
 def cut_call(model: str) -> ModelError:

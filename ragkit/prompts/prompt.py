@@ -10,6 +10,7 @@ from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError
 from ragkit.core.messages import Message, PromptValue, as_line
 from ragkit.core.runnable import Transform
+from ragkit.core.turns import HISTORY_KEYS, Turn
 from ragkit.llms import Model
 
 Values = Mapping[str, Any]
@@ -48,6 +49,23 @@ class Prompt(Transform[Any, PromptValue]):
 
     def format_prompt(self, /, **values: Any) -> PromptValue:
         return self._apply(values)
+
+    def _names(self) -> list[str]:
+        """Those that it can be given, whether or not it needs them."""
+        return self._variables
+
+    def _variables_wanted(self) -> list[str]:
+        return self.input_variables
+
+    def _as_input(self, turn: Turn) -> Values:
+        if not (places := [name for name in HISTORY_KEYS if name in self._names()]):
+            raise ConfigError(
+                "This prompt has no place for the conversation. "
+                'Add MessagesPlaceholder("history"), or {history}.'
+            )
+        unset = [name for name in self.input_variables if name not in (*places, *turn.values)]
+        key = unset[0] if len(unset) == 1 and "input" not in self._names() else "input"
+        return {**turn.values, key: turn.text, **{name: list(turn.history) for name in places}}
 
     def _apply(self, input: Any, /) -> PromptValue:
         if not isinstance(input, dict | Mapping):

@@ -23,5 +23,8 @@ class PromptSelector(Prompt):
     def for_model(self, model: Model) -> Prompt:
         return self.prompts.get(model.style, self.prompts["chat"]).partial(**self.partial_variables)
 
+    def _names(self) -> list[str]:
+        return self.prompts["chat"]._names()
+
     def _messages(self, values: Values) -> list[Message]:
         return self.prompts["chat"]._filled(values)

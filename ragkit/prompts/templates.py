@@ -56,6 +56,9 @@ class MessagesPlaceholder(Prompt):
         super().__init__([] if optional else [name])
         self.name, self.optional = name, optional
 
+    def _names(self) -> list[str]:
+        return [self.name]
+
     def _messages(self, values: Values) -> list[Message]:
         if isinstance(given := values.get(self.name, ()), str | None):
             raise ConfigError(f"{self.name!r} takes a list of messages, not {given!r}.")
@@ -96,6 +99,9 @@ class ChatPromptTemplate(Prompt):
         cls, messages: Iterable[Part], template_format: TemplateFormat = "f-string"
     ) -> Self:
         return cls(messages, template_format=template_format)
+
+    def _names(self) -> list[str]:
+        return [name for part in self.parts for name in part._names()]
 
     def _messages(self, values: Values) -> list[Message]:
         return [message for part in self.parts for message in part._filled(values)]

@@ -13,6 +13,8 @@ def vectors(seen):
 
 def openai(seen):
     """Out of order, and like Gemini with no index 0."""
+    if seen.method == "GET":
+        return None
     items = [{"embedding": v} | ({"index": n} if n else {}) for n, v in enumerate(vectors(seen))]
     return {"data": items[::-1]}
 
@@ -22,7 +24,7 @@ def test_vectors_come_in_order_in_batches_by_count_and_tokens(serve):
     embedder = OpenAIEmbedder("m", base_url=server.url, batch_size=3)
     texts = ["a", "", "c", "d", "word " * 60_000, "more " * 60_000]
     rows = embedder.embed_documents(texts)
-    assert [len(seen.body["input"]) for seen in server.seen] == [3, 2, 1]
+    assert [len(seen.body["input"]) for seen in server.sent_to("/embeddings")] == [3, 2, 1]
     assert server.seen[0].body["input"] == ["a", " ", "c"]
     assert np.allclose(rows[2], embedder.embed_query("c"))
 

@@ -202,6 +202,11 @@ def test_anthropic_thinking_usage_window_and_count(serve):
     assert first_block == {"type": "thinking", "thinking": "Hm", "signature": "s"}
 
 
+def test_anthropic_is_never_sent_the_assistants_turn_first(serve):
+    turns = sent(serve, anthropic, [("ai", "Before."), ("user", "Hi")]).body["messages"]
+    assert [turn["role"] for turn in turns] == ["user", "assistant", "user"]
+
+
 def test_ollama_is_told_the_window_and_not_to_cut(serve):
     options = {"max_tokens": 5, "extra": {"seed": 1, "think": False}, "schema": Pet}
     body = sent(serve, ollama, TALK, lambda m: m.bind_tools([SEARCH]), **options).body

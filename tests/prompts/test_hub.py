@@ -91,7 +91,9 @@ def test_what_is_not_there_or_cannot_be_saved_is_named(tmp_path):
         PromptHub(tmp_path).save("p", PromptTemplate("{x}").partial(x=str))
 
 
-@pytest.mark.parametrize("name", PromptHub().names())
+@pytest.mark.parametrize(
+    "name", sorted({*PromptHub().names()} - {"follow-up"})
+)  # asked of chat models only
 def test_each_built_in_prompt_has_all_three_styles(name):
     prompts = load_prompt(name).prompts
     assert list(prompts) == ["chat", "completion", "small"]

@@ -36,6 +36,7 @@ class Server:
         require_seconds("timeout", timeout)
         self.address, self._model, self._timeout = address, model, timeout
         self._client = Once(self._connect)
+        self.is_ollama = Once(self._find_ollama)
 
     def post(self, path: str, body: Json, retries: int) -> Json:
         for failures in itertools.count(1):
@@ -92,6 +93,11 @@ class Server:
 
     def complaint(self, body: object) -> ModelError:
         return explain(self.address, self._model, body)
+
+    def _find_ollama(self) -> bool:
+        """It speaks the other protocols too, and there it cuts a long input without a word."""
+        hosted = self.address.host.endswith((".openai.com", ".anthropic.com"))
+        return not hosted and self.inquire("../api/version").keys() == {"version"}
 
     def _checked(self, item: Any) -> Json:
         if isinstance(item, list) or item.get("error"):

@@ -1,0 +1,186 @@
+"""The kinds that need no native tool calls, in formats that models have met in training."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from ragkit.agents.kind import THE_TOOL, Action, AgentKind, Decision, listed
+from ragkit.core.errors import ConfigError, ParseError
+from ragkit.parsers.json_values import json_values
+from ragkit.tools.tool import Tool
+
+
+def _label(name: str) -> str:
+    """`Action:` at the start of a line or a sentence, in bold or not."""
+    return rf"(?:^|(?<=[.!?] ))[ \t>#*_]*{name}\s*\d*[*_]*\s*:(?:\*\*|__)?[ \t]*"
+
+
+def _before(pattern: re.Pattern[str], text: str) -> str:
+    """A model that is not stopped goes on to invent the tool's result."""
+    return pattern.split(text, maxsplit=1)[0].strip()
+
+
+def _unquoted(text: str) -> str:
+    text = re.sub(r"\A```\w*\n|\n?```\Z", "", text.strip())
+    wrapped = re.fullmatch(r"""(["'`])((?:(?!\1).|(?<=\\)\1)*)\1""", text, re.S)
+    return wrapped[2].replace(f"\\{wrapped[1]}", wrapped[1]) if wrapped else text
+
+
+def _answer(text: str, reply: str) -> Decision:
+    if not text.strip():
+        raise ParseError("The final answer is empty.", reply)
+    return Decision(answer=text.strip())
+
+
+class ReAct(AgentKind):
+    stop = ("\nObservation:", "\nObservation 1:")
+
+    _ACTION = re.compile(_label("Action"), re.M | re.I)
+    _INPUT = re.compile(r"[*_]*Action\s*\d*\s*Input\s*\d*[*_]*\s*:(?:\*\*|__)?", re.I)
+    _FINAL = re.compile(_label("Final Answer"), re.M | re.I)
+    _INVENTED = re.compile(_label("(?:Observation|Final Answer|Thought|Action)"), re.M | re.I)
+
+    def get_format_instructions(self) -> str:
+        return (
+            "To use a tool, reply in this form, and then stop:\n"
+            "Thought: what you need next\nAction: the tool's name\nAction Input: its input\n\n"
+            "You will then get an Observation. Once you can answer, reply in this form:\n"
+            "Thought: I know the answer\nFinal Answer: your answer"
+        )
+
+    def parse(self, text: str) -> Decision:
+        if start := self.answer_start(text):
+            return _answer(text[start:], text)
+        if not (action := self._ACTION.search(text)):
+            raise ParseError("The reply has neither `Action:` nor `Final Answer:`.", text)
+        rest = _before(self._INVENTED, text[action.end() :])
+        name, *given = self._INPUT.split(rest, maxsplit=1)
+        if called := not given and re.fullmatch(r"([\w-]+)[(\[](.*)[)\]]", name, re.S):
+            name, given = called[1], [called[2]]
+        name = name.strip(" \n`*\"'[].,")
+        if name.lower() in ("none", "n/a", "") and (final := self._FINAL.search(text)):
+            return _answer(text[final.end() :], text)
+        return Decision([Action(name, _unquoted("".join(given)))], said=text[: action.end()] + rest)
+
+    def answer_start(self, text: str) -> int | None:
+        final = self._FINAL.search(text)
+        settled = final and len(text) > final.end() and text[final.end() :] not in ("*", "_")
+        return (
+            final.end()
+            if final and settled and not self._ACTION.search(text, 0, final.start())
+            else None
+        )
+
+
+class JsonChat(AgentKind):
+    """With `structured`, each tool is shown with the schema of its arguments."""
+
+    stop = ("\nObservation:",)
+
+    _INVENTED = re.compile(r"^\W*Observation\W*:", re.M)
+
+    def __init__(self, *, structured: bool) -> None:
+        self._structured = structured
+
+    def render(self, tools: Sequence[Tool]) -> str:
+        told = listed(tools, schemas=self._structured)
+        return f"You have these tools:\n{told}\n\n{self.get_format_instructions()}"
+
+    def get_format_instructions(self) -> str:
+        input = '{"an argument": "its value"}' if self._structured else '"its input"'
+        return (
+            "Reply with one JSON object and nothing else. To use a tool:\n"
+            f'{{"action": "the tool\'s name", "action_input": {input}}}\n\n'
+            "You will then get an Observation. Once you can answer:\n"
+            '{"action": "Final Answer", "action_input": "your answer"}'
+        )
+
+    def parse(self, text: str) -> Decision:
+        said = _before(self._INVENTED, text)
+        values = (
+            v for each in json_values(said) for v in (each if isinstance(each, list) else [each])
+        )
+        chosen = next((v for v in values if isinstance(v, dict) and "action" in v), None)
+        if chosen is None or not isinstance(chosen["action"], str):
+            raise ParseError('The JSON object has no "action" with a name.', text)
+        given = chosen.get("action_input")
+        as_text = given if isinstance(given, str | None) else json.dumps(given, ensure_ascii=False)
+        if chosen["action"].strip().lower().replace("_", " ") == "final answer":
+            return _answer(as_text or "", text)
+        action = Action(chosen["action"], given if isinstance(given, dict) else as_text or "")
+        return Decision([action], said=json.dumps(chosen, ensure_ascii=False))
+
+
+class Xml(AgentKind):
+    stop = ("<observation>", "</final_answer>")
+
+    _TOOL = re.compile(
+        r"<tool>(.*?)</tool>\s*(?:<tool_input>(.*?)</tool_input>|(?!\s*<tool_input>))", re.S
+    )
+
+    def get_format_instructions(self) -> str:
+        return (
+            "To use a tool, reply in this form, and then stop:\n"
+            "<tool>the tool's name</tool><tool_input>its input</tool_input>\n\n"
+            "You will then get an <observation>. Once you can answer, reply in this form:\n"
+            "<final_answer>your answer</final_answer>"
+        )
+
+    def parse(self, text: str) -> Decision:
+        if start := self.answer_start(text):
+            return _answer(text[start:].partition("</final_answer>")[0], text)
+        if not (found := self._TOOL.search(text)):
+            raise ParseError(
+                "The reply has no whole <tool> and <tool_input>, and no <final_answer>.", text
+            )
+        return Decision(
+            [Action(found[1].strip(), (found[2] or "").strip())], said=text[: found.end()]
+        )
+
+    def observation(self, result: str) -> str:
+        return f"<observation>{result.replace('</observation', '&lt;/observation')}</observation>"
+
+    def answer_start(self, text: str) -> int | None:
+        before, tag, _ = text.partition("<final_answer>")
+        return len(before + tag) if tag and "<tool>" not in before else None
+
+
+class SelfAsk(AgentKind):
+    """The model asks itself simpler questions, and the agent's one tool answers them."""
+
+    stop = ("\nIntermediate answer:",)
+
+    _FOLLOW_UP = re.compile(_label("Follow[ -]?up") + r"(\S.*)", re.M | re.I)
+    _FINAL = re.compile(r"(?:So,? )?the final answer is(?::|\s(?=[^:]))\s*|Final answer:", re.I)
+
+    def render(self, tools: Sequence[Tool]) -> str:
+        if len(tools) != 1:
+            raise ConfigError(f"A self-ask agent takes one tool, its search, not {len(tools)}.")
+        return self.get_format_instructions()
+
+    def get_format_instructions(self) -> str:
+        return (
+            "Work out the answer by asking simpler questions, one at a time. Stop after each, and "
+            "you will get its intermediate answer. For example:\n\n"
+            "Question: Which river runs through the capital of Hungary?\n"
+            "Are follow up questions needed here: Yes.\n"
+            "Follow up: What is the capital of Hungary?\nIntermediate answer: Budapest\n"
+            "Follow up: Which river runs through Budapest?\nIntermediate answer: The Danube\n"
+            "So the final answer is: The Danube"
+        )
+
+    def parse(self, text: str) -> Decision:
+        if start := self.answer_start(text):
+            return _answer(text[start:], text)
+        if not (found := self._FOLLOW_UP.search(text)):
+            raise ParseError(
+                "The reply has neither `Follow up:` nor `So the final answer is:`.", text
+            )
+        return Decision([Action(THE_TOOL, found[1].strip())], said=text[: found.end()].strip())
+
+    def observation(self, result: str) -> str:
+        return f"Intermediate answer: {result}"
+
+    def answer_start(self, text: str) -> int | None:
+        final = self._FINAL.search(text)
+        return final.end() if final and not self._FOLLOW_UP.search(text, 0, final.start()) else None

@@ -1,0 +1,97 @@
+"""Turns a follow-up such as `Is it paid?` into a question that a search can take by itself."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ragkit.chains.markers import without_markers
+from ragkit.core.events import Run
+from ragkit.core.messages import Message, as_line
+from ragkit.core.runs import quietly
+from ragkit.core.tokens import estimate_tokens
+from ragkit.core.turns import Turn
+from ragkit.llms import Model
+from ragkit.prompts.hub import built_in
+
+_RECENT = 8  # messages
+_FRAME = set(
+    "a an the and or but so then also what which who whom whose when where why how much many long "
+    "often old far is are was were be been am do does did can could may might must shall should "
+    "will would has have had i we you my our your me us of in on at to for from with by about as "
+    "if there any not need get take use tell cost last mean work happen happens".split()
+)
+_WORD = re.compile(r"\w[\w'’./-]*\w|\w")
+_SAME_AGAIN = re.compile(
+    r"\s*(?:(?:and )?(?:what|how) about|and(?: for)?) (.+?)[\s?.]*", re.I | re.S
+)
+_PRONOUN = re.compile(
+    r"\b(?:(?P<person>he|she|him|(?P<theirs>his|her))|(?P<its>its|their)|they|them"
+    r"|it(?! (is )?(\w+ ){1,2}(to|that)\b)"
+    r"|(?<=is |do |es |as )th(is|at)|th(is|at|ose|ese)(?=\W*$))\b"
+)
+_NAME = re.compile(r"[A-Z][\w.'’-]*( [A-Z][\w.'’-]*){0,3}")
+
+
+def full_question(turn: Turn, model: Model | None) -> Run[str]:
+    """A small model garbles a question more often than it completes one, so it is not asked."""
+    spoken = [m for m in turn.history if m.role != "tool" and m.text.strip() and not m.tool_calls]
+    if not spoken:
+        return turn.text
+    if model is None or model.style != "chat":
+        return by_rule(turn.text, spoken)
+    values = {"history": _latest(spoken, model.prompt_room // 2), "question": turn.text}
+    reply = yield from quietly(model.run(built_in("follow-up").invoke(values)))
+    question = re.sub(r"^\W*(full|standalone|rewritten)? ?question\W*:", "", reply.text, flags=re.I)
+    return re.sub(r'^["“]([^"“”]*)["”]$', r"\1", question.strip()) or by_rule(turn.text, spoken)
+
+
+def by_rule(question: str, history: Sequence[Message]) -> str:
+    """For English: a pronoun, or `what about X`, is settled from the question before."""
+    earlier, answer = "", ""
+    for message in history:
+        if message.role == "user":
+            earlier = _completed(message.text, earlier, answer)
+        elif message.role == "assistant":
+            answer = message.text
+    return _completed(question, earlier, answer)
+
+
+def _completed(question: str, earlier: str, answer: str) -> str:
+    if not (subjects := _subjects(earlier)):
+        return question
+    start, end = max(reversed(subjects), key=lambda span: earlier.count(" ", *span))
+    again = _SAME_AGAIN.fullmatch(question)
+    if again and len(new := _subjects(again[1])) == 1 and len(again[1].split()) <= 4:
+        return earlier[:start] + again[1][slice(*new[0])] + earlier[end:]
+    pronoun = _PRONOUN.search(question)
+    if (
+        not pronoun
+        or sum(len(question[a:b].split()) for a, b in _subjects(question[: pronoun.start()])) > 1
+    ):
+        return question  # it has no pronoun, or names what that stands for
+    name = pronoun["person"] and _NAME.fullmatch(answer.strip(" ."))
+    subject = name[0] if name else earlier[start:end]
+    owns = pronoun["its"] or (pronoun["theirs"] and _WORD.search(question, pronoun.end()))
+    return question[: pronoun.start()] + subject + "'s" * bool(owns) + question[pronoun.end() :]
+
+
+def _subjects(question: str) -> list[tuple[int, int]]:
+    """The runs of words that are not a question's frame."""
+    runs: list[tuple[int, int]] = []
+    for word in _WORD.finditer(question):
+        if word[0].lower() not in _FRAME:
+            joins = runs and question[runs[-1][1] : word.start()] == " "
+            runs.append((runs.pop()[0] if joins else word.start(), word.end()))
+    return runs
+
+
+def _latest(messages: Sequence[Message], tokens: int) -> str:
+    """What was recalled or summed up, and the last few messages, each within its share."""
+    spoken = [message for message in messages if message.role != "system"]
+    chosen = [*(message for message in messages if message.role == "system"), *spoken[-_RECENT:]]
+    lines = []
+    for message in chosen:
+        line = as_line(replace(message, text=without_markers(message.text)))
+        share = tokens / len(chosen) / estimate_tokens(line)
+        lines.append(line if share >= 1 else f"{line[: int(len(line) * share)]}…")
+    return "\n".join(lines)

@@ -1,0 +1,18 @@
+"""A conversation's log, the policies that pick from it, and the session that uses both."""
+
+from ragkit.memory.history import History, InMemoryHistory
+from ragkit.memory.policies import RunningSummary, TokenBudget, Window
+from ragkit.memory.recall import Recall
+from ragkit.memory.session import Session
+from ragkit.memory.sqlite import SqliteHistory
+
+__all__ = [
+    "History",
+    "InMemoryHistory",
+    "Recall",
+    "RunningSummary",
+    "Session",
+    "SqliteHistory",
+    "TokenBudget",
+    "Window",
+]

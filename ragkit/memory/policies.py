@@ -1,0 +1,144 @@
+"""Short-term memory: each policy picks what a model sees of the log, and never changes the log."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+from ragkit.core.errors import ModelError, require_count
+from ragkit.core.events import Run
+from ragkit.core.messages import Message, MessageLike, as_line, as_messages, content
+from ragkit.core.runnable import Runnable, Transform
+from ragkit.core.runs import quietly
+from ragkit.core.tokens import estimate_tokens
+from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.prompts import Prompt
+from ragkit.prompts.hub import built_in
+from ragkit.prompts.templates import as_prompt
+
+Messages = Sequence[MessageLike]
+Policy = Callable[[list[Message]], Sequence[Message]]
+
+_TOKENS_AROUND_A_MESSAGE = 8
+_REMEMBERED_SUMMARIES = 4096
+
+
+class _Newest(Transform[Messages, list[Message]]):
+    """System messages always stay. Of the rest, the newest that fit the allowance."""
+
+    def __init__(
+        self, allowance: int, cost: Callable[[Message], int], *, system_costs: bool
+    ) -> None:
+        self._allowance, self._cost, self._system_costs = allowance, cost, system_costs
+
+    def __call__(self, messages: Messages) -> list[Message]:
+        return self._apply(messages)
+
+    def _apply(self, messages: Messages, /) -> list[Message]:
+        system, units = _parted(messages)
+        left = self._allowance - self._system_costs * sum(map(self._cost, system))
+        kept: list[Message] = []
+        for unit in reversed(units):
+            if (left := left - sum(map(self._cost, unit))) < 0:
+                break
+            kept[:0] = unit
+        return [*system, *kept]
+
+
+class Window(_Newest):
+    """The newest messages, at most so many."""
+
+    def __init__(self, messages: int) -> None:
+        require_count("messages", messages, least=0)
+        super().__init__(messages, lambda message: 1, system_costs=False)
+
+
+class TokenBudget(_Newest):
+    """The newest messages that fit, tool arguments and all. `model.count_tokens` is exact."""
+
+    def __init__(self, tokens: int, count_tokens: Callable[[str], int] = estimate_tokens) -> None:
+        require_count("tokens", tokens, least=0)
+
+        def cost(message: Message) -> int:
+            return count_tokens(content(message)) + _TOKENS_AROUND_A_MESSAGE
+
+        super().__init__(tokens, cost, system_costs=True)
+
+
+class RunningSummary(Runnable[Messages, list[Message]]):
+    """The newest `keep` messages, after a summary of the rest.
+
+    Each summary is built on the one before, which is found by a hash of the messages that it
+    covers. So sessions may share a policy, and after a restart the first turn sums up anew.
+    """
+
+    def __init__(
+        self, model: ModelChoice, *, keep: int = 6, prompt: Prompt | str | None = None
+    ) -> None:
+        self._model, self._window = as_model(model), Window(keep)
+        self._prompt = built_in("chat-summary") if prompt is None else as_prompt(prompt)
+        self._summaries: dict[bytes, str] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def generates(self) -> bool:
+        return False
+
+    def __call__(self, messages: Messages) -> list[Message]:
+        return self.invoke(messages)
+
+    def run(self, messages: Messages, /) -> Run[list[Message]]:
+        system, units = _parted(messages)
+        spoken = [message for unit in units for message in unit]
+        recent = self._window(spoken)
+        if not (lines := [as_line(message) for message in spoken[: len(spoken) - len(recent)]]):
+            return [*system, *recent]
+        keys = list(accumulate(lines, _chained, initial=b""))
+        with self._lock:
+            done = max(
+                count for count, key in enumerate(keys) if not count or key in self._summaries
+            )
+            summary = self._summaries.get(keys[done], "")
+        summary = yield from quietly(self._extend(summary, "\n".join(lines[done:])))
+        with self._lock:
+            self._summaries[keys[-1]] = summary
+            if len(self._summaries) > _REMEMBERED_SUMMARIES:
+                del self._summaries[next(iter(self._summaries))]
+        return [
+            *system,
+            Message("system", f"The conversation so far, in short: {summary}"),
+            *recent,
+        ]
+
+    def _extend(self, summary: str, lines: str) -> Run[str]:
+        model = (
+            self._model.bind(max_tokens=self._model.reply_room)
+            if self._model.style != "chat"
+            else self._model
+        )
+        for start, end in pack(
+            lines, 0, len(lines), Limit(estimate_tokens, model.prompt_room // 2)
+        ):
+            values = {"summary": summary or "Nothing yet.", "lines": lines[start:end]}
+            reply = yield from model.run(self._prompt.for_model(model).invoke(values))
+            if not (summary := reply.text.strip()):
+                raise ModelError(f"{model.name} gave an empty summary. Try again, or use a Window.")
+        return summary
+
+
+def _parted(messages: Messages) -> tuple[list[Message], list[list[Message]]]:
+    """The system messages, and the rest in units: a message, or a tool call with its results."""
+    system, units = [], list[list[Message]]()
+    for message in as_messages(messages):
+        if message.role == "system":
+            system.append(message)
+        elif message.role != "tool":
+            units.append([message])
+        elif units and units[-1][0].tool_calls:
+            units[-1].append(message)
+    return system, units
+
+
+def _chained(key: bytes, line: str) -> bytes:
+    return hashlib.sha256(key + line.encode(errors="replace")).digest()

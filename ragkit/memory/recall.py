@@ -1,0 +1,83 @@
+"""Long-term memory: earlier turns like the new input, from any session of the same user."""
+
+import hashlib
+import json
+import os
+import threading
+from collections.abc import Iterator, Sequence
+
+from ragkit.core.documents import Document
+from ragkit.core.errors import require_count
+from ragkit.core.messages import Message, as_line
+from ragkit.core.threads import Once
+from ragkit.embeddings.choice import EmbedderChoice, get_embedder
+from ragkit.indexes import FaissStore
+from ragkit.loaders import SentenceSplitter
+from ragkit.memory.history import History
+
+
+class Recall:
+    """Its vectors are derived from the history: it catches up on each turn, deletions too.
+
+    They last as long as the process, unless `index` names a folder to keep them in. With no user,
+    only the session's own turns are recalled.
+    """
+
+    def __init__(
+        self,
+        k: int = 3,
+        *,
+        min_score: float = 0.2,
+        embedder: EmbedderChoice | None = None,
+        index: str | os.PathLike[str] | None = None,
+    ) -> None:
+        require_count("k", k)
+        self._k, self._min_score = k, min_score
+        self._embedder = Once(
+            lambda: get_embedder() if embedder is None else get_embedder(embedder)
+        )
+        self._store = Once(lambda: FaissStore(index, embedder=self._embedder()))
+        self._stored: dict[str, set[str]] = {}
+        self._lock = threading.Lock()
+
+    def find(self, text: str, history: History, in_view: Sequence[Message] = ()) -> list[str]:
+        """The nearest turns, oldest first, apart from those that the model sees anyway."""
+        owner = json.dumps(["user", history.user] if history.user else ["session", history.id])
+        ids = history.sessions() if history.user else [history.id]
+        turns = {_source(owner, t): t for id in ids for t in _turns(history.session(id).messages)}
+        self._catch_up(owner, turns)
+        seen = {_source(owner, turn) for turn in _turns(in_view)}
+        if not (wanted := [source for source in turns if source not in seen]):
+            return []
+        store = self._store()
+        vector = store.embed_query(text)
+        with store.view({"source": {"$in": wanted}}) as view:
+            hits = [hit for hit in view.by_vector(vector, self._k) if hit.score >= self._min_score]
+        return [hit.text for hit in sorted(hits, key=lambda h: (wanted.index(h.source), h.start))]
+
+    def _catch_up(self, owner: str, turns: dict[str, str]) -> None:
+        with self._lock:
+            store, stored = self._store(), self._stored.get(owner)
+            if stored is None or stored - turns.keys():
+                store.remove(where={"owner": owner, "source": {"$nin": list(turns)}})
+            splitter = SentenceSplitter(tokenizer=self._embedder())
+            if new := [source for source in turns if source not in (stored or ())]:
+                documents = (Document(turns[source], source, {"owner": owner}) for source in new)
+                store.add(chunk for document in documents for chunk in splitter.split(document))
+            self._stored[owner] = set(turns)
+
+
+def _turns(messages: Sequence[Message]) -> Iterator[str]:
+    lines: list[str] = []
+    for message in messages:
+        if message.role == "user" and lines:
+            yield "\n".join(lines)
+            lines = []
+        if message.role in ("user", "assistant") and not message.tool_calls:
+            lines.append(as_line(message))
+    if lines:
+        yield "\n".join(lines)
+
+
+def _source(owner: str, turn: str) -> str:
+    return hashlib.sha256(f"{owner}\n{turn}".encode()).hexdigest()[:32]

@@ -1,0 +1,94 @@
+"""A history in a SQLite file, which threads and processes may share."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ragkit.core.errors import StoreError
+from ragkit.core.messages import Message, from_record, to_record
+from ragkit.memory.history import History
+
+FORMAT = 1
+_APPLICATION = int.from_bytes(b"ragh")
+_SCHEMA = (
+    """CREATE TABLE messages (
+        id INTEGER PRIMARY KEY,
+        user TEXT NOT NULL,  -- empty where there is none
+        session TEXT NOT NULL,
+        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+        message TEXT NOT NULL  -- JSON: role, text, and any tool calls and provider's data
+    )""",
+    "CREATE INDEX messages_by_session ON messages (user, session, id)",
+    f"PRAGMA application_id = {_APPLICATION}",
+    f"PRAGMA user_version = {FORMAT}",
+)
+
+
+class SqliteHistory(History):
+    def __init__(
+        self, path: str | os.PathLike[str], id: str = "default", *, user: str | None = None
+    ) -> None:
+        super().__init__(id, user=user)
+        self._path = Path(path).expanduser().resolve()
+        with self._transaction("DEFERRED") as connection:
+            is_new = self._is_new(connection)
+        if is_new:
+            with self._transaction("IMMEDIATE") as connection:
+                for statement in _SCHEMA if self._is_new(connection) else ():
+                    connection.execute(statement)
+
+    def sessions(self) -> list[str]:
+        query = "SELECT session FROM messages WHERE user = ? GROUP BY session ORDER BY min(id)"
+        with self._transaction("DEFERRED") as connection:
+            return [id for (id,) in connection.execute(query, [self.user or ""])]
+
+    @property
+    def messages(self) -> list[Message]:
+        query = "SELECT message FROM messages WHERE user = ? AND session = ? ORDER BY id"
+        with self._transaction("DEFERRED") as connection:
+            return [from_record(json.loads(row[0])) for row in connection.execute(query, self._key)]
+
+    def append(self, messages: Sequence[Message]) -> None:
+        statement = "INSERT INTO messages (user, session, message) VALUES (?, ?, ?)"
+        with self._transaction("IMMEDIATE") as connection:
+            rows = [(*self._key, json.dumps(to_record(message))) for message in messages]
+            connection.executemany(statement, rows)
+
+    def clear(self) -> None:
+        with self._transaction("IMMEDIATE") as connection:
+            connection.execute("DELETE FROM messages WHERE user = ? AND session = ?", self._key)
+
+    @property
+    def _key(self) -> tuple[str, str]:
+        return self.user or "", self.id
+
+    def _is_new(self, connection: sqlite3.Connection) -> bool:
+        if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return True
+        if connection.execute("PRAGMA application_id").fetchone() != (_APPLICATION,):
+            raise StoreError(f"{self._path} is a database, but no chat history. Name another file.")
+        if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,):
+            raise StoreError(
+                f"A newer ragkit wrote the chat history {self._path}. Upgrade this one."
+            )
+        return False
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(
+                sqlite3.connect(self._path, timeout=60, isolation_level=None)
+            ) as connection:
+                connection.execute("PRAGMA secure_delete = ON")  # a cleared session leaves no text
+                connection.execute(f"BEGIN {kind}")
+                yield connection
+                connection.execute("COMMIT")
+        except (OSError, sqlite3.Error, TypeError, ValueError) as error:
+            raise StoreError(
+                f"The chat history {self._path} cannot be used: {error}. It is left as it was. "
+                "Check the file and its folder, or name another."
+            ) from error

@@ -1,0 +1,108 @@
+"""Arithmetic by walking a syntax tree. Nothing is evaluated as code."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from ragkit.tools.tool import ToolError
+from ragkit.tools.wrapping import tool
+
+Number = int | float
+
+_LONGEST_EXPRESSION = 1000
+_MOST_DIGITS = 1000
+_AS_TYPED = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "\n": " "})
+
+
+def _power(base: Number, exponent: Number) -> Any:
+    if abs(base) > 1 and exponent * math.log10(abs(base)) > _MOST_DIGITS:
+        raise OverflowError
+    return base**exponent
+
+
+def _bounded(function: Callable[..., Any], place: int, bound: int) -> Callable[..., Any]:
+    def guarded(*arguments: Number) -> Any:
+        if len(arguments) > place and abs(arguments[place]) > bound:
+            raise OverflowError
+        return function(*arguments)
+
+    return guarded
+
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: _power,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{
+        name: getattr(math, name)
+        for name in "sqrt exp log log2 log10 sin cos tan asin acos atan floor ceil".split()
+    },
+    "ln": math.log,
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "pow": _power,
+    "round": _bounded(round, 1, _MOST_DIGITS),
+    "factorial": _bounded(math.factorial, 0, _MOST_DIGITS),
+}
+_CONSTANTS = {"pi": math.pi, "e": math.e}
+
+
+@tool
+def calculator(expression: str) -> Number:
+    """Work out an arithmetic expression, such as (2 + 3) * 47^0.23 or sqrt(2).
+
+    Args:
+        expression: Numbers, + - * / % ^ and functions such as sqrt, log and round.
+    """
+    try:
+        if len(expression) > _LONGEST_EXPRESSION:
+            raise ValueError(f"it is over {_LONGEST_EXPRESSION} characters long")
+        value = _value(ast.parse(expression.translate(_AS_TYPED).strip(" ="), mode="eval").body)
+    except OverflowError:
+        raise ToolError("The result is too large to work out.") from None
+    except (
+        SyntaxError,
+        ValueError,
+        TypeError,
+        ZeroDivisionError,
+        RecursionError,
+        MemoryError,
+    ) as error:
+        cause = error.msg if isinstance(error, SyntaxError) else error
+        raise ToolError(f"{expression[:80]!r} cannot be worked out: {cause}.") from None
+    return value if isinstance(value, int) else float(f"{value:.15g}")  # 0.1 + 0.2 is 0.3
+
+
+def _value(node: ast.expr) -> Number:
+    value: Any
+    match node:
+        case ast.Constant(number) if type(number) in (int, float):
+            value = number
+        case ast.Name(name) if name in _CONSTANTS:
+            value = _CONSTANTS[name]
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+            value = _OPERATORS[type(sign)](_value(operand))
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            value = _OPERATORS[type(sign)](_value(left), _value(right))
+        case ast.Call(ast.Name(name), arguments, []) if name in _FUNCTIONS:
+            value = _FUNCTIONS[name](*map(_value, arguments))
+        case ast.Tuple():
+            raise ValueError("write numbers with no commas")
+        case _:
+            raise ValueError(f"{ast.unparse(node)} is not a number or arithmetic")
+    if not isinstance(value, Number):
+        raise ValueError("the result is not a real number")
+    if abs(value) >= 10**_MOST_DIGITS:
+        raise OverflowError
+    return value

@@ -1,0 +1,62 @@
+"""Tools to search a library and read in it. An agent numbers their hits, to be cited."""
+
+from typing import Protocol
+
+from ragkit.chains.passages import as_hit
+from ragkit.core.answers import Hit
+from ragkit.core.documents import Chunk, Document
+from ragkit.core.errors import require_count
+from ragkit.core.sentences import sentence_breaks
+from ragkit.core.text import trim
+from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.tools.tool import ToolError, Toolkit
+from ragkit.tools.wrapping import tool
+
+_PART = 3000  # characters, about a printed page
+
+
+class Shelf(Protocol):
+    def search(self, query: str, k: int) -> list[Hit]: ...
+
+    def document(self, source: str) -> Document: ...
+
+
+class DocumentToolkit(Toolkit):
+    """`search_documents` and `read_page`. On a scoped library, neither sees outside the scope."""
+
+    def __init__(self, library: Shelf, *, k: int = 4) -> None:
+        require_count("k", k)
+
+        @tool
+        def search_documents(query: str) -> list[Hit]:
+            """Search the documents, and get the passages that best match a question or keywords."""
+            return library.search(query, k)
+
+        @tool
+        def read_page(source: str, page: int = 1) -> list[Hit | str]:
+            """Read one page of a document.
+
+            Args:
+                source: The document's file name or path, as a passage gives it.
+                page: From 1.
+            """
+            document = library.document(source)
+            pages = _pages(document)
+            if page not in pages:
+                raise ToolError(f"{source} has the pages 1 to {max(pages, default=1)}.")
+            start, end = trim(document.text, *pages[page])
+            where = f"Page {page} of {max(pages)}."
+            return (
+                [where, as_hit(Chunk(document, start, end))]
+                if start < end
+                else [f"{where} It has no text."]
+            )
+
+        super().__init__([search_documents, read_page])
+
+
+def _pages(document: Document) -> dict[int, tuple[int, int]]:
+    if document.pages:
+        return {page.number: (page.start, page.end) for page in document.pages}
+    text, end = document.text, len(document.text)
+    return dict(enumerate(pack(text, 0, end, Limit(len, _PART), sentence_breaks(text, 0, end)), 1))

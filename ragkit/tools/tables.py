@@ -1,0 +1,167 @@
+"""SQL over spreadsheets and SQLite databases, on a connection that can only read."""
+
+import csv
+import io
+import os
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
+from ragkit.tools.sheets import Sheet, identifier, read_sheets, unique
+from ragkit.tools.tool import ToolError, Toolkit
+from ragkit.tools.wrapping import tool
+
+_READING = (
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+)
+_LONGEST_VALUE = 1_000_000  # bytes
+_LONGEST_CELL_SHOWN = 500
+_LONGEST_SCHEMA_SHOWN = 2000
+
+
+class TableToolkit(Toolkit):
+    """`describe_tables` and `query_tables`, over CSV, Excel, ODS and SQLite files.
+
+    Spreadsheets are read once, now. A database is read as it is at each query.
+    """
+
+    def __init__(
+        self, *paths: str | os.PathLike[str], max_rows: int = 100, timeout: float = 10
+    ) -> None:
+        require_count("max_rows", max_rows)
+        require_seconds("timeout", timeout)
+        if not paths:
+            raise ConfigError("Name at least one CSV, Excel or SQLite file.")
+        tables = _Tables([Path(path).expanduser().resolve() for path in paths], timeout)
+        schema = "\n".join(tables.definitions.values())
+        about = schema if len(schema) <= _LONGEST_SCHEMA_SHOWN else "Call describe_tables first."
+
+        @tool
+        def describe_tables() -> str:
+            """List the tables, with their columns and first rows."""
+            return "\n\n".join(
+                f"{definition}\n{tables.query(f'SELECT * FROM {_quoted(name)} LIMIT 3', 3)}"
+                for name, definition in tables.definitions.items()
+            )
+
+        @tool(description=f"Run one SQLite SELECT statement, and get its rows as CSV.\n{about}")
+        def query_tables(sql: str) -> str:
+            return tables.query(sql.strip().strip("`").removeprefix("sql\n"), max_rows)
+
+        super().__init__([describe_tables, query_tables])
+
+
+class _Tables:
+    def __init__(self, paths: Sequence[Path], timeout: float) -> None:
+        self._scratch, self._timeout = tempfile.TemporaryDirectory(prefix="ragkit-"), timeout
+        self._databases = [Path(self._scratch.name, "sheets.sqlite"), *filter(_is_database, paths)]
+        self.definitions: dict[str, str] = {}
+        for path in self._databases[1:]:
+            self._list(path)
+        taken = set(self.definitions)
+        with closing(sqlite3.connect(self._databases[0])) as connection, connection:
+            for path in (path for path in paths if path not in self._databases):
+                if not (sheets := list(read_sheets(path))):
+                    raise LoadError(f"{path} holds no rows. Check the file.")
+                for sheet in sheets:
+                    name = unique(identifier(sheet.name) or "sheet", taken)
+                    self.definitions[name] = _store(connection, name, sheet)
+
+    def query(self, sql: str, max_rows: int) -> str:
+        deadline = time.monotonic() + self._timeout
+        try:
+            with self._reading() as connection:
+                connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+                cursor = connection.execute(sql)
+                rows = cursor.fetchmany(max_rows + 1)
+                header = [column[0] for column in cursor.description or ()]
+        except (sqlite3.Error, sqlite3.Warning, ValueError, MemoryError) as error:
+            if time.monotonic() > deadline:
+                raise ToolError(
+                    f"The query took over {self._timeout:g} seconds. Simplify it."
+                ) from error
+            refused = "authoriz" in str(error)
+            raise ToolError(
+                "Only SELECT is allowed." if refused else f"SQLite says: {error}."
+            ) from error
+        more = f"\n(Only the first {max_rows} rows. Use WHERE, GROUP BY or LIMIT.)"
+        return _as_csv([header, *rows[:max_rows]]) + (
+            more if len(rows) > max_rows else "" if rows else "\n(No rows.)"
+        )
+
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        main, *others = (f"{path.as_uri()}?mode=ro" for path in self._databases)
+        with closing(sqlite3.connect(main, uri=True, timeout=self._timeout)) as connection:
+            for number, uri in enumerate(others):
+                connection.execute(f"ATTACH ? AS database{number}", [uri])
+            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
+            connection.set_authorizer(
+                lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+            )
+            yield connection
+
+    def _list(self, path: Path) -> None:
+        query = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view')"
+        try:
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+                found = connection.execute(
+                    f"{query} AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"
+                ).fetchall()
+        except sqlite3.Error as error:
+            raise LoadError(f"The database {path} cannot be read: {error}. Check it.") from error
+        for name, definition in found:
+            if name.lower() in self.definitions:
+                raise ConfigError(
+                    f"Two databases have a table {name}. Give each a toolkit of its own."
+                )
+            self.definitions[name.lower()] = definition
+
+
+def _is_database(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError as error:
+        raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _store(connection: sqlite3.Connection, name: str, sheet: Sheet) -> str:
+    """Return the table's definition. Numbers are REAL, so that SQL's 7 / 2 is not 3."""
+
+    def remark(text: str) -> str:
+        return f" /* {text.replace('*/', '')} */" if text else ""
+
+    columns = ", ".join(f"{_quoted(c.name)} {c.type}{remark(c.remark)}" for c in sheet.columns)
+    definition = f"CREATE TABLE {_quoted(name)} ({columns}){remark(sheet.title)}"
+    connection.execute(definition)
+    insert = f"INSERT INTO {_quoted(name)} VALUES ({', '.join('?' * len(sheet.columns))})"
+    connection.executemany(insert, zip(*(column.values for column in sheet.columns), strict=True))
+    return definition
+
+
+def _quoted(name: str) -> str:
+    """In backticks. In double quotes, SQLite would take a misspelt name for a text."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    def shown(value: Any) -> str:
+        if isinstance(value, bytes):
+            return f"({len(value):,} bytes)"
+        text = (
+            "NULL" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+        )
+        return text if len(text) <= _LONGEST_CELL_SHOWN else f"{text[:_LONGEST_CELL_SHOWN]}… (cut)"
+
+    file = io.StringIO()
+    csv.writer(file, lineterminator="\n").writerows(map(shown, row) for row in rows)
+    return file.getvalue().rstrip("\n")

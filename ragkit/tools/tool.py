@@ -1,0 +1,110 @@
+"""A tool is a step with a name, a description and checked arguments. A toolkit is several."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ragkit.core.errors import ConfigError, RagkitError
+from ragkit.core.events import Run
+from ragkit.core.runnable import Runnable
+from ragkit.llms.requests import ToolSpec
+from ragkit.llms.schemas import JsonSchema, Shape
+
+Arguments = Mapping[str, Any]
+
+
+class ToolError(RagkitError):
+    """A tool refuses or fails. In an agent, the model reads the message and may try again."""
+
+
+class Tool(Runnable[Arguments | str, Any]):
+    """Takes a dict of arguments, or a text for its only one. Most are made with `@tool`.
+
+    Args:
+        parameters: The JSON schema of the arguments.
+        work: A function or a step, which is given the arguments as a dict.
+        side_effects: Whether an agent's `approve` is asked first.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: str,
+        parameters: JsonSchema,
+        work: Runnable[Arguments, Any] | Callable[[Arguments], Any],
+        *,
+        side_effects: bool = False,
+    ) -> None:
+        if not (isinstance(description, str) and description.strip()):
+            raise ConfigError(
+                f"The tool {name} has no description, and a model chooses by that. "
+                "Give it a docstring, or description=."
+            )
+        self.name, self.description, self.parameters = name, description.strip(), parameters
+        self.side_effects = side_effects
+        ToolSpec.of(self)
+        self._work: Runnable[Arguments, Any] = Runnable.of(work)
+        self._shape: Shape[Any] = Shape(parameters)
+
+    @property
+    def generates(self) -> bool:
+        return self._work.generates
+
+    def arguments(self, given: Arguments | str) -> Arguments:
+        """A text is the arguments in JSON if it can be, and else the value of the only one."""
+        if not isinstance(given, str):
+            return given
+        fields = self.parameters.get("properties", {})
+        needed = self.parameters.get("required") or list(fields)
+        value: Any = given
+        with suppress(ValueError, RecursionError):
+            value = json.loads(given)
+        if isinstance(value, dict) and (len(needed) != 1 or value.keys() & fields.keys()):
+            return value
+        if not fields or not (given.strip() or self.parameters.get("required")):
+            return {}
+        if len(needed) > 1:
+            raise ToolError(f"{self.name} takes a JSON object with {', '.join(fields)}.")
+        field = fields[needed[0]]
+        is_text = any(kind.get("type") == "string" for kind in field.get("anyOf", [field]))
+        return {needed[0]: given if is_text else value}
+
+    def checked(self, given: Arguments | str) -> Arguments:
+        """The arguments as the work takes them. Raises ToolError if they do not fit."""
+        try:
+            return dict(self._shape.fit(self.arguments(given)))
+        except (TypeError, ValueError) as error:
+            raise ToolError(f"The arguments do not fit {self.name}: {error}.") from error
+
+    def run(self, given: Arguments | str, /) -> Run[Any]:
+        return (yield from self._work.run(self.checked(given)))
+
+    def __repr__(self) -> str:
+        return f"Tool({self.name!r})"
+
+
+class Toolkit:
+    """Tools that belong together. It stands wherever a tool or a list of tools does."""
+
+    def __init__(self, tools: "Iterable[Tool | Toolkit]") -> None:
+        self.tools = flattened(tools)
+
+    def __iter__(self) -> Iterator[Tool]:
+        return iter(self.tools)
+
+    def __getitem__(self, name: str) -> Tool:
+        if found := next((tool for tool in self.tools if tool.name == name), None):
+            return found
+        raise ConfigError(f"There is no tool {name!r} among {self.tools}.")
+
+
+def flattened(tools: Iterable[Tool | Toolkit] | Tool) -> list[Tool]:
+    found: dict[str, Tool] = {}
+    for item in tools if isinstance(tools, Iterable) else [tools]:
+        if not isinstance(item, Tool | Toolkit):
+            raise ConfigError(f"{item!r} is no tool. Wrap a function or a chain with @tool.")
+        for tool in item if isinstance(item, Toolkit) else [item]:
+            if found.setdefault(tool.name, tool) is not tool:
+                raise ConfigError(f"Two tools are named {tool.name}. Give each its own name.")
+    return list(found.values())
