@@ -20,9 +20,12 @@ completion:
     {context}
     Question: {question}
     Answer:
+# Told how to cite or decline, a small model answers worse.
 small:
   template: |-
-    {context}
+    Answer the question from the context.
 
-    Answer the question from the text above. If the text does not say, reply "unanswerable".
+    Context: {context}
+
     Question: {question}
+    Answer:

@@ -24,11 +24,14 @@ completion:
     {context}
     Question: {question}
     Answer:
+# Told how to cite or decline, a small model answers worse.
 small:
   template: |-
-    """{answer}"""
+    Answer the question from the context.
+
+    Context: """{answer}"""
 
     {context}
 
-    Answer the question from the text above. If the text does not say, reply "unanswerable".
     Question: {question}
+    Answer:
