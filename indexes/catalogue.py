@@ -29,6 +29,7 @@ CREATE TABLE texts (
     document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
     pages TEXT NOT NULL,
     headings TEXT NOT NULL,
+    tables TEXT NOT NULL,
     text TEXT NOT NULL
 );
 

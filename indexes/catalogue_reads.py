@@ -64,14 +64,19 @@ class CatalogueSnapshot:
 
     def document(self, source: str) -> Document | None:
         row = self._db.execute(
-            "SELECT entry, pages, headings, text FROM documents JOIN texts ON document = id "
+            "SELECT entry, pages, headings, text, tables "
+            "FROM documents JOIN texts ON document = id "
             "WHERE source = ?",
             [source],
         ).fetchone()
         if row is None:
             return None
         entry = _entry(source, row[0])
-        spans = {"pages": json.loads(row[1]), "headings": json.loads(row[2])}
+        spans = {
+            "pages": json.loads(row[1]),
+            "headings": json.loads(row[2]),
+            "tables": json.loads(row[4]),
+        }
         known = {"source": source, "metadata": entry.own_metadata, "warnings": entry.load_warnings}
         return from_record({"text": row[3], **spans, **known})
 

@@ -29,8 +29,8 @@ class CatalogueTransaction(CatalogueSnapshot):
         ).lastrowid
         record = to_record(document)
         self._db.execute(
-            "INSERT INTO texts VALUES (?, ?, ?, ?)",
-            [id, json.dumps(record["pages"]), json.dumps(record["headings"]), document.text],
+            "INSERT INTO texts VALUES (?, ?, ?, ?, ?)",
+            [id, *(json.dumps(record[k]) for k in ("pages", "headings", "tables")), document.text],
         )
         self._db.executemany(
             "INSERT INTO chunks VALUES (NULL, :document, :generation, "

@@ -1,6 +1,6 @@
 """A loader turns a file into a Document, and a splitter turns a Document into Chunks."""
 
-from ragkit.core.documents import Chunk, Heading, Page
+from ragkit.core.documents import Chunk, Heading, Page, Table
 from ragkit.loaders.folders import load_folder
 from ragkit.loaders.formats import Loader, load
 from ragkit.loaders.html import HtmlLoader
@@ -25,6 +25,7 @@ __all__ = [
     "PdfLoader",
     "SentenceSplitter",
     "Splitter",
+    "Table",
     "TextLoader",
     "TokenSplitter",
     "load",

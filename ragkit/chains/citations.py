@@ -29,5 +29,8 @@ def checked(citation: Citation, document: Document | None) -> Citation:
         return citation
     if document.text[citation.start : citation.end] != citation.quote:
         return replace(citation, status="invalid")
-    page, location = document.page_at(citation.start), document.location_at(citation.start)
+    page, location = (
+        document.page_at(citation.start),
+        document.location_at(citation.start, citation.end),
+    )
     return replace(citation, page=page, location=location)

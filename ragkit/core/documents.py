@@ -1,4 +1,4 @@
-"""A document is one text. Its pages, headings and chunks are spans over that text."""
+"""A document is one text. Its pages, headings, tables and chunks are spans over that text."""
 
 import hashlib
 import re
@@ -6,11 +6,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, plain_metadata
 from ragkit.core.text import clean
+
+PageKind = Literal["page", "slide"]
 
 _VISIBLE = re.compile(r"\S")
 
@@ -22,6 +24,7 @@ class Page:
     number: int
     start: int
     end: int
+    kind: PageKind = "page"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,19 @@ class Heading:
     level: int
     start: int
     end: int
+
+
+@dataclass(frozen=True)
+class Table:
+    """Where a table stands in its document's text: a line for each row, the header first.
+
+    `name` is a sheet's, and `rows` the number by which a spreadsheet shows each line.
+    """
+
+    start: int
+    end: int
+    name: str = ""
+    rows: Sequence[int] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)
@@ -47,6 +63,7 @@ class Document:
     _: KW_ONLY
     pages: Sequence[Page] = field(default=(), repr=False)
     headings: Sequence[Heading] = field(default=(), repr=False)
+    tables: Sequence[Table] = field(default=(), repr=False)
     warnings: Sequence[str] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
@@ -61,12 +78,16 @@ class Document:
             "headings": tuple(
                 Heading(clean(h.title), h.level, h.start, h.end) for h in self.headings
             ),
+            "tables": tuple(
+                Table(t.start, t.end, clean(t.name), tuple(t.rows)) for t in self.tables
+            ),
             "warnings": tuple(map(clean, self.warnings)),
         }
         for name, value in settled.items():
             object.__setattr__(self, name, value)
         self._require_in_order("pages", self.pages)
         self._require_in_order("headings", self.headings)
+        self._require_in_order("tables", self.tables)
 
     @property
     def page_content(self) -> str:
@@ -87,10 +108,25 @@ class Document:
         """The titles that an offset stands under, outermost first."""
         return self._paths[bisect_right(self.headings, offset, key=lambda heading: heading.start)]
 
-    def location_at(self, offset: int) -> str:
-        """Where a person finds an offset: `p. 12`, `Leave > Parental`, or nothing."""
-        page = self.page_at(offset)
-        return " > ".join(self.headings_at(offset)) if page is None else f"p. {page}"
+    def table_at(self, offset: int) -> Table | None:
+        before = bisect_right(self.tables, offset, key=lambda table: table.start)
+        return self.tables[before - 1] if before and offset < self.tables[before - 1].end else None
+
+    def location_at(self, offset: int, end: int | None = None) -> str:
+        """Where a person finds an offset, or the span from there to `end`.
+
+        It is like `p. 12`, `slide 3`, `Sales, rows 40-58` or `Leave > Parental`, or it is empty.
+        """
+        if (page := self.page_at(offset)) is not None:
+            return f"slide {page}" if self.pages[0].kind == "slide" else f"p. {page}"
+        final = max(offset, (end or 0) - 1)
+        table = self.table_at(offset) or self.table_at(final)
+        if not (table and table.rows):
+            return " > ".join(self.headings_at(offset))
+        top, *lines = (bisect_left(self._line_ends, at) for at in (table.start, offset, final))
+        first, last = (table.rows[min(max(line - top, 0), len(table.rows) - 1)] for line in lines)
+        rows = f"row {first}" if first == last else f"rows {first}-{last}"
+        return f"{table.name}, {rows}" if table.name else rows
 
     def past_headings(self, offset: int) -> int:
         """The end of the run of headings that begins at an offset, or that offset if none does."""
@@ -103,6 +139,10 @@ class Document:
         return offset
 
     @cached_property
+    def _line_ends(self) -> list[int]:
+        return [found.start() for found in re.finditer("\n", self.text)]
+
+    @cached_property
     def _paths(self) -> list[tuple[str, ...]]:
         paths: list[tuple[str, ...]] = [()]
         above: list[Heading] = []
@@ -111,7 +151,7 @@ class Document:
             paths.append(tuple(outer.title for outer in above))
         return paths
 
-    def _require_in_order(self, name: str, spans: Iterable[Page | Heading]) -> None:
+    def _require_in_order(self, name: str, spans: Iterable[Page | Heading | Table]) -> None:
         position = 0
         for span in spans:
             if not position <= span.start <= span.end <= len(self.text):
@@ -128,8 +168,9 @@ def to_record(document: Document) -> dict[str, Any]:
         "text": document.text,
         "source": document.source,
         "metadata": document.metadata,
-        "pages": [[page.number, page.start, page.end] for page in document.pages],
+        "pages": [[page.number, page.start, page.end, page.kind] for page in document.pages],
         "headings": [[h.title, h.level, h.start, h.end] for h in document.headings],
+        "tables": [[t.start, t.end, t.name, t.rows] for t in document.tables],
         "warnings": document.warnings,
     }
 
@@ -142,6 +183,7 @@ def from_record(record: dict[str, Any]) -> Document:
         record["metadata"],
         pages=[Page(*page) for page in record["pages"]],
         headings=[Heading(*heading) for heading in record["headings"]],
+        tables=[Table(*table) for table in record["tables"]],
         warnings=record["warnings"],
     )
 
@@ -184,7 +226,7 @@ class Chunk:
         if self.document.pages:
             return self.document.location_at(self.start)
         innermost = min(self.document.past_headings(self.start), self.end) - 1
-        return self.document.location_at(max(self.start, innermost))
+        return self.document.location_at(max(self.start, innermost), self.end)
 
 
 def with_context(context: str, text: str) -> str:
