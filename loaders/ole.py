@@ -1,0 +1,97 @@
+"""Tells what an OLE container holds, and opens the Office files that have a password."""
+
+import io
+import struct
+from contextlib import suppress
+
+from ragkit.core.errors import LoadError
+from ragkit.loaders import limits
+from ragkit.loaders.archives import damaged, parse_xml
+
+SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_KINDS = {
+    "EncryptedPackage": "encrypted",
+    "WordDocument": "doc",
+    "PowerPoint Document": "ppt",
+    "Workbook": "xls",
+    "Book": "xls",
+    "__properties_version1.0": "msg",
+}
+# Excel encrypts a workbook that is only locked against edits with this, and opens it unasked.
+_EXCEL_DEFAULT = "VelvetSweatshop"
+_FILE_PASS, _END_OF_GLOBALS = 0x2F, 0x0A
+_AGILE = b"\x04\x00\x04\x00"
+
+
+def kind_of(data: bytes) -> str:
+    """`encrypted` (a DOCX, XLSX or PPTX with a password), `xls`, `doc`, `ppt`, `msg`, or empty."""
+    if data.startswith(SIGNATURE):
+        import olefile
+
+        # On a damaged container, olefile raises anything from struct.error to RecursionError.
+        with suppress(Exception), olefile.OleFileIO(io.BytesIO(data)) as container:
+            return next((kind for name, kind in _KINDS.items() if container.exists(name)), "")
+    return ""
+
+
+def decrypted(data: bytes, source: str) -> bytes:
+    """An OOXML or XLS file without its encryption. Any other data comes back as it is."""
+    try:
+        if not _is_encrypted(data, source):
+            return data
+        passwords = limits.current().passwords
+        for password in filter(None, (*passwords, _EXCEL_DEFAULT)):
+            if (plain := _opened(data, password)) is not None:
+                return plain
+    except LoadError:
+        raise
+    except Exception as error:
+        # Neither its text nor its chain: a codec's error quotes the password.
+        cause = f"its encryption or container cannot be read: {type(error).__name__}"
+        raise damaged(source, cause) from None
+    need = "needs a password, and none that was given opens it" if passwords else "needs a password"
+    raise LoadError(f"{source} {need}. Pass --password, or leave it out with .ragkitignore.")
+
+
+def _is_encrypted(data: bytes, source: str) -> bool:
+    if (kind := kind_of(data)) not in ("encrypted", "xls"):
+        return False
+
+    import olefile
+
+    with olefile.OleFileIO(io.BytesIO(data)) as container:
+        if kind == "xls":
+            name = "Workbook" if container.exists("Workbook") else "Book"
+            return _has_file_pass(container.openstream(name).read())
+        if not container.exists("EncryptionInfo"):
+            raise LoadError(
+                f"{source} is under rights management, which only Office opens. "
+                "Save a copy without it, or leave it out with .ragkitignore."
+            )
+        scheme = container.openstream("EncryptionInfo").read()
+    if scheme.startswith(_AGILE):
+        parse_xml(scheme[8:], source)  # refuses the entities that msoffcrypto would resolve
+    return True
+
+
+def _has_file_pass(workbook: bytes) -> bool:
+    at = 0
+    while at + 4 <= len(workbook):
+        record, size = struct.unpack_from("<HH", workbook, at)
+        if record in (_FILE_PASS, _END_OF_GLOBALS):
+            return bool(record == _FILE_PASS)
+        at += 4 + size
+    return False
+
+
+def _opened(data: bytes, password: str) -> bytes | None:
+    import msoffcrypto
+    from msoffcrypto.exceptions import InvalidKeyError
+
+    file, plain = msoffcrypto.OfficeFile(io.BytesIO(data)), io.BytesIO()
+    try:
+        file.load_key(password=password)
+        file.decrypt(plain)
+    except (InvalidKeyError, UnicodeError):
+        return None
+    return plain.getvalue()
