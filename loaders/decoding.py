@@ -1,6 +1,7 @@
 """Turns bytes into text: by BOM, as strict UTF-8, as the file declares, and last by detection."""
 
 import codecs
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -22,7 +23,34 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "euc_kr": "cp949",
     "big5": "cp950",
+    "iso8859-9": "cp1254",
+    "tis-620": "cp874",
 }
+_LABELS = {"windows-874": "cp874", "windows-31j": "cp932", "x-sjis": "cp932", "x-gbk": "gbk"}
+# Python has codecs that are no character sets, such as unicode_escape.
+_LEGACY = re.compile(r"cp\d+|iso\d.*|koi8.*|mac.*|gb.*|big5.*|euc.*|shift.*|johab")
+# What the detector knows, with a country whose domain makes it favour each.
+_HOMES = {
+    encoding: country
+    for country, encodings in {
+        b"uk": "cp1252",
+        b"cz": "cp1250 iso8859-2",
+        b"ru": "cp1251 koi8-r koi8-u cp866 iso8859-5",
+        b"gr": "cp1253 iso8859-7",
+        b"tr": "cp1254",
+        b"cn": "gb18030",
+        b"tw": "cp950",
+        b"jp": "cp932 euc_jp",
+        b"kr": "cp949",
+    }.items()
+    for encoding in encodings.split()
+}
+_LEAST_EVIDENCE = 12  # letters that a guess must read differently, to overrule a declaration
+_DECLARATION = re.compile(  # of source code, XML and CSS
+    rb"""(?:(?:.*\n)?[ \t]*(?:#|//|%|;|--|\.\.).*?coding[:=] *"""
+    rb"""|<\?xml[^>]*encoding=["']|@charset ")([\w-]+)"""
+)
+_JIS_ESCAPE = re.compile(rb"\x1b\$[@B]")
 _CONTROL_BYTES = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
@@ -34,8 +62,14 @@ class Decoded:
 
 
 def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
+    if not declared and (found := _DECLARATION.match(data, 0, 512)):
+        declared = found[1].decode()
     encoding, guessed = _encoding(data, source, declared)
     warnings = []
+    if guessed and declared and not encoding.startswith("utf"):
+        warnings.append(
+            f"{source} is read as {encoding}, since it is not in the declared {declared}."
+        )
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -44,7 +78,12 @@ def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
             raise LoadError(f"{fault}. Save it again as UTF-8.") from error
         text = data.decode(errors="replace")
         warnings.append(f"{fault}. Such bytes are read as \ufffd.")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # A mark is doubled when a tool adds one blindly, and DOS ends a file with Ctrl-Z.
+    text = text.lstrip("\ufeff").removesuffix("\x1a")
+    if "\r" in text:
+        text = re.sub(
+            r"\r\r\n|\r\n?", "\n", text
+        )  # Windows doubles the CR of a CRLF that it is given
     return Decoded(text, {"encoding": encoding} if guessed else {}, warnings)
 
 
@@ -54,25 +93,48 @@ def _encoding(data: bytes, source: str, declared: str | None) -> tuple[str, bool
             return encoding, False
     # In UTF-16, half the bytes of most alphabets are control codes, which are valid UTF-8 too.
     controls = (len(data) - len(data.translate(None, _CONTROL_BYTES))) / max(len(data), 1)
+    if _JIS_ESCAPE.search(data) and _fitting(data, "iso2022_jp_ext"):
+        return "iso2022_jp_ext", False
     if controls < 0.35 and _fitting(data, "utf-8"):
         return "utf-8", False
-    if controls > 0.01:
-        return _unmarked_utf16(data, source), True
+    # Chinese in UTF-16 has few control bytes, but for the zero in each line end or space.
+    if (controls > 0.01 or b"\0" in data) and (wide := _unmarked_utf16(data)):
+        if controls > 0.01 or re.search("[\n 。，]", data.decode(wide)):
+            return wide, True
+    elif controls > 0.01:
+        raise LoadError(
+            f"{source} is not text in any encoding that ragkit can tell. "
+            "Save it as UTF-8, or leave it out with .ragkitignore."
+        )
     if _is_damaged_utf8(data):
         return "utf-8", False
-    if declared and "16" not in declared and (stated := _fitting(data, declared)):
-        return stated, False
+    stated = _fitting(data, declared) if declared else None
+    if not (stated and _LEGACY.fullmatch(stated)):
+        # The domain settles a tie, as for a lone £, in favour of Western Europe.
+        return _detected(data, b"uk"), True
+    if stated in _HOMES and _overrules(data, guess := _detected(data, _HOMES[stated]), stated):
+        return guess, True
+    return stated, False
 
+
+def _detected(data: bytes, country: bytes) -> str:
     import chardetng_py
 
-    # Firefox's detector. The domain settles a tie, as for a lone £, in favour of Western Europe.
-    label = chardetng_py.detect(data, tld=b"uk")
-    return _fitting(data, label) or label, True
+    label: str = chardetng_py.detect(data, tld=country)  # Firefox's detector
+    return _fitting(data, label) or _LABELS.get(label.lower(), label)
+
+
+def _overrules(data: bytes, guess: str, stated: str) -> bool:
+    """Any bytes fit a Western code page, so that they fit does not prove a declaration right."""
+    if guess == stated or not _fitting(data, guess):
+        return False
+    declared = set(data.decode(stated))
+    return sum(c.isalpha() and c not in declared for c in data.decode(guess)) >= _LEAST_EVIDENCE
 
 
 def _fitting(data: bytes, label: str) -> str | None:
-    with suppress(LookupError, UnicodeError):
-        encoding = codecs.lookup(label).name
+    with suppress(LookupError, ValueError):
+        encoding = codecs.lookup(_LABELS.get(label.lower(), label)).name
         data.decode(encoding := _SUPERSETS.get(encoding, encoding))
         return encoding
     return None
@@ -85,7 +147,7 @@ def _is_damaged_utf8(data: bytes) -> bool:
     return len(text) - len(text.encode("ascii", "ignore")) - faults > 4 * faults
 
 
-def _unmarked_utf16(data: bytes, source: str) -> str:
+def _unmarked_utf16(data: bytes) -> str | None:
     """The high bytes of a text are few and mostly zero, which gives the byte order."""
     even, odd = ((-half.count(0), len(set(half))) for half in (data[::2], data[1::2]))
     encoding = "utf-16-le" if odd <= even else "utf-16-be"
@@ -93,7 +155,4 @@ def _unmarked_utf16(data: bytes, source: str) -> str:
         text = data.decode(encoding)
         if sum(not (c.isprintable() or c.isspace()) for c in text) <= len(text) // 100:
             return encoding
-    raise LoadError(
-        f"{source} is not text in any encoding that ragkit can tell. "
-        "Save it as UTF-8, or leave it out with .ragkitignore."
-    )
+    return None

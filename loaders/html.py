@@ -1,4 +1,4 @@
-"""Reads HTML: the page's text and headings, and what its head says of it."""
+"""Reads HTML: the page's text, headings and tables, and what its head says of it."""
 
 import re
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from ragkit.loaders.html_engines import Element, LexborElement, SoupElement
 from ragkit.loaders.html_text import lay_out
 
 _ENGINES = {"lexbor": LexborElement.parse, "beautifulsoup": SoupElement.parse}
+_NAMES = {"lexbor": "Lexbor", "beautifulsoup": "BeautifulSoup"}
 _CHARSET = re.compile(rb"""<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)""", re.I)
 # XHTML may close these on the spot. HTML's rules would take the rest of the page as their content.
 _SELF_CLOSED = re.compile(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", re.I)
@@ -18,7 +19,7 @@ _SELF_CLOSED = re.compile(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", re
 
 @dataclass(frozen=True)
 class HtmlLoader:
-    """Lexbor is many times faster. BeautifulSoup reads a page that Lexbor fails on."""
+    """Lexbor is many times faster. Either reads a page that the other fails on."""
 
     engine: Literal["lexbor", "beautifulsoup"] = "lexbor"
 
@@ -34,13 +35,14 @@ class HtmlLoader:
         try:
             root = _ENGINES[self.engine](html)
         except Exception as error:
-            if self.engine != "lexbor":
-                raise
-            root = SoupElement.parse(html)
-            warnings.append(f"Lexbor failed on {source} ({error}), so BeautifulSoup read it.")
-        text, headings = lay_out(root)
+            failed, other = sorted(_ENGINES, key=lambda name: name != self.engine)
+            root = _ENGINES[other](html)
+            warnings.append(
+                f"{_NAMES[failed]} failed on {source} ({error}), so {_NAMES[other]} read it."
+            )
+        text, headings, tables = lay_out(root)
         metadata = {"format": "html", **decoded.metadata, **_stated(root)}
-        return Document(text, source, metadata, headings=headings, warnings=warnings)
+        return Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
 
 
 def _stated(root: Element) -> dict[str, str]:

@@ -13,6 +13,10 @@ class Element(Protocol):
     def select(self, css: str) -> "Element | None":
         """The first descendant that matches."""
 
+    def select_all(self, css: str) -> Iterator["Element"]: ...
+
+    def ancestors(self) -> Iterator["Element"]: ...
+
     def text(self) -> str: ...
 
 
@@ -26,7 +30,9 @@ class LexborElement:
     def parse(html: str) -> Element:
         from selectolax.lexbor import LexborHTMLParser
 
-        return LexborElement(LexborHTMLParser(html).root)
+        page = LexborHTMLParser(html)
+        page.strip_tags(["script", "style"])  # as BeautifulSoup does, keep them out of text()
+        return LexborElement(page.root)
 
     def children(self) -> Iterator[Element | str]:
         for child in self._node.iter(include_text=True):
@@ -38,6 +44,14 @@ class LexborElement:
     def select(self, css: str) -> Element | None:
         found = self._node.css_first(css)
         return None if found is None else LexborElement(found)
+
+    def select_all(self, css: str) -> Iterator[Element]:
+        return map(LexborElement, self._node.css(css))
+
+    def ancestors(self) -> Iterator[Element]:
+        node = self._node
+        while (node := node.parent) is not None and node.is_element_node:
+            yield LexborElement(node)
 
     def text(self) -> str:
         return str(self._node.text())
@@ -70,6 +84,12 @@ class SoupElement:
     def select(self, css: str) -> Element | None:
         found = self._node.select_one(css)
         return None if found is None else SoupElement(found)
+
+    def select_all(self, css: str) -> Iterator[Element]:
+        return map(SoupElement, self._node.select(css))
+
+    def ancestors(self) -> Iterator[Element]:
+        return map(SoupElement, self._node.parents)
 
     def text(self) -> str:
         return str(self._node.get_text())

@@ -1,4 +1,4 @@
-"""Tells the content of a page from what is not seen, and from its menus and side boxes."""
+"""Tells the content of a page from what is not seen, and from its menus, footers and side boxes."""
 
 import re
 
@@ -7,37 +7,78 @@ from ragkit.loaders.html_engines import Element
 _UNSEEN = frozenset(
     "title script style template svg iframe object select datalist rp del annotation".split()
 )
-_NAVIGATION = re.compile(r"nav(bar|igation|header|footer)?|breadcrumbs?|headerlink")
+_LANDMARKS = {"nav": "navigation", "footer": "contentinfo", "header": "banner"}
+_BOXES = frozenset("a aside center div ol p span table td ul".split())
+# Whole names only: class="has-sidebar" is on the box around everything.
+_NAMED = re.compile(
+    r"(?<!\S)(?:(?:site|page|main|top|global|left|right)[-_]?)?(?:"
+    r"(?P<menu>nav(?:bar|box|igation|header|footer)?|breadcrumbs?|menu(?:bar)?|(?:sphinx)?sidebar"
+    r"|headerlink|hash-link|skip-link|mw-jump-link|mw-editsection|pagination)"
+    r"|(?P<contentinfo>footer)"
+    r"|(?P<consent>cookie[-_]?(?:banner|bar|consent|notice))"
+    r"|(?P<numbers>linenos?|linenodiv|rouge-gutter))(?!\S)",
+    re.I,
+)
+_CONTENT = "main, article, [role=main]"
+_NOTES = "pre, .footnote, .footnotes, [role=doc-endnotes], [role=doc-footnote]"
+_SECTIONS = frozenset("article aside blockquote details figure li main section".split())
 _ASIDE = re.compile(r"aside|blockquote|figure|admonition|note|tip|important|caution|warning")
+_MOST_PROSE = 1000  # characters outside links. A legal notice has fewer
 
 
 def is_left_out(element: Element, page_size: int) -> bool:
-    tag, attributes = element.tag, element.attributes
-    if tag in _UNSEEN:
+    if element.tag in _UNSEEN:
         return True
-    if not attributes and tag != "nav":
+    if not (role := _role(element)):
         return False
-    role = attributes.get("role")
-    hidden = attributes.get("hidden", "until-found") != "until-found" and role != "tabpanel"
-    if not (hidden or tag == "nav" or role == "navigation" or _is_menu_by_name(element)):
-        return False
+    if role == "numbers":
+        return not re.search(r"[^\d\s]", element.text())
     # An unclosed <nav> swallows the page, which must not go with it.
-    return (
-        not element.select("main, article, [role=main]") and len(element.text()) < page_size * 0.8
-    )
+    if element.select(_CONTENT) or len(element.text()) >= page_size * 0.8:
+        return False
+    if role == "hidden":
+        return True
+    linked = sum(_size(link) for link in element.select_all("a[href]"))
+    prose = _size(element) - linked
+    if role == "menu":  # a name alone proves nothing: a ship's manual has a section on navigation
+        return element.tag == "a" or (prose < linked and not element.select("h1, pre"))
+    if role == "navigation":
+        return prose < max(linked, _MOST_PROSE)
+    if prose > _MOST_PROSE or element.select(f"h1, {_NOTES}") or _is_in_section(element):
+        return False
+    return role != "banner" or prose < linked  # else it has the page's title or date
 
 
 def is_aside(element: Element) -> bool:
     """A box whose heading, such as Note, heads no more than the box."""
-    return any(map(_ASIDE.fullmatch, [element.tag, *_classes(element)]))
+    classes = (element.attributes.get("class") or "").split()
+    return any(map(_ASIDE.fullmatch, [element.tag, *classes]))
 
 
-def _is_menu_by_name(element: Element) -> bool:
-    """A class alone proves nothing: a ship's manual has a section on navigation."""
-    if not any(map(_NAVIGATION.fullmatch, _classes(element))):
-        return False
-    return element.tag == "a" or bool(element.select("a[href]") and not element.select("p"))
+def _role(element: Element) -> str | None:
+    """What an element says that it is, if that is anything but content."""
+    if not (attributes := element.attributes):
+        return _LANDMARKS.get(element.tag)
+    role = attributes.get("role")
+    if attributes.get("hidden", "until-found") != "until-found" and role != "tabpanel":
+        return "hidden"
+    if role in _LANDMARKS.values():
+        return role
+    if element.tag not in _BOXES:
+        return _LANDMARKS.get(element.tag)
+    named = _NAMED.search(f"{attributes.get('class')} {attributes.get('id')}")
+    return named.lastgroup if named else None
 
 
-def _classes(element: Element) -> list[str]:
-    return (element.attributes.get("class") or "").split()
+def _is_in_section(element: Element) -> bool:
+    """The footer of an article or a quotation names its author. Only the page's own is left out."""
+    return any(
+        outer.tag in _SECTIONS
+        or outer.attributes.get("role") == "main"
+        or re.search(r"\b(card|section|panel)\b", outer.attributes.get("class") or "")
+        for outer in element.ancestors()
+    )
+
+
+def _size(element: Element) -> int:
+    return len("".join(element.text().split()))

@@ -4,10 +4,11 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from ragkit.core.documents import Heading
+from ragkit.core.documents import Heading, Table
 from ragkit.core.text import trim
 from ragkit.loaders.html_engines import Element
 from ragkit.loaders.html_roles import is_aside, is_left_out
+from ragkit.loaders.html_tables import Grid, fits_in_rows, number
 
 _Children = Iterator[Element | str]
 
@@ -16,15 +17,13 @@ _BLOCKS = frozenset(
     "address article aside blockquote caption center details div dl fieldset figcaption figure "
     "footer form header hr legend main nav ol p pre section summary table td th ul".split()
 ).union(_HEADINGS)
-_LAYOUT = "table, h1, h2, h3"  # a cell that holds one of these lays out the page: it is not data
 _MATH_SIGNS = {"mfrac": "/", "msup": "^", "msub": "_"}
 _EXPONENT = re.compile(r"(?!(st|nd|rd|th|er|re|e|TM)$)[-−+(]?\w")
 _SPACE, _LINE, _BLANK_LINE = 1, 2, 3
-_GAPS = ("", " ", "\n", "\n\n")
 
 
-def lay_out(root: Element) -> tuple[str, list[Heading]]:
-    """The text of a page without its menus and scripts, and its headings."""
+def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
+    """The text of a page without its menus and scripts, with its headings and its tables."""
     page = _Layout(root)
     stack = [page.visit(root)]
     while stack:  # not recursion: unclosed tags nest thousands deep
@@ -37,48 +36,24 @@ def lay_out(root: Element) -> tuple[str, list[Heading]]:
             stack.append(page.visit(child))
     text = "".join(page.parts)
     spans = ((level, *trim(text, start, end)) for level, start, end in page.headings)
-    return text, [Heading(" ".join(text[a:b].split()), n, a, b) for n, a, b in spans if a < b]
-
-
-def _number(element: Element, attribute: str) -> int:
-    value = (element.attributes.get(attribute) or "").strip()
-    return int(value) if re.fullmatch(r"[0-9]{1,3}", value) else 1
-
-
-class _Table:
-    """Finds each cell's column, past the cells that span down from the rows above."""
-
-    def __init__(self, *, plain: bool) -> None:
-        self.plain = plain  # no cell of it lays out the page
-        self._row = self._next = self._last = 0
-        self._taken_until: dict[int, int] = {}
-
-    def start_row(self) -> None:
-        self._row, self._next, self._last = self._row + 1, 0, 0
-
-    def bars_before(self, cell: Element) -> int:
-        column = self._next
-        while self._taken_until.get(column, 0) > self._row:
-            column += 1
-        self._next = column + _number(cell, "colspan")
-        for spanned in range(column, self._next):
-            self._taken_until[spanned] = self._row + _number(cell, "rowspan")
-        bars, self._last = column - self._last, column
-        return bars
+    headings = [Heading(" ".join(text[a:b].split()), n, a, b) for n, a, b in spans if a < b]
+    return text, headings, [Table(*trim(text, *span)) for span in page.tables]
 
 
 class _Layout:
     def __init__(self, root: Element) -> None:
         self.parts: list[str] = []
         self.headings: list[tuple[int, int, int]] = []
+        self.tables: list[tuple[int, int]] = []
         self._page_size = len(root.text())
         self._length = 0
         self._gap = 0  # what is owed before the next text
         self._glued = False  # the next text belongs to the bullet or term before it
         self._one_line = 0  # how many cells and headings are open
         self._verbatim = 0  # how many <pre> are
+        self._code_start = 0
         self._asides = 0  # how many side boxes are
-        self._table = _Table(plain=False)
+        self._table = Grid()
         self._bullets: Iterator[str] = itertools.repeat("-")
 
     def visit(self, element: Element) -> _Children:
@@ -88,7 +63,7 @@ class _Layout:
             return
         if tag == "br":
             self._owe(max(self._gap + 1, _LINE))
-        elif tag in ("td", "th") and (self._table.plain or not element.select(_LAYOUT)):
+        elif tag in ("td", "th") and (self._table.plain or fits_in_rows(element)):
             yield from self._cell(element)
         elif tag == "tr":
             yield from self._row(element)
@@ -103,12 +78,12 @@ class _Layout:
 
     def write(self, text: str) -> None:
         if self._verbatim and not self._one_line:
-            text = text.lstrip("\n") if self._gap > _SPACE or not self.parts else text
+            text = text.lstrip("\n") if self._length == self._code_start else text
             kept = text.rstrip("\n")
             if kept:
                 self._add(kept)
             if kept != text:
-                self._gap = min(max(self._gap, _SPACE) + len(text) - len(kept), _BLANK_LINE)
+                self._gap = max(self._gap, _SPACE) + len(text) - len(kept)
             return
         if text[:1].isspace():
             self._owe(_SPACE)
@@ -132,14 +107,22 @@ class _Layout:
     def _block(self, element: Element) -> _Children:
         outer = self._table, self._bullets, self._asides, self._verbatim
         self._asides += is_aside(element)
-        self._verbatim += element.tag == "pre"
-        if element.tag == "table":
-            self._table = _Table(plain=not element.select("td table, td h1, td h2, td h3"))
+        gap = _LINE if self._verbatim else _BLANK_LINE  # highlighters put each line in a <div>
+        if element.tag == "pre":
+            self._verbatim, self._code_start = self._verbatim + 1, self._length
+        elif element.tag == "table":
+            self._table = Grid(element)
         elif element.tag == "ol":
-            self._bullets = map("{}.".format, itertools.count(_number(element, "start")))
+            self._bullets = map("{}.".format, itertools.count(number(element, "start")))
         elif element.tag == "ul":
             self._bullets = itertools.repeat("-")
-        yield from self._between(_BLANK_LINE, element)
+        yield from self._between(gap, element)
+        if element.tag == "pre":
+            self._gap = min(self._gap, _BLANK_LINE)
+        elif element.tag == "table" and self._table.plain and len(rows := self._table.rows) > 1:
+            start, end = min(rows)[0], rows[-1][1]
+            if not self.tables or self.tables[-1][1] <= start:
+                self.tables.append((start, end))
         self._table, self._bullets, self._asides, self._verbatim = outer
 
     def _between(self, gap: int, element: Element) -> _Children:
@@ -151,8 +134,9 @@ class _Layout:
     def _row(self, element: Element) -> _Children:
         self._table.start_row()
         # BeautifulSoup puts a row inside the cell before it, if that was never closed.
-        open_cells, self._one_line = self._one_line, 0
+        open_cells, self._one_line, start = self._one_line, 0, self._length
         yield from self._between(_LINE, element)
+        self._table.end_row(start, self._length)
         self._one_line = open_cells
 
     def _cell(self, element: Element) -> _Children:
@@ -189,7 +173,7 @@ class _Layout:
 
     def _add(self, text: str) -> None:
         if self.parts:
-            text = _GAPS[self._gap] + text
+            text = (" " if self._gap == _SPACE else "\n" * (self._gap - _SPACE)) + text
         self.parts.append(text)
         self._length += len(text)
         self._gap, self._glued = 0, False

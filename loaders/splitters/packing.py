@@ -29,13 +29,19 @@ class Limit:
 
 
 def pack(
-    text: str, start: int, end: int, limit: Limit, breaks: Breaks = (), *, prefix: str = ""
+    text: str,
+    start: int,
+    end: int,
+    limit: Limit,
+    breaks: Breaks = (),
+    *,
+    prefix_at: Callable[[int], str] = lambda start: "",
 ) -> Iterator[tuple[int, int]]:
-    """Yield spans that cover all but the white space. Each fits the limit after `prefix`.
+    """Yield spans that cover all but the white space. Each fits the limit after its prefix.
 
     A span ends at one of `breaks` if one is in reach, else between words, else between characters.
     """
-    packer = _Packer(text, limit, prefix)
+    packer = _Packer(text, limit, prefix_at)
     start, end = trim(text, start, end)
     breaks = [*(found for found in breaks if start < found[0] < end), (end, 0)]
     covered = start
@@ -52,12 +58,14 @@ def pack(
 
 
 class _Packer:
-    def __init__(self, text: str, limit: Limit, prefix: str) -> None:
-        self._text, self._limit, self._prefix = text, limit, prefix
-        self._room = limit.size - limit.measure(prefix)
+    def __init__(self, text: str, limit: Limit, prefix_at: Callable[[int], str]) -> None:
+        self._text, self._limit, self._prefix_at = text, limit, prefix_at
+        self._prefix, self._room = "", limit.size
 
     def cut(self, start: int, fresh: int, end: int, breaks: Breaks) -> int | None:
         """Where the span from `start` should end, which is past `fresh`. None if nothing fits."""
+        if (prefix := self._prefix_at(start)) != self._prefix:
+            self._prefix, self._room = prefix, self._limit.size - self._limit.measure(prefix)
         reach = min(end, start + self._room * _MOST_CHARACTERS_PER_UNIT)
         first, last = (bisect_right(breaks, at, key=lambda b: b[0]) for at in (fresh, reach))
         words = ((found.start(), 0) for found in _WORD_END.finditer(self._text, fresh, reach))

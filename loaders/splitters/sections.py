@@ -1,5 +1,6 @@
 """Divides a document at its pages and headings, and tells what each part stands under."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -25,7 +26,16 @@ def context(document: Document, offset: int, limit: Limit) -> str:
     path = list(dict.fromkeys([*path, *document.headings_at(offset)]))
     while len(path) > 1 and limit.measure(" > ".join(path)) > limit.size // 4:
         del path[len(path) > 2]  # the title and the nearest heading say the most
-    words = " > ".join(path)[: limit.size * 4].split()
-    while words and limit.measure(" ".join(words)) > limit.size // 4:
-        words.pop()
-    return " ".join(words)
+    return shortened(" > ".join(path), limit.size // 4, limit)
+
+
+def shortened(text: str, room: int, limit: Limit) -> str:
+    """As many of its first words as fit in `room`."""
+    words = text[: limit.size * 8].split()
+
+    def overflows(count: int) -> bool:
+        return limit.measure(" ".join(words[:count])) > room
+
+    if not overflows(len(words)):
+        return " ".join(words)
+    return " ".join(words[: bisect_left(range(1, len(words)), True, key=overflows)])

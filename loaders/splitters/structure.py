@@ -1,22 +1,23 @@
-"""Splitters that follow a document's headings, paragraphs and sentences."""
+"""Splitters that follow a document's headings, paragraphs, sentences and rows."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ragkit.core.documents import Chunk, Document, Heading, with_context
 from ragkit.core.errors import require_count
-from ragkit.core.sentences import sentence_breaks
 from ragkit.core.text import trim
-from ragkit.loaders.markdown import find_headings
+from ragkit.loaders.markdown import find_structure
 from ragkit.loaders.splitters.packing import Limit, pack
 from ragkit.loaders.splitters.sections import context, sections
 from ragkit.loaders.splitters.splitter import SizedInTokens
+from ragkit.loaders.splitters.tables import TableContexts, breaks_around_tables
 
 
 @dataclass(frozen=True)
 class SentenceSplitter(SizedInTokens):
     """The default. A chunk crosses no page or heading, and ends with a paragraph or a sentence.
 
+    A table is cut between rows, and a chunk that lacks its header has that in its context.
     `size` holds the chunk's context too, so nothing that is embedded is cut off.
     """
 
@@ -39,16 +40,27 @@ class MarkdownSplitter(SizedInTokens):
 
     def split(self, document: Document) -> list[Chunk]:
         if not document.headings:
-            document = replace(document, headings=find_headings(document.text))
+            headings, tables = find_structure(document.text)
+            document = replace(document, headings=headings, tables=document.tables or tables)
         outer = [heading for heading in document.headings if heading.level <= self.level]
         return list(_split(document, outer, self._limit()))
 
 
 def _split(document: Document, headings: Iterable[Heading], limit: Limit) -> Iterator[Chunk]:
-    text = document.text
     for start, end in sections(document, headings):
-        body, _ = trim(text, min(document.past_headings(start), end), end)
-        above = context(document, min(body, end - 1), limit)
-        breaks = sentence_breaks(text, body, end)
-        for span in pack(text, start, end, limit, breaks, prefix=with_context(above, "")):
-            yield Chunk(document, *span, above)
+        yield from _split_section(document, start, end, limit)
+
+
+def _split_section(document: Document, start: int, end: int, limit: Limit) -> Iterator[Chunk]:
+    body, _ = trim(document.text, min(document.past_headings(start), end), end)
+    contexts = TableContexts(document, context(document, min(body, end - 1), limit), limit)
+    breaks = list(breaks_around_tables(document, body, end, limit))
+    for span in pack(
+        document.text,
+        start,
+        end,
+        limit,
+        breaks,
+        prefix_at=lambda at: with_context(contexts.at(at), ""),
+    ):
+        yield Chunk(document, *span, contexts.at(span[0]))

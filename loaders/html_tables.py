@@ -1,0 +1,46 @@
+"""Tells a table of data from one that lays out a page, and finds each cell's column."""
+
+import re
+
+from ragkit.loaders.html_engines import Element
+
+
+def number(element: Element, attribute: str) -> int:
+    value = (element.attributes.get(attribute) or "").strip()
+    return int(value) if re.fullmatch(r"[0-9]{1,3}", value) else 1
+
+
+def fits_in_rows(element: Element, within: str = "") -> bool:
+    """Whether it holds no table, heading or lines of code, which one line would ruin."""
+    if element.select(", ".join(within + tag for tag in ("table", "h1", "h2", "h3"))):
+        return False
+    return not any("\n" in code.text().strip() for code in element.select_all("pre"))
+
+
+class Grid:
+    """A table that is being laid out. Cells that span down from above take up their columns."""
+
+    def __init__(self, table: Element | None = None) -> None:
+        self.plain = table is not None and fits_in_rows(table, within="td ")
+        self.rows: list[tuple[int, int]] = []  # the spans of its rows, from the header on
+        self.bars = 0  # in the row that is open
+        self._row = self._next = 0
+        self._taken_until: dict[int, int] = {}
+
+    def start_row(self) -> None:
+        self._row, self._next, self.bars = self._row + 1, 0, 0
+
+    def end_row(self, start: int, end: int) -> None:
+        if self.rows or self.bars:  # a row of one cell at the top is a title
+            self.rows.append((start, end))
+
+    def bars_before(self, cell: Element) -> int:
+        column = self._next
+        while self._taken_until.get(column, 0) > self._row:
+            column += 1
+        self._next = column + number(cell, "colspan")
+        until = self._row + number(cell, "rowspan")
+        for spanned in range(column, self._next):
+            self._taken_until[spanned] = until
+        bars, self.bars = column - self.bars, column
+        return bars
