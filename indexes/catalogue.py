@@ -3,16 +3,20 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ragkit.core.errors import StoreError
 from ragkit.indexes.catalogue_reads import CatalogueSnapshot
 from ragkit.indexes.catalogue_writes import CatalogueTransaction
+from ragkit.indexes.drives import required_journal
+from ragkit.indexes.failures import BUSY, DAMAGED, explained
 from ragkit.indexes.locks import holding
 
-FORMAT = 1
+FORMAT = 1  # docs/index-format.md describes it
+_WAIT_SECONDS = 60
 _APPLICATION = int.from_bytes(b"ragk")
 _SCHEMA = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -73,19 +77,29 @@ PRAGMA user_version = {FORMAT};
 
 
 class Catalogue:
-    """Each transaction has a connection to itself, so readers and the writer never wait."""
+    """Each transaction has a connection to itself.
 
-    def __init__(self, path: Path) -> None:
+    With WAL, readers and the writer never wait. Without it they take turns, so hold no snapshot
+    while waiting for a lock or for another snapshot.
+    """
+
+    def __init__(self, path: Path, *, was_in_use: Callable[[], bool]) -> None:
         self._path = path
         self._idle: list[sqlite3.Connection] = []
         self._lock = threading.Lock()
         self._closed = False
+        journal = required_journal(path.parent)
         with self._connection() as db:
             if self._is_blank(db):
                 with holding(path.with_name("write.lock")):
                     if self._is_blank(db):
-                        self._create(db)
+                        if was_in_use():
+                            raise StoreError(f"{path} has been emptied. {DAMAGED}")
+                        self._create(db, journal or "wal")
             self._require_known_format(db)
+            # Unasked, it never goes back to WAL: this may be the server of the network drive.
+            if journal:
+                db.execute(f"PRAGMA journal_mode = {journal}")
 
     @contextmanager
     def read(self) -> Iterator[CatalogueSnapshot]:
@@ -96,6 +110,9 @@ class Catalogue:
     @contextmanager
     def write(self) -> Iterator[CatalogueTransaction]:
         with self._connection() as db:
+            # A power cut can damage a database that has neither WAL nor full syncs.
+            has_wal = db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+            db.execute(f"PRAGMA synchronous = {'NORMAL' if has_wal else 'FULL'}")
             db.execute("BEGIN IMMEDIATE")
             changes = db.total_changes
             transaction = CatalogueTransaction(db)
@@ -109,6 +126,19 @@ class Catalogue:
         """A commit survives a kill at once. From here on it survives a power cut too."""
         with self._connection() as db:
             db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def rewrite(self) -> None:
+        """Leave nothing deleted in the file's free space, or in the WAL."""
+        with self._connection() as db:
+            db.execute("VACUUM")
+            for _ in range(_WAIT_SECONDS):  # it gives up at once if another checkpoint is running
+                started = time.monotonic()
+                if not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    return
+                if time.monotonic() - started > 1:
+                    break
+                time.sleep(1)
+        raise StoreError(f"The index {self._path.parent} still holds removed text. {BUSY}")
 
     def close(self) -> None:
         with self._lock:
@@ -135,8 +165,10 @@ class Catalogue:
                         self._idle.append(db)
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
-        for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "trusted_schema = OFF"):
+        db = sqlite3.connect(
+            self._path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        for pragma in ("foreign_keys = ON", "trusted_schema = OFF"):
             db.execute(f"PRAGMA {pragma}")
         return db
 
@@ -145,8 +177,8 @@ class Catalogue:
         return not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
 
     @staticmethod
-    def _create(db: sqlite3.Connection) -> None:
-        db.execute("PRAGMA journal_mode = WAL")
+    def _create(db: sqlite3.Connection, journal: str) -> None:
+        db.execute(f"PRAGMA journal_mode = {journal}")
         first = f"INSERT INTO generations VALUES (0, '{os.urandom(8).hex()}');"
         db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {first} COMMIT;")
 
@@ -158,16 +190,3 @@ class Catalogue:
                 f"The index {self._path.parent} has format {found}, and this ragkit reads "
                 f"format {FORMAT}. Upgrade ragkit."
             )
-
-
-@contextmanager
-def explained(location: Path) -> Iterator[None]:
-    """Turn SQLite's and the disk's errors into one that names the index and a remedy."""
-    try:
-        yield
-    except (sqlite3.DatabaseError, OSError) as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            remedy = "It is damaged: restore a copy, or move it away and index again."
-        else:
-            remedy = "Check its permissions and the free space, or keep it elsewhere (--index)."
-        raise StoreError(f"The index {location} cannot be used ({error}). {remedy}") from error

@@ -151,6 +151,24 @@ class CatalogueSnapshot:
         ).fetchone()
         return _vector(row[0]) if row else None
 
+    # For checks.
+
+    def structural_faults(self) -> list[str]:
+        faults = [fault for (fault,) in self._db.execute("PRAGMA integrity_check(5)")]
+        if faults != ["ok"]:
+            return [" ".join(fault.split()) for fault in faults]
+        orphaned = {table for table, *_ in self._db.execute("PRAGMA foreign_key_check")}
+        return [f"some {table} belong to no document" for table in sorted(orphaned)]
+
+    def stored_chunks(
+        self, source: str
+    ) -> Iterator[tuple[int, int, str, str, bytes, bool, bytes | None]]:
+        return self._db.execute(
+            "SELECT start, end, context, text, key, embedded IS NOT NULL, vector "
+            f"FROM {_JOINED} LEFT JOIN vectors USING (key) WHERE source = ?",
+            [source],
+        )
+
     # For the derived indexes.
 
     def descends_from(self, stamp: Stamp) -> bool:

@@ -78,6 +78,12 @@ class CatalogueTransaction(CatalogueSnapshot):
         )
         self._db.execute("DELETE FROM released_keys")
 
+    def forget_history(self) -> None:
+        """Nothing descends from an earlier generation after this, so derived indexes start anew."""
+        self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
+        for table in ("released_keys", "removed_chunks", "generations"):
+            self._db.execute(f"DELETE FROM {table}")
+
 
 def _record(entry: Entry) -> str:
     return json.dumps({name: value for name, value in asdict(entry).items() if name != "source"})

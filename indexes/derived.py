@@ -20,6 +20,12 @@ class Derived(Protocol):
     def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
         """Apply the changes that came after a generation."""
 
+    def is_absent(self) -> bool:
+        """Whether no build of it was ever finished on disk."""
+
+    def agrees_with(self, snapshot: CatalogueSnapshot) -> bool:
+        """Whether what was loaded holds just what the catalogue did at its stamp."""
+
 
 def catch_up(derived: Derived, snapshot: CatalogueSnapshot) -> None:
     if derived.stamp == snapshot.stamp:

@@ -1,17 +1,19 @@
 """Where the costly steps of indexing run. The local executor uses this machine's cores."""
 
 import hashlib
+import os
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
 from ragkit.loaders import Loader
+from ragkit.loaders.limits import FileLimitError, Terms
 from ragkit.loaders.walk import unreadable
 from ragkit.loaders.workers import Workers
 
@@ -22,15 +24,20 @@ class ReadJob:
     path: Path
     loader: Loader
     known_hash: str  # if the file still has it, there is no need to parse
+    terms: Terms
 
 
 @dataclass(frozen=True)
 class Reading:
-    """With neither a document nor an error, the file has the known hash."""
+    """With neither a document nor an error, the file has the known hash.
+
+    An error's `cause` is the file's content, a limit, or something that may pass by itself.
+    """
 
     file_hash: str = ""
     document: Document | None = None
     error: str = ""
+    cause: Literal["content", "limit", "passing"] = "passing"
 
 
 class Executor(Protocol):
@@ -64,13 +71,33 @@ class LocalExecutor:
 
 def _read(job: ReadJob, workers: Workers) -> Reading:
     try:
-        data = job.path.read_bytes()
+        before = job.path.stat()
+        reading = _parse(job, before.st_size, workers)
+        if _version(job.path.stat()) == _version(before):
+            return reading
+    except FileNotFoundError:
+        pass
     except OSError as error:
         return Reading(error=unreadable(job.source, error))
-    file_hash = hashlib.sha256(data).hexdigest()
-    if file_hash == job.known_hash:
-        return Reading(file_hash)
+    return Reading(error=f"{job.source} changed while it was read. The next sync tries it again.")
+
+
+def _parse(job: ReadJob, size: int, workers: Workers) -> Reading:
+    if job.known_hash:  # before the limit: what is in the index under a higher one stays there
+        with job.path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == job.known_hash:
+                return Reading(job.known_hash)
     try:
-        return Reading(file_hash, workers.parse(job.loader, data, job.source))
+        if job.terms.limits.is_too_large(size):
+            raise job.terms.limits.exceeded(job.source, "file_megabytes")
+        data = job.path.read_bytes()
+        document = workers.parse(job.loader, data, job.source, job.terms)
+    except FileLimitError as error:
+        return Reading(error=str(error), cause="limit")
     except LoadError as error:
-        return Reading(file_hash, error=str(error))
+        return Reading(error=str(error), cause="content")
+    return Reading(hashlib.sha256(data).hexdigest(), document)
+
+
+def _version(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

@@ -12,13 +12,14 @@ from typing import Literal
 
 from ragkit.core.errors import LoadError
 from ragkit.core.metadata import Metadata
-from ragkit.indexes import settings
+from ragkit.indexes import retries, settings
 from ragkit.indexes.executor import Reading, ReadJob
 from ragkit.indexes.given_metadata import GivenMetadata, MetadataChoice
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.revision import Revision
 from ragkit.indexes.store import Entry, Unread
 from ragkit.loaders import formats
+from ragkit.loaders.limits import Terms
 from ragkit.loaders.walk import File, Listing, unreadable, walk
 
 _LOADERS_VERSION = 1  # raise it when a built-in loader reads better, and files are read again
@@ -34,6 +35,7 @@ class Folder:
     index_location: Path
     loaders: Mapping[str, formats.Loader]
     metadata: MetadataChoice | None
+    terms: Terms
 
     def identity(self) -> str | None:
         """Tells this folder from another, and a drive from its bare mount point."""
@@ -45,7 +47,7 @@ class Folder:
 
 
 class FolderSync:
-    """A `quick` one tries an unread file again only if it has changed."""
+    """A `quick` one does no OCR, and retries a file only if it or the terms have changed."""
 
     def __init__(self, revision: Revision, folder: Folder, *, quick: bool) -> None:
         self._revision, self._folder, self._store = revision, folder, revision.index.store
@@ -53,6 +55,7 @@ class FolderSync:
             stored = snapshot.settings()
             self._unread_before = {u.source: u for u in snapshot.unread()}
         self._quick, self._last_identity = quick, stored.get("folder")
+        self._terms = replace(folder.terms, ocr=not quick)
         self._loaders = settings.ready_loaders(stored, folder.loaders)
         self._loaders_setting = {e: settings.loader_setting(it) for e, it in self._loaders.items()}
         described = json.dumps([_LOADERS_VERSION, self._loaders_setting], sort_keys=True)
@@ -113,16 +116,21 @@ class FolderSync:
         except LoadError as error:
             self._fail(file, str(error), lasting=False)
             return None
+        again = bool(entry and not self._quick and retries.may_gain(entry, self._terms))
         if entry and entry.origin == "added":
             reason = f"{file.source} is left out, as a document was added under that source."
             self._leave(file, "skipped", reason, lasting=False)
-        elif signature and entry and entry.signature == signature:
+        elif signature and entry and entry.signature == signature and not again:
             self._revision.keep(self._refreshed(entry, file))
-        elif self._quick and signature and before and before.signature == signature:
+        elif self._quick and signature and before and before.signature == self._marked(signature):
             self._leave(file, before.kind, before.reason)
         elif loader := self._loader_for(file):
-            known = entry.file_hash if entry and entry.loader == _name(loader) else ""
-            return ReadJob(file.source, file.path, loader, known)
+            known = ""
+            if entry and entry.loader == _name(loader) and not again:
+                known = (
+                    entry.file_hash if entry.file_metadata["size"] == file.status.st_size else ""
+                )
+            return ReadJob(file.source, file.path, loader, known, self._terms)
         return None
 
     def _loader_for(self, file: File) -> formats.Loader | None:
@@ -139,13 +147,17 @@ class FolderSync:
     def _take(self, file: File, job: ReadJob, reading: Reading) -> None:
         old, document = self._revision.before.get(file.source), reading.document
         if reading.error:
-            lasting = bool(reading.file_hash) and not isinstance(job.loader, settings.AbsentLoader)
+            # The next sync may bring other passwords, or the loader, and there is no telling.
+            hopeful = self._terms.passwords or isinstance(job.loader, settings.AbsentLoader)
+            lasting = reading.cause == "limit" or (reading.cause == "content" and not hopeful)
             self._fail(file, reading.error, lasting=lasting)
         elif document is None:
             assert old is not None  # its hash is what spared the parsing
             self._revision.keep(self._refreshed(old, file))
         elif not document.text.strip():
-            self._leave(file, "skipped", f"{file.source} holds no text.")
+            self._leave(
+                file, "skipped", " ".join(document.warnings) or f"{file.source} holds no text."
+            )
         else:
             entry = Entry(
                 source=file.source,
@@ -155,6 +167,7 @@ class FolderSync:
                 loader=_name(job.loader),
                 own_metadata=document.metadata,
                 load_warnings=document.warnings,
+                awaits=retries.awaited(document, self._terms),
             )
             self._revision.put(self._refreshed(entry, file), document)
 
@@ -179,7 +192,7 @@ class FolderSync:
         given = self._given_now[file.source]
         if old and old.origin == "file" and kind == "failed":
             self._revision.keep(replace(old, given_metadata=given))
-        signature = self._signature(file.status) if lasting else ""
+        signature = self._marked(self._signature(file.status)) if lasting else ""
         self._unread[file.source] = Unread(file.source, kind, reason, signature, given)
 
     def _conclude(self, listing: Listing) -> None:
@@ -196,6 +209,9 @@ class FolderSync:
         with self._store.write() as transaction:
             transaction.set_unread(unread)
             transaction.set_settings({"folder": self._folder.identity()})
+
+    def _marked(self, signature: str) -> str:
+        return signature and f"{signature} {retries.failure_mark(self._terms)}"
 
     def _signature(self, status: os.stat_result) -> str:
         """An edit can keep the size and the mtime, but not the ctime. Empty if there is no telling.

@@ -1,6 +1,5 @@
 """A store with its embedder and its splitter: documents go in, and searchable chunks come out."""
 
-import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -16,7 +15,7 @@ from ragkit.indexes import settings
 from ragkit.indexes.executor import Executor, LocalExecutor
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.searchable import View
-from ragkit.indexes.store import Entry, KeyedChunk, Store, Transaction
+from ragkit.indexes.store import Entry, KeyedChunk, Store, Transaction, chunk_key
 from ragkit.loaders import Splitter
 
 
@@ -67,8 +66,7 @@ class Index:
         keyed = {}
         for chunk in chunks:
             text = with_context(chunk.context, chunk.text)
-            key = hashlib.sha256(text.encode()).digest()[:16]
-            keyed[chunk.start, chunk.end] = KeyedChunk(chunk, key, count_tokens(text))
+            keyed[chunk.start, chunk.end] = KeyedChunk(chunk, chunk_key(text), count_tokens(text))
         return list(keyed.values())
 
     def put(

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import tantivy
 from tantivy import Occur, Query
 
-from ragkit.indexes import terms
+from ragkit.indexes import keyword_files, terms
 from ragkit.indexes.catalogue_reads import CatalogueSnapshot, Stamp
 
 _LAYOUT = 1  # raise it when the terms change, and old indexes rebuild themselves
@@ -48,10 +48,15 @@ class KeywordIndex:
         self.stamp: Stamp | None = None
         self._path = path
         self._schema = _schema()
+        self._verified: set[Path] = set()
 
     def load(self) -> None:
         self.stamp = None
-        with suppress(OSError, LookupError, TypeError), _checked():
+        with suppress(OSError, LookupError, TypeError, AttributeError), _checked():
+            files = keyword_files.committed_files(self._path)
+            if not all(map(keyword_files.is_intact, files - self._verified)):
+                return
+            self._verified = files
             self._use(tantivy.Index.open(str(self._path)))
             ((_, address),) = self._searcher.search(self._is(_STAMP_ID), 1).hits
             layout, generation, token = json.loads(self._searcher.doc(address)["stamp"][0])
@@ -69,7 +74,24 @@ class KeywordIndex:
         if self._path.is_symlink() or self._path.is_file():
             self._path.unlink()
         elif self._path.exists():
+            (self._path / keyword_files.META).unlink(missing_ok=True)  # with it, the rest is void
             shutil.rmtree(self._path)
+
+    def is_absent(self) -> bool:
+        try:
+            return not keyword_files.committed_files(self._path)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            return isinstance(error, FileNotFoundError)
+
+    def agrees_with(self, snapshot: CatalogueSnapshot) -> bool:
+        assert self.stamp is not None
+        try:
+            held = set(self._run(Query.all_query(), self._searcher.num_docs))
+        except KeywordIndexError:
+            return False
+        newer = {id for id, *_ in snapshot.texts_since(self.stamp[0])}
+        held.difference_update(snapshot.removed_since(self.stamp[0]))
+        return held == set(snapshot.chunk_ids(None)) - newer
 
     def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
         removed = snapshot.removed_since(since) if since >= 0 else []

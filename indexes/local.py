@@ -1,28 +1,27 @@
 """An index in a folder: the catalogue, and the two indexes that are derived from it."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
-from ragkit.core.answers import Hit
 from ragkit.core.errors import StoreError
 from ragkit.core.filters import Where, compile_filter
-from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes import terms
-from ragkit.indexes.catalogue import Catalogue, explained
+from ragkit.indexes import checks
+from ragkit.indexes.catalogue import Catalogue
 from ragkit.indexes.catalogue_reads import CatalogueSnapshot
 from ragkit.indexes.derived import catch_up
+from ragkit.indexes.failures import DAMAGED, explained
 from ragkit.indexes.keywords import KeywordIndex, KeywordIndexError
+from ragkit.indexes.local_view import LocalView
 from ragkit.indexes.locks import holding
 from ragkit.indexes.searchable import View
 from ragkit.indexes.store import Snapshot, Transaction
 from ragkit.indexes.vectors import VectorIndex
 
 _CATALOGUE = "catalogue.sqlite"
-
-T = TypeVar("T")
+_KEYWORDS = "keywords.tantivy"
+_VECTORS = "vectors.faiss"
 
 
 def holds_index(location: Path) -> bool:
@@ -35,14 +34,16 @@ class LocalStore:
             raise StoreError(
                 f"{location} is a file, and an index is a folder. Choose another path."
             )
+        self._location = location
+        self._keywords = KeywordIndex(location / _KEYWORDS)
+        self._vectors = VectorIndex(location / _VECTORS)
         with explained(location):
             if not location.exists():
                 location.mkdir(parents=True, exist_ok=True)
                 (location / ".gitignore").write_text("*\n")  # it holds the documents' text
-        self._location = location
-        self._catalogue = Catalogue(location / _CATALOGUE)
-        self._keywords = KeywordIndex(location / "keywords.tantivy")
-        self._vectors = VectorIndex(location / "vectors.faiss")
+            elif self._has_keywords() and not holds_index(location):
+                self._discard_derived()  # their catalogue was moved away, to start afresh
+        self._catalogue = Catalogue(location / _CATALOGUE, was_in_use=self._has_keywords)
         self._writer: int | None = None  # a callback of this thread would wait for itself
         self._derived_lock = threading.Lock()  # held through a view, which takes milliseconds
 
@@ -60,15 +61,15 @@ class LocalStore:
             if where is not None:
                 sources = [e.source for e in snapshot.entries() if passes(e.source, e.metadata)]
                 allowed = snapshot.chunk_ids(sources)
-            view = _LocalView(
+            view = LocalView(
                 snapshot, self._keywords, self._vectors, allowed, self._rebuild_keywords
             )
             for phrase in phrases:
                 view.require(phrase)
             yield view
-            if self._vectors.rebuilt:
-                with self._files():
-                    self._vectors.save()
+        if self._vectors.rebuilt:
+            with self._derived_lock, self._files():
+                self._vectors.save()
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
@@ -86,18 +87,66 @@ class LocalStore:
     def settle(self) -> None:
         self._catalogue.flush()
         with self._current() as snapshot:
-            if snapshot.backlog().chunks < snapshot.chunk_count():
+            if has_vectors := snapshot.backlog().chunks < snapshot.chunk_count():
                 catch_up(self._vectors, snapshot)
-                with self._files():
-                    self._vectors.save()
+        with self._derived_lock, self._files():
+            if has_vectors:
+                self._vectors.save()
             else:
-                (self._location / "vectors.faiss").unlink(missing_ok=True)
+                self._vectors.discard()
+
+    def check(self) -> list[str]:
+        if faults := self._catalogue_faults():
+            return faults
+        with self._files(), self._catalogue.read() as snapshot:
+            for name, kind in ((_KEYWORDS, KeywordIndex), (_VECTORS, VectorIndex)):
+                faults += checks.derived_faults(name, kind(self._location / name), snapshot)
+        return faults
+
+    def compact(self) -> int:
+        with self.sole_writer():
+            if faults := self._catalogue_faults():  # a damaged one is left as it is
+                raise StoreError(faults[0])
+            before = self._size()
+            with self._catalogue.write() as transaction:
+                transaction.forget_history()
+            self._catalogue.rewrite()
+            with self._derived_lock:
+                self._discard_derived()
+            self.settle()
+            return max(before - self._size(), 0)
 
     def close(self) -> None:
         self._catalogue.close()
 
-    def _files(self) -> AbstractContextManager[None]:
-        return holding(self._location / "derived.lock")
+    def _catalogue_faults(self) -> list[str]:
+        try:
+            with self._catalogue.read() as snapshot:
+                return checks.catalogue_faults(snapshot)
+        except StoreError as error:
+            if DAMAGED not in str(error):
+                raise
+            return [str(error)]
+
+    def _has_keywords(self) -> bool:
+        return (self._location / _KEYWORDS).exists()
+
+    def _discard_derived(self) -> None:
+        with self._files():
+            self._keywords.discard()
+            self._vectors.discard()
+
+    def _size(self) -> int:
+        size = 0
+        for path in self._location.rglob("*"):
+            with suppress(FileNotFoundError):  # readers' locks come and go
+                size += path.lstat().st_size
+        return size
+
+    @contextmanager
+    def _files(self) -> Iterator[None]:
+        with explained(self._location), holding(self._location / "derived.lock"):
+            yield
 
     @contextmanager
     def _current(self) -> Iterator[CatalogueSnapshot]:
@@ -105,6 +154,7 @@ class LocalStore:
         with self._derived_lock, ExitStack() as stack:
             snapshot = stack.enter_context(self._catalogue.read())
             if self._keywords.stamp != snapshot.stamp:
+                stack.close()
                 with self._files():
                     # Taken again under the lock, so that no other process has gone past it.
                     snapshot = stack.enter_context(self._catalogue.read())
@@ -120,54 +170,3 @@ class LocalStore:
         with self._files():
             self._keywords.discard()
             catch_up(self._keywords, snapshot)
-
-
-class _LocalView:
-    def __init__(
-        self,
-        snapshot: CatalogueSnapshot,
-        keywords: KeywordIndex,
-        vectors: VectorIndex,
-        allowed: list[int] | None,
-        rebuild_keywords: Callable[[CatalogueSnapshot], None],
-    ) -> None:
-        self._snapshot, self._keywords, self._vectors = snapshot, keywords, vectors
-        self._allowed = allowed
-        self._rebuild_keywords = rebuild_keywords
-
-    def require(self, phrase: str) -> None:
-        """Narrow the view: the keyword index names the candidates, and their text decides."""
-        if required := terms.all_terms(phrase):
-            candidates = self._mended(lambda: self._keywords.holding_all(required))
-        else:
-            candidates = self._snapshot.chunk_ids(None)
-        if self._allowed is not None:
-            candidates = list(set(candidates).intersection(self._allowed))
-        holds = terms.phrase_test(phrase)
-        self._allowed = [id for id, text in self._snapshot.chunk_texts(candidates) if holds(text)]
-
-    def by_keywords(self, query: str, k: int) -> list[Hit]:
-        scores = self._mended(lambda: self._keywords.search(query, k, self._allowed))
-        return self._snapshot.hits(scores)
-
-    def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
-        catch_up(self._vectors, self._snapshot)
-        return self._snapshot.hits(self._vectors.search(vector, k, self._allowed))
-
-    def vectors(self, hits: Sequence[Hit]) -> list[Vectors | None]:
-        return [self._snapshot.vector(hit) for hit in hits]
-
-    def vector_share(self) -> float:
-        if not (missing := self._snapshot.backlog().chunks):
-            return 1.0
-        if self._allowed is None:
-            return 1 - missing / self._snapshot.chunk_count()
-        return 1 - self._snapshot.unembedded_count(self._allowed) / max(len(self._allowed), 1)
-
-    def _mended(self, search: Callable[[], T]) -> T:
-        """Damage to the keyword index may first show in a search."""
-        try:
-            return search()
-        except KeywordIndexError:
-            self._rebuild_keywords(self._snapshot)
-            return search()

@@ -10,6 +10,7 @@ from ragkit.indexes.given_metadata import MetadataChoice, require_metadata_choic
 from ragkit.indexes.local import holds_index
 from ragkit.loaders import Loader
 from ragkit.loaders.formats import by_extension
+from ragkit.loaders.limits import Terms
 from ragkit.loaders.walk import require_folder
 
 DEFAULT_INDEX = ".ragkit"
@@ -20,6 +21,7 @@ def locate(
     index: str | os.PathLike[str] | None,
     loaders: Mapping[str, Loader] | None,
     metadata: MetadataChoice | None,
+    terms: Terms,
 ) -> tuple[Folder | None, Path]:
     """The folder to read, if any, and where the index is. Both survive a change of directory."""
     location = None if index is None else Path(index).expanduser().resolve()
@@ -42,7 +44,7 @@ def locate(
     if isinstance(metadata, str | os.PathLike):
         metadata = Path(metadata).expanduser().resolve()
     location = location or path / DEFAULT_INDEX
-    return Folder(path, location, by_extension(loaders), metadata), location
+    return Folder(path, location, by_extension(loaders), metadata, terms), location
 
 
 def _holds_documents(location: Path) -> bool:

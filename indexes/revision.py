@@ -28,7 +28,10 @@ class Revision:
             # Only now is the splitter known to work, and fit to be remembered.
             transaction.set_settings({"splitter": self._splitting.setting})
             entry = self.index.put(transaction, entry, document, chunks)
-        self.outcomes[entry.source] = "updated" if entry.source in self.before else "added", entry
+        old = self.before.get(entry.source)
+        # A file that is read again in hope of more, and gives none, has not been updated.
+        same = old and _substance(old) == _substance(entry)
+        self.outcomes[entry.source] = "unchanged" if same else "updated" if old else "added", entry
 
     def keep(self, entry: Entry) -> None:
         """Keep a document's text, under an entry that may have changed."""
@@ -58,3 +61,7 @@ class Revision:
             self.keep(entry)
         with self.index.store.write() as transaction:
             transaction.drop_unused_vectors()  # last, so that a renamed file finds its vectors
+
+
+def _substance(entry: Entry) -> Entry:
+    return replace(entry, signature="", file_metadata={}, load_warnings=(), awaits="")

@@ -1,5 +1,6 @@
 """The seam between indexing and the place where an index is kept."""
 
+import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Entry:
     given_metadata: Metadata = field(default_factory=dict)
     load_warnings: Sequence[str] = ()
     split_warning: str = ""
+    awaits: Literal["", "full sync", "ocr"] = ""  # before its scanned pages can be read
 
     @property
     def warnings(self) -> list[str]:
@@ -45,6 +47,10 @@ class KeyedChunk:
     chunk: Chunk
     key: bytes
     tokens: int
+
+
+def chunk_key(embedded_text: str) -> bytes:
+    return hashlib.sha256(embedded_text.encode()).digest()[:16]
 
 
 @dataclass(frozen=True)
@@ -124,5 +130,11 @@ class Store(Protocol):
 
     def settle(self) -> None:
         """Make what was written durable, and quick for the next process to search."""
+
+    def check(self) -> list[str]:
+        """A sentence for each piece of damage."""
+
+    def compact(self) -> int:
+        """Drop all that is no longer used, leaving no trace of it. Return the bytes freed."""
 
     def close(self) -> None: ...

@@ -12,6 +12,7 @@ import numpy as np
 from ragkit.core.files import replacing
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.catalogue_reads import CatalogueSnapshot, Stamp
+from ragkit.indexes.derived import catch_up
 
 
 class VectorIndex:
@@ -41,6 +42,26 @@ class VectorIndex:
     def clear(self) -> None:
         self._index, self.rebuilt = None, True
 
+    def discard(self) -> None:
+        self.stamp, self._index, self._unsaved = None, None, False
+        self._path.unlink(missing_ok=True)
+        self._sweep()
+
+    def is_absent(self) -> bool:
+        return not self._path.exists()
+
+    def agrees_with(self, snapshot: CatalogueSnapshot) -> bool:
+        catch_up(self, snapshot)
+        count = 0
+        for ids, vectors in snapshot.vectors_since(-1):
+            count += len(ids)
+            try:
+                if not np.array_equal(self._index.reconstruct_batch(np.array(ids)), vectors):
+                    return False
+            except RuntimeError:  # it lacks an id
+                return False
+        return bool(count == self._index.ntotal)
+
     def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
         import faiss
 
@@ -59,8 +80,7 @@ class VectorIndex:
         self.rebuilt = False
         if not self._unsaved or self._index is None or self.stamp is None:
             return
-        for scratch in self._path.parent.glob(f"{self._path.name}.*.tmp"):
-            scratch.unlink()
+        self._sweep()
         content = faiss.serialize_index(self._index).data
         header = {"generation": self.stamp[0], "token": self.stamp[1], "crc32": zlib.crc32(content)}
         with replacing(self._path) as file:
@@ -81,3 +101,7 @@ class VectorIndex:
         scores, ids = self._index.search(vector[None], min(k, self._index.ntotal), params=only)
         found = zip(ids[0].tolist(), scores[0].clip(-1, 1).tolist(), strict=True)
         return {id: score for id, score in found if id != -1}
+
+    def _sweep(self) -> None:
+        for scratch in self._path.parent.glob(f"{self._path.name}.*.tmp"):
+            scratch.unlink()

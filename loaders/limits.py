@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from ragkit.core.errors import LimitError, LoadError, require_count, require_seconds
+from ragkit.core.errors import ConfigError, LimitError, LoadError, require_count, require_seconds
 
 
 class FileLimitError(LoadError, LimitError):
@@ -14,23 +14,35 @@ class FileLimitError(LoadError, LimitError):
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """For one file. `depth` is of nested elements, values, groups and attachments."""
+    """For one file, or one question. `depth` is of nested elements, values and attachments."""
 
     file_megabytes: int = 1000
     unpacked_megabytes: int = 2000
     depth: int = 200
     seconds: float = 1800
+    question_characters: int = 50_000
 
     def __post_init__(self) -> None:
-        for name in ("file_megabytes", "unpacked_megabytes", "depth"):
+        for name in ("file_megabytes", "unpacked_megabytes", "depth", "question_characters"):
             require_count(name, getattr(self, name))
         require_seconds("seconds", self.seconds)
+
+    def is_too_large(self, file_bytes: int) -> bool:
+        return file_bytes > self.file_megabytes * 1_000_000
 
     def exceeded(self, source: str, name: str) -> FileLimitError:
         return FileLimitError(
             f"{source} is past the limit {name}={getattr(self, name):g}. "
             f"Raise it with --limit {name}=N or limits=, or leave the file out with .ragkitignore."
         )
+
+    def require_question(self, question: object) -> None:
+        if isinstance(question, str) and len(question) > self.question_characters:
+            raise LimitError(
+                f"The question has {len(question):,} characters, and is past the limit "
+                f"question_characters={self.question_characters}. Shorten it, or raise that with "
+                "--limit question_characters=N or limits=."
+            )
 
 
 @dataclass(frozen=True)
@@ -40,6 +52,16 @@ class Terms:
     limits: Limits = field(default_factory=Limits)
     passwords: Sequence[str] = field(default=(), repr=False)
     ocr: bool = True  # a quick sync leaves it for later
+
+
+def given_terms(limits: Limits | None, password: str | Sequence[str] | None) -> Terms:
+    """The terms for a caller's `limits=` and `password=`."""
+    if not isinstance(limits, Limits | None):
+        raise ConfigError(f"limits= takes one such as Limits(seconds=60), not {limits!r}.")
+    passwords = [password] if isinstance(password, str) else () if password is None else password
+    if not isinstance(passwords, Sequence) or not all(isinstance(p, str) for p in passwords):
+        raise ConfigError("password= takes a str, or a list of them.")
+    return Terms(limits or Limits(), tuple(filter(None, passwords)))
 
 
 _terms: contextvars.ContextVar[Terms | None] = contextvars.ContextVar("terms", default=None)

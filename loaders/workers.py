@@ -4,20 +4,29 @@
 script with no `__main__` guard. These workers import only ragkit, and speak JSON over pipes.
 """
 
+import faulthandler
 import json
 import os
 import signal
+import stat
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 from ragkit.core.documents import Document, from_record, to_record
 from ragkit.core.errors import LoadError
 from ragkit.loaders.descriptions import describe, rebuild
-from ragkit.loaders.formats import Loader, run_loader
+from ragkit.loaders.formats import HEAD_SIZE, Loader, choose_loader, run_loader
+from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
 
 _START = "from ragkit.loaders.workers import serve; serve()"
+_LONGEST_WAIT = 4_000_000  # seconds: timers overflow not far beyond
+_GRACE_SECONDS = 10
 
 
 class Workers:
@@ -29,26 +38,32 @@ class Workers:
         self._custom_lock = threading.Lock()
         self._closed = False
 
-    def parse(self, loader: Loader, data: bytes, source: str) -> Document:
+    def parse(self, loader: Loader, data: bytes, source: str, terms: Terms) -> Document:
         description = describe(loader)
         if "custom" in description:  # only this process knows it, and it may not expect threads
-            with self._custom_lock:
+            with self._custom_lock, reading_on(terms):
                 return run_loader(loader, data, source)
         process = self._process()
         assert process.stdin and process.stdout  # noqa: PT018 (for the type checker)
-        request = {"loader": description, "source": source, "size": len(data)}
+        request = {"loader": description, "source": source, "size": len(data), **asdict(terms)}
+        expired = threading.Event()
         try:
             process.stdin.writelines([json.dumps(request).encode(), b"\n", data])
             process.stdin.flush()
-            reply = json.loads(process.stdout.readline())
+            process.stdout.readline()  # it begins now: its start-up is not the file's time
+            with _deadline(process, terms.limits.seconds, expired):
+                reply = json.loads(process.stdout.readline())
         except (OSError, ValueError) as error:
             _end(process)
+            if expired.is_set():
+                raise terms.limits.exceeded(source, "seconds") from None
             raise LoadError(
                 f"The process that was reading {source} died (exit code {process.returncode}). "
-                "Run `ragkit read` on the file to see why, or leave it out with .ragkitignore."
+                "The file may be damaged, or too large for the memory. Save it again, or leave it "
+                "out with .ragkitignore."
             ) from error
         if "error" in reply:
-            raise LoadError(reply["error"])
+            raise (FileLimitError if reply["past_limit"] else LoadError)(reply["error"])
         return from_record(reply)
 
     def close(self) -> None:
@@ -68,9 +83,47 @@ class Workers:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                    env={
+                        **{k: v for k, v in os.environ.items() if k != "RAGKIT_PASSWORD"},
+                        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+                    },
                 )
             return process
+
+
+def load_in_worker(path: Path, loaders: Mapping[str, Loader], terms: Terms) -> Document:
+    """One file as a sync would read it, so that a parser can neither hang nor crash the caller."""
+    try:
+        status = path.stat()
+        if not (stat.S_ISREG(status.st_mode) or path.is_dir()):
+            raise LoadError(f"{path} is a pipe, a socket or a device. Save its content in a file.")
+        if terms.limits.is_too_large(status.st_size):
+            raise terms.limits.exceeded(path.name, "file_megabytes")
+        data = path.read_bytes()
+    except OSError as error:
+        raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+    loader = choose_loader(path.name, data[:HEAD_SIZE], loaders)
+    with closing(Workers()) as workers:
+        return workers.parse(loader, data, path.name, terms)
+
+
+@contextmanager
+def _deadline(
+    process: subprocess.Popen[bytes], seconds: float, expired: threading.Event
+) -> Iterator[None]:
+    def expire() -> None:
+        expired.set()
+        process.kill()
+        process.wait()
+
+    timer = threading.Timer(min(seconds, _LONGEST_WAIT), expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()  # a kill that comes as the reply does must not strike the next file
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -89,9 +142,21 @@ def serve() -> None:
     while line := sys.stdin.buffer.readline():
         request = json.loads(line)
         data = sys.stdin.buffer.read(request["size"])
-        try:
-            reply = to_record(run_loader(rebuild(request["loader"]), data, request["source"]))
-        except LoadError as error:
-            reply = {"error": str(error)}
-        replies.write(json.dumps(reply).encode() + b"\n")
+        replies.write(b"\n")
         replies.flush()
+        replies.write(json.dumps(_reply(request, data)).encode() + b"\n")
+        replies.flush()
+
+
+def _reply(request: dict[str, Any], data: bytes) -> dict[str, Any]:
+    terms = Terms(Limits(**request["limits"]), tuple(request["passwords"]), request["ocr"])
+    # If the parent was killed, nothing else would end a parser that hangs.
+    last_moment = min(terms.limits.seconds, _LONGEST_WAIT) + _GRACE_SECONDS
+    faulthandler.dump_traceback_later(last_moment, exit=True)
+    try:
+        with reading_on(terms):
+            return to_record(run_loader(rebuild(request["loader"]), data, request["source"]))
+    except LoadError as error:
+        return {"error": str(error), "past_limit": isinstance(error, FileLimitError)}
+    finally:
+        faulthandler.cancel_dump_traceback_later()

@@ -35,6 +35,7 @@ from ragkit.indexes.sync import Embed, sync
 from ragkit.inference import defaults
 from ragkit.llms.choice import ModelChoice
 from ragkit.loaders import Loader, Splitter
+from ragkit.loaders.limits import Limits, given_terms
 from ragkit.retrievers import (
     DenseRetriever,
     HybridRetriever,
@@ -71,6 +72,8 @@ class Library:
         loaders: Loaders by extension, such as `{".pdf": PdfLoader("pypdf")}`.
         metadata: Metadata for the files: a function of the source, a dict by source, or the path
             of a CSV or JSON table.
+        limits: What one file or one question may cost.
+        password: For encrypted files: one, or a list to try. It is never stored.
         threads: How many cores to use. By default, all that this process may.
 
     The index remembers its embedder, splitter and loaders, so they need naming only once.
@@ -87,12 +90,16 @@ class Library:
         reader: ReaderChoice | None = None,
         loaders: Mapping[str, Loader] | None = None,
         metadata: MetadataChoice | None = None,
+        limits: Limits | None = None,
+        password: str | Sequence[str] | None = None,
         threads: int | None = None,
     ) -> None:
         threads = thread_count(threads)
         if isinstance(splitter, str | type) or not (splitter is None or hasattr(splitter, "split")):
             raise ConfigError(f"splitter= takes one such as TokenSplitter(128), not {splitter!r}.")
-        self._folder, location = locate(folder, index, loaders, metadata)
+        terms = given_terms(limits, password)
+        self._limits = terms.limits
+        self._folder, location = locate(folder, index, loaders, metadata, terms)
         named = None if embedder is None else get_embedder(embedder, threads=threads)
         self._index = Index(LocalStore(location), named, splitter, threads)
         self._reranker = Once(lambda: get_reranker(reranker or defaults.RERANKER, threads))
@@ -123,6 +130,7 @@ class Library:
 
         `diversity`, from 0 to 1, trades score for variety (MMR).
         """
+        self._limits.require_question(query)
         retriever = self._retriever(mode, rerank)
         if min_score is not None:
             retriever = MinScoreRetriever(retriever, min_score)
@@ -183,6 +191,7 @@ class Library:
         verbose: bool = False,
     ) -> Iterator[tuple[str, Answer]]:
         """`ask` every document that passes `where` by itself. Yields `(source, answer)`."""
+        self._limits.require_question(question)
         Query.parse(question)
         combine = get_chain(chain, model)
         self._sync_if_new()
@@ -237,6 +246,16 @@ class Library:
         """What the index holds and lacks. It does not look at the folder."""
         return status(self._index.store, self._scope)
 
+    def check(self) -> list[str]:
+        """Verify the whole index, changing nothing. Gives a sentence for each piece of damage."""
+        self._require_whole("check")
+        return self._index.store.check()
+
+    def compact(self) -> int:
+        """Drop what is unused, so that removed text is in no file. Gives the bytes freed."""
+        self._require_whole("compact")
+        return self._index.store.compact()
+
     def close(self) -> None:
         self._index.store.close()
 
@@ -245,6 +264,10 @@ class Library:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _require_whole(self, verb: str) -> None:
+        if self._scope is not None:
+            raise ConfigError(f"{verb}() is for the whole index. Call it outside the scope.")
 
     def _retriever(self, mode: Mode, rerank: bool) -> Retriever:
         if mode not in _FIRST_STAGES:
@@ -265,6 +288,7 @@ class Library:
         self, question: str, k: int, mode: Mode, where: Where | None, rerank: bool
     ) -> tuple[list[Hit], list[str]]:
         """The hits for a question, and what the search may have missed."""
+        self._limits.require_question(question)
         asked, retriever = Query.parse(question), self._retriever(mode, rerank)
         self._sync_if_new()
         where = both(self._scope, where)

@@ -40,6 +40,7 @@ class _Commands(click.Group):
         digesting.extract,
         indexing.index,
         indexing.status,
+        indexing.compact,
         indexing.read,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -1,4 +1,4 @@
-"""The commands that show and change what an index holds: `index`, `status` and `read`."""
+"""The commands that show and change what an index holds: index, status, compact and read."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,7 +11,7 @@ from ragkit.cli import options, terminal
 from ragkit.core.text import counted
 
 if TYPE_CHECKING:
-    from ragkit.indexes import Problem
+    from ragkit.indexes import Problem, Status
 
 _SKIPPED_SHOWN = 5
 
@@ -22,6 +22,7 @@ _SKIPPED_SHOWN = 5
 @click.option("--strict", is_flag=True, help="Exit 1 if a file fails.")
 @click.option("--metadata", type=options.PATH, help="A CSV or JSON table of metadata by path.")
 @options.engines
+@options.reading
 @options.embedding
 @options.output
 def index(
@@ -54,31 +55,53 @@ def index(
 
 @click.command()
 @options.folder
+@click.option("--check", is_flag=True, help="Verify the whole index, and exit 1 on damage.")
 @options.output
-def status(folder: Path, index: Path | None, json: bool) -> None:
+def status(folder: Path, index: Path | None, check: bool, json: bool) -> None:
     """Show what the index holds, and which files it lacks and why."""
     with options.open_library(folder, index, sync=False) as library:
-        state = library.status()
+        damage = library.check() if check else []
+        state = None if damage else library.status()  # a damaged index's counts mean nothing
     if json:
-        terminal.print_json(asdict(state))
-        return
-    missing = f" ({state.missing_vectors:,} without a vector)" if state.missing_vectors else ""
-    terminal.say(f"Documents  {state.documents:,}")
-    terminal.say(f"Chunks     {state.chunks:,}{missing}")
-    terminal.say(f"Embedder   {state.embedder or '-'}")
-    terminal.say(f"Splitter   {state.splitter or '-'}")
-    _show_problems(state.failed, state.skipped, state.warnings)
+        found = {"damage": damage} if check else {}
+        terminal.print_json((asdict(state) if state else {}) | found)
+    elif state:
+        _show_status(state)
+        if check:
+            terminal.say("The index is sound.")
+    for fault in damage:
+        terminal.error(fault)
+    if damage:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@options.folder
+@options.output
+def compact(folder: Path, index: Path | None, json: bool) -> None:
+    """Drop what the index no longer uses, and all traces of removed text."""
+    with options.open_library(folder, index, sync=False) as library:
+        freed = library.compact()
+    if json:
+        terminal.print_json({"freed_bytes": freed})
+    else:
+        terminal.say(f"Compacted. {freed / 1e6:,.1f} MB freed.")
 
 
 @click.command()
 @click.argument("file", type=options.PATH)
 @options.engines
+@options.reading
 @options.output
-def read(file: Path, pdf_engine: str | None, html_engine: str | None, json: bool) -> None:
+def read(
+    file: Path, pdf_engine: str | None, html_engine: str | None, json: bool, **given: Any
+) -> None:
     """Show the text that ragkit sees in a file."""
-    from ragkit.loaders import load
+    from ragkit.loaders.limits import given_terms
+    from ragkit.loaders.workers import load_in_worker
 
-    document = load(file, loaders=options.chosen_loaders(pdf_engine, html_engine))
+    loaders = options.chosen_loaders(pdf_engine, html_engine)
+    document = load_in_worker(file.expanduser(), loaders, given_terms(**given))
     paged = [(page.number, document.text[page.start : page.end]) for page in document.pages]
     parts: Sequence[tuple[int | None, str]] = paged or [(None, document.text)]
     if json:
@@ -91,6 +114,15 @@ def read(file: Path, pdf_engine: str | None, html_engine: str | None, json: bool
             terminal.say(text)
     for warning in document.warnings:
         terminal.note(warning)
+
+
+def _show_status(state: "Status") -> None:
+    missing = f" ({state.missing_vectors:,} without a vector)" if state.missing_vectors else ""
+    terminal.say(f"Documents  {state.documents:,}")
+    terminal.say(f"Chunks     {state.chunks:,}{missing}")
+    terminal.say(f"Embedder   {state.embedder or '-'}")
+    terminal.say(f"Splitter   {state.splitter or '-'}")
+    _show_problems(state.failed, state.skipped, state.warnings)
 
 
 def _show_problems(

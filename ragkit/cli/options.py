@@ -1,8 +1,10 @@
 """The arguments that several commands share, and what they turn into."""
 
 import functools
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from ragkit.library import Library
     from ragkit.llms import Model
     from ragkit.loaders import Loader
+    from ragkit.loaders.limits import Limits
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -26,6 +29,40 @@ def _together(*decorators: _Decorator) -> _Decorator:
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
 
+def _limits(context: click.Context, option: click.Parameter, given: Sequence[str]) -> "Limits":
+    from ragkit.loaders.limits import Limits
+
+    names, values = [field.name for field in fields(Limits)], dict[str, Any]()
+    try:
+        for name, _, number in (limit.partition("=") for limit in given):
+            if name not in names:
+                raise ConfigError(f"{name!r} is no limit. They are {', '.join(names)}.")
+            values[name] = float(number) if name == "seconds" else int(number)
+        return Limits(**values)
+    except ValueError as error:
+        raise click.BadParameter(f"{name} takes a number, as in {name}=500.") from error
+    except ConfigError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+reading = _together(
+    click.option(
+        "--limit",
+        "limits",
+        multiple=True,
+        metavar="NAME=N",
+        callback=_limits,
+        help="file_megabytes, unpacked_megabytes, depth, seconds or question_characters. "
+        "Repeatable.",
+    ),
+    click.option(
+        "--password",
+        multiple=True,
+        # Not by envvar=, as click would split it at spaces.
+        callback=lambda context, option, given: [*given, os.environ.get("RAGKIT_PASSWORD", "")],
+        help="For encrypted files. Repeatable. $RAGKIT_PASSWORD is tried too.",
+    ),
+)
 folder = _together(
     click.argument("folder", type=PATH),
     click.option("--index", type=PATH, help="Where the index is kept. Default: FOLDER/.ragkit"),
@@ -64,6 +101,7 @@ searching = _together(
         "--sync/--no-sync", default=True, help="Look for changed files first, as by default."
     ),
     click.option("--reranker", metavar="MODEL", help="A cross-encoder's name or folder."),
+    reading,
 )
 modelled = _together(
     click.option(

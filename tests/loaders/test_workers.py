@@ -3,6 +3,7 @@ from kit import pdf, python, write
 
 from ragkit import LoadError
 from ragkit.loaders import PdfLoader, TextLoader, workers
+from ragkit.loaders.limits import Terms
 
 SCRIPT = """
 from kit import WordEmbedder
@@ -22,7 +23,9 @@ def test_parsing_needs_no_main_guard(folder, tmp_path, as_file):
 
 def test_worker_gives_the_document_that_the_loader_does():
     data, pool = pdf("A\nText", "é", outline=[("A", 0, 1)]), workers.Workers()
-    assert pool.parse(PdfLoader("pypdf"), data, "é.pdf") == PdfLoader("pypdf")(data, "é.pdf")
+    assert pool.parse(PdfLoader("pypdf"), data, "é.pdf", Terms()) == PdfLoader("pypdf")(
+        data, "é.pdf"
+    )
     pool.close()
 
 
@@ -31,6 +34,6 @@ def test_worker_that_dies_costs_only_its_file(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(workers, "_START", "import os; input(); os._exit(9)")
         with pytest.raises(LoadError, match=r"reading a\.txt died"):
-            pool.parse(TextLoader(), b"x", "a.txt")
-    assert pool.parse(TextLoader(), b"x", "b.txt").text == "x"
+            pool.parse(TextLoader(), b"x", "a.txt", Terms())
+    assert pool.parse(TextLoader(), b"x", "b.txt", Terms()).text == "x"
     pool.close()

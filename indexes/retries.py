@@ -1,0 +1,38 @@
+"""Decides when a file that has not changed is worth reading again."""
+
+from typing import Literal
+
+from ragkit.core.documents import Document
+from ragkit.indexes.store import Entry
+from ragkit.loaders.limits import Terms
+
+
+def failure_mark(terms: Terms) -> str:
+    """What a failure may have owed to the terms. Not even a password's hash goes into it."""
+    limits = terms.limits
+    spent = (limits.file_megabytes, limits.unpacked_megabytes, limits.depth, f"{limits.seconds:g}")
+    return "/".join(map(str, spent)) + "/passwords" * bool(terms.passwords)
+
+
+def awaited(document: Document, terms: Terms) -> Literal["", "full sync", "ocr"]:
+    """What the scanned pages of a document that was just read are waiting for."""
+    if document.metadata.get("needs_ocr") is not True:
+        return ""
+    if not terms.ocr:
+        return "full sync"
+    return "" if _has_ocr() else "ocr"
+
+
+def may_gain(entry: Entry, terms: Terms) -> bool:
+    """Whether a full sync may get more of a document that was read in part."""
+    if entry.awaits == "full sync" or (entry.awaits == "ocr" and _has_ocr()):
+        return True
+    # A part that was refused, such as an attachment, leaves a warning that names the remedy.
+    remedies = ("--limit", "--password") if terms.passwords else ("--limit",)
+    return any(remedy in warning for warning in entry.load_warnings for remedy in remedies)
+
+
+def _has_ocr() -> bool:
+    from ragkit.loaders import ocr
+
+    return ocr.is_installed()
