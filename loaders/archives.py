@@ -1,9 +1,12 @@
 """Opens the zip files that office formats and EPUB are, and their XML, within the limits."""
 
 import io
+import lzma
 import posixpath
 import zipfile
 import zlib
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NoReturn
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -41,6 +44,8 @@ class Archive:
         except (
             zipfile.BadZipFile,
             zlib.error,
+            lzma.LZMAError,
+            OverflowError,
             EOFError,
             OSError,
             RuntimeError,
@@ -51,9 +56,32 @@ class Archive:
     def xml(self, name: str) -> Element:
         return parse_xml(self.read(name), self.source)
 
+    def bare_xml(self, name: str) -> Element:
+        """Without namespaces, which differ between versions of a format, as in Strict OOXML.
+
+        An attribute that points to another part keeps the prefix `r:`, as in `r:id`.
+        """
+        return _parse(self.read(name), self.source, _bare)
+
+
+def beside(part: str, link: str) -> str:
+    """The member that a link in `part` leads to."""
+    return posixpath.normpath(posixpath.join("/", posixpath.dirname(part), link.partition("#")[0]))[
+        1:
+    ]
+
+
+def number(value: str | None, default: int = 0) -> int:
+    """An attribute's value as a whole number that is not negative."""
+    return int(value) if value and value.isdecimal() and len(value) < 19 else default
+
 
 def parse_xml(data: bytes, source: str) -> Element:
     """Tags and attributes are `{namespace}name`. A file that declares an entity is refused."""
+    return _parse(data, source, _named)
+
+
+def _parse(data: bytes, source: str, named: Callable[[str], str]) -> Element:
     builder, parser = TreeBuilder(), expat.ParserCreate(namespace_separator="}")
     allowed, depth = limits.current().limits, 0
 
@@ -61,12 +89,12 @@ def parse_xml(data: bytes, source: str) -> Element:
         nonlocal depth
         if (depth := depth + 1) > allowed.depth:
             raise allowed.exceeded(source, "depth")
-        builder.start(_named(tag), {_named(key): value for key, value in attributes.items()})
+        builder.start(named(tag), {named(key): value for key, value in attributes.items()})
 
     def end(tag: str) -> None:
         nonlocal depth
         depth -= 1
-        builder.end(_named(tag))
+        builder.end(named(tag))
 
     def refuse(*declaration: object) -> NoReturn:
         raise LoadError(f"{source} declares XML entities, which are never resolved. Save it anew.")
@@ -87,6 +115,13 @@ def damaged(source: str, cause: object) -> LoadError:
 
 def _named(name: str) -> str:
     return "{" + name if "}" in name else name
+
+
+@lru_cache(maxsize=4096)
+def _bare(name: str) -> str:
+    namespace, _, bare = name.rpartition("}")
+    is_link = namespace.endswith("/relationships") and "/package/" not in namespace
+    return f"r:{bare}" if is_link else bare
 
 
 def _key(name: str) -> str:

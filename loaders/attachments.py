@@ -1,0 +1,29 @@
+"""Reads a file that is stored within another, as a part of it."""
+
+import contextvars
+
+from ragkit.core.errors import LoadError
+from ragkit.loaders import limits
+from ragkit.loaders.blocks import Block, blocks_of
+
+_depth = contextvars.ContextVar("depth", default=0)
+
+
+def attached(
+    data: bytes, name: str, source: str, warnings: list[str], below: int = 0
+) -> list[Block]:
+    """Its blocks, with headings `below` levels deeper. An unreadable one costs only itself."""
+    from ragkit.loaders.formats import load  # which imports the loaders that come here
+
+    allowed, token = limits.current().limits, _depth.set(_depth.get() + 1)
+    try:
+        if _depth.get() > allowed.depth:
+            raise allowed.exceeded(name, "depth")
+        document = load(data, source=name)
+    except LoadError as error:
+        warnings.append(f"A file within {source} was left out: {error}")
+        return []
+    finally:
+        _depth.reset(token)
+    warnings.extend(f"Within {source}: {warning}" for warning in document.warnings)
+    return list(blocks_of(document, below))
