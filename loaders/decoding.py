@@ -29,22 +29,12 @@ _SUPERSETS = {
 _LABELS = {"windows-874": "cp874", "windows-31j": "cp932", "x-sjis": "cp932", "x-gbk": "gbk"}
 # Python has codecs that are no character sets, such as unicode_escape.
 _LEGACY = re.compile(r"cp\d+|iso\d.*|koi8.*|mac.*|gb.*|big5.*|euc.*|shift.*|johab")
-# What the detector knows, with a country whose domain makes it favour each.
-_HOMES = {
-    encoding: country
-    for country, encodings in {
-        b"uk": "cp1252",
-        b"cz": "cp1250 iso8859-2",
-        b"ru": "cp1251 koi8-r koi8-u cp866 iso8859-5",
-        b"gr": "cp1253 iso8859-7",
-        b"tr": "cp1254",
-        b"cn": "gb18030",
-        b"tw": "cp950",
-        b"jp": "cp932 euc_jp",
-        b"kr": "cp949",
-    }.items()
-    for encoding in encodings.split()
-}
+# The detector tells these apart, so it may overrule them. A country makes it favour its own.
+_LATIN = ("cp1250", "iso8859-2", "cp1254", "cp1257")
+_OTHER_SCRIPTS = ("cp1251", "koi8-r", "koi8-u", "cp866", "iso8859-5", "cp1253", "cp1255", "cp1256")
+_COUNTRIES = {"gb18030": b"cn", "cp950": b"tw", "cp932": b"jp", "euc_jp": b"jp", "cp949": b"kr"}
+_WEST = b"uk"  # which settles a tie, as for a lone £
+_ACCENT_IN_WORD = re.compile(rb"[a-z]{2}[\xdf-\xfc](?![\x80-\xff]{2})")
 _LEAST_EVIDENCE = 12  # letters that a guess must read differently, to overrule a declaration
 _DECLARATION = re.compile(  # of source code, XML and CSS
     rb"""(?:(?:.*\n)?[ \t]*(?:#|//|%|;|--|\.\.).*?coding[:=] *"""
@@ -110,26 +100,39 @@ def _encoding(data: bytes, source: str, declared: str | None) -> tuple[str, bool
         return "utf-8", False
     stated = _fitting(data, declared) if declared else None
     if not (stated and _LEGACY.fullmatch(stated)):
-        # The domain settles a tie, as for a lone £, in favour of Western Europe.
-        return _detected(data, b"uk"), True
-    if stated in _HOMES and _overrules(data, guess := _detected(data, _HOMES[stated]), stated):
-        return guess, True
-    return stated, False
+        return _detected(data, _WEST), True
+    better = _overruling(data, stated)
+    return better or stated, bool(better)
 
 
 def _detected(data: bytes, country: bytes) -> str:
     import chardetng_py
 
     label: str = chardetng_py.detect(data, tld=country)  # Firefox's detector
+    if label == "windows-1252":
+        # The West wins even against plain Polish. One odd letter is no proof, but two are.
+        neutral = _fitting(data, chardetng_py.detect(data))
+        if neutral in _LATIN:
+            letters = set(data.decode(neutral)) - set(data.decode("cp1252", "ignore"))
+            label = neutral if sum(map(str.isalpha, letters)) > 1 else label
     return _fitting(data, label) or _LABELS.get(label.lower(), label)
 
 
-def _overrules(data: bytes, guess: str, stated: str) -> bool:
-    """Any bytes fit a Western code page, so that they fit does not prove a declaration right."""
+def _overruling(data: bytes, stated: str) -> str | None:
+    """Almost any bytes fit a code page, so that they fit does not prove a declaration right."""
+    if stated not in ("cp1252", *_LATIN, *_OTHER_SCRIPTS, *_COUNTRIES):
+        return None
+    guess = _detected(data, _COUNTRIES.get(stated, _WEST))
     if guess == stated or not _fitting(data, guess):
-        return False
-    declared = set(data.decode(stated))
-    return sum(c.isalpha() and c not in declared for c in data.decode(guess)) >= _LEAST_EVIDENCE
+        return None
+    if guess in ("cp1252", *_LATIN) and stated != "cp1252":
+        is_clear = stated not in _LATIN and len(_ACCENT_IN_WORD.findall(data)) > 1
+    else:
+        known = set(data.decode(stated))
+        is_clear = (
+            sum(c.isalpha() and c not in known for c in data.decode(guess)) >= _LEAST_EVIDENCE
+        )
+    return guess if is_clear else None
 
 
 def _fitting(data: bytes, label: str) -> str | None:

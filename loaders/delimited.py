@@ -65,11 +65,8 @@ def find_separator(text: str) -> str:
         rows = [(cells, faulty) for cells, faulty in _rows(sample, separator) if any(cells)]
         widths = Counter(len(cells) for cells, faulty in rows if len(cells) > 1 and not faulty)
         alike = max(widths.values(), default=0)
-        if separator in _USUAL:
-            parted = sum(len(cells) > 1 for cells, _ in rows)
-            scores[separator] = alike + parted
-        elif alike == len(rows) > 1 and not any(scores.values()):
-            scores[separator] = alike
+        if separator in _USUAL or alike == len(rows) > 1:
+            scores[separator] = alike + sum(len(cells) > 1 for cells, _ in rows)
     return max(scores, key=scores.__getitem__) if any(scores.values()) else "\n"
 
 

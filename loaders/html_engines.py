@@ -43,10 +43,13 @@ class LexborElement:
 
     def select(self, css: str) -> Element | None:
         found = self._node.css_first(css)
+        if found is not None and found.mem_id == self._node.mem_id:
+            return next(self.select_all(css), None)
         return None if found is None else LexborElement(found)
 
     def select_all(self, css: str) -> Iterator[Element]:
-        return map(LexborElement, self._node.css(css))
+        # Lexbor matches the element itself too.
+        return (LexborElement(n) for n in self._node.css(css) if n.mem_id != self._node.mem_id)
 
     def ancestors(self) -> Iterator[Element]:
         node = self._node

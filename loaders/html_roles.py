@@ -9,11 +9,12 @@ _UNSEEN = frozenset(
 )
 _LANDMARKS = {"nav": "navigation", "footer": "contentinfo", "header": "banner"}
 _BOXES = frozenset("a aside center div ol p span table td ul".split())
-# Whole names only: class="has-sidebar" is on the box around everything.
+# Whole names only: class="has-footer" is on the box around everything.
 _NAMED = re.compile(
     r"(?<!\S)(?:(?:site|page|main|top|global|left|right)[-_]?)?(?:"
-    r"(?P<menu>nav(?:bar|box|igation|header|footer)?|breadcrumbs?|menu(?:bar)?|(?:sphinx)?sidebar"
-    r"|headerlink|hash-link|skip-link|mw-jump-link|mw-editsection|pagination)"
+    r"(?P<links>nav(?:bar|igation|header|footer)?|breadcrumbs?|headerlink|hash-link|skip-link"
+    r"|mw-jump-link|mw-editsection)"
+    r"|(?P<menu>(?:\w+-){0,3}(?:menu|menubar|nav|navbox|sidebar)|sphinxsidebar|catlinks)"
     r"|(?P<contentinfo>footer)"
     r"|(?P<consent>cookie[-_]?(?:banner|bar|consent|notice))"
     r"|(?P<numbers>linenos?|linenodiv|rouge-gutter))(?!\S)",
@@ -24,24 +25,32 @@ _NOTES = "pre, .footnote, .footnotes, [role=doc-endnotes], [role=doc-footnote]"
 _SECTIONS = frozenset("article aside blockquote details figure li main section".split())
 _ASIDE = re.compile(r"aside|blockquote|figure|admonition|note|tip|important|caution|warning")
 _MOST_PROSE = 1000  # characters outside links. A legal notice has fewer
+_MOST_LABELS = 300  # the same, for the titles beside Previous and Next
+
+
+def is_unseen(element: Element) -> bool:
+    return element.tag in _UNSEEN
 
 
 def is_left_out(element: Element, page_size: int) -> bool:
-    if element.tag in _UNSEEN:
-        return True
     if not (role := _role(element)):
         return False
     if role == "numbers":
         return not re.search(r"[^\d\s]", element.text())
     # An unclosed <nav> swallows the page, which must not go with it.
-    if element.select(_CONTENT) or len(element.text()) >= page_size * 0.8:
+    is_content = element.tag in ("main", "article") or element.select(_CONTENT)
+    if is_content or len(element.text()) >= page_size * 0.8:
         return False
     if role == "hidden":
         return True
     linked = sum(_size(link) for link in element.select_all("a[href]"))
     prose = _size(element) - linked
-    if role == "menu":  # a name alone proves nothing: a ship's manual has a section on navigation
-        return element.tag == "a" or (prose < linked and not element.select("h1, pre"))
+    # A name alone proves nothing: a ship's manual has a section on navigation, and a café a menu.
+    if role == "links":
+        is_bare = linked > 0 and prose < _MOST_LABELS and not element.select("p")
+        return element.tag == "a" or is_bare or prose < linked
+    if role == "menu":
+        return 4 * prose < linked and not element.select("h1, pre")
     if role == "navigation":
         return prose < max(linked, _MOST_PROSE)
     if prose > _MOST_PROSE or element.select(f"h1, {_NOTES}") or _is_in_section(element):

@@ -10,9 +10,9 @@ def number(element: Element, attribute: str) -> int:
     return int(value) if re.fullmatch(r"[0-9]{1,3}", value) else 1
 
 
-def fits_in_rows(element: Element, within: str = "") -> bool:
+def fits_in_rows(element: Element) -> bool:
     """Whether it holds no table, heading or lines of code, which one line would ruin."""
-    if element.select(", ".join(within + tag for tag in ("table", "h1", "h2", "h3"))):
+    if element.select("table, td h1, td h2, td h3"):
         return False
     return not any("\n" in code.text().strip() for code in element.select_all("pre"))
 
@@ -21,7 +21,7 @@ class Grid:
     """A table that is being laid out. Cells that span down from above take up their columns."""
 
     def __init__(self, table: Element | None = None) -> None:
-        self.plain = table is not None and fits_in_rows(table, within="td ")
+        self.plain = table is not None and fits_in_rows(table)
         self.rows: list[tuple[int, int]] = []  # the spans of its rows, from the header on
         self.bars = 0  # in the row that is open
         self._row = self._next = 0

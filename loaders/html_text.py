@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from ragkit.core.documents import Heading, Table
 from ragkit.core.text import trim
+from ragkit.loaders import limits
 from ragkit.loaders.html_engines import Element
-from ragkit.loaders.html_roles import is_aside, is_left_out
+from ragkit.loaders.html_roles import is_aside, is_left_out, is_unseen
 from ragkit.loaders.html_tables import Grid, fits_in_rows, number
 
 _Children = Iterator[Element | str]
@@ -24,15 +25,16 @@ _SPACE, _LINE, _BLANK_LINE = 1, 2, 3
 
 def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
     """The text of a page without its menus and scripts, with its headings and its tables."""
-    page = _Layout(root)
-    stack = [page.visit(root)]
+    page, page_size = _Layout(), len(root.text())
+    stack, deepest = [page.visit(root)], limits.current().limits.depth
     while stack:  # not recursion: unclosed tags nest thousands deep
         child = next(stack[-1], None)
         if child is None:
             stack.pop()
         elif isinstance(child, str):
             page.write(child.replace("\xad", ""))
-        else:
+        # To judge an element is to look through it, which would take minutes at every such depth.
+        elif not (is_unseen(child) or (len(stack) < deepest and is_left_out(child, page_size))):
             stack.append(page.visit(child))
     text = "".join(page.parts)
     spans = ((level, *trim(text, start, end)) for level, start, end in page.headings)
@@ -41,26 +43,23 @@ def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
 
 
 class _Layout:
-    def __init__(self, root: Element) -> None:
+    def __init__(self) -> None:
         self.parts: list[str] = []
         self.headings: list[tuple[int, int, int]] = []
         self.tables: list[tuple[int, int]] = []
-        self._page_size = len(root.text())
         self._length = 0
         self._gap = 0  # what is owed before the next text
         self._glued = False  # the next text belongs to the bullet or term before it
         self._one_line = 0  # how many cells and headings are open
         self._verbatim = 0  # how many <pre> are
         self._code_start = 0
-        self._asides = 0  # how many side boxes are
+        self._asides = 0  # how many side boxes and headings are, within which nothing is a heading
         self._table = Grid()
         self._bullets: Iterator[str] = itertools.repeat("-")
 
     def visit(self, element: Element) -> _Children:
         """Yields an element's children, doing around them what its tag calls for."""
         tag = element.tag
-        if is_left_out(element, self._page_size):
-            return
         if tag == "br":
             self._owe(max(self._gap + 1, _LINE))
         elif tag in ("td", "th") and (self._table.plain or fits_in_rows(element)):
@@ -161,9 +160,9 @@ class _Layout:
     def _heading(self, element: Element) -> _Children:
         self._owe(_BLANK_LINE)
         start = self._length
-        self._one_line += 1
+        self._one_line, self._asides = self._one_line + 1, self._asides + 1
         yield from element.children()
-        self._one_line -= 1
+        self._one_line, self._asides = self._one_line - 1, self._asides - 1
         self.headings.append((_HEADINGS[element.tag], start, self._length))
         self._owe(_BLANK_LINE)
 

@@ -9,13 +9,12 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders.archives import Archive, damaged
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.ole import decrypted
 from ragkit.loaders.sheets import Sheet, add_sheet, make_sheet
 from ragkit.loaders.workbook_xml import Extras, read_extras
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
-
-_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class WorkbookLoader:
     """A formula is read as its saved result. Hidden sheets, rows and columns are read too."""
 
     def __call__(self, data: bytes, source: str) -> Document:
-        builder = Builder()
+        data, builder = decrypted(data, source), Builder()
         for sheet in read_workbook(data, source):
             if sheet.rows:
                 builder.heading(sheet.name, 1)
@@ -35,6 +34,7 @@ def read_workbook(data: bytes, source: str) -> list[Sheet]:
     """Every sheet in order. One that is empty, or only a chart, has no rows."""
     from python_calamine import CalamineWorkbook, PasswordError
 
+    data = decrypted(data, source)
     is_xlsx = _format(data, source) == "xlsx"
     extras = read_extras(Archive(data, source)) if is_xlsx else {}
     try:
@@ -43,14 +43,13 @@ def read_workbook(data: bytes, source: str) -> list[Sheet]:
                 _sheet(book.get_sheet_by_name(name), extras.get(name, Extras()))
                 for name in book.sheet_names
             ]
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a panic in Rust is no Exception
-        if isinstance(error, PasswordError) or _ENCRYPTED in data:
-            raise LoadError(
-                f"{source} needs a password. Save a copy without one, "
-                "or leave it out with .ragkitignore."
-            ) from error
+    except PasswordError as error:
+        raise LoadError(
+            f"{source} needs a password, of a kind that ragkit cannot use. Save a copy without one."
+        ) from error
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # Rust's
+            raise
         raise damaged(source, error) from error
 
 

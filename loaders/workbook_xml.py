@@ -20,7 +20,7 @@ _ATTRIBUTE = re.compile(rb"\s([st])=[\"'](\w+)")
 _NUMBER = re.compile(rb"-?\d{1,30}(\.\d{1,30})?([eE][-+]?\d\d?)?")
 _PERCENT = re.compile(r"[#,]*0(?:\.(0{1,15}))?\s?%")
 _PADDED = re.compile(r"0[0 -]*0")
-_DECORATION = re.compile(r'\[[^\[\]]*\]|_.|[\\"]')
+_DECORATION = re.compile(r'\[[^\[\]]*\]|_.|(?<!%)"(?![^"]*%)|\\(?!%)')  # a quoted % scales nothing
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
 _BYTES_PER_CELL = 32  # calamine lays out the whole rectangle, however empty
 

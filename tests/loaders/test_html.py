@@ -1,6 +1,7 @@
 import pytest
 
 from ragkit.loaders import HtmlLoader, html
+from ragkit.loaders.limits import Limits, Terms, reading_on
 
 
 @pytest.fixture(params=["lexbor", "beautifulsoup"])
@@ -53,6 +54,86 @@ def read(request):
 )
 def test_layout(read, page, text):
     assert read(page).text == text
+
+
+BODY = "<p>The warranty lasts two years from the day of delivery, and covers parts.</p>"
+LINKS = "<a href=/a>Products</a> <a href=/b>About us</a>"
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        f"<footer><p>© Acme</p>{LINKS}</footer>",
+        "<div role=contentinfo>© Acme</div>",
+        "<div id=footer>© Acme</div>",
+        '<div class="dark site-footer">© Acme</div>',
+        f"<header>Acme {LINKS}</header>",
+        f"<ul class=drop-down-menu><li>{LINKS}</ul>",
+        f"<div class=sidebar>{LINKS}</div>",
+        "<div id=cookie-banner><p>We use cookies.</p></div>",
+        "<a class=skip-link href=#main>Skip</a>",
+    ],
+)
+def test_what_surrounds_the_content_is_left_out(read, around):
+    assert read(around + BODY).text == read(BODY + around).text == read(BODY).text
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "<blockquote>Hi<footer>Kept</footer></blockquote>",
+        "<article><footer>Kept</footer></article>",
+        "<div class=card><div class=footer>Kept</div></div>",
+        "<footer><ol class=footnotes><li>Kept</ol></footer>",
+        f"<footer>Kept {'and never closed ' * 100}</footer>",
+        f"<nav>Kept {'and never closed ' * 100}</nav>",
+        f"<header><h1>Kept</h1>{LINKS}</header>",
+        "<header>Kept, 3 May</header>",
+        "<section id=footer><h2>Kept</h2></section>",
+        "<ul class=menu><li><a href=/soup>Kept</a> 4.50</ul>",
+        "<div class=sidebar><p>Kept, as a box in a book.</p></div>",
+        "<form><p>Kept</p></form>",
+        "<div class=has-footer>Kept</div>",
+    ],
+    ids=lambda part: part[:30],
+)
+def test_content_is_never_thrown_out_with_them(read, part):
+    assert "Kept" in read(BODY * 20 + part).text
+
+
+def test_large_script_does_not_make_an_unclosed_menu_look_small(read):
+    assert "warranty" in read(f"<script>{'x' * 9000}</script><nav>{LINKS}{BODY}").text
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<pre>if x:\n    go()\n\n\nend\n\n\n</pre>",
+        "<pre><div>if x:</div><div>    go()\n\n\n</div><div>end</div></pre>",
+        "<table><tr><td class=linenos><pre>1\n2</pre></td>"
+        "<td><pre>if x:\n    go()\n\n\nend</pre></td></tr></table>",
+    ],
+    ids=["plain", "a box for each line", "numbered lines"],
+)
+def test_code_keeps_its_lines(read, page):
+    assert read(f"{page}<p>After").text == "if x:\n    go()\n\n\nend\n\nAfter"
+
+
+def test_tables_of_data_are_recorded_from_their_header(read):
+    rows = "<tr><td colspan=2>Title</td></tr><tr><th>a</th><th>b</th></tr><tr><td>1<td>2</td></tr>"
+    table = f"<table><caption>Fees</caption>{rows}</table>"
+    document = read(f"<table><tr><td>Left</td><td>{table}</td></tr><tr><td>Below</td></tr></table>")
+    assert [document.text[t.start : t.end] for t in document.tables] == ["a | b\n1 | 2"]
+
+
+def test_heading_within_a_heading_is_part_of_it(read):
+    document = read("<h2>One<table><tr><td><h2>Two</h2></td></tr></table></h2>")
+    assert [heading.title for heading in document.headings] == ["One Two"]
+
+
+def test_deep_nesting_is_judged_only_down_to_the_depth_limit(read):
+    with reading_on(Terms(Limits(depth=10))):
+        assert "Deep" in read(f"{BODY}{'<div>' * 10}<nav>Deep</nav><script>x").text
 
 
 def test_headings_and_metadata_are_kept(read):

@@ -17,11 +17,31 @@ from ragkit.loaders import (
     TokenSplitter,
     load,
 )
+from ragkit.loaders.builder import Builder
 
 WORDS = WordEmbedder()
 BY_TOKENS = [SentenceSplitter, TokenSplitter, MarkdownSplitter, CodeSplitter]
 PIECES = ["pear ", "Pear. ", "\n", "\n\n", "# H\n", "  ", "保修。", "e\u0301", "x" * 30, "- ", "😀"]
 TEXTS = st.text(max_size=200) | st.lists(st.sampled_from(PIECES), max_size=80).map("".join)
+CELLS = st.text(max_size=12) | st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
+BLOCKS = st.lists(TEXTS | st.lists(st.lists(CELLS, max_size=5), max_size=8), max_size=4)
+
+
+def built(blocks):
+    """A text is a paragraph, and a list of rows a table."""
+    builder = Builder()
+    for number, block in enumerate(blocks):
+        builder.heading("Part" * (number % 2), 1)
+        (builder.paragraph if isinstance(block, str) else builder.table)(block)
+    return builder.document("a", {})
+
+
+def sales(count, header=("region", "note", "total")):
+    builder = Builder()
+    builder.heading("Sales", 1)
+    rows = [header, *((f"r{n}", "Paid. Sent on. Done", str(n)) for n in range(2, count + 1))]
+    builder.table(rows, name="Sales", numbers=range(1, count + 1))
+    return builder.document("a.xlsx", {})
 
 
 class BytePairs:
@@ -64,6 +84,52 @@ def test_token_chunks_are_slices_within_size_that_lose_nothing(
     document = load(b"\xef\xbb\xbf" + text.encode(), source="a.md")
     chunks = kind(size, overlap, tokenizer=tokenizer).split(document)
     assert_sound(document, chunks, tokenizer.count_tokens, size, overlap)
+
+
+@given(BLOCKS, st.integers(8, 60), st.integers(0, 7))
+def test_every_splitter_keeps_those_rules_around_tables(tokenizer, blocks, size, overlap):
+    document = built(blocks)
+    assert_sound(document, CharacterSplitter(size, overlap).split(document), len, size, overlap)
+    for kind in BY_TOKENS:
+        chunks = kind(size, overlap, tokenizer=tokenizer).split(document)
+        assert_sound(document, chunks, tokenizer.count_tokens, size, overlap)
+
+
+def test_table_is_cut_between_rows_and_later_chunks_know_its_header():
+    document = sales(100)
+    first, *later = SentenceSplitter(tokenizer=WORDS).split(document)
+    assert (first.context, first.location) == ("Sales", "Sales, rows 1-5")
+    assert {chunk.context for chunk in later} == {"Sales\nregion | note | total"}
+    assert later[0].location == "Sales, rows 6-9"
+    assert "\n".join(texts([first, *later])) == document.text
+
+
+def test_wide_header_is_shortened():
+    chunks = SentenceSplitter(tokenizer=WORDS).split(sales(20, [f"c{n}" for n in range(500)]))
+    assert chunks[-1].context == "Sales\nc0 | c1 | c2 | c3 | c4 | c5 | c6"
+
+
+def test_row_too_long_for_a_chunk_is_cut_at_sentences():
+    chunks = SentenceSplitter(tokenizer=WORDS).split(built([[["a"], ["It is so. " * 50]]]))
+    assert {chunk.text[-3:] for chunk in chunks} == {"so."}
+
+
+@pytest.mark.parametrize("kind", [SentenceSplitter, MarkdownSplitter])
+def test_header_of_a_markdown_table_reaches_its_rows_but_not_the_prose_after(kind):
+    text = "| part | qty |\n|---|---|\n" + "| bolt | 4 |\n" * 20 + "\n" + "Then prose. " * 40
+    chunks = kind(tokenizer=WORDS).split(load(text.encode(), source="a.md"))
+    assert [chunks[n].context for n in (0, 1, -1)] == ["", "part | qty", ""]
+
+
+def test_work_grows_with_the_rows_and_no_faster():
+    def measured(rows):
+        sizes = []
+        counter = WordEmbedder(max_tokens=256)
+        counter.count_tokens = lambda text: sizes.append(len(text)) or len(text.split())
+        SentenceSplitter(tokenizer=counter).split(sales(rows))
+        return sum(sizes)
+
+    assert measured(20_000) < 12 * measured(2_000)
 
 
 @pytest.mark.parametrize("text", ["pear " * 60, "x" * 10_000], ids=["pears", "no space"])
