@@ -6,6 +6,7 @@ import posixpath
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import NoReturn
 from urllib.parse import unquote
@@ -31,7 +32,7 @@ class Archive:
             > allowed.unpacked_megabytes * 1e6
         ):
             raise allowed.exceeded(source, "unpacked_megabytes")
-        self._members = {_key(member.filename): member for member in self._zip.infolist()}
+        self._members = {_key(_name(member)): member for member in self._zip.infolist()}
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self._members
@@ -103,7 +104,7 @@ def _parse(data: bytes, source: str, named: Callable[[str], str]) -> Element:
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse
     try:
-        parser.Parse(data, True)
+        parser.Parse(data.lstrip(), True)
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise damaged(source, error) from error
     return builder.close()
@@ -122,6 +123,13 @@ def _bare(name: str) -> str:
     namespace, _, bare = name.rpartition("}")
     is_link = namespace.endswith("/relationships") and "/package/" not in namespace
     return f"r:{bare}" if is_link else bare
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """Many writers store names in UTF-8 without the flag that says so."""
+    with suppress(UnicodeError):
+        return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _key(name: str) -> str:

@@ -52,10 +52,12 @@ class Styles:
     def level(self, paragraph: Element) -> int:
         """Of a heading, or 0."""
         style = value(paragraph, "pPr/pStyle") or ""
-        for holder in (paragraph, *self.lineage(style)):
+        for distance, holder in enumerate((paragraph, *self.lineage(style))):
             if (outline := value(holder, "pPr/outlineLvl")) is not None:
                 return level + 1 if (level := number(outline, _LEVELS)) < _LEVELS else 0
-            if level := heading_level(value(holder, "name") or ""):
+            name = value(holder, "name") or ""
+            # A subtitle or an author's line may be based on the title, and is none.
+            if (level := heading_level(name)) and (distance == 1 or name != "Title"):
                 return level
         return heading_level(style)
 

@@ -9,13 +9,13 @@ from xml.etree.ElementTree import Element
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
-from ragkit.loaders.archives import Archive, damaged, number
+from ragkit.loaders.archives import Archive, beside, damaged, number
 from ragkit.loaders.blocks import Block, Cell, Line, Look, finished, flat, margins, table, write
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.odt_styles import Counter, Styles
 
 _BLOCKS = ("p", "h", "list", "table")
-_UNSEEN = frozenset("annotation tracked-changes ruby-text number desc binary-data object".split())
+_UNSEEN = frozenset("annotation tracked-changes ruby-text number desc binary-data".split())
 _INLINE = ("p", "h", "span", "a")
 _CHARACTERS = {"tab": "\t", "line-break": "\n"}
 _WHITE_SPACE = re.compile("[ \t\r\n]+")
@@ -38,8 +38,11 @@ class OdtLoader:
         if (body := content.find("body/text")) is None:
             raise damaged(source, "it holds no text document")
         builder = Builder()
-        write(builder, _Reader(Styles(styles, content), source).blocks(body))
-        pages, reader = styles.findall("master-styles/master-page"), _Reader(Styles(styles), source)
+        write(builder, _Reader(Styles(styles, content), archive).blocks(body))
+        pages, reader = (
+            styles.findall("master-styles/master-page"),
+            _Reader(Styles(styles), archive),
+        )
         write(builder, margins(block for page in pages for block in reader.blocks(page)))
         meta = _part(archive, "meta.xml")
         author = meta.findtext("meta/initial-creator") or meta.findtext("meta/creator")
@@ -48,8 +51,9 @@ class OdtLoader:
 
 
 class _Reader:
-    def __init__(self, styles: Styles, source: str) -> None:
-        self._styles, self._source = styles, source
+    def __init__(self, styles: Styles, archive: Archive) -> None:
+        self._styles, self._archive = styles, archive
+        self._objects: set[str] = set()
         self._note_numbers = count(1)
         self._lists: dict[str | None, Counter] = {}  # by id, and the latest of each style
         self._repeated_bytes = 0
@@ -77,16 +81,17 @@ class _Reader:
         return counter
 
     def _items(self, element: Element, counter: Counter, level: int) -> Iterator[Block]:
+        style = self._styles.lists.get(element.get("style-name"))
         for item in element:
             for place, child in enumerate(_within(item, *_BLOCKS)):
                 if child.tag == "list":
                     yield from self._items(child, counter, level + 1)
                 elif place or item.tag == "list-header":
                     yield from self._block(child, "")
-                elif counter.style is None:
+                elif style is None and counter.style is None:
                     yield from self._block(child, None if child.tag == "h" else "-", level - 1)
                 else:
-                    label = counter.label(level, item.get("start-value"))
+                    label = counter.label(level, item.get("start-value"), style)
                     yield from self._block(child, label, level - 1)
 
     def _rows(self, element: Element) -> Iterator[list[Cell]]:
@@ -110,7 +115,7 @@ class _Reader:
             )
             allowed = limits.current().limits
             if self._repeated_bytes > allowed.unpacked_megabytes * 1e6:
-                raise allowed.exceeded(self._source, "unpacked_megabytes")
+                raise allowed.exceeded(self._archive.source, "unpacked_megabytes")
         return times
 
     def _inline(self, element: Element, line: Line, outer: Look) -> None:
@@ -124,12 +129,26 @@ class _Reader:
                 line.add(_CHARACTERS[child.tag], look)
             elif child.tag == "note":
                 line.add_note(next(self._note_numbers), self.blocks(child))
+            elif child.tag == "object":
+                self._object(child, line)
             elif child.tag in _BLOCKS:  # in a frame or a shape
                 line.after += self._block(child)
             # A shape's title is a tip for screen readers, but within text a title is a field.
             elif _is_seen(child) and (child.tag != "title" or element.tag in _INLINE):
                 self._inline(child, line, look)
             line.add(_WHITE_SPACE.sub(" ", child.tail or ""), look)
+
+    def _object(self, element: Element, line: Line) -> None:
+        """A formula as it was typed, or the table of a chart or a sheet. Each is read once."""
+        name = beside("", f"{element.get('href')}/content.xml")
+        if name not in self._objects:
+            self._objects.add(name)
+            content = _part(self._archive, name)
+            if content.tag == "math":
+                typed = content.findtext(".//annotation") or "".join(content.itertext())
+                line.add(" ".join(typed.split()))
+            else:
+                line.after += self.blocks(content)
 
 
 def _part(archive: Archive, name: str) -> Element:

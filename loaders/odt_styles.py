@@ -19,10 +19,10 @@ class Counter:
     style: Element | None
     counts: dict[int, int] = field(default_factory=dict)
 
-    def label(self, level: int, start: str | None) -> str:
-        """Counts an item at a level from 1, and gives its bullet or number."""
-        level = min(level, _LEVELS)
-        formats = {} if self.style is None else {number(f.get("level")): f for f in self.style}
+    def label(self, level: int, start: str | None, style: Element | None = None) -> str:
+        """Counts an item at a level from 1, and gives its bullet or number, in `style` if any."""
+        level, style = min(level, _LEVELS), self.style if style is None else style
+        formats = {} if style is None else {number(each.get("level")): each for each in style}
         if (own := formats.get(level)) is None:
             return ""
         first = number(own.get("start-value"), 1)

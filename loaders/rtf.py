@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import damaged
@@ -66,6 +66,9 @@ class _Reader:
         self._fonts = fonts
         self._note_numbers = count(1)
         self._high_surrogate = ""
+        opening = Group(list(takewhile(lambda item: isinstance(item, Word), root.items)))
+        self._defaults = {"uc": opening.words().get("uc", 1) or 0}
+        self._levels: dict[int | None, int] = {}  # a style's name is read like any other text
         self._levels = {
             style.words().get("s"): self._level(style)
             for sheet in root.find("stylesheet")
@@ -76,7 +79,8 @@ class _Reader:
     def blocks(self, group: Group, outer: _Settings) -> list[Block]:
         """Of a group that stands apart from the text around it."""
         flow = Flow()
-        self._read(group, flow, {name: outer[name] for name in ("f", "uc") if name in outer})
+        kept = {name: outer[name] for name in ("f", "uc") if name in outer}
+        self._read(group, flow, self._defaults | kept)
         return flow.finish()
 
     def _level(self, style: Group) -> int:
@@ -96,7 +100,7 @@ class _Reader:
                 to_skip = max(to_skip - len(item), 0)
             elif item.name == "u" and item.number is not None:
                 _add(self._character(item.number, settings), flow, settings)
-                to_skip = max(settings.get("uc", 1), 0)
+                to_skip = max(settings["uc"], 0)
             elif to_skip and item.name in _CHARACTERS:
                 to_skip -= 1
             else:

@@ -44,7 +44,8 @@ class Group:
         return self.items[:1] == [Word("*")]
 
     def words(self) -> dict[str, int | None]:
-        return dict(item for item in self.items if isinstance(item, Word))
+        """The first number that each of its control words has."""
+        return dict(item for item in reversed(self.items) if isinstance(item, Word))
 
     def raw(self) -> bytes:
         return b"".join(item for item in self.items if isinstance(item, bytearray))

@@ -111,9 +111,10 @@ def smart_art():
     return part("dgm:dataModel", f'<dgm:pt modelId="0"/>{points}<dgm:cxnLst>{ties}</dgm:cxnLst>')
 
 
-def odt(body, styles="", pages="", manifest=""):
+def odt(body, styles="", pages="", manifest="", files=None):
     return zipped(
         {
+            **(files or {}),
             "mimetype": "application/vnd.oasis.opendocument.text",
             "META-INF/manifest.xml": f"<manifest:manifest {ODF}>{manifest}</manifest:manifest>",
             "content.xml": f"<office:document-content {ODF}><office:body><office:text>{body}"

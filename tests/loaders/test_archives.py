@@ -49,3 +49,8 @@ def test_bare_xml_tells_a_link_from_an_id():
 def test_damage_names_the_file_and_the_remedy(data):
     with pytest.raises(LoadError, match=r"a\.zip is damaged .* Save it anew"):
         Archive(data, "a.zip").xml("a")
+
+
+def test_name_in_utf8_without_its_flag_is_found():
+    data = office.zipped({"XXX.xml": "\n<?xml version='1.0'?><a/>"}).replace(b"XXX", "章".encode())
+    assert Archive(data, "a.zip").xml("章.xml").tag == "a"

@@ -213,3 +213,9 @@ def test_document_without_text_says_so():
 def test_other_package_is_refused():
     with pytest.raises(LoadError, match=r"a\.docx is damaged \(it holds no document\)"):
         DocxLoader()(office.pptx(""), "a.docx")
+
+
+def test_style_based_on_the_title_is_no_heading():
+    styles = style("t", val(name="Title")) + style("by", val(name="Author", basedOn="t"))
+    document = read(p("Terms", val(pStyle="t")) + p("Ada", val(pStyle="by")), styles=styles)
+    assert outline(document) == [(1, "Terms")]

@@ -119,3 +119,18 @@ def test_headers_and_footers_come_last():
 def test_password_is_reported():
     with pytest.raises(LoadError, match=r"a\.odt has a password"):
         read("", manifest="<manifest:encryption-data/>")
+
+
+def test_inner_list_may_have_a_style_of_its_own():
+    assert (
+        read(items(p("a") + items(p("b"), settings='text:style-name="L"'))).text == "- a\n  1.a b"
+    )
+
+
+def test_embedded_formula_and_chart_are_read():
+    files = {
+        "One/content.xml": "<math><mi>a</mi><annotation>a over 2</annotation></math>",
+        "Two/content.xml": f"<c {office.ODF}>{table(cell(p('May')) + cell(p('7')))}</c>",
+    }
+    body = p('So <draw:object href="./One"/>.<draw:object href="./Two"/>')
+    assert read(body, files=files).text == "So a over 2.\n\nMay | 7"

@@ -92,3 +92,12 @@ def test_deep_groups_are_refused():
 def test_other_data_is_refused():
     with pytest.raises(LoadError, match=r"a\.rtf is damaged"):
         RtfLoader()(b"plain", "a.rtf")
+
+
+def test_paragraph_end_within_a_style_name_does_no_harm():
+    assert read(r"{\stylesheet{\s1 A\par;}}Text").text == "Text"
+
+
+def test_title_skips_as_many_stand_ins_as_the_document_says():
+    document = read(r"{\info{\title \u26481\'93\'8c}}\uc1 x", page=r"932\uc2")
+    assert document.metadata["title"] == "東"
