@@ -6,12 +6,19 @@ from typing import Literal
 
 from ragkit.core.documents import Document, Page
 from ragkit.core.errors import ConfigError, LoadError
+from ragkit.loaders import limits, ocr
 from ragkit.loaders.pdf_engines import (
     PasswordNeededError,
+    RawPage,
     RawPdf,
+    picture_of_page,
+    read_form,
     read_with_pdfium,
     read_with_pypdf,
+    reread_with_pypdf,
 )
+from ragkit.loaders.pdf_layout import text_of
+from ragkit.loaders.pdf_margins import without_running_lines
 from ragkit.loaders.pdf_text import find_headings, mend
 
 _PAGE_BREAK = "\n\n"
@@ -29,7 +36,11 @@ class PdfLoader:
 
     def __call__(self, data: bytes, source: str) -> Document:
         raw, warnings = self._read(data, source)
-        texts = mend([page.text for page in raw.pages])
+        if ocr.is_available():
+            raw = _with_scans_read(raw, data, source, warnings)
+        bodies = without_running_lines([(page.lines, page.edges) for page in raw.pages])
+        texts = list(map(text_of, bodies))
+        texts = mend(_with_form(texts, data, source, warnings) if raw.has_form else texts)
         if not any(texts):
             _refuse_if_unread(raw, source)
         pages, start = [], 0
@@ -37,7 +48,12 @@ class PdfLoader:
             pages.append(Page(number, start, start + len(page_text)))
             start += len(page_text) + len(_PAGE_BREAK)
         text = _PAGE_BREAK.join(texts)
-        stated = {"title": raw.title.strip(), "author": raw.author.strip()}
+        put_off = any(page.drawn for page in raw.pages) and not ocr.is_available()
+        stated = {
+            "title": raw.title.strip(),
+            "author": raw.author.strip(),
+            "needs_ocr": put_off and ocr.is_installed(),
+        }
         return Document(
             text,
             source,
@@ -55,9 +71,10 @@ class PdfLoader:
                 return read_with_pypdf(data), []
             return _read_with_fallback(data, source)
         except PasswordNeededError as error:
+            other = " other than those given" if limits.current().passwords else ""
             raise LoadError(
-                f"{source} needs a password. Save a copy without one, "
-                "or leave it out with .ragkitignore."
+                f"{source} needs a password{other}. "
+                "Pass --password, or leave it out with .ragkitignore."
             ) from error
         except Exception as error:  # a damaged file can fail in any way
             raise LoadError(
@@ -74,12 +91,10 @@ def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
     except Exception:
         return read_with_pypdf(data), [f"PDFium failed on {source}, so pypdf read it."]
     pages, warnings = list(raw.pages), []
-    if any(page.error for page in pages):
+    if unsure := [index for index, page in enumerate(pages) if page.error or page.doubtful]:
         with suppress(Exception):  # the broken pages are then reported as PDFium left them
-            # If the two count the pages differently, a page would land under another's number.
-            pairs = list(zip(raw.pages, read_with_pypdf(data).pages, strict=True))
-            for index, (first, second) in enumerate(pairs):
-                if first.error and second.text.strip():
+            for index, second in reread_with_pypdf(data, unsure, len(pages)).items():
+                if second.letters > 1.05 * pages[index].letters:
                     pages[index] = second
                     warnings.append(
                         f"PDFium failed on page {index + 1} of {source}, so pypdf read it."
@@ -87,12 +102,37 @@ def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
     return replace(raw, pages=pages), warnings
 
 
+def _with_scans_read(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> RawPdf:
+    pages = list(raw.pages)
+    for index, page in enumerate(raw.pages):
+        if not page.drawn:
+            continue
+        try:
+            picture = picture_of_page(data, index)
+        except Exception as error:  # pypdf may have read what PDFium cannot
+            pages[index] = RawPage(error=str(error).rstrip("."))
+            continue
+        reading = ocr.read(picture, source)
+        warnings += reading.warnings(f"page {index + 1} of {source}")
+        if reading.lines:
+            pages[index] = RawPage(reading.lines)
+    return replace(raw, pages=pages)
+
+
+def _with_form(texts: list[str], data: bytes, source: str, warnings: list[str]) -> list[str]:
+    try:
+        pairs = zip(texts, read_form(data), strict=True)
+        return [text + "\n".join(values) for text, values in pairs]
+    except Exception as error:  # a damaged form can fail in any way
+        warnings.append(f"{source} is read without what was filled into its form ({error}).")
+        return texts
+
+
 def _refuse_if_unread(raw: RawPdf, source: str) -> None:
     if any(page.drawn for page in raw.pages):
-        raise LoadError(
-            f"{source} holds pictures but no text, so it needs OCR. "
-            "Give it a text layer with a tool such as OCRmyPDF."
-        )
+        if ocr.is_available():
+            raise LoadError(f"OCR found no text in {source}. Leave it out with .ragkitignore.")
+        raise LoadError(f"{source} holds pictures but no text, so it needs OCR. {ocr.remedy()}")
     if error := next((page.error for page in raw.pages if page.error), None):
         raise LoadError(f"No page of {source} can be read ({error}). Replace the file.")
 
@@ -104,7 +144,11 @@ def _unread_pages(raw: RawPdf, source: str) -> list[str]:
         for number, page in numbered
         if page.error
     ]
-    if drawn := [str(number) for number, page in numbered if page.drawn]:
+    drawn = [str(number) for number, page in numbered if page.drawn]
+    if drawn and not ocr.is_available():
         which = f"page{'s' if len(drawn) > 1 else ''} {', '.join(drawn)}"
-        warnings.append(f"{source} has pictures but no text on {which}: any words there need OCR.")
+        warnings.append(
+            f"{source} has pictures but no text on {which}: any words there need OCR. "
+            + ocr.remedy()
+        )
     return warnings

@@ -1,15 +1,30 @@
-"""Takes the raw text and the outline out of a PDF, with PDFium or with pypdf."""
+"""Takes the lines, the form values and the outline out of a PDF, with PDFium or with pypdf."""
 
 import io
 import logging
+import re
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from ragkit.loaders import limits, ocr
+from ragkit.loaders.pdf_forms import filled_values
+from ragkit.loaders.pdf_layout import SPLIT, Line
+from ragkit.loaders.pdf_lines import read_lines
+from ragkit.loaders.pdf_margins import in_margin
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents
 _PASSWORD_ERROR = 4
+_TEXT_OBJECT, _IMAGE_OBJECT = 1, 3
+_GLANCE = 700  # pixels a side, to tell a blank page
+_LINE_END_HYPHEN = re.compile(r"(?<=[^\W\d])-\n(?=\w)")
+_EAST_ASIAN = re.compile("[\u3000-\ud7af]")
+_NO_EDGES = Line("")
 
 
 class PasswordNeededError(Exception):
@@ -18,9 +33,15 @@ class PasswordNeededError(Exception):
 
 @dataclass(frozen=True)
 class RawPage:
-    text: str = ""
-    drawn: bool = False  # it has no text, but it does show something: a scan, most likely
+    lines: Sequence[Line] = ()
+    edges: Line = _NO_EDGES
+    drawn: bool = False  # it shows something, but has no text beyond a stamp: a scan, most likely
     error: str = ""
+    doubtful: bool = False  # PDFium leaves out text for which this machine has no font
+
+    @property
+    def letters(self) -> int:
+        return sum(letter.isalnum() for line in self.lines for letter in line.text)
 
 
 @dataclass(frozen=True)
@@ -36,39 +57,109 @@ class RawPdf:
     outline: list[Bookmark]
     title: str
     author: str
+    has_form: bool
 
 
 def read_with_pdfium(data: bytes) -> RawPdf:
+    with _opened_by_pdfium(data) as pdf:
+        pages = [_guarded(_pdfium_page, pdf, index) for index in range(len(pdf))]
+        outline, title, author = [], "", ""
+        with suppress(Exception):  # the text is whole without these
+            title, author = (pdf.get_metadata_value(key) for key in ("Title", "Author"))
+            for mark in pdf.get_toc():
+                if (target := mark.get_dest()) and (page := target.get_index()) is not None:
+                    outline.append(Bookmark(mark.get_title(), mark.level + 1, page))
+        return RawPdf(pages, outline, title, author, bool(pdf.get_formtype()))
+
+
+def picture_of_page(data: bytes, index: int) -> "NDArray[Any]":
+    """The file is opened anew for each, so that other threads have PDFium during the OCR."""
+    with _opened_by_pdfium(data) as pdf, closing(pdf[index]) as page:
+        return _rendered(page, ocr.SIDE)
+
+
+def _passwords() -> list[str]:
+    """None comes first: a file with only an owner's password fails with a wrong one."""
+    return ["", *limits.current().passwords]
+
+
+@contextmanager
+def _opened_by_pdfium(data: bytes) -> Iterator[Any]:
     import pypdfium2
 
     with _pdfium_lock:
-        try:
-            pdf = pypdfium2.PdfDocument(data)
-        except pypdfium2.PdfiumError as error:
-            if error.err_code == _PASSWORD_ERROR:
-                raise PasswordNeededError from error
-            raise
-        with closing(pdf):
-            pages = [_guarded(_pdfium_page, pdf, index) for index in range(len(pdf))]
-            outline, title, author = [], "", ""
-            with suppress(Exception):  # the text is whole without these
-                title, author = (pdf.get_metadata_value(key) for key in ("Title", "Author"))
-                for mark in pdf.get_toc():
-                    if (target := mark.get_dest()) and (page := target.get_index()) is not None:
-                        outline.append(Bookmark(mark.get_title(), mark.level + 1, page))
-            return RawPdf(pages, outline, title, author)
+        for password in _passwords():
+            try:
+                pdf = pypdfium2.PdfDocument(data, password or None)
+            except pypdfium2.PdfiumError as error:
+                if error.err_code != _PASSWORD_ERROR:
+                    raise
+            else:
+                with closing(pdf):
+                    yield pdf
+                return
+    raise PasswordNeededError
 
 
 def _pdfium_page(pdf: Any, index: int) -> RawPage:
     with closing(pdf[index]) as page:
-        if page.get_rotation():
-            page.set_rotation(0)  # else the lines of a turned page come in reverse
-        with closing(page.get_textpage()) as characters:
-            text = characters.get_text_range(errors="replace")
-        return RawPage(text, not text.strip() and next(page.get_objects(), None) is not None)
+        lines, edges = read_lines(page)
+        if lines:
+            suspect = all(in_margin(line, edges) for line in lines) and _is_one_picture(page)
+        else:
+            suspect = next(page.get_objects(), None) is not None
+        drawn = suspect and not ocr.is_blank(_rendered(page, _GLANCE))
+        return RawPage(lines, edges, drawn, doubtful=_lacks_glyphs(page, lines))
+
+
+def _lacks_glyphs(page: Any, lines: Sequence[Line]) -> bool:
+    """Only Chinese, Japanese and Korean fonts are often left out with nothing to stand in."""
+    if lines and not any(
+        _EAST_ASIAN.search(line.text) for line in lines if not line.text.isascii()
+    ):
+        return False
+    boxes = (text.get_bounds() for text in page.get_objects([_TEXT_OBJECT]))
+    return any(right - left < 0.01 for left, _, right, _ in boxes)
+
+
+def _is_one_picture(page: Any) -> bool:
+    boxes = [image.get_bounds() for image in page.get_objects([_IMAGE_OBJECT])]
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(area > page.get_width() * page.get_height() / 2)
+
+
+def _rendered(page: Any, side: int) -> "NDArray[Any]":
+    """In grey, with as many pixels as a square of that side, however large the page is."""
+    scale = side / (page.get_width() * page.get_height()) ** 0.5
+    with closing(page.render(scale, grayscale=True)) as bitmap:
+        pixels: NDArray[Any] = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
+    return pixels
 
 
 def read_with_pypdf(data: bytes) -> RawPdf:
+    pdf = _opened_by_pypdf(data)
+    pages = [_guarded(_pypdf_page, pdf, index) for index in range(len(pdf.pages))]
+    outline, title, author = [], "", ""
+    with suppress(Exception):
+        if pdf.metadata:
+            title, author = str(pdf.metadata.title or ""), str(pdf.metadata.author or "")
+        outline = list(_pypdf_outline(pdf, pdf.outline, 1))
+    return RawPdf(pages, outline, title, author, "/AcroForm" in pdf.root_object)
+
+
+def reread_with_pypdf(data: bytes, indexes: Sequence[int], count: int) -> dict[int, RawPage]:
+    """None, unless it too finds `count` pages: one would land under another's number."""
+    pdf = _opened_by_pypdf(data)
+    same = len(pdf.pages) == count
+    return {index: _guarded(_pypdf_page, pdf, index) for index in indexes if same}
+
+
+def read_form(data: bytes) -> list[list[str]]:
+    """The filled values on each page."""
+    return [filled_values(page) for page in _opened_by_pypdf(data).pages]
+
+
+def _opened_by_pypdf(data: bytes) -> Any:
     import pypdf
 
     # Its notes on what it mended would reach the terminal without the name of the file.
@@ -76,21 +167,16 @@ def read_with_pypdf(data: bytes) -> RawPdf:
     if not logger.handlers:
         logger.addHandler(logging.NullHandler())
     pdf = pypdf.PdfReader(io.BytesIO(data))
-    if pdf.is_encrypted and not pdf.decrypt(""):
+    if pdf.is_encrypted and not any(pdf.decrypt(password) for password in _passwords()):
         raise PasswordNeededError
-    pages = [_guarded(_pypdf_page, pdf, index) for index in range(len(pdf.pages))]
-    outline, title, author = [], "", ""
-    with suppress(Exception):
-        if pdf.metadata:
-            title, author = str(pdf.metadata.title or ""), str(pdf.metadata.author or "")
-        outline = list(_pypdf_outline(pdf, pdf.outline, 1))
-    return RawPdf(pages, outline, title, author)
+    return pdf
 
 
 def _pypdf_page(pdf: Any, index: int) -> RawPage:
     page = pdf.pages[index]
-    text = page.extract_text()
-    return RawPage(text, not text.strip() and bool(page.images.keys()))
+    if text := page.extract_text().strip():
+        return RawPage([Line(_LINE_END_HYPHEN.sub(SPLIT, text))])
+    return RawPage(drawn=bool(page.images.keys()))
 
 
 def _pypdf_outline(pdf: Any, items: list[Any], level: int) -> Iterator[Bookmark]:

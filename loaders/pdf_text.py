@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ragkit.core.documents import Heading, Page
 from ragkit.loaders.pdf_engines import Bookmark
+from ragkit.loaders.pdf_layout import GAP, SPLIT
 
-_SPLIT = "\ufffe"  # PDFium's mark for a hyphen that ended a line
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
-_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")  # and the shapes of Arabic letters
 _DOT_LEADER = re.compile(r"\.(?: ?\.){5,} ?")  # a token for each dot, in every table of contents
 _WRAPPED_NAME = re.compile(r"_(?<=.{60})\n(?=\w)")  # R_LIBS_USER, broken to fill a line
 _LAST_WORD = re.compile(r"[\w-]*\Z")
@@ -20,16 +20,17 @@ _NUMBER = re.compile(r"(?:[A-Z][a-z]+ )?(?:\d+|[A-Z]|[IVX]+)(?:\.\d+)*[.:)]? ") 
 
 def mend(pages: Sequence[str]) -> list[str]:
     """Each page's text, with words whole and without dot leaders."""
-    everything = "\n".join(pages).lower()
-    compounds = {word.strip(".,;:()") for word in everything.split() if "-" in word}
+    lines = " ".join(line for page in pages for line in page.split("\n") if "-" in line)
+    compounds = {word.strip(".,;:()") for word in lines.lower().split() if "-" in word}
     return [_mend_page(page, compounds) for page in pages]
 
 
 def _mend_page(text: str, compounds: set[str]) -> str:
+    text = text.replace(GAP, " ").replace("\xad\n", "").replace("\xad", "-")
     text = "\n".join(line.rstrip() for line in _CONTROL.sub(" ", text).splitlines())
     text = _WRAPPED_NAME.sub("_", text)
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    text, *rest = _DOT_LEADER.sub("… ", text).split(_SPLIT)
+    text, *rest = _DOT_LEADER.sub("… ", text).split(SPLIT)
     for piece in rest:
         text += ("-" if _keeps_hyphen(text[-40:], piece, compounds) else "") + piece
     return text.strip()

@@ -1,9 +1,14 @@
+import io
+
+import pypdf
 import pytest
 from kit import PICTURE, pdf
 from reportlab.lib.pdfencrypt import StandardEncryption
+from reportlab.pdfgen.canvas import Canvas
 
 from ragkit import LoadError
-from ragkit.loaders import PdfLoader, load, pdf_engines
+from ragkit.loaders import PdfLoader, load, ocr, pdf_engines
+from ragkit.loaders.limits import Terms, reading_on
 
 
 @pytest.fixture(params=["pdfium", "pypdf"])
@@ -52,18 +57,84 @@ def test_turned_page_keeps_its_line_order(read):
     assert read(pdf("First line\nSecond line", rotation=90)).text == "First line\nSecond line"
 
 
-def test_scan_is_never_an_empty_success(read):
-    with pytest.raises(LoadError, match=r"a\.pdf.*needs OCR"):
+def test_scan_is_never_an_empty_success(read, monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
+    with pytest.raises(LoadError, match=r"a\.pdf.*needs OCR.*ragkit\[ocr\]"):
         read(pdf(PICTURE))
-    (warning,) = read(pdf("Text", PICTURE)).warnings
+    document = read(pdf("Text", PICTURE))
+    (warning,) = document.warnings
     assert "page 2" in warning
-    assert "OCR" in warning
+    assert "ragkit[ocr]" in warning
+    assert "needs_ocr" not in document.metadata
+
+
+def test_quick_sync_leaves_scans_for_later(read, monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: True)
+    with reading_on(Terms(ocr=False)):
+        with pytest.raises(LoadError, match=r"a\.pdf.*`ragkit index` reads it"):
+            read(pdf(PICTURE))
+        document = read(pdf("Text", PICTURE))
+        assert "needs_ocr" not in read(pdf("Text", "")).metadata
+    assert document.metadata["needs_ocr"] is True
+    assert "page 2" in document.warnings[0]
 
 
 def test_only_a_user_password_keeps_a_file_shut(read):
-    with pytest.raises(LoadError, match=r"a\.pdf needs a password"):
+    with pytest.raises(LoadError, match=r"a\.pdf needs a password.*--password"):
         read(pdf("Secret", encrypt="sesame"))
     assert read(pdf("Open", encrypt=StandardEncryption("", ownerPassword="boss"))).text == "Open"
+
+
+def test_each_password_is_tried_and_none_is_shown(read):
+    owner_only = pdf("Open", encrypt=StandardEncryption("", ownerPassword="boss"))
+    with reading_on(Terms(passwords=["barley", "sesame"])):
+        assert read(pdf("Secret", encrypt="sesame")).text == "Secret"
+        assert read(owner_only).text == "Open"
+        with pytest.raises(LoadError, match=r"other than those given.*--password") as refusal:
+            read(pdf("Secret", encrypt="wheat"))
+    assert "barley" not in str(refusal.value)
+
+
+def filled_form():
+    file = io.BytesIO()
+    canvas = Canvas(file)
+    canvas.drawString(72, 700, "Cover")
+    canvas.showPage()
+    canvas.drawString(72, 700, "Application")
+    form = canvas.acroForm
+    form.textfield(name="f1", tooltip="First name:", value="Zoe", y=600)
+    form.textfield(name="Left empty", y=560)
+    form.textfield(name="PIN", value="4711", fieldFlags="password", y=520)
+    form.checkbox(name="Member", checked=True, y=480)
+    form.checkbox(name="Smoker", checked=False, y=440)
+    form.choice(name="Country", value="de", options=[("Germany", "de"), ("France", "fr")], y=400)
+    for height, size in enumerate(["Small", "Large"]):
+        form.radio(name="Size", value=size, selected=size == "Large", y=300 + 40 * height)
+    canvas.showPage()
+    canvas.save()
+    return file.getvalue()
+
+
+def test_filled_values_are_on_their_page(read):
+    assert pages(read(filled_form())) == {
+        1: "Cover",
+        2: "Application\nFirst name: Zoe\nMember: Yes\nCountry: Germany\nSize: Large",
+    }
+
+
+def test_form_under_aes_is_read_with_its_password(read):
+    writer, file = pypdf.PdfWriter(clone_from=io.BytesIO(filled_form())), io.BytesIO()
+    writer.encrypt("sésame", algorithm="AES-256")
+    writer.write(file)
+    with reading_on(Terms(passwords=["sésame"])):
+        assert "First name: Zoe" in read(file.getvalue()).text
+
+
+def test_form_that_cannot_be_read_is_reported(read, monkeypatch):
+    monkeypatch.setattr(pdf_engines, "filled_values", lambda page: 1 / 0)
+    document = read(filled_form())
+    assert document.text == "Cover\n\nApplication"
+    assert "a.pdf is read without what was filled into its form" in document.warnings[0]
 
 
 @pytest.mark.parametrize(("data", "reason"), [(b"", "empty"), (b"%PDF-1.4 and no more", "damaged")])
