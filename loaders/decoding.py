@@ -35,7 +35,9 @@ _OTHER_SCRIPTS = ("cp1251", "koi8-r", "koi8-u", "cp866", "iso8859-5", "cp1253", 
 _COUNTRIES = {"gb18030": b"cn", "cp950": b"tw", "cp932": b"jp", "euc_jp": b"jp", "cp949": b"kr"}
 _WEST = b"uk"  # which settles a tie, as for a lone £
 _ACCENT_IN_WORD = re.compile(rb"[a-z]{2}[\xdf-\xfc](?![\x80-\xff]{2})")
-_LEAST_EVIDENCE = 12  # letters that a guess must read differently, to overrule a declaration
+# The letters that a guess must read differently, to overrule a declaration. Servers and editors
+# say Western unasked, while the detector can take 40 letters of Russian for Hebrew.
+_AGAINST_DEFAULT, _AGAINST_CHOICE = 12, 80
 _DECLARATION = re.compile(  # of source code, XML and CSS
     rb"""(?:(?:.*\n)?[ \t]*(?:#|//|%|;|--|\.\.).*?coding[:=] *"""
     rb"""|<\?xml[^>]*encoding=["']|@charset ")([\w-]+)"""
@@ -129,9 +131,8 @@ def _overruling(data: bytes, stated: str) -> str | None:
         is_clear = stated not in _LATIN and len(_ACCENT_IN_WORD.findall(data)) > 1
     else:
         known = set(data.decode(stated))
-        is_clear = (
-            sum(c.isalpha() and c not in known for c in data.decode(guess)) >= _LEAST_EVIDENCE
-        )
+        evidence = sum(c.isalpha() and c not in known for c in data.decode(guess))
+        is_clear = evidence >= (_AGAINST_DEFAULT if stated == "cp1252" else _AGAINST_CHOICE)
     return guess if is_clear else None
 
 

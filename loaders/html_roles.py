@@ -14,7 +14,7 @@ _NAMED = re.compile(
     r"(?<!\S)(?:(?:site|page|main|top|global|left|right)[-_]?)?(?:"
     r"(?P<links>nav(?:bar|igation|header|footer)?|breadcrumbs?|headerlink|hash-link|skip-link"
     r"|mw-jump-link|mw-editsection)"
-    r"|(?P<menu>(?:\w+-){0,3}(?:menu|menubar|nav|navbox|sidebar)|sphinxsidebar|catlinks)"
+    r"|(?P<menu>(?:\w+-){0,3}(?:menu|menubar|dropdown|nav|navbox|sidebar)|sphinxsidebar|catlinks)"
     r"|(?P<contentinfo>footer)"
     r"|(?P<consent>cookie[-_]?(?:banner|bar|consent|notice))"
     r"|(?P<numbers>linenos?|linenodiv|rouge-gutter))(?!\S)",

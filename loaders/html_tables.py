@@ -2,6 +2,7 @@
 
 import re
 
+from ragkit.loaders import limits
 from ragkit.loaders.html_engines import Element
 
 
@@ -10,7 +11,7 @@ def number(element: Element, attribute: str) -> int:
     return int(value) if re.fullmatch(r"[0-9]{1,3}", value) else 1
 
 
-def fits_in_rows(element: Element) -> bool:
+def _fits_in_rows(element: Element) -> bool:
     """Whether it holds no table, heading or lines of code, which one line would ruin."""
     if element.select("table, td h1, td h2, td h3"):
         return False
@@ -20,12 +21,18 @@ def fits_in_rows(element: Element) -> bool:
 class Grid:
     """A table that is being laid out. Cells that span down from above take up their columns."""
 
-    def __init__(self, table: Element | None = None) -> None:
-        self.plain = table is not None and fits_in_rows(table)
+    def __init__(self, table: Element | None = None, outer: "Grid | None" = None) -> None:
+        self._depth: int = outer._depth + 1 if outer else 0
+        # To look through each of thousands of nested tables would take minutes.
+        self._is_judged = self._depth <= limits.current().limits.depth
+        self.plain = table is not None and self._is_judged and _fits_in_rows(table)
         self.rows: list[tuple[int, int]] = []  # the spans of its rows, from the header on
         self.bars = 0  # in the row that is open
         self._row = self._next = 0
         self._taken_until: dict[int, int] = {}
+
+    def is_data(self, cell: Element) -> bool:
+        return self.plain or (self._is_judged and _fits_in_rows(cell))
 
     def start_row(self) -> None:
         self._row, self._next, self.bars = self._row + 1, 0, 0

@@ -9,7 +9,7 @@ from ragkit.core.text import trim
 from ragkit.loaders import limits
 from ragkit.loaders.html_engines import Element
 from ragkit.loaders.html_roles import is_aside, is_left_out, is_unseen
-from ragkit.loaders.html_tables import Grid, fits_in_rows, number
+from ragkit.loaders.html_tables import Grid, number
 
 _Children = Iterator[Element | str]
 
@@ -62,7 +62,7 @@ class _Layout:
         tag = element.tag
         if tag == "br":
             self._owe(max(self._gap + 1, _LINE))
-        elif tag in ("td", "th") and (self._table.plain or fits_in_rows(element)):
+        elif tag in ("td", "th") and self._table.is_data(element):
             yield from self._cell(element)
         elif tag == "tr":
             yield from self._row(element)
@@ -110,7 +110,7 @@ class _Layout:
         if element.tag == "pre":
             self._verbatim, self._code_start = self._verbatim + 1, self._length
         elif element.tag == "table":
-            self._table = Grid(element)
+            self._table = Grid(element, self._table)
         elif element.tag == "ol":
             self._bullets = map("{}.".format, itertools.count(number(element, "start")))
         elif element.tag == "ul":

@@ -1,8 +1,9 @@
 """Fetches a web page, or any other file, by its URL."""
 
+import functools
 import mimetypes
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,13 +14,12 @@ from ragkit.core.runs import finish, until
 from ragkit.loaders.decoding import decode
 from ragkit.loaders.formats import Loader, UnsupportedFileError, by_extension, load
 from ragkit.loaders.html import HtmlLoader
-from ragkit.loaders.limits import FileLimitError
+from ragkit.loaders.limits import FileLimitError, Limits
 
 if TYPE_CHECKING:
     import httpx
 
 _MOST_REDIRECTS = 10
-_VAGUE_TYPES = ("", "text/plain", "application/octet-stream")  # the path says more than these
 _EXTENSIONS = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
@@ -37,10 +37,13 @@ def load_url(
     timeout: float = 60,
     megabytes: int = 100,
     loaders: Mapping[str, Loader] | None = None,
+    password: str | Sequence[str] | None = None,
+    limits: Limits | None = None,
 ) -> Document:
     """The document at an http or https URL, which becomes its `source`.
 
     `timeout` is for the whole download. `headers` follow no redirect to another server.
+    The rest is as for `load`.
     """
     import httpx
 
@@ -63,7 +66,8 @@ def load_url(
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         cause = str(error) or type(error).__name__
         raise LoadError(f"{source} cannot be fetched ({cause}). Check the URL.") from error
-    return _read(response, data, source, chosen)
+    read = functools.partial(load, loaders=chosen, password=password, limits=limits)
+    return _read(response, data, source, read)
 
 
 def _download(
@@ -108,13 +112,14 @@ def _body(response: "httpx.Response", source: str, deadline: float, megabytes: i
 
 
 def _read(
-    response: "httpx.Response", data: bytes, source: str, loaders: Mapping[str, Loader]
+    response: "httpx.Response", data: bytes, source: str, read: Callable[..., Document]
 ) -> Document:
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     extension = _EXTENSIONS.get(media_type, mimetypes.guess_extension(media_type) or "")
     name = response.url.path.rpartition("/")[2] or "index"
     by_type = f"{name.partition('.')[0] or 'index'}{extension}"
-    first, second = (name, by_type) if media_type in _VAGUE_TYPES else (by_type, name)
+    # Servers call any file that they do not know plain text, or bytes. Then the path says more.
+    first, second = (name, by_type) if extension in ("", ".txt") else (by_type, name)
     guessed, warnings = dict[str, str](), list[str]()
     is_text = media_type.startswith("text/") or media_type.endswith(("json", "xml"))
     if response.charset_encoding and is_text and not data.startswith(_BINARY):
@@ -122,9 +127,9 @@ def _read(
         data, guessed, warnings = decoded.text.encode(), decoded.metadata, decoded.warnings
     try:
         try:
-            document = load(data, source=first if extension else name, loaders=loaders)
+            document = read(data, source=first)
         except UnsupportedFileError:
-            document = load(data, source=second if extension else by_type, loaders=loaders)
+            document = read(data, source=second)
     except LoadError as error:
         error.args = (f"{source}: {error}",)
         raise

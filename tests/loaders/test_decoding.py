@@ -47,7 +47,7 @@ def test_utf16_needs_no_mark(text, encoding):
         (FRENCH, "cp1252", "no-such-set"),
         (RUSSIAN, "cp1251", "iso-8859-1"),
         (CHINESE, "gbk", "iso-8859-1"),
-        (CHINESE, "gbk", "windows-1251"),
+        (CHINESE * 4, "gbk", "windows-1251"),
         (JAPANESE, "cp932", "euc-jp"),
         (KOREAN, "cp949", "utf-8"),
     ],
@@ -57,6 +57,12 @@ def test_wrong_declaration_is_overruled_and_reported(text, encoding, declared):
     page = HtmlLoader()(f'<meta charset="{declared}"><p>{text}'.encode(encoding), "a.html")
     assert (page.text, page.metadata["encoding"] == declared) == (text, False)
     assert f"not in the declared {declared}" in page.warnings[0]
+
+
+def test_right_declaration_stands_where_a_short_text_fools_the_detector():
+    text = "Где лежит мое белое перо"
+    assert decode(text.encode("cp1251"), "a").text != text
+    assert decode(text.encode("cp1251"), "a", "windows-1251").text == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

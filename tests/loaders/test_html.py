@@ -134,6 +134,7 @@ def test_heading_within_a_heading_is_part_of_it(read):
 def test_deep_nesting_is_judged_only_down_to_the_depth_limit(read):
     with reading_on(Terms(Limits(depth=10))):
         assert "Deep" in read(f"{BODY}{'<div>' * 10}<nav>Deep</nav><script>x").text
+        assert read("<table><tr><td>" * 11 + "a</td><td>b").text == "a\n\nb"
 
 
 def test_headings_and_metadata_are_kept(read):
@@ -157,3 +158,9 @@ def test_beautifulsoup_reads_what_lexbor_fails_on(monkeypatch):
     document = HtmlLoader()(b"<p>Text</p>", "a.html")
     assert document.text == "Text"
     assert "BeautifulSoup read it" in document.warnings[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_page_saved_on_windows_gives_the_same_text(read, encoding):
+    page = "<META CHARSET=utf-8>\r\n<P>Café,\r\n5 &#8364;</P><PRE>a\r\n  b</PRE>"
+    assert read(page.encode(encoding)).text == "Café, 5 €\n\na\n  b"

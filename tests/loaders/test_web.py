@@ -29,9 +29,10 @@ def test_page_is_read_in_the_charset_of_its_header(serve):
         ("/a.md", "text/plain; charset=utf-8", b"x", "markdown"),
         ("/a.md", "text/html", b"<p>x", "html"),
         ("/a.md", "application/octet-stream", b"x", "markdown"),
+        ("/a", "text/csv; charset=utf-16", "x".encode("utf-16"), "csv"),
         ("/a.cgi", "text/plain", b"x", "text"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_file_is_read_by_what_it_is(serve, path, kind, body, expected):
     document = load_url(serve(reply(body, kind)).url + path)
