@@ -28,8 +28,11 @@ def _among(sources: Collection[str] | None) -> tuple[str, list[str]]:
 
 
 def _entry(source: str, record: str) -> Entry:
-    fields = json.loads(record)
-    return Entry(source=source, **fields | {"load_warnings": tuple(fields["load_warnings"])})
+    try:
+        fields = json.loads(record)
+        return Entry(source=source, **fields | {"load_warnings": tuple(fields["load_warnings"])})
+    except (ValueError, LookupError, TypeError) as error:
+        raise sqlite3.DatabaseError(f"the entry of {source} is garbled") from error
 
 
 def _vector(blob: bytes) -> Vectors:

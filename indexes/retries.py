@@ -4,6 +4,7 @@ from typing import Literal
 
 from ragkit.core.documents import Document
 from ragkit.indexes.store import Entry
+from ragkit.loaders import ocr
 from ragkit.loaders.limits import Terms
 
 
@@ -16,23 +17,20 @@ def failure_mark(terms: Terms) -> str:
 
 def awaited(document: Document, terms: Terms) -> Literal["", "full sync", "ocr"]:
     """What the scanned pages of a document that was just read are waiting for."""
-    if document.metadata.get("needs_ocr") is not True:
-        return ""
-    if not terms.ocr:
+    marked = document.metadata.get("needs_ocr") is True
+    if marked and not terms.ocr:
         return "full sync"
-    return "" if _has_ocr() else "ocr"
+    if not (marked or any(ocr.remedy() in warning for warning in document.warnings)):
+        return ""
+    if not ocr.is_installed():
+        return "ocr"
+    return "" if terms.ocr else "full sync"
 
 
 def may_gain(entry: Entry, terms: Terms) -> bool:
     """Whether a full sync may get more of a document that was read in part."""
-    if entry.awaits == "full sync" or (entry.awaits == "ocr" and _has_ocr()):
+    if entry.awaits == "full sync" or (entry.awaits == "ocr" and ocr.is_installed()):
         return True
     # A part that was refused, such as an attachment, leaves a warning that names the remedy.
     remedies = ("--limit", "--password") if terms.passwords else ("--limit",)
     return any(remedy in warning for warning in entry.load_warnings for remedy in remedies)
-
-
-def _has_ocr() -> bool:
-    from ragkit.loaders import ocr
-
-    return ocr.is_installed()

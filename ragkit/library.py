@@ -34,8 +34,8 @@ from ragkit.indexes.status import gaps, sources_in, status, unread_files
 from ragkit.indexes.sync import Embed, sync
 from ragkit.inference import defaults
 from ragkit.llms.choice import ModelChoice
-from ragkit.loaders import Loader, Splitter
-from ragkit.loaders.limits import Limits, given_terms
+from ragkit.loaders import Limits, Loader, Splitter
+from ragkit.loaders.limits import given_terms
 from ragkit.retrievers import (
     DenseRetriever,
     HybridRetriever,

@@ -1,9 +1,11 @@
+from contextlib import closing, nullcontext
+
 import pytest
 from kit import pdf, python, write
 
-from ragkit import LoadError
+from ragkit import Library, LoadError
 from ragkit.loaders import PdfLoader, TextLoader, workers
-from ragkit.loaders.limits import Terms
+from ragkit.loaders.limits import Limits, Terms
 
 SCRIPT = """
 from kit import WordEmbedder
@@ -37,3 +39,43 @@ def test_worker_that_dies_costs_only_its_file(monkeypatch):
             pool.parse(TextLoader(), b"x", "a.txt", Terms())
     assert pool.parse(TextLoader(), b"x", "b.txt", Terms()).text == "x"
     pool.close()
+
+
+def serving(parser):
+    """A worker's start, with a function of the terms, the bytes and the source as its parser."""
+    return (
+        "import os, sys, time; from ragkit import Document\n"
+        "from ragkit.loaders import limits, workers\n"
+        f"workers.run_loader = lambda _, data, source: ({parser})(limits.current(), data, source)\n"
+        "workers._GRACE_SECONDS = float(os.environ.get('GRACE', 10)); workers.serve()"
+    )
+
+
+def test_parser_that_hangs_costs_only_its_file(folder, embedder, monkeypatch):
+    hangs_on_b = "lambda _, data, source: time.sleep(600 * (data == b'B')) or Document('A', source)"
+    slow_start = "import time; time.sleep(1.2)\n"  # which no file is to pay for
+    monkeypatch.setattr(workers, "_START", slow_start + serving(hangs_on_b))
+    write(folder, {"a.txt": "A", "b.txt": "B", "c.txt": "C"})
+    with Library(folder, embedder=embedder, limits=Limits(seconds=1), threads=1) as library:
+        report = library.sync()
+    assert (report.added, len(report.failed)) == (2, 1)
+    assert "b.txt is past the limit seconds=1" in report.failed[0].reason
+
+
+def test_hung_worker_ends_itself_if_nothing_else_does(monkeypatch):
+    monkeypatch.setattr(workers, "_START", serving("lambda *_: time.sleep(600)"))
+    monkeypatch.setattr(workers, "_deadline", lambda *_: nullcontext())
+    monkeypatch.setenv("GRACE", "0")
+    with closing(workers.Workers()) as pool, pytest.raises(LoadError, match="died"):
+        pool.parse(TextLoader(), b"x", "a.txt", Terms(Limits(seconds=0.1)))
+
+
+def test_terms_reach_the_worker_by_its_pipe_alone(monkeypatch):
+    shows = "lambda t, *_: Document(repr((t, t.passwords)), repr((sys.orig_argv, os.environ)))"
+    monkeypatch.setattr(workers, "_START", serving(shows))
+    monkeypatch.setenv("RAGKIT_PASSWORD", "sesame")
+    terms = Terms(Limits(depth=7, seconds=float("inf")), ("sesame",), ocr=False)
+    with closing(workers.Workers()) as pool:
+        seen = pool.parse(TextLoader(), b"x", "a.txt", terms)
+    assert seen.text == repr((terms, terms.passwords))
+    assert "sesame" not in seen.source
