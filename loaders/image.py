@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+_SMALLEST_SIDE = 600  # a smaller picture is enlarged, so that its lines are found
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class ImageLoader:
 
 
 def _for_reading(image: "Image") -> "Image":
-    """Upright, grey, on white, and of no more pixels than OCR can use."""
+    """Upright, grey, on white, and of a size that suits OCR."""
     import numpy as np
     from PIL import Image, ImageOps
 
@@ -95,6 +96,5 @@ def _for_reading(image: "Image") -> "Image":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L")
     # By area, since a receipt or a screenshot of a web page is long, and its letters no larger.
-    if (scale := ocr.SIDE / (image.width * image.height) ** 0.5) < 1:
-        image = ImageOps.scale(image, scale)
-    return image
+    side = (image.width * image.height) ** 0.5
+    return ImageOps.scale(image, min(max(side, _SMALLEST_SIDE), 3 * side, ocr.SIDE) / side)

@@ -101,7 +101,10 @@ def _engine() -> Any:
         params={
             **{f"{step}.model_path": str(folder / name) for step, name in _MODELS.items()},
             "Global.log_level": "critical",
-            "Global.max_side_len": 16000,  # callers scale by area, to keep long ones legible
+            # Callers scale by area. By its sides, a long picture would be shrunk or blown up.
+            "Global.max_side_len": 16000,
+            "Global.use_vertical_padding": False,
+            "Det.limit_side_len": 32,
             "Global.text_score": 0.0,
             "Global.use_cls": False,  # it turns single lines, which leaves them in reverse order
         }

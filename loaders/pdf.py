@@ -15,7 +15,6 @@ from ragkit.loaders.pdf_engines import (
     read_form,
     read_with_pdfium,
     read_with_pypdf,
-    reread_with_pypdf,
 )
 from ragkit.loaders.pdf_layout import text_of
 from ragkit.loaders.pdf_margins import without_running_lines
@@ -91,10 +90,12 @@ def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
     except Exception:
         return read_with_pypdf(data), [f"PDFium failed on {source}, so pypdf read it."]
     pages, warnings = list(raw.pages), []
-    if unsure := [index for index, page in enumerate(pages) if page.error or page.doubtful]:
+    if any(page.error for page in pages):
         with suppress(Exception):  # the broken pages are then reported as PDFium left them
-            for index, second in reread_with_pypdf(data, unsure, len(pages)).items():
-                if second.letters > 1.05 * pages[index].letters:
+            # If the two count the pages differently, a page would land under another's number.
+            pairs = list(zip(raw.pages, read_with_pypdf(data).pages, strict=True))
+            for index, (first, second) in enumerate(pairs):
+                if first.error and second.lines:
                     pages[index] = second
                     warnings.append(
                         f"PDFium failed on page {index + 1} of {source}, so pypdf read it."

@@ -20,10 +20,9 @@ if TYPE_CHECKING:
 
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents
 _PASSWORD_ERROR = 4
-_TEXT_OBJECT, _IMAGE_OBJECT = 1, 3
+_IMAGE_OBJECT = 3
 _GLANCE = 700  # pixels a side, to tell a blank page
 _LINE_END_HYPHEN = re.compile(r"(?<=[^\W\d])-\n(?=\w)")
-_EAST_ASIAN = re.compile("[\u3000-\ud7af]")
 _NO_EDGES = Line("")
 
 
@@ -37,11 +36,6 @@ class RawPage:
     edges: Line = _NO_EDGES
     drawn: bool = False  # it shows something, but has no text beyond a stamp: a scan, most likely
     error: str = ""
-    doubtful: bool = False  # PDFium leaves out text for which this machine has no font
-
-    @property
-    def letters(self) -> int:
-        return sum(letter.isalnum() for line in self.lines for letter in line.text)
 
 
 @dataclass(frozen=True)
@@ -108,18 +102,7 @@ def _pdfium_page(pdf: Any, index: int) -> RawPage:
             suspect = all(in_margin(line, edges) for line in lines) and _is_one_picture(page)
         else:
             suspect = next(page.get_objects(), None) is not None
-        drawn = suspect and not ocr.is_blank(_rendered(page, _GLANCE))
-        return RawPage(lines, edges, drawn, doubtful=_lacks_glyphs(page, lines))
-
-
-def _lacks_glyphs(page: Any, lines: Sequence[Line]) -> bool:
-    """Only Chinese, Japanese and Korean fonts are often left out with nothing to stand in."""
-    if lines and not any(
-        _EAST_ASIAN.search(line.text) for line in lines if not line.text.isascii()
-    ):
-        return False
-    boxes = (text.get_bounds() for text in page.get_objects([_TEXT_OBJECT]))
-    return any(right - left < 0.01 for left, _, right, _ in boxes)
+        return RawPage(lines, edges, suspect and not ocr.is_blank(_rendered(page, _GLANCE)))
 
 
 def _is_one_picture(page: Any) -> bool:
@@ -145,13 +128,6 @@ def read_with_pypdf(data: bytes) -> RawPdf:
             title, author = str(pdf.metadata.title or ""), str(pdf.metadata.author or "")
         outline = list(_pypdf_outline(pdf, pdf.outline, 1))
     return RawPdf(pages, outline, title, author, "/AcroForm" in pdf.root_object)
-
-
-def reread_with_pypdf(data: bytes, indexes: Sequence[int], count: int) -> dict[int, RawPage]:
-    """None, unless it too finds `count` pages: one would land under another's number."""
-    pdf = _opened_by_pypdf(data)
-    same = len(pdf.pages) == count
-    return {index: _guarded(_pypdf_page, pdf, index) for index in indexes if same}
 
 
 def read_form(data: bytes) -> list[list[str]]:

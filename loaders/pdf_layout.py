@@ -45,7 +45,8 @@ def in_reading_order(drawn: list[Line], cut: Callable[[Line], list[Line]]) -> li
     """For lines in the order in which they were drawn. `cut` gives the cells of one."""
     if all(upper.bottom < (lower.top + lower.bottom) / 2 for upper, lower in pairwise(drawn)):
         return drawn
-    blocks = _blocks(_with_neighbours_joined(_with_rows_whole(_printed_once(drawn), cut)))
+    lines = _with_neighbours_joined(_with_rows_whole(_printed_once(drawn), cut))
+    blocks = _blocks(_downward(lines))
     return [line for band in _bands(blocks) for block in _across(band) for line in block]
 
 
@@ -224,6 +225,18 @@ def _with_neighbours_joined(lines: list[Line]) -> list[Line]:
         else:
             whole.append(line)
     return whole
+
+
+def _downward(lines: list[Line]) -> list[Line]:
+    """Three or more lines that were drawn from the bottom up are put the right way round."""
+    runs = [lines[:1]]
+    for last, line in pairwise(lines):
+        above = line.height / 2 < last.middle - line.middle < 4 * line.height
+        if above and line.left < last.right and last.left < line.right:
+            runs[-1].append(line)
+        else:
+            runs.append([line])
+    return [line for run in runs for line in (run[::-1] if len(run) > 2 else run)]
 
 
 def _blocks(lines: list[Line]) -> list[list[Line]]:

@@ -23,7 +23,7 @@ Span = tuple[int, int]
 
 _LINE = re.compile(rf"[^\s{SPLIT}][^\r\n{SPLIT}]*(?:{SPLIT}|(?<=\S))")
 _BEYOND_CYRILLIC = re.compile("[^\0-\u058f]")
-_IDEOGRAPH = re.compile("[\u3040-\u9fff]")
+_EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _WORD = re.compile(r"\S+")
 _NUMERAL = re.compile(r"\S*\d\S*|[ivx]+")
 _STUTTER = re.compile(r"(\S)\1+(\S)\2|(\S.{1,80}?) ?\3")
@@ -39,16 +39,35 @@ _UPRIGHT: list[Callable[[float, float, float, float], Box]] = [  # by quarter tu
 
 
 def read_lines(page: Any) -> tuple[list[Line], Line]:
-    """A page's lines in reading order, and its own edges. This changes its rotation."""
+    """A page's lines in reading order, and its own edges. The page in memory is changed."""
     page.set_rotation(0)  # PDFium orders text as it is shown, which is right only if it is upright
     with closing(page.get_textpage()) as text_page:
         characters = _Characters(text_page)
-        if not characters.turns:
+        widened = characters.may_lack_glyphs and _widen_empty_text(page)
+        if not (characters.turns or widened):
             return characters.lines(), characters.place(*page.get_bbox())
-    page.set_rotation(360 - 90 * characters.turns)
+    page.set_rotation(-90 * characters.turns % 360)
     with closing(page.get_textpage()) as text_page:
         characters = _Characters(text_page)
         return characters.lines(), characters.place(*page.get_bbox())
+
+
+def _widen_empty_text(page: Any) -> bool:
+    """PDFium skips text with no ink, as when no East Asian font is in the file or installed.
+
+    An outline gives it a width. Returns whether there was any.
+    """
+    import pypdfium2.raw as pdfium
+
+    found = False
+    for text in page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT]):
+        left, _, right, _ = text.get_bounds()
+        if right - left < 0.01:
+            found = True
+            pdfium.FPDFTextObj_SetTextRenderMode(text, pdfium.FPDF_TEXTRENDERMODE_STROKE)
+            pdfium.FPDFPageObj_SetStrokeWidth(text, 1)
+            pdfium.FPDFPageObj_Transform(text, 1, 0, 0, 1, 0, 0)  # so that it is measured again
+    return found
 
 
 class _Characters:
@@ -65,9 +84,9 @@ class _Characters:
         self._mirrored = self._mixed and 2 * backward > sum(map(str.isalpha, self._text))
         self._upright = _UPRIGHT[0]
         self.turns = self._commonest_turn()
-        self._upright = _UPRIGHT[
-            self.turns or bool(_IDEOGRAPH.search(foreign) and self._is_vertical())
-        ]
+        east_asian = bool(_EAST_ASIAN.search(foreign))
+        self.may_lack_glyphs = east_asian or not self._spans
+        self._upright = _UPRIGHT[self.turns or (east_asian and self._is_vertical())]
 
     def lines(self) -> list[Line]:
         if self._has_gutter():
@@ -113,8 +132,12 @@ class _Characters:
 
     def _is_vertical(self) -> bool:
         """Chinese and Japanese can run down the page, in letters that are not turned."""
-        ends = [self._placed([(start, start + 1), (end - 1, end)]) for start, end in self._spans]
-        return sum(b.top - a.top > abs(b.left - a.left) + a.height for a, b in ends) > len(ends) / 2
+        starts = [pair.start() for pair in _EAST_ASIAN.finditer(self._text) if pair[0][1:]]
+        pairs = [
+            self._placed([(at, at + 1), (at + 1, at + 2)])
+            for at in starts[:: 1 + len(starts) // 20]
+        ]
+        return sum(b.top - a.top > abs(b.left - a.left) for a, b in pairs) > len(pairs) / 2
 
     def _placed(self, spans: list[Span]) -> list[Line]:
         """Each span's text, with the box between its first and last letters."""
@@ -141,7 +164,9 @@ class _Characters:
     def _unstacked(self, drawn: list[Line]) -> list[Span]:
         """PDFium takes a column of single letters for one line: cells 1, 2 and 3 would be 123."""
         heights = [bottom - top for _, _, top, _, bottom in drawn]
-        tall, spans = (1 + _NEXT_LINE) * median_low(heights or [0]), []
+        letter = self._placed([(start, start + 1) for start, _ in self._spans[:1]])
+        tall = (1 + _NEXT_LINE) * min([median_low(heights or [0]), *(it.height for it in letter)])
+        spans = []
         for (start, end), height in zip(self._spans, heights, strict=True):
             if height > tall and self._turn(start) == self.turns:
                 offsets = [at for at in range(start, end) if not self._text[at].isspace()]

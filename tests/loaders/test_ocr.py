@@ -72,6 +72,11 @@ def test_image_is_read_however_it_lies(degrees):
 
 
 @needs_extra
+def test_narrow_strip_is_read():
+    assert ImageLoader()(saved(picture().crop((0, 36, 420, 80))), "a.png").text in WORDS.split("\n")
+
+
+@needs_extra
 def test_picture_without_words_is_no_empty_success(monkeypatch):
     monkeypatch.setattr(ocr, "SIDE", 700)
     with pytest.raises(LoadError, match=r"OCR found no text in a\.pdf"):
@@ -118,8 +123,9 @@ def test_photo_is_turned_as_its_exif_says(shown):
     exif = Image.Exif()
     exif[0x0112] = 6
     ImageLoader()(saved(picture().rotate(90, expand=True), "JPEG", exif=exif), "a.jpg")
-    assert shown[0].shape == (300, 420)
-    assert shown[0][:150].min() < 60 < shown[0][150:].min()
+    height, width = shown[0].shape
+    assert height < width
+    assert shown[0][: height // 2].min() < 60 < shown[0][height // 2 :].min()
 
 
 def test_tiff_frames_are_pages_and_blank_ones_get_no_ocr(shown):

@@ -73,6 +73,7 @@ ORDERS = {
     "down each column": lambda item: (item[0], item[1]),
     "across the page": lambda item: (item[1], item[0]),
     "last column first": lambda item: (-item[0], item[1]),
+    "up each column": lambda item: (item[0], -item[1]),
     "from the bottom": lambda item: (-item[1], item[0]),
 }
 
