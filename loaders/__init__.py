@@ -1,9 +1,11 @@
 """A loader turns a file into a Document, and a splitter turns a Document into Chunks."""
 
 from ragkit.core.documents import Chunk, Heading, Page, Table
+from ragkit.loaders.delimited import CsvLoader
 from ragkit.loaders.folders import load_folder
 from ragkit.loaders.formats import Loader, load
 from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.limits import Limits
 from ragkit.loaders.markdown import MarkdownLoader
 from ragkit.loaders.pdf import PdfLoader
 from ragkit.loaders.splitters.code import CodeSplitter
@@ -11,13 +13,16 @@ from ragkit.loaders.splitters.fixed import CharacterSplitter, TokenSplitter
 from ragkit.loaders.splitters.splitter import Splitter
 from ragkit.loaders.splitters.structure import MarkdownSplitter, SentenceSplitter
 from ragkit.loaders.text import TextLoader
+from ragkit.loaders.web import load_url
 
 __all__ = [
     "CharacterSplitter",
     "Chunk",
     "CodeSplitter",
+    "CsvLoader",
     "Heading",
     "HtmlLoader",
+    "Limits",
     "Loader",
     "MarkdownLoader",
     "MarkdownSplitter",
@@ -30,4 +35,5 @@ __all__ = [
     "TokenSplitter",
     "load",
     "load_folder",
+    "load_url",
 ]

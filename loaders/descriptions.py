@@ -8,9 +8,17 @@ import zlib
 from typing import Any
 
 from ragkit.core.errors import StoreError
+from ragkit.loaders.containers import ContainerLoader
+from ragkit.loaders.delimited import CsvLoader
 from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.image import ImageLoader
+from ragkit.loaders.json_text import JsonLoader
+from ragkit.loaders.mail import MailLoader
 from ragkit.loaders.markdown import MarkdownLoader
+from ragkit.loaders.notebook import NotebookLoader
 from ragkit.loaders.pdf import PdfLoader
+from ragkit.loaders.rst import RstLoader
+from ragkit.loaders.rtf import RtfLoader
 from ragkit.loaders.splitters.code import CodeSplitter
 from ragkit.loaders.splitters.fixed import CharacterSplitter, TokenSplitter
 from ragkit.loaders.splitters.structure import MarkdownSplitter, SentenceSplitter
@@ -23,6 +31,14 @@ _BUILT_IN: dict[str, type] = {
     "html": HtmlLoader,
     "markdown": MarkdownLoader,
     "text": TextLoader,
+    "rst": RstLoader,
+    "csv": CsvLoader,
+    "json": JsonLoader,
+    "notebook": NotebookLoader,
+    "mail": MailLoader,
+    "rtf": RtfLoader,
+    "image": ImageLoader,
+    "container": ContainerLoader,
     "sentences": SentenceSplitter,
     "characters": CharacterSplitter,
     "tokens": TokenSplitter,

@@ -1,8 +1,7 @@
-"""Tells what kind of file something is, and hands it to the loader for that kind."""
+"""Hands a file to the loader for its kind."""
 
 import os
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
@@ -10,9 +9,21 @@ from typing import Any, Protocol
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
+from ragkit.loaders import ocr
+from ragkit.loaders.containers import OLD_FORMATS, ContainerLoader
+from ragkit.loaders.delimited import CsvLoader
 from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.image import ImageLoader
+from ragkit.loaders.json_text import JsonLoader
+from ragkit.loaders.kinds import CONTAINER, CONTAINERS, IMAGE, kind_of, usual_kind
+from ragkit.loaders.kinds import HEAD_SIZE as HEAD_SIZE
+from ragkit.loaders.limits import Limits, current, given_terms, reading_on
+from ragkit.loaders.mail import MailLoader
 from ragkit.loaders.markdown import MarkdownLoader
+from ragkit.loaders.notebook import NotebookLoader
 from ragkit.loaders.pdf import PdfLoader
+from ragkit.loaders.rst import RstLoader
+from ragkit.loaders.rtf import RtfLoader
 from ragkit.loaders.text import TextLoader
 
 
@@ -30,23 +41,15 @@ BUILT_IN: dict[str, Loader] = {
     ".html": HtmlLoader(),
     ".md": MarkdownLoader(),
     ".txt": TextLoader(),
+    ".rst": RstLoader(),
+    ".csv": CsvLoader(),
+    ".json": JsonLoader(),
+    ".ipynb": NotebookLoader(),
+    ".eml": MailLoader(),
+    ".rtf": RtfLoader(),
+    IMAGE: ImageLoader(),
+    **dict.fromkeys((CONTAINER, *CONTAINERS), ContainerLoader()),
 }
-HEAD_SIZE = 2048
-_ALIASES = {
-    **dict.fromkeys((".htm", ".xhtml"), ".html"),
-    **dict.fromkeys((".markdown", ".mdown", ".mdx", ".qmd", ".rmd"), ".md"),
-    **dict.fromkeys(
-        ".text .rst .adoc .org .tex .log .c .cc .cpp .cs .go .h .hpp .java .js .jsx .kt .lua "
-        ".php .pl .py .pyi .r .rb .rs .scala .sh .sql .swift .ts .tsx".split(),
-        ".txt",
-    ),
-}
-_PDF = re.compile(rb"\s*%PDF-\d")
-_HTML = re.compile(rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html)[\s>]", re.I)
-_OTHER_FORMAT = re.compile(
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0|\{\\rtf|\x89PNG|\xff\xd8\xff|GIF8|\x1f\x8b"
-)
-_NOT_TEXT = re.compile(rb"[\0-\x08\x0e-\x19]")
 
 
 def load(
@@ -54,20 +57,38 @@ def load(
     *,
     source: str | None = None,
     loaders: Mapping[str, Loader] | None = None,
+    password: str | Sequence[str] | None = None,
+    limits: Limits | None = None,
 ) -> Document:
-    """Read a path, or bytes under the name `source`. `loaders` go by extension, before ours."""
-    facts = {}
+    """Read a path, or bytes under the name `source`. `loaders` go by extension, before ours.
+
+    It runs in this process, so of the limits, `seconds` does not apply.
+    """
+    chosen, facts = by_extension(loaders), dict[str, Any]()
+    terms = current() if password is None and limits is None else given_terms(limits, password)
+
+    def loader_for(name: str, head: bytes, size: int) -> Loader:
+        loader = choose_loader(name, head, chosen)
+        if terms.limits.is_too_large(size):
+            raise terms.limits.exceeded(name or "The document", "file_megabytes")
+        return loader
+
     if isinstance(file, bytes | bytearray | memoryview):
         data, name = bytes(file), source or ""
+        loader = loader_for(name, data[:HEAD_SIZE], len(data))
     else:
         path, name = Path(file).expanduser(), Path(file).name
         try:
-            data, facts = path.read_bytes(), file_facts(path.stat())
+            facts = file_facts(path.stat())
+            if not (path.is_file() or path.is_dir()):
+                raise LoadError(f"{path} is a pipe, a socket or a device. Save it as a file.")
+            with path.open("rb") as content:
+                loader = loader_for(name, head := content.read(HEAD_SIZE), facts["size"])
+                data = head + content.read()
         except OSError as error:
             raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    source = source or name or "document"
-    loader = choose_loader(name, data[:HEAD_SIZE], by_extension(loaders))
-    document = run_loader(loader, data, source)
+    with reading_on(terms):
+        document = run_loader(loader, data, source or name or "document")
     return replace(document, metadata={**facts, **document.metadata})
 
 
@@ -84,21 +105,21 @@ def by_extension(loaders: Mapping[str, Loader] | None) -> dict[str, Loader]:
 def choose_loader(name: str, head: bytes, loaders: Mapping[str, Loader]) -> Loader:
     """Go by the first bytes where they are telling, else by the extension."""
     extension = PurePosixPath(name).suffix.lower()
-    kind = _ALIASES.get(extension, extension)
-    if extension in loaders and kind not in BUILT_IN:
-        return loaders[extension]
-    if _PDF.match(head):
-        kind = extension = ".pdf"
-    elif _HTML.match(head) and kind not in (".html", ".md") and (extension == kind):
-        kind = extension = ".html"
-    elif not extension and not _NOT_TEXT.search(head):
-        kind = ".txt"
-    if kind not in BUILT_IN or (kind != ".pdf" and _OTHER_FORMAT.match(head)):
-        raise UnsupportedFileError(
-            f"{name or 'The document'} is of an unsupported kind. "
-            "Save it as PDF, HTML, Markdown or text, or pass a loader for it."
-        )
-    return loaders.get(extension) or loaders.get(kind) or BUILT_IN[kind]
+    usual, kind = usual_kind(extension), kind_of(extension, head)
+    kind = usual if kind == CONTAINER and usual in CONTAINERS else kind
+    own = loaders.get(extension) if kind in (usual, "") or not usual else None
+    if own := own or loaders.get(kind):
+        return own
+    name = name or "The document"
+    if kind == IMAGE and not ocr.is_installed():
+        raise UnsupportedFileError(f"{name} is an image, so it needs OCR. {ocr.remedy()}")
+    if kind:
+        return BUILT_IN[kind]
+    if old := OLD_FORMATS.get(extension[1:]):
+        raise UnsupportedFileError(f"{name} is {old}.")
+    raise UnsupportedFileError(
+        f"{name} is of an unsupported kind. Save it as PDF, DOCX or text, or pass a loader for it."
+    )
 
 
 def run_loader(loader: Loader, data: bytes, source: str) -> Document:

@@ -1,0 +1,67 @@
+"""Tells the zip and OLE formats apart by what is inside, since their first bytes are the same."""
+
+from dataclasses import dataclass
+
+from ragkit.core.documents import Document
+from ragkit.core.errors import LoadError
+from ragkit.loaders import ole
+from ragkit.loaders.archives import Archive, damaged
+from ragkit.loaders.docx import DocxLoader
+from ragkit.loaders.epub import EpubLoader
+from ragkit.loaders.odt import OdtLoader
+from ragkit.loaders.pptx import PptxLoader
+from ragkit.loaders.workbook import WorkbookLoader
+
+OLD_FORMATS = {
+    "doc": "an old Word file. Save it as DOCX, as with `soffice --convert-to docx`",
+    "ppt": "an old PowerPoint file. Save it as PPTX, as with `soffice --convert-to pptx`",
+    "msg": "an Outlook message. Save it as EML, as with `msgconvert`",
+}
+# What a package declares itself to be, in its list of content types or its `mimetype`.
+_LOADERS: dict[bytes, DocxLoader | PptxLoader | WorkbookLoader | OdtLoader | EpubLoader] = {
+    b"wordprocessingml": DocxLoader(),
+    b"ms-word.": DocxLoader(),
+    b"presentationml": PptxLoader(),
+    b"ms-powerpoint.": PptxLoader(),
+    b"spreadsheetml": WorkbookLoader(),
+    b"ms-excel.": WorkbookLoader(),
+    b"opendocument.spreadsheet": WorkbookLoader(),
+    b"opendocument.text": OdtLoader(),
+    b"epub+zip": EpubLoader(),
+}
+_PARTS = {
+    "word/document.xml": b"wordprocessingml",
+    "ppt/presentation.xml": b"presentationml",
+    "xl/workbook.xml": b"spreadsheetml",
+    "xl/workbook.bin": b"spreadsheetml",
+    "META-INF/container.xml": b"epub+zip",
+}
+
+
+@dataclass(frozen=True)
+class ContainerLoader:
+    def __call__(self, data: bytes, source: str) -> Document:
+        data = ole.decrypted(data, source)
+        if data.startswith(ole.SIGNATURE):
+            if (kind := ole.kind_of(data)) in OLD_FORMATS:
+                raise LoadError(f"{source} is {OLD_FORMATS[kind]}.")
+            if kind != "xls":
+                raise damaged(source, "it holds no document that ragkit knows")
+            return WorkbookLoader()(data, source)
+        declared = _declared(Archive(data, source))
+        if loader := next((it for mark, it in _LOADERS.items() if mark in declared), None):
+            return loader(data, source)
+        raise LoadError(
+            f"{source} is a zip file with no document that ragkit reads. "
+            "Unpack it, or save it as PDF, DOCX, PPTX or XLSX."
+        )
+
+
+def _declared(archive: Archive) -> bytes:
+    """The usual main part goes first: a package also lists the types of what is embedded in it."""
+    if kind := next((kind for part, kind in _PARTS.items() if part in archive), None):
+        return kind
+    if "[Content_Types].xml" in archive:
+        types = (part.get("ContentType", "") for part in archive.xml("[Content_Types].xml"))
+        return " ".join(kind for kind in types if ".main" in kind).encode()
+    return archive.read("mimetype") if "mimetype" in archive else b""
