@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from ragkit.chains.passages import Passage, numbered, split
 from ragkit.core.errors import ContextWindowError, LimitError
-from ragkit.core.events import Retrying, Run
+from ragkit.core.events import Notice, Retrying, Run
 from ragkit.core.messages import PromptValue, Reply
 from ragkit.core.tokens import estimate_tokens
 from ragkit.llms import Model
@@ -33,6 +33,7 @@ class Budget:
 
     def __init__(self, model: Model, room: int, values: Mapping[str, Any]) -> None:
         self.model, self.style, self.room, self.values = model, model.style, room, values
+        self.said: list[bool] = []  # whether each reply had any text
         self.refused: list[int] = []  # the sizes of the prompts that overflowed
 
     def fill(self, prompt: Prompt, items: Sequence[Shown], **values: str) -> PromptValue:
@@ -42,10 +43,14 @@ class Budget:
     def ask(self, prompt: Prompt, items: Sequence[Shown], **values: str) -> Run[Reply]:
         filled = self.fill(prompt, items, **values)
         try:
-            return (yield from self.model.run(filled))
+            reply = yield from self.model.run(filled)
         except ContextWindowError:
             self.refused.append(self.model.count_prompt(filled))
             raise
+        self.said.append(bool(reply.text.strip()))
+        if not reply.text.strip():
+            yield Notice(f"A reply of {self.model.name} was empty, so its passages went unread.")
+        return reply
 
     def fits(self, prompt: Prompt, items: Sequence[Shown], spare: int = 0, **values: str) -> bool:
         filled, room = self.fill(prompt, items, **values), self.room - spare

@@ -9,7 +9,7 @@ from ragkit.chains.markers import Marker, read_markers
 from ragkit.chains.passages import Passage
 from ragkit.chains.quotations import find
 from ragkit.core.answers import Citation, CitationStatus
-from ragkit.core.sentences import sentences_around
+from ragkit.core.sentences import sentence_spans, sentences_around
 
 UNCITED = "The answer is uncited: the model named no passage, and none holds its words."
 _YEARS = range(1000, 2200)
@@ -26,16 +26,21 @@ def check_citations(
         if not (marker.numbers and all(n in _YEARS and n not in passages for n in marker.numbers))
     ]
     cites = any(marker.numbers for marker in markers)
+    ends = [end for _, end in sentence_spans(reply)]
     citations: list[Citation] = []
     for marker in markers:
         if marker.numbers:
             citations += _numbered(marker, passages)
         elif not find(marker.quotation, f"{question}\n{also_seen}", any_case=True):
-            citations += _loose(marker.quotation, shown, infer=not cites)
+            near = [n for m in markers if _in_one_sentence(ends, marker, m) for n in m.numbers]
+            citations += _loose(marker, near, passages, infer=not cites)
     if not cites and not any(citation.status == "invalid" for citation in citations):
         found = find_evidence(reply, question, shown)
         citations += (_cite(e.passage, e.start, e.end, "inferred") for e in found)
-    citations = list(dict.fromkeys(citations))
+    settled = {c.number for c in citations if c.status in ("quoted", "invalid")}
+    citations = [
+        c for c in dict.fromkeys(citations) if c.status != "referenced" or c.number not in settled
+    ]
     faults = [_fault(c, passages) for c in citations if c.status == "invalid"]
     return citations, faults if citations else [UNCITED]
 
@@ -54,13 +59,27 @@ def _numbered(marker: Marker, passages: Mapping[int, Passage]) -> Iterator[Citat
             yield _invalid(marker.quotation, number, passage)
 
 
-def _loose(quotation: str, shown: Sequence[Passage], *, infer: bool) -> list[Citation]:
-    """Words in quotation marks, with no number after them, must still stand in some passage."""
-    for passage in shown:
-        if span := find(quotation, passage.text, any_case=True):
+def _loose(
+    marker: Marker, near: Sequence[int], passages: Mapping[int, Passage], *, infer: bool
+) -> list[Citation]:
+    """A quotation with no number just after it belongs to those of its sentence, or to any."""
+    words, candidates = marker.quotation, [passages[n] for n in near or passages if n in passages]
+    for passage in candidates:
+        if near and (span := find(words, passage.text)):
+            return [_cite(passage, *span, "quoted")]
+        if span := find(words, passage.text, any_case=True):
             return [_cite(passage, *sentences_around(passage.text, *span), "inferred")] * infer
-    labels = " ".join(f"{p.hit.source} {p.hit.context} {p.hit.location}" for p in shown)
-    return [] if find(quotation, labels, any_case=True) else [_invalid(quotation, None, None)]
+    labels = (f"{p.hit.source} {p.hit.context} {p.hit.location}" for p in passages.values())
+    if find(words, " ".join(labels), any_case=True):
+        return []
+    return [
+        _invalid(words, near[0], passages.get(near[0])) if near else _invalid(words, None, None)
+    ]
+
+
+def _in_one_sentence(sentence_ends: Sequence[int], first: Marker, second: Marker) -> bool:
+    start, end = sorted((first.end, second.end))
+    return not any(start <= at < end - 1 for at in sentence_ends)
 
 
 def _cite(passage: Passage, start: int, end: int, status: CitationStatus) -> Citation:

@@ -12,7 +12,7 @@ from ragkit.chains.follow_ups import full_question
 from ragkit.chains.passages import Passage, as_passages, numbered
 from ragkit.chains.replies import declines, is_signal
 from ragkit.core.answers import Answer
-from ragkit.core.errors import ConfigError, require_count
+from ragkit.core.errors import ConfigError, ModelError, require_count
 from ragkit.core.events import Event, Run, TextDelta
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import Tally, quietly, relay
@@ -80,12 +80,21 @@ class CombineChain(Runnable[TurnInput, Answer]):
 
         outcome = Outcome(NOT_FOUND, numbered(passages), ())
         if self._worth_a_call(passages):
-            work = within_window(self.model, values, lambda budget: self.combine(budget, passages))
+            work = within_window(self.model, values, lambda budget: self._heard(budget, passages))
             outcome = yield from tally.watch(relay(work, noting))
         answer = _checked(outcome, values.get("question", ""), tally)
         if not streamed:
             yield TextDelta(answer.text)
         return answer
+
+    def _heard(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
+        """Silence is not the same as finding nothing."""
+        outcome = yield from self.combine(budget, passages)
+        if not (any(budget.said) and outcome.text.strip()):
+            raise ModelError(
+                f"{self.model.name} gave an empty reply. If it reasons first, raise max_tokens=."
+            )
+        return outcome
 
     def _worth_a_call(self, passages: Sequence[Passage]) -> bool:
         opinions = [passage.hit.relevance for passage in passages]
@@ -113,14 +122,16 @@ def chosen(prompt: Prompt | str | None, default: str, *needed: str) -> Prompt:
 
 def is_empty(budget: Budget, text: str) -> bool:
     """Whether a step's reply has nothing to pass on."""
-    return not text.strip() or (declines(text) if "question" in budget.values else is_signal(text))
+    return not text.strip() or (
+        declines(text, wholly=True) if "question" in budget.values else is_signal(text)
+    )
 
 
 def _checked(outcome: Outcome, question: str, tally: Tally) -> Answer:
     text, warnings = outcome.text.strip(), [*outcome.warnings, *tally.warnings]
-    if not text:
-        warnings.append("The model gave an empty reply.")
-    text = NOT_FOUND if not text or is_signal(text) else text
+    text = NOT_FOUND if is_signal(text) else text
+    if text == NOT_FOUND and not question:
+        raise ModelError("The model declined to write a summary. Try another.")
     abstained = text == NOT_FOUND or (bool(question) and declines(text))
     citations, faults = ([], []) if abstained else check_citations(text, outcome.shown, question)
     return Answer(

@@ -12,7 +12,10 @@ from ragkit.chains.questions import topic_of
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.runnable import Runnable
 from ragkit.core.sentences import sentence_spans
+from ragkit.inference.hosted.failures import fails_every_call
 from ragkit.retrievers import Reranker
+
+NOT_ASKED = "The model failed on this document."
 
 _MOST_READ = 3
 _LEAST_RELEVANCE = 1e-3  # a sentence on another subject scores about 1e-5
@@ -47,7 +50,15 @@ def ask_each(
 
     for start in range(0, len(sources), at_once):
         some = sources[start : start + at_once]
-        yield from zip(some, Runnable.of(ask).batch(some, concurrency=at_once), strict=True)
+        results = Runnable.of(ask).batch(some, concurrency=at_once, return_exceptions=True)
+        fatal = [e for e in results if isinstance(e, Exception) and fails_every_call(e)]
+        for source, result in zip(some, results, strict=True):
+            if isinstance(result, Answer):
+                yield source, result
+            elif result not in fatal:
+                yield source, Answer(text=NOT_ASKED, abstained=True, warnings=[str(result)])
+        if fatal:
+            raise fatal[0]
 
 
 def _sentence_on(reranker: Reranker, topic: str, hits: Sequence[Hit], lookup: Lookup) -> Answer:

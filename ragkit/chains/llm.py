@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar, overload
 
-from ragkit.core.errors import require_count
+from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import quietly
@@ -42,6 +42,8 @@ class LLMChain(Runnable[Any, T]):
         repairs: int = 0,
     ) -> None:
         require_count("repairs", repairs, least=0)
+        if not isinstance(parser, OutputParser | None):
+            raise ConfigError(f"parser= takes one such as ListOutputParser(), not {parser!r}.")
         self.prompt, self.model = as_prompt(prompt), as_model(model)
         self.parser: OutputParser[Any] = parser or StrOutputParser()
         self._repairs = repairs

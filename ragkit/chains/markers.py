@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 _MARKER = r"\[\s*(?:[Pp]assages?\s+)?\d{1,6}(?:\s*[,;–-]\s*\d{1,6})*\s*\]"
 _MARKERS = rf"{_MARKER}(?:[ ,]*{_MARKER})*"
-_QUOTATION = (
-    r'(?<![A-Za-z0-9])"(?=\S)[^"]+"|“[^“”]+”|„[^„“”]+[“”]|«[^«»]+»|「[^「」]+」'
-    rf"|(?<!\w)['‘](?=\S)(?:[^'‘’\n]|(?<=\w)['’](?=\w))+['’](?=\W{{0,3}}{_MARKER})"
+_QUOTATIONS = (  # the first two may hold one more of their own kind
+    r'(?<![A-Za-z0-9])"(?=\S)(?:[^"]|(?<=[\s(])"\w[^"]*+(?<=\S)")+?(?:(?<=[^\s(])"|"(?!\w))',
+    r"“(?:[^“”]|“[^“”]*+”)+”",
+    r"„[^„“”]+[“”]|«[^«»]+»|「[^「」]+」",
+    r"(?<![\w'’])['‘](?=\w)(?:[^'‘’\n\[]|(?<=\w)['’](?=\w))+(?<=\S)['’](?!\w)",
 )
+_QUOTATION = "|".join(_QUOTATIONS)
 _TOKEN = re.compile(
     rf"```.*?```|`[^`\n]+`"
     rf"|(?P<quotation>{_QUOTATION})(?:[\s.,;:*_(。]{{0,6}}(?P<after>{_MARKERS}))?"

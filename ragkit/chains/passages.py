@@ -1,8 +1,9 @@
 """Numbered passages: what a chain makes of its documents, and how a model is shown them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ragkit.core.answers import Hit
 from ragkit.core.documents import Chunk, Document
@@ -17,6 +18,7 @@ from ragkit.loaders.splitters.sections import sections
 Material = Hit | Chunk | Document | str
 
 _DELIMITER = re.compile(r"<(?=\s*/?\s*(?:passage|note)\b)", re.I)
+_PATH = re.compile(r"[\w./ -]{0,60}[./][\w-]{1,20}/?")
 _LONGEST_LABEL = 160
 
 
@@ -53,7 +55,9 @@ def defused(text: str) -> str:
 def as_passages(documents: Iterable[Material] | Material) -> list[Passage]:
     """A document is parted at its pages and headings, so that a citation can name one."""
     given = [documents] if isinstance(documents, Material) else documents
-    if not isinstance(given, Iterable):
+    if isinstance(documents, str) and _PATH.fullmatch(documents) and Path(documents).exists():
+        raise ConfigError(f"{documents} is a path. Read it with load or load_folder first.")
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
         raise ConfigError(f"Expected a list of documents, and got a {type(given).__name__}.")
     return [
         Passage(hit, origin)

@@ -1,4 +1,4 @@
-"""Finds a quotation in a passage, allowing only for white space and Unicode form."""
+"""Finds a quotation in a passage, allowing only for white space and the form of characters."""
 
 import re
 import unicodedata
@@ -9,20 +9,21 @@ from ragkit.core.text import UNSPACED
 _CLUSTER = re.compile(r"\s+|[\u1100-\u11ff]+|.[\u0300-\u0dff\u3099\u309a]*", re.S)
 _UNSPACED = re.compile(f"[{UNSPACED}，。、]")
 _WORD = f"[^\\W_{UNSPACED}]"
+_MARKS = str.maketrans("‘’“”‐", "''\"\"-", "\xad")  # a model retypes these without a thought
 _VALUE_FORMS = ("<super>", "<sub>", "<fraction>")  # 10² is not 102
 
 
 def find_all(quotation: str, text: str, *, any_case: bool = False) -> Iterator[tuple[int, int]]:
-    """The spans of `text` that are these whole words. `fee is 10` is not in `fee is 10.50`."""
+    """The spans of `text` that are these whole words. `10` is not in `10.50`, `-10` or `10-20`."""
     wanted, _ = _normal(quotation.strip())
     if not wanted:
         return
-    before = rf"(?<!{_WORD})" if re.match(_WORD, wanted[0]) else ""
-    after = rf"(?!{_WORD}|[\u0300-\u036f])" if re.match(_WORD, wanted[-1]) else ""
-    before += r"(?<!\d[.,])" if wanted[0].isdigit() else ""
+    before = rf"(?<!{_WORD})(?<!{_WORD}-)" if re.match(_WORD, wanted[0]) else ""
+    after = rf"(?!-?{_WORD}|[\u0300-\u036f])" if re.match(_WORD, wanted[-1]) else ""
+    before += r"(?<!\d[.,])(?<![-−])" if wanted[0].isdigit() else ""
     after += r"(?![.,]\d)" if wanted[-1].isdigit() else ""
     after += r"(?!\d)" if re.search(r"\d[.,]$", wanted) else ""
-    after += r"(?!['’]t\b)" if wanted[-1] == "n" else ""  # `can` is not in `can't`
+    after += r"(?!'t\b)" if wanted[-1] == "n" else ""  # `can` is not in `can't`
     flat, spans = _normal(text)
     for found in re.finditer(before + re.escape(wanted) + after, flat, re.I if any_case else 0):
         yield spans[found.start()][0], spans[found.end() - 1][1]
@@ -46,7 +47,7 @@ def _normal(text: str) -> tuple[str, list[tuple[int, int]]]:
             part = "" if wrapped else " "
         elif not part.isascii():
             is_value = unicodedata.decomposition(part[0]).startswith(_VALUE_FORMS)
-            part = unicodedata.normalize("NFD" if is_value else "NFKD", part).replace("\xad", "")
+            part = unicodedata.normalize("NFD" if is_value else "NFKD", part).translate(_MARKS)
         parts.append(part)
         spans += [(start, end)] * len(part)
     return "".join(parts), spans

@@ -1,21 +1,26 @@
 """Typed records out of documents, each with the place that it came from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from ragkit.chains.budget import Budget, within_window
-from ragkit.chains.citations import cite
 from ragkit.chains.combine import chosen, concurrency_for
 from ragkit.chains.passages import Material, Passage, as_passages, places
-from ragkit.chains.quotations import find_all
+from ragkit.chains.record_evidence import doubts_about, whereabouts
 from ragkit.core.answers import Citation, Usage
-from ragkit.core.errors import ConfigError, ContextWindowError, ParseError, require_count
+from ragkit.core.errors import (
+    ConfigError,
+    ContextWindowError,
+    ModelError,
+    ParseError,
+    require_count,
+)
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import Tally, together
-from ragkit.core.sentences import sentences_around
 from ragkit.indexes import Problem
+from ragkit.inference.hosted.failures import fails_every_call
 from ragkit.llms.choice import ModelChoice, as_model
 from ragkit.llms.schemas import JsonSchema, Shape, instruction
 from ragkit.parsers import OutputParser
@@ -72,40 +77,54 @@ class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
         passages, tally = as_passages(documents), Tally()
         values = {"format_instructions": self._parser.get_format_instructions()}
         work = within_window(self._model, values, lambda budget: self._read_all(budget, passages))
-        results = yield from tally.watch(work)
-        records = [item for result in results for item in result if isinstance(item, Record)]
-        failed = [item for result in results for item in result if isinstance(item, Problem)]
-        unseen = [
-            f"None of the values of a record from {record.source} stands in it. Check that record."
-            for record in records
-            if record.citation.status == "referenced"
-        ]
-        warnings = [
-            *(problem.reason for problem in failed),
-            *dict.fromkeys(unseen),
-            *tally.warnings,
-        ]
-        return Extraction(records=records, failed=failed, warnings=warnings, usage=tally.usage)
+        parts = yield from tally.watch(work)
+        return Extraction(
+            records=[record for part in parts for record in part.records],
+            failed=[problem for part in parts for problem in part.failed],
+            warnings=[*dict.fromkeys(w for part in parts for w in part.warnings), *tally.warnings],
+            usage=tally.usage,
+        )
 
-    def _read_all(
-        self, budget: Budget, passages: Sequence[Passage]
-    ) -> Run[list[Sequence[Record[T] | Problem]]]:
+    def _read_all(self, budget: Budget, passages: Sequence[Passage]) -> Run[list[Extraction[T]]]:
         # A repair shows the model its own reply, and the records may be as long as their text.
         reply_room = budget.model.reply_room
         spare = max(min(reply_room, budget.room // 4), budget.room - 4 * reply_room)
         calls = budget.calls(self._prompt, budget.sized(self._prompt, passages, spare), spare)
-        return together((self._read(budget, call) for call in calls), self._concurrency)
+        fatal: list[ModelError] = []
+        parts = yield from together(
+            (self._read(budget, c, fatal) for c in calls), self._concurrency
+        )
+        if fatal and all(part.failed for part in parts):
+            raise fatal[0]
+        return parts
 
-    def _read(self, budget: Budget, call: Sequence[Passage]) -> Run[Sequence[Record[T] | Problem]]:
-        reply = yield from budget.ask(self._prompt, call)
-        prompt = budget.fill(self._prompt, call)
+    def _read(
+        self, budget: Budget, call: Sequence[Passage], fatal: list[ModelError]
+    ) -> Run[Extraction[T]]:
+        """A failure costs only this call. After one that would fail them all, no more are made."""
+        if fatal:
+            return _failure(call, fatal[0])
+        reply = None
         try:
+            reply = yield from budget.ask(self._prompt, call)
+            prompt = budget.fill(self._prompt, call)
             found = yield from self._parser.repairing(
                 reply, prompt, budget.model, repairs=self._repairs
             )
-        except (ParseError, ContextWindowError) as error:
-            return [Problem(call[0].hit.source, f"No records came from {places(call)}. {error}")]
-        return [Record(value, _whereabouts(raw, call)) for value, raw in found]
+        except (ParseError, ModelError) as error:
+            if isinstance(error, ContextWindowError) and reply is None:
+                raise
+            if isinstance(error, ModelError) and fails_every_call(error):
+                fatal.append(error)
+            return _failure(call, error)
+        records = [Record(value, whereabouts(raw, call)) for value, raw in found]
+        doubts = [doubt for _, raw in found for doubt in doubts_about(raw, call)]
+        return Extraction(records=records, warnings=doubts)
+
+
+def _failure(call: Sequence[Passage], error: Exception) -> Extraction[Any]:
+    problem = Problem(call[0].hit.source, f"No records came from {places(call)}. {error}")
+    return Extraction(records=[], failed=[problem], warnings=[problem.reason])
 
 
 class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
@@ -131,6 +150,8 @@ class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
 
     def parse(self, text: str) -> list[tuple[T, Any]]:
         records = [record for value in json_values(text) for record in self._listed(value)]
+        if not all(isinstance(record, dict) for record in records):
+            raise ParseError("Each record must be a JSON object.", text)
         try:
             return [(self._shape.fit(record), record) for record in records]
         except ValueError as error:
@@ -143,28 +164,3 @@ class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
             case list():
                 return value
         return [value]
-
-
-def _whereabouts(record: Any, call: Sequence[Passage]) -> Citation:
-    """The sentences that hold the most of the record's values. One that occurs once tells most."""
-    values = list(_leaves(record))
-    found = {p: [[*find_all(v, p.text, any_case=True)] for v in values] for p in call}
-    passage = max(call, key=lambda p: sum(map(bool, found[p])))
-    spans = [each[0] for each in found[passage] if len(each) == 1]
-    if not (spans := spans or [each[0] for each in found[passage] if each]):
-        return replace(cite(passage.hit, 0, len(passage.text)), status="referenced")
-    start, end = min(start for start, _ in spans), max(end for _, end in spans)
-    return replace(
-        cite(passage.hit, *sentences_around(passage.text, start, end)), status="inferred"
-    )
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    match value:
-        case Mapping() | list():
-            for item in value.values() if isinstance(value, Mapping) else value:
-                yield from _leaves(item)
-        case str():
-            yield value
-        case int() | float() if not isinstance(value, bool):
-            yield from {f"{value:g}", f"{value:,}", f"{value:.2f}", f"{value:,.2f}"}

@@ -3,15 +3,24 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ragkit.chains.attribution import find_evidence
 from ragkit.chains.budget import Budget
+from ragkit.chains.checking import check_citations
 from ragkit.chains.combine import CombineChain, Outcome, chosen, is_empty
 from ragkit.chains.extractive import NOT_FOUND
 from ragkit.chains.markers import read_markers
 from ragkit.chains.notes import note_on
 from ragkit.chains.passages import Passage
-from ragkit.chains.replies import REMARK_LENGTH, SIGNAL_LENGTH, aloud, is_signal, keeps_answer
+from ragkit.chains.replies import (
+    REMARK_LENGTH,
+    SIGNAL_LENGTH,
+    aloud,
+    is_signal,
+    keeps_answer,
+    makes_exception,
+)
 from ragkit.core.errors import LimitError
-from ragkit.core.events import Run
+from ragkit.core.events import Notice, Run
 from ragkit.core.runs import quietly
 from ragkit.llms.choice import ModelChoice
 from ragkit.prompts import Prompt
@@ -37,12 +46,13 @@ class RefineChain(CombineChain):
         passages = budget.sized(self.prompt, passages)
         passages = budget.sized(self.refine_prompt, passages, spare, answer="")
         groups = budget.calls(self.refine_prompt, passages, spare, answer="")
-        answer, carried, shown = "", "", list[Passage]()
+        answer, carried, read, shown = "", "", list[Passage](), list[Passage]()
         while groups:
             group = self._take(budget, groups, carried)
-            shown += group
-            if text := (yield from self._step(budget, group, carried, last=not groups)):
-                answer, carried = text, note_on(budget, text, shown).text
+            read += group
+            reply = yield from self._ask(budget, group, answer, carried, last=not groups)
+            if text := (yield from _revised(budget, answer, reply, group, last=not groups)):
+                answer, carried, shown = text, note_on(budget, text, read).text, list(read)
         return Outcome(answer or NOT_FOUND, passages, shown)
 
     def _take(self, budget: Budget, groups: list[list[Passage]], answer: str) -> list[Passage]:
@@ -57,21 +67,40 @@ class RefineChain(CombineChain):
         groups[:0] = [group[count:]] if group[count:] else []
         return group[:count]
 
-    def _step(
-        self, budget: Budget, group: Sequence[Passage], answer: str, *, last: bool
+    def _ask(
+        self, budget: Budget, group: Sequence[Passage], answer: str, carried: str, *, last: bool
     ) -> Run[str]:
-        """The new answer, or nothing if the old one stands."""
+        def may_not_stand(opening: str) -> bool:
+            return _is_remark(budget, opening) or _is_groundless(answer, opening, group)
 
-        def is_remark(text: str) -> bool:
-            opening = text[:REMARK_LENGTH]
-            return is_empty(budget, opening) or keeps_answer(opening) if answer else is_signal(text)
+        call = budget.ask(self.refine_prompt if answer else self.prompt, group, answer=carried)
+        if not last:
+            return (yield from quietly(call)).text.strip()
+        gate = (may_not_stand, REMARK_LENGTH) if answer else (is_signal, SIGNAL_LENGTH)
+        return (yield from aloud(call, *gate)).text.strip()
 
-        call = budget.ask(self.refine_prompt if answer else self.prompt, group, answer=answer)
-        patience = REMARK_LENGTH if answer else SIGNAL_LENGTH
-        reply = yield from aloud(call, is_remark, patience) if last else quietly(call)
-        text = reply.text.strip()
-        if not answer:
-            return "" if (is_signal(text) if last else is_empty(budget, text)) else text
-        cited = {number for marker in read_markers(text, ()) for number in marker.numbers}
-        adds = not is_signal(text) and cited.intersection(passage.number for passage in group)
-        return text if adds or not is_remark(text) else ""
+
+def _revised(
+    budget: Budget, answer: str, reply: str, group: Sequence[Passage], *, last: bool
+) -> Run[str]:
+    """The new answer, or nothing if the old one stands."""
+    if not answer:
+        return "" if (is_signal(reply) if last else is_empty(budget, reply)) else reply
+    if _is_remark(budget, reply):
+        quotes = any(c.status == "quoted" for c in check_citations(reply, group)[0])
+        return f"{answer}\n{reply}" if makes_exception(reply) or quotes else ""
+    if _is_groundless(answer, reply, group):
+        yield Notice(f"A cited answer was kept over a later reply that cites nothing: {reply}")
+        return ""
+    return reply
+
+
+def _is_remark(budget: Budget, reply: str) -> bool:
+    return is_empty(budget, reply[:REMARK_LENGTH]) or keeps_answer(reply)
+
+
+def _is_groundless(answer: str, reply: str, group: Sequence[Passage]) -> bool:
+    """A short reply with no support, after a cited answer, is most often a remark in new words."""
+    cited, cites = (any(m.numbers for m in read_markers(text, ())) for text in (answer, reply))
+    short = len(reply) < REMARK_LENGTH - 20  # all of it was held back
+    return cited and short and not cites and not find_evidence(reply, "", group)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from ragkit.core.events import Draft, Event, Run, TextDelta
 from ragkit.core.messages import Reply
 from ragkit.core.runs import relay
+from ragkit.core.sentences import sentence_spans
 
-SIGNAL_LENGTH = 20
+SIGNAL_LENGTH = 24
 REMARK_LENGTH = 160
 
-_NO_ANSWER = re.compile(r"\W{0,4}(?:NO[_ ]ANSWER|(?i:no_answer|unanswerable))")
+_SIGNAL = re.compile(r"\W{0,4}(?i:answer\W{1,4})?(NO[_ ]ANSWER|no_answer|(?i:unanswerable)\W*$)")
 _TEXTS = r"(passages?|documents?|context|texts?|notes?|sources?|excerpts?|information)"
 _NOT = r"( ?not|n['’]t|['’]t)"
 _DECLINES = (
@@ -24,12 +25,15 @@ _DECLINES = (
     rf"(the|this|these) (\w+ )?{_TEXTS}( \w+)? (do|does){_NOT} "
     r"(say|answer|mention|contain|state|specify|provide|cover)",
 )
-_APOLOGY = r"((i['’]m |i am )?sorry,? |unfortunately,? )?(but )?"
+_APOLOGY = r"((i['’]m |i am )?sorry,? |unfortunately,? |(based on|from) [^,]{1,40}, )?(but )?"
 _DECLINE = re.compile(rf"\W*{_APOLOGY}({'|'.join(_DECLINES)})", re.I)
+_OF_THE_TEXT = re.compile(rf"\W*(it|they|i|please|(the|this|these) (\w+ )?{_TEXTS})\b", re.I)
+_EXCEPTION = re.compile(r"\b(but|however|although|except)\b", re.I)
 
 _EARLIER = r"(earlier|original|previous|existing|current|prior|initial|first) (answer|summary)"
 _NO_CHANGES = (
-    r"^\W{0,4}(no[_ ]change|unchanged\W*$)",
+    r"no_change|^\W{0,4}(no change|unchanged)\W*$",
+    rf"(does|do){_NOT} (change|affect|alter) (the|my) (\w+ )?(answer|summary)",
     r"\bno (change|update|refinement)s? (is |are )?(needed|necessary|required)",
     rf"\b({_EARLIER}|answer so far)( \w+)? "
     r"(stands|remains|holds|stays|needs no|is (still|unchanged|correct|accurate|sufficient))",
@@ -40,26 +44,45 @@ _NO_CHANGES = (
 _NO_CHANGE = re.compile("|".join(_NO_CHANGES), re.I)
 
 _SCORE = re.compile(
-    r"(?:^|(?<=[.\]\s]))[*_#(\[]*(?:(?:confidence|relevance) )?score[*_ ]*[:=][*_ ]*"
-    r"(?:(?P<number>\d+(?:\.\d+)?)\s*(?:%|(?:/|out of)\s*(?P<of>[1-9]\d*))?[*_)\].]*|.*)",
+    r"(?:^|(?<=[.!?\]])|(?=\s[*(\[]|\s(?-i:Score)))[ \t]*[*_#(\[]*((confidence|relevance) )?score"
+    r"[*_ ]*[:=](?:[\s*_]*(?P<number>\d++(?:\.\d+)?)(?: ?%| ?(?:/|out of) ?(?P<of>[1-9]\d*))?"
+    r"[*_)\].]*(?![ ]*\[\d)|[^\d\n]*$)",
     re.I | re.M,
 )
 
 
 def is_signal(text: str) -> bool:
     """Whether a reply begins with the word by which the prompts ask a model to decline."""
-    return bool(_NO_ANSWER.match(text))
+    return bool(_SIGNAL.match(text))
 
 
-def declines(text: str) -> bool:
-    """By that word, or in the model's own, if it then cites nothing and makes no exception."""
-    text = text.strip()
-    goes_on = re.search(r"\[\d+\]|.{12}\b(but|however)\b", text, re.I)
-    return is_signal(text) or bool(_DECLINE.match(text) and not goes_on)
+def declines(text: str, *, wholly: bool = False) -> bool:
+    """By that word or in the model's own, if it cites nothing and makes no exception.
+
+    It may go on to say what the passages are about instead, unless it must decline `wholly`.
+    """
+    if is_signal(text := text.strip()):
+        return True
+    if not text or re.search(r"\[\d+\]", text):
+        return False
+    first, *rest = (text[start:end] for start, end in sentence_spans(text))
+    found = _DECLINE.match(first)
+    return "NO_ANSWER" in text or bool(
+        found
+        and not _EXCEPTION.search(text, found.end())
+        and all(_DECLINE.match(s) or (not wholly and _OF_THE_TEXT.match(s)) for s in rest)
+    )
 
 
 def keeps_answer(text: str) -> bool:
     return bool(_NO_CHANGE.search(text[:REMARK_LENGTH]))
+
+
+def makes_exception(text: str) -> bool:
+    """As in `The earlier answer stands, but not for batteries`."""
+    found = _NO_CHANGE.search(text)
+    more = found and _EXCEPTION.search(text, found.end())
+    return bool(more and not _NO_CHANGE.search(text, more.end()))
 
 
 def scored(text: str) -> tuple[str, float | None]:
@@ -70,7 +93,7 @@ def scored(text: str) -> tuple[str, float | None]:
         if number:
             whole = int(out_of or (1 if "." in number and float(number) <= 1 else 100))
             score = 100 * float(number) / whole if float(number) <= whole else None
-        text = text[: found[0].start()].strip() or text[found[0].end() :]
+        text = f"{text[: found[0].start()].rstrip()}{text[found[0].end() :]}"
     return re.sub(r"^\W*(helpful )?answer[*_]*:[*_]*", "", text, flags=re.I).strip(), score
 
 

@@ -84,7 +84,9 @@ def extract(
         names = [*shape.get("properties", ()), *(name for r in found.records for name in r.value)]
         names = list(dict.fromkeys(names))
         rows = [[r.source, r.citation.location, *map(r.value.get, names)] for r in found.records]
-        (tables.show_csv if csv else tables.show_table)(["source", "location", *names], rows)
+        (tables.show_csv if csv else tables.show_table)(
+            [*("_" * (own in names) + own for own in ("source", "location")), *names], rows
+        )
     for warning in found.warnings:
         terminal.note(warning)
     if found.failed and not found.records:

@@ -60,11 +60,14 @@ def _show_answers(answers: Sequence[tuple[str, Answer]], form: Form) -> None:
 
 
 def _row(source: str, answer: Answer) -> list[str]:
+    from ragkit.chains.each import NOT_ASKED
+
     def joined(field: str) -> str:
         values = (" ".join(getattr(citation, field).split()) for citation in answer.citations)
         return " | ".join(filter(None, dict.fromkeys(values)))
 
-    status = "not found" if answer.abstained else joined("status") or "uncited"
+    nothing = "failed" if answer.text == NOT_ASKED else "not found"
+    status = nothing if answer.abstained else joined("status") or "uncited"
     text = "" if answer.abstained else answer.text
     return [source, text, joined("location"), joined("quote"), status, " ".join(answer.warnings)]
 

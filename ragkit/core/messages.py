@@ -53,6 +53,11 @@ class Message:
         if self.role == "tool" and not self.tool_call_id:
             raise ConfigError("A tool message needs the tool_call_id of the call that it answers.")
 
+    @property
+    def content(self) -> str:
+        """`text`, by the name that LangChain gives it."""
+        return self.text
+
     def __str__(self) -> str:
         return self.text
 

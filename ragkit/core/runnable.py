@@ -4,7 +4,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterable, Mapping
 from contextlib import aclosing, closing
-from typing import Any, Generic, Literal, TextIO, TypeVar, overload
+from typing import Any, Generic, Literal, Self, TextIO, TypeVar, overload
 
 from ragkit.core.asynchrony import on_own_thread, wait_for
 from ragkit.core.errors import ConfigError, require_count
@@ -43,6 +43,10 @@ class Runnable(ABC, Generic[In, Out]):
     def _variables_wanted(self) -> list[str]:
         """The keys of the dict that this step takes, if it fills a prompt."""
         return []
+
+    def _before(self, step: "Runnable[Any, Any]") -> Self:
+        """This step, as it should be where that one follows."""
+        return self
 
     @property
     def _passes_through(self) -> bool:
@@ -204,7 +208,8 @@ class Pipe(Runnable[In, Out]):
     def __init__(self, *steps: Runnable[Any, Any]) -> None:
         self.steps: list[Runnable[Any, Any]] = []
         for step in steps:
-            self.steps += step.steps if isinstance(step, Pipe) else [step]
+            first, *rest = step.steps if isinstance(step, Pipe) else [step]
+            self.steps[-1:] = [*(last._before(first) for last in self.steps[-1:]), first, *rest]
         generating = [index for index, step in enumerate(self.steps) if step.generates]
         self._muted = frozenset(generating[:-1])
         self._first = next((step for step in self.steps if not step._passes_through), self.steps[0])

@@ -89,6 +89,11 @@ def together(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
     return in_turn
 
 
+def ahead(run: Run[T]) -> Run[T]:
+    """On a thread that does not wait for its events to be read. Closing this still stops it."""
+    return (yield from _on_threads([run], 1, None))[0]
+
+
 def until(run: Run[T], deadline: float | None) -> Run[T]:
     """Raises TimeoutError at that `time.monotonic()`. The run then stops at its next event."""
     if deadline is None:

@@ -5,11 +5,12 @@ from ragkit.inference.hosted.failures import TransientError
 from ragkit.llms.choice import get_model
 from ragkit.llms.model import Model
 from ragkit.llms.moderation import FlaggedError, Moderation, Verdict
-from ragkit.llms.requests import Ending, Request, Traits
+from ragkit.llms.requests import Ending, Generation, Request, Traits
 
 __all__ = [
     "Ending",
     "FlaggedError",
+    "Generation",
     "Message",
     "Model",
     "Moderation",

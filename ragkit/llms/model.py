@@ -3,19 +3,19 @@
 import copy
 import itertools
 import json
+import threading
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from typing import Any, Self, Unpack, get_args
 
-from ragkit.core.answers import Usage
 from ragkit.core.errors import ConfigError, ContextWindowError, ModelError, require_count
-from ragkit.core.events import Draft, ModelFinished, ModelStarted, Notice, Retrying, Run, TextDelta
+from ragkit.core.events import ModelFinished, ModelStarted, Notice, Retrying, Run, TextDelta
 from ragkit.core.messages import Message, ModelInput, Reply, as_messages, content
 from ragkit.core.runnable import Runnable
-from ragkit.core.text import clean
+from ragkit.core.runs import ahead
 from ragkit.core.threads import Once
 from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
@@ -23,17 +23,11 @@ from ragkit.inference.hosted.failures import TransientError, UnreachableError, w
 from ragkit.inference.hosted.server import RETRIES
 from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
-from ragkit.llms.requests import Described, Ending, Generation, Request, Style, ToolSpec, Traits
-from ragkit.llms.slots import Slots
-from ragkit.llms.stops import StopFilter
+from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits
+from ragkit.llms.writing import BrokenReplyError, written
 
 _TOKENS_AROUND_A_MESSAGE = 8
 _USUAL_REPLY = 1024
-_PLAIN_ENDING = Ending()
-
-
-class _BrokenOffError(ModelError):
-    """Part of the reply is out already, so neither a retry nor a fallback can take its place."""
 
 
 class Model(Runnable[ModelInput, Reply]):
@@ -59,7 +53,7 @@ class Model(Runnable[ModelInput, Reply]):
             raise ConfigError(f"style is 'chat', 'completion' or 'small', not {self._style!r}.")
         if self._fallback is not None:
             require_model(self._fallback)
-        self._slots = Slots(self.concurrency) if self.concurrency else None
+        self._slots = threading.Semaphore(self.concurrency) if self.concurrency else None
         self._cache = None if cache is None else ReplyCache(cache)
         self._told = Once(self.traits)
 
@@ -161,6 +155,11 @@ class Model(Runnable[ModelInput, Reply]):
             )
         return [*turn.history, Message("user", turn.text)]
 
+    def _uncached(self) -> Self:
+        fresh = copy.copy(self)
+        fresh._cache = None
+        return fresh
+
     def _traits(self) -> Traits:
         try:
             return self._told()
@@ -171,12 +170,14 @@ class Model(Runnable[ModelInput, Reply]):
         try:
             return (yield from self._retried(self._prepared(request)))
         except ModelError as error:
-            if self._fallback is None or isinstance(error, _BrokenOffError | ContextWindowError):
+            if self._fallback is None or isinstance(error, BrokenReplyError | ContextWindowError):
                 raise
             yield Notice(f"{error} {self._fallback.name} was asked instead.")
         own = self._fallback.options
         request = replace(
             request,
+            stop=(*request.stop, *own.stop),
+            schema=request.schema or own.schema,
             max_tokens=own.max_tokens or request.max_tokens,
             temperature=own.temperature,
             extra=own.extra,
@@ -192,8 +193,9 @@ class Model(Runnable[ModelInput, Reply]):
         failures = itertools.count(1)
         while not reply:
             try:
-                with self._slots.taken() if self._slots else nullcontext():
-                    reply = yield from self._call(request)
+                # A slot must not wait for the stream's reader, who may be making another call.
+                call = self._call(request)
+                reply = yield from ahead(call) if self._slots else call
             except TransientError as error:
                 wait = wait_before_retry(error, next(failures), self._retries)
                 yield Retrying(str(error), wait)
@@ -203,50 +205,14 @@ class Model(Runnable[ModelInput, Reply]):
         return reply
 
     def _call(self, request: Request) -> Run[Reply]:
-        yield ModelStarted(self.name, request.messages)
-        started, stops, pieces = time.perf_counter(), StopFilter(request.stop), list[str]()
-        ending = _PLAIN_ENDING
-        with closing(self.generate(request)) as generation:
-            while not stops.stopped:
-                try:
-                    piece = next(generation)
-                except StopIteration as end:
-                    ending = end.value or ending
-                    break
-                except ModelError as error:
-                    if pieces:
-                        raise _BrokenOffError(str(error)) from error
-                    raise
-                if isinstance(piece, Draft):
-                    yield piece
-                elif text := stops.feed(piece):
-                    pieces.append(text)
-                    yield TextDelta(clean(text))
-        if stops.held:
-            pieces.append(stops.held)
-            yield TextDelta(clean(stops.held))
-        reply = self._reply(request, "".join(pieces), ending)
+        with self._slots or nullcontext():
+            yield ModelStarted(self.name, request.messages)
+            started = time.perf_counter()
+            reply = yield from written(self.generate(request), request, self.name)
         if self._cache:
             self._cache.put(self._identity(), request, reply)
         yield ModelFinished(self.name, request.messages, reply, time.perf_counter() - started)
         return reply
-
-    def _reply(self, request: Request, text: str, ending: Ending) -> Reply:
-        usage = ending.usage or Usage(
-            calls=1,
-            input_tokens=estimate_tokens(" ".join(map(content, request.messages))),
-            output_tokens=estimate_tokens(text),
-            estimated=True,
-        )
-        return Reply(
-            "assistant",
-            text,
-            tool_calls=ending.tool_calls,
-            provider_data=ending.provider_data,
-            finish_reason="tool_calls" if ending.tool_calls else ending.finish_reason,
-            usage=usage,
-            model=self.name,
-        )
 
 
 def require_model(model: object) -> None:

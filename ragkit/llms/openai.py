@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from typing import Any, Unpack
 
 from ragkit.core.messages import Message
+from ragkit.core.runs import log
 from ragkit.core.threads import Once
 from ragkit.inference.hosted.addresses import openai_address
 from ragkit.inference.hosted.failures import RejectedError, UnreachableError
@@ -21,6 +22,7 @@ from ragkit.llms.schemas import strict
 
 _MOST_STOPS = 4
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window")  # vLLM, OpenRouter, Groq
+_LASTING = re.compile(r"unavailable|unsupported|not support|unrecognized|unknown", re.I)
 # Fields that some servers refuse, and that we can do without or say another way.
 _NEGOTIABLE = ("stream_options", "stop", "max_tokens", "response_format")
 
@@ -72,8 +74,9 @@ class OpenAIModel(Model):
 
     def generate(self, request: Request) -> Generation:
         self._ollama.refuse_if_too_long(request)
+        refused = set(self._refused)
         while True:
-            body, assembly = self._body(request), Assembly(self._server, self.name)
+            body, assembly = self._body(request, refused), Assembly(self._server, self.name)
             try:
                 with (
                     self._server.understanding(),
@@ -83,24 +86,29 @@ class OpenAIModel(Model):
                         yield from assembly.take(chunk)
                     return assembly.ending()
             except RejectedError as error:
-                if assembly.begun or not self._give_way(body, error.complaint):
+                self._give_way(body, error.complaint, refused)
+                if assembly.begun or self._body(request, refused) == body:
                     raise
 
     def _identity(self) -> str:
         return f"{self.name} at {self._server.address.shown}"
 
-    def _give_way(self, body: Json, complaint: str) -> bool:
-        """Learn which field the server objects to, if it is one that we can do without."""
-        for field in _NEGOTIABLE:
-            if field in body and re.search(rf"\b{field}\b", complaint):
-                json_schema = field == "response_format" and "json_schema" in body[field]
-                if field != "max_tokens" or "max_completion_tokens" in complaint:
-                    self._refused.add("json_schema" if json_schema else field)
-                    return True
-        return False
+    def _give_way(self, body: Json, complaint: str, refused: set[str]) -> None:
+        """Note the field that the server objects to: for good, unless it was only this value."""
+        field = next(
+            (f for f in _NEGOTIABLE if f in body and re.search(rf"\b{f}\b", complaint)), ""
+        )
+        if not field or (field == "max_tokens" and "max_completion_tokens" not in complaint):
+            return
+        if field == "response_format" and "json_schema" in body[field]:
+            field = "json_schema"
+            log.warning("%s does not enforce this schema, so the prompt asks for it.", self.name)
+        refused.add(field)
+        if _LASTING.search(complaint) and "invalid schema" not in complaint.lower():
+            self._refused.add(field)
 
-    def _body(self, request: Request) -> Json:
-        cap = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+    def _body(self, request: Request, refused: set[str]) -> Json:
+        cap = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
         body = {
             "model": self._model,
             "stream": True,
@@ -108,14 +116,14 @@ class OpenAIModel(Model):
             "stop": list(request.stop[:_MOST_STOPS]) or None,
             cap: request.max_tokens,
             "temperature": request.temperature,
-        } | self._prompt(request)
-        sent = {k: v for k, v in body.items() if v is not None and k not in self._refused}
+        } | self._prompt(request, refused)
+        sent = {k: v for k, v in body.items() if v is not None and k not in refused}
         return sent | dict(request.extra)
 
-    def _prompt(self, request: Request) -> dict[str, Any]:
+    def _prompt(self, request: Request, refused: set[str]) -> dict[str, Any]:
         fields = _tools(request, self._legacy)
         schema = request.schema
-        if schema and schema.get("type") == "object" and "json_schema" not in self._refused:
+        if schema and schema.get("type") == "object" and "json_schema" not in refused:
             closed = strict(schema)
             named = {"name": "reply", "schema": closed or schema, "strict": closed is not None}
             fields["response_format"] = {"type": "json_schema", "json_schema": named}
@@ -154,14 +162,14 @@ class OpenAICompletionModel(OpenAIModel):
     def _prepared(self, request: Request) -> Request:
         return request.as_completion(self.name)
 
-    def _body(self, request: Request) -> Json:
+    def _body(self, request: Request, refused: set[str]) -> Json:
         # With no cap, some servers stop after 16 tokens, and others never.
         cap = {"max_tokens": request.max_tokens or self.reply_room}
         return {
-            k: v for k, v in super()._body(request).items() if k != "max_completion_tokens"
+            k: v for k, v in super()._body(request, refused).items() if k != "max_completion_tokens"
         } | cap
 
-    def _prompt(self, request: Request) -> dict[str, Any]:
+    def _prompt(self, request: Request, refused: set[str]) -> dict[str, Any]:
         return {"prompt": request.text}
 
 

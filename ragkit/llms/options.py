@@ -20,7 +20,7 @@ class Options(TypedDict, total=False):
     schema: type[Any] | JsonSchema | None
     max_tokens: int | None
     temperature: float | None
-    extra: Mapping[str, Any]
+    extra: Mapping[str, Any] | None
 
 
 class Settings(Options, total=False):
@@ -50,7 +50,7 @@ def with_options(request: Request, options: Mapping[str, Any]) -> Request:
     ):
         raise ConfigError(f"temperature must be a number from 0 up, not {heat!r}.")
     if "extra" in changes:
-        changes["extra"] = {**request.extra, **changes["extra"]}
+        changes["extra"] = {**request.extra, **(changes["extra"] or {})}
     return replace(request, **changes)
 
 

@@ -9,10 +9,11 @@ from typing import Any, NoReturn
 from ragkit.core.errors import ParseError
 from ragkit.parsers.parser import excerpt
 
-_THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.S)
 _FENCED = re.compile(r"^[ \t]*```(?:json5?)?[ \t]*\n(.*?)\n[ \t]*```", re.S | re.M | re.I)
 _OPENING = re.compile(r"[\[{]")
-_MEANT_AS_JSON = re.compile(r"""\{\s*(["'/]|\w+\s*:|$)|\[\s*([\[{"']|-?[\d.]+\s*,|$)""")
+_MEANT_AS_JSON = re.compile(
+    r"""\{\s*(["'/]|\w+\s*:|$)|\[\s*([\[{"']|(-?[\d.]+|true|false|null)\s*,|$)"""
+)
 _CITATION = re.compile(r"\[\d{1,3}\]")
 
 
@@ -25,7 +26,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=_no_constant)  # a stri
 
 def json_values(text: str) -> list[Any]:
     """The different values in a reply, at least one. Those in fences go before any others."""
-    body = _THOUGHT.sub("", text).strip()
+    body = text.strip()
     with suppress(ValueError, RecursionError):
         return [_DECODER.decode(body)]
     try:

@@ -42,7 +42,7 @@ class OutputParser(Transform[Parsable, T]):
             except ParseError as error:
                 yield Retrying(str(error))
                 request = self._repair_request(as_messages(prompt), str(reply), error)
-            reply = yield from quietly(as_model(model).run(request))
+            reply = yield from quietly(as_model(model)._uncached().run(request))
         return self._apply(reply)
 
     def _apply(self, reply: Parsable, /) -> T:

@@ -2,12 +2,15 @@
 
 import json
 import re
-from contextlib import suppress
 
 from ragkit.core.errors import ConfigError, ParseError
+from ragkit.parsers.json_values import json_values
 from ragkit.parsers.parser import OutputParser, Parsable, excerpt, text_of
 
-_BULLET = re.compile(r"^\s*(?:[-*+•]|\d{1,3}[.)])\s+(.*\S)", re.M)
+_MARK = r"(?:[-*+•]|\d{1,3}[.)])\s"
+_BULLET = re.compile(rf"^\s*{_MARK}\s*(.*\S(?:\n[ \t]+(?!{_MARK})\S.*)*)", re.M)
+_ARRAY = re.compile(r"""^\[.*\]$|\[\s*["']""", re.S)
+_LEAD_IN = re.compile(r"^[^,:]*\s[^,:]*:\s(?=.*,)|(?<=\w\w)\.$")
 _ITEM = re.compile(r'\s*"[^"]*"\s*(?=,|$)|[^,，、]+')
 _ITEM_WITH_THOUSANDS = re.compile(r'\s*"[^"]*"\s*(?=,|$)|(?:(?<=\d),(?=\d{3}\b)|[^,，、])+')
 
@@ -28,15 +31,18 @@ class ListOutputParser(OutputParser[list[str]]):
 
     def parse(self, text: str) -> list[str]:
         text = re.sub(r"^```\w*$", "", text, flags=re.M).strip()
-        with suppress(ValueError):
-            if isinstance(array := json.loads(text), list):
-                return [item if isinstance(item, str) else json.dumps(item) for item in array]
         if bullets := _BULLET.findall(text):
-            return bullets
+            return [" ".join(item.split()) for item in bullets]
+        if _ARRAY.search(text):
+            arrays = [value for value in json_values(text) if isinstance(value, list)]
+            if len(arrays) != 1:
+                raise ParseError("The reply must hold one list.", text)
+            return [item if isinstance(item, str) else json.dumps(item) for item in arrays[0]]
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         lines = lines[1:] if len(lines) > 1 and lines[0].endswith(":") else lines
         if len(lines) != 1:
             return lines
+        lines[0] = _LEAD_IN.sub("", lines[0])
         items = (_ITEM_WITH_THOUSANDS if ", " in lines[0] else _ITEM).findall(lines[0])
         return [re.sub(r'^"(.*)"$', r"\1", item.strip()) for item in items if item.strip()]
 

@@ -72,7 +72,7 @@ class PromptHub:
 
 def load_prompt(name: str, version: int | None = None, *, sha256: str | None = None) -> Prompt:
     """A built-in prompt, or the file at a URL, which must have the given SHA-256."""
-    if not name.startswith(("http://", "https://")):
+    if not str(name).startswith(("http://", "https://")):
         if sha256 is not None:
             raise ConfigError(f"sha256= pins a URL, and {name!r} is none. Pin it by version=.")
         return PromptHub().load(name, version)

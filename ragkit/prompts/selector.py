@@ -1,13 +1,16 @@
 """One prompt in several wordings, each for a style of model."""
 
+from typing import Any, Self
+
 from ragkit.core.messages import Message
+from ragkit.core.runnable import Runnable
 from ragkit.llms import Model
 from ragkit.prompts.prompt import Prompt, Values
 from ragkit.prompts.templates import as_prompt
 
 
 class PromptSelector(Prompt):
-    """A chain picks by its model's `style`. Used by itself, this is the `chat` prompt."""
+    """A chain or a pipe picks by its model's `style`. By itself, this is the `chat` prompt."""
 
     def __init__(
         self,
@@ -18,6 +21,7 @@ class PromptSelector(Prompt):
     ) -> None:
         given = {"chat": chat, "completion": completion, "small": small}
         self.prompts = {style: as_prompt(p) for style, p in given.items() if p is not None}
+        self._model: Model | None = None
         super().__init__(self.prompts["chat"].input_variables)
 
     def for_model(self, model: Model) -> Prompt:
@@ -27,4 +31,10 @@ class PromptSelector(Prompt):
         return self.prompts["chat"]._names()
 
     def _messages(self, values: Values) -> list[Message]:
-        return self.prompts["chat"]._filled(values)
+        style = self._model.style if self._model else "chat"
+        return self.prompts.get(style, self.prompts["chat"])._filled(values)
+
+    def _before(self, step: Runnable[Any, Any]) -> Self:
+        placed = self.partial()
+        placed._model = step if isinstance(step, Model) else None
+        return placed

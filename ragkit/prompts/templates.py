@@ -25,6 +25,7 @@ class PromptTemplate(Prompt):
         partial_variables: Values | None = None,
         partials: Mapping[str, str] | None = None,
         role: str = "user",
+        input_variables: Iterable[str] | None = None,
     ) -> None:
         if not isinstance(template, str):
             raise ConfigError(f"A template is a str, not {template!r}.")
@@ -40,6 +41,8 @@ class PromptTemplate(Prompt):
         else:
             raise ConfigError(f"template_format is f-string or mustache, not {template_format!r}.")
         super().__init__(self._text.variables, partial_variables)
+        if input_variables is not None and {*input_variables} != {*self.input_variables}:
+            raise ConfigError(f"This template's input_variables are {self.input_variables}.")
 
     @classmethod
     def from_template(cls, template: str, **options: Any) -> Self:

@@ -3,8 +3,9 @@ from dataclasses import dataclass
 import pytest
 from pydantic import BaseModel
 
-from ragkit import ConfigError, Document
+from ragkit import ConfigError, Document, ModelError
 from ragkit.chains import ExtractChain
+from ragkit.inference.hosted.failures import AccessError
 from ragkit.testing import ScriptedModel
 
 BILLS = Document(
@@ -65,3 +66,16 @@ def test_nested_types_keep_their_definitions_at_the_root():
     assert "Invoice" in model.requests[0].schema["$defs"]
     with pytest.raises(ConfigError, match="one record"):
         ExtractChain(model, list[Invoice])
+
+
+def test_a_number_that_is_not_in_the_text_is_warned_of():
+    found, _ = extracted(['[{"number": "A-1", "total": 1200.5}, {"number": "A-2", "total": 99}]'])
+    assert found.warnings == ["A record from bills has 99, which its text does not. Check it."]
+
+
+def test_a_refused_document_costs_only_itself_and_a_wrong_key_stops_the_calls():
+    good, bills = '{"number": "A-2", "total": 7}', [BILLS] * 4
+    found, model = extracted([ModelError("Refused."), good, AccessError("No credit.")], bills)
+    assert (len(found.records), len(found.failed), len(model.requests)) == (1, 3, 3)
+    with pytest.raises(AccessError):
+        extracted([AccessError("Wrong key.")], bills)

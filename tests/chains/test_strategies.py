@@ -4,7 +4,7 @@ import time
 import pytest
 from kit import WordEmbedder, pdf
 
-from ragkit import ConfigError, ContextWindowError, Document, LimitError
+from ragkit import ConfigError, ContextWindowError, Document, LimitError, ModelError
 from ragkit.chains import MapReduceChain, MapRerankChain, RefineChain, StuffChain, SummarizeChain
 from ragkit.chains.choice import get_chain
 from ragkit.chains.extractive import NOT_FOUND
@@ -54,7 +54,7 @@ def test_a_citation_survives_with_its_page(chain):
 
 @every_chain
 @pytest.mark.parametrize(
-    "reply", ["NO_ANSWER", " **NO_ANSWER**\n", "unanswerable", "I don't know.", ""]
+    "reply", ["NO_ANSWER", " **NO_ANSWER**\n", "unanswerable", "I don't know.", "Answer: NO_ANSWER"]
 )
 def test_every_chain_can_decline(chain, reply):
     answer = ask(chain(ScriptedModel(lambda request: reply)), [FILLER, FILLER])
@@ -169,6 +169,9 @@ def test_a_note_is_tied_to_its_passage_whatever_number_it_gives():
         "The earlier answer stands.",
         "The new context is not relevant, so the original answer remains unchanged. " * 4,
         "No changes are needed to my answer [1].",
+        "The original answer stands, as [2] is not relevant.",
+        "The passage is about shipping. NO_CHANGE",
+        "This passage is about shipping and does not change the answer.",
         "",
     ],
 )
@@ -180,10 +183,35 @@ def test_refine_keeps_the_answer_when_told_that_it_stands(remark):
 @pytest.mark.parametrize(
     "better", ["Two years [1], or three [2].", "The earlier answer stands, but add a year [2]."]
 )
-def test_refine_takes_a_better_answer(better):
-    assert (
-        ask(RefineChain(ScriptedModel(["Two years [1].", better])), [FACT, FILLER]).text == better
-    )
+def test_refine_takes_a_better_answer_or_an_addition(better):
+    text = ask(RefineChain(ScriptedModel(["Two years [1].", better])), [FACT, FILLER]).text
+    assert text == "Two years [1].\n" * ("stands" in better) + better
+
+
+def test_refine_keeps_a_cited_answer_over_a_groundless_one_and_says_so():
+    answer = ask(RefineChain(ScriptedModel(["Two years [1][2].", "All is well."])), [FACT, FILLER])
+    assert [citation.status for citation in answer.citations] == ["referenced", "invalid"]
+    assert answer.warnings[1].endswith("cites nothing: All is well.")
+
+
+@every_chain
+def test_silence_is_an_error_and_no_decline(chain):
+    with pytest.raises(ModelError, match="empty reply"):
+        ask(chain(ScriptedModel(lambda request: " ")), [FACT, FACT])
+
+
+@pytest.mark.parametrize(
+    ("reply", "declined"),
+    [
+        ("Based on the passages, I don't know.", True),
+        ("The passages do not say. They are about fees.", True),
+        ("Nothing there. NO_ANSWER", True),
+        ("Unanswerable questions are logged [1]", False),
+        ("The documents do not cover batteries. The warranty lasts two years.", False),
+    ],
+)
+def test_declines_in_a_models_own_words(reply, declined):
+    assert ask(StuffChain(ScriptedModel([reply])), [FACT]).abstained == declined
 
 
 def test_refine_streams_its_last_call_as_it_comes():
@@ -202,6 +230,8 @@ def test_refine_with_an_answer_that_outgrows_the_window_is_a_clear_error():
         (["Not stated here.", "Two.\n**Score:** 80", "Ten.\nScore: high"], "Two."),
         (["Ten.\nScore: 30", "Answer: Two. Score: 9/10", "Six.\nScore: 900"], "Two."),
         (["Ten.\nScore: 0", "Score: high\nTwo.", "I don't know.\nScore: 100"], "Two."),
+        (["Credit score: 650 [1]", "NO_ANSWER", "NO_ANSWER"], "Credit score: 650 [1]"),
+        (["Ten.\nScore: 5", "Answer:\nScore:\n90\nTwo.\nOr so.", "Six."], "Two.\nOr so."),
         (["Ten.", "The score: 3 to 1.\nScore: 0.7", "Six.\nScore: 60"], "The score: 3 to 1."),
     ],
 )

@@ -93,6 +93,14 @@ def test_each_as_csv_keeps_cells_as_text(folder, script, caplog):
     assert [answer["source"] for answer in answers] == ["gym.txt"]
 
 
+def test_each_goes_on_past_a_document_that_the_model_refuses(folder, script):
+    script(lambda prompt: openai.end("content_filter") if "rent" in prompt else "Yes [1]")
+    rows = csv.DictReader(
+        io.StringIO(ragkit("ask", write(folder, CONTRACTS), "Renew?", "--each", "--csv").stdout)
+    )
+    assert [row["status"] for row in rows] == ["failed", "referenced"]
+
+
 def test_summarize_a_file_or_a_folder_with_no_index(folder, script):
     script(lambda prompt: "Money is due [1].")
     write(folder, CONTRACTS | {"long.txt": "A line of little weight. " * 2000})

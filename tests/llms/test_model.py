@@ -141,3 +141,22 @@ def test_nothing_passes_when_moderation_fails(serve, waits, response):
     with pytest.raises(ModelError):
         (Moderation(base_url=serve(lambda seen: response).url) | model).invoke("Hi")
     assert model.requests == []
+
+
+@pytest.mark.parametrize(
+    ("pieces", "text"),
+    [
+        (["\n<th", "ink>Hm </th", "ink>", "\n", "Yes"], "Yes"),
+        (["<think>Hm"], ""),
+        (["<t", "d>"], "<td>"),
+        (["<t"], "<t"),
+    ],
+)
+def test_reasoning_between_tags_is_no_part_of_the_text(pieces, text):
+    assert "".join(Pieces("own", extra={"pieces": pieces}).stream("Hi")) == text
+
+
+def test_a_stream_that_is_not_being_read_holds_no_slot():
+    model = ScriptedModel(lambda request: "a b", concurrency=1)
+    stream = model.stream("Hi")
+    assert (next(stream), len(model.batch(["x", "y"])), next(stream)) == ("a", 2, " b")

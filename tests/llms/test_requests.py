@@ -7,7 +7,15 @@ from mocks import anthropic, ollama, openai
 from mocks.faulty import TEXT, sse
 from mocks.server import Response, in_turn
 
-from ragkit import ConfigError, ContextWindowError, Message, ParseError, Usage, get_model
+from ragkit import (
+    ConfigError,
+    ContextWindowError,
+    Message,
+    ModelError,
+    ParseError,
+    Usage,
+    get_model,
+)
 from ragkit.inference.hosted.addresses import ollama_address
 from ragkit.llms import ToolCall
 
@@ -242,3 +250,18 @@ def test_an_old_ollama_that_would_cut_is_never_sent_a_long_prompt(serve):
 def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, url):
     monkeypatch.setenv("OLLAMA_HOST", host)
     assert ollama_address(None, None, "m").url == url
+
+
+def test_a_refusal_that_cannot_be_met_is_not_sent_again_and_again(serve):
+    server = serve(lambda seen: Response({"error": {"message": "Bad response_format"}}, 400))
+    model = get_model("openai:m", base_url=server.url, extra={"response_format": {}})
+    with pytest.raises(ModelError, match="Bad response_format"):
+        model.invoke("Hi")
+    assert len(server.seen) == 1
+
+
+def test_a_server_that_is_still_loading_is_asked_its_window_again(serve):
+    listing = {"data": [{"id": "m", "max_model_len": 9000}]}
+    server = serve(in_turn("/models", Response(status=503), listing))
+    model = get_model("openai:m", base_url=server.url)
+    assert (model.context_window, model.context_window) == (4096, 9000)

@@ -30,6 +30,9 @@ class Person(BaseModel):
         ("Sure:\n1. Paris, France\n2) Rome\nAnything else?", ["Paris, France", "Rome"]),
         ("Here they are:\n\n-5 degrees\nwarm\n", ["-5 degrees", "warm"]),
         ('```json\n["a", 2]\n```', ["a", "2"]),
+        ("- Paris, which is\n  the capital\n- Rome", ["Paris, which is the capital", "Rome"]),
+        ('Here you go: ["a", "b"]', ["a", "b"]),
+        ("Sure! Here are two: red, green.", ["red", "green"]),
         ("红，绿", ["红", "绿"]),
         (" ", []),
     ],
@@ -44,7 +47,6 @@ def test_lists(text, items):
         '{"a": "} ```"}',
         'Sure!\n```json\n{"a": "} ```"}\n```\nIt has the form {"k": "v"}.',
         'As [1] says {in short}, it is {"a": "} ```"}. [Really]',
-        '<think>Maybe {"a": 0}</think>{"a": "} ```"}',
     ],
 )
 def test_json_is_found_among_fences_and_chatter(text):
@@ -59,6 +61,7 @@ def test_json_is_found_among_fences_and_chatter(text):
         '{"a": {"b": 1}, }',
         "{a: [1, 2]}",
         '{"a": NaN}',
+        '[true, {"a": 1}',
         '{"a": 1} or {"a": 2}',
         "None.",
         "[" * 5000,

@@ -167,3 +167,5 @@ def test_a_prompt_selector_goes_by_the_models_style():
         "Small 1",
         "Chat 1",
     ]
+    small = ScriptedModel(lambda request: request.text, style="small")
+    assert (dict | selector | small).invoke({}).text == "Small 1"

@@ -50,7 +50,9 @@ class Address:
 
     def redacted(self, text: str) -> str:
         """A server may echo the key in its complaint."""
-        for secret in (self.key, urlsplit(self.url).password or ""):
+        parts = urlsplit(self.url)
+        in_query = [field.partition("=")[2] for field in parts.query.split("&")]
+        for secret in (self.key, parts.password or "", *in_query):
             if len(secret) >= 6:  # a placeholder such as "x" would blot out ordinary words
                 text = text.replace(secret, "***")
         return text

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ragkit.core.errors import ContextWindowError, ModelError
+from ragkit.core.errors import ContextWindowError, LimitError, ModelError
 from ragkit.inference.hosted.addresses import Address
 
 _LONGEST_WAIT = 120
@@ -39,7 +39,7 @@ class TransientError(ModelError):
 
 
 class UnreachableError(TransientError):
-    """No server answers."""
+    """No server answers, or it is too busy to."""
 
 
 class RejectedError(ModelError):
@@ -50,10 +50,20 @@ class RejectedError(ModelError):
         self.complaint = complaint
 
 
+class AccessError(ModelError):
+    """No call to this model can work: the key, the credit, the name or the address is wrong."""
+
+
+def fails_every_call(error: Exception) -> bool:
+    """As against an error that one input brought about."""
+    of_a_model = isinstance(error, ModelError | LimitError)
+    return isinstance(error, AccessError | UnreachableError) or not of_a_model
+
+
 def wait_before_retry(error: TransientError, failures: int, retries: int) -> float:
     """Seconds to wait after so many failures. Raises the error if it is time to give up."""
     if error.wait is not None and error.wait > _LONGEST_WAIT:
-        raise ModelError(f"{error} It asks for a wait of {error.wait:,.0f} seconds.") from error
+        raise AccessError(f"{error} It asks for a wait of {error.wait:,.0f} seconds.") from error
     if failures > retries:
         raise error
     backoff = min(0.5 * 2.0 ** min(failures - 1, 4), 8) * random.uniform(0.75, 1)
@@ -71,24 +81,27 @@ def explain(
     # DashScope says insufficient_quota when it only throttles.
     throttled = address.host.endswith("aliyuncs.com") and "insufficient_quota" in whole
     if status == 402 or (_NO_CREDIT.search(whole) and not throttled):
-        return ModelError(f"The account at {server} is out of credit {said}. Check its billing.")
+        return AccessError(f"The account at {server} is out of credit {said}. Check its billing.")
     if status == 401 or (status in (400, 403) and _WRONG_KEY.search(whole)):
         what = "refused the key" if address.key else "needs a key"
-        return ModelError(f"{server} {what} {said}. {address.key_hint}.")
+        return AccessError(f"{server} {what} {said}. {address.key_hint}.")
     if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
         return ContextWindowError(
             f"The input is too long for {model} {said}. Shorten it, or use a larger window."
         )
     if status == 404 or "model_not_found" in whole:
-        return ModelError(f"{server} does not know the model {model} {said}. {address.model_hint}.")
+        return AccessError(
+            f"{server} does not know the model {model} {said}. {address.model_hint}."
+        )
     if status == 403:
-        return ModelError(f"{server} denies access to {model} {said}. {address.key_hint}.")
+        return AccessError(f"{server} denies access to {model} {said}. {address.key_hint}.")
     if 300 <= status < 400:
-        return ModelError(f"{server} redirects elsewhere {said}. Give the final address instead.")
+        return AccessError(f"{server} redirects elsewhere {said}. Give the final address instead.")
     passing = status in (408, 409, 429) or status >= 500 or (status == 200 and _BUSY.search(whole))
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
         what = "limits the rate of calls to" if status == 429 else "failed to run"
-        return TransientError(f"{server} {what} {model} {said}. Try again later.", _wait(headers))
+        kind = UnreachableError if status in (429, 503) else TransientError
+        return kind(f"{server} {what} {model} {said}. Try again later.", _wait(headers))
     return RejectedError(f"{server} refused the request for {model} {said}.", whole)
 
 

@@ -20,7 +20,7 @@ completion:
     {context}
     Question: {question}
     Answer:
-# Told how to cite or decline, a small model answers worse.
+# A small model cannot keep to rules on citing or declining, and they distract it.
 small:
   template: |-
     Answer the question from the context.
