@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ragkit.agents.kind import THE_TOOL, Action
@@ -13,7 +14,7 @@ from ragkit.core.events import Run, ToolFinished, ToolStarted
 from ragkit.core.messages import ToolCall
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import together, until
-from ragkit.tools.tool import Tool, ToolError
+from ragkit.tools.tool import Tool
 
 Approve = Callable[[ToolCall], bool | Awaitable[bool]]
 
@@ -25,9 +26,10 @@ _UNFINISHED = "It had not finished when time ran out, and may still take effect.
 @dataclass
 class _Job:
     call: ToolCall
-    tool: Tool | None = None
+    tool: Tool | None = None  # None if it is not to run
+    checked: object = None
     value: object = None
-    fault: str = _UNFINISHED
+    fault: str = "Time ran out before it was run."
     seconds: float = 0
 
 
@@ -38,31 +40,27 @@ class Actor:
         self._tools = {tool.name: tool for tool in tools}
         self._approve = None if approve is None else Runnable.of(approve)
         self._outputs = outputs
-        self._last: list[Step] = []
+        self._fresh: list[_Job] = []  # the last decision's calls whose results still hold
         self.repeated = False
 
     def act(
         self, actions: Sequence[Action], deadline: float | None
     ) -> Run[list[tuple[ToolCall, Step]]]:
-        jobs = []
-        for action in actions:
-            jobs.append(job := (yield from self._prepared(action)))
-            yield ToolStarted(job.call)
+        jobs = list(map(self._job, actions))
+        for number, job in enumerate(jobs):
+            self._spare_if_repeated(job, jobs[:number])
         # Tools that change things go one by one, in the order that the model gave.
         at_once = 1 if any(job.tool and job.tool.side_effects for job in jobs) else _AT_ONCE
-        try:
-            yield from until(together((_carry_out(job) for job in jobs), at_once), deadline)
-        except TimeoutError:
-            for job in jobs:
-                job.tool = None  # so that none starts from now on
+        with suppress(TimeoutError):
+            runs = (self._carry_out(job, deadline) for job in jobs)
+            yield from until(together(runs, at_once), deadline)
+        self._fresh = [job for job in jobs if not job.fault]
         done = [(job.call, self._step(job)) for job in jobs]
-        self._last = [step for _, step in done]
         for job, (call, step) in zip(jobs, done, strict=True):
             yield ToolFinished(call, step.output, step.failed, job.seconds)
         return done
 
-    def _prepared(self, action: Action) -> Run[_Job]:
-        """A job that has its tool may run. One that has none has its result already."""
+    def _job(self, action: Action) -> _Job:
         id, tool = action.id or f"call_{os.urandom(6).hex()}", self._find(action.tool)
         given = {"input": action.input} if isinstance(action.input, str) else action.input
         if tool is None:
@@ -70,16 +68,36 @@ class Actor:
             return _Job(ToolCall(action.tool, given, id), fault=fault)
         try:
             given = tool.arguments(action.input)
-            tool.checked(given)
-        except ToolError as error:
-            return _Job(ToolCall(tool.name, given, id), fault=str(error))
-        call = ToolCall(tool.name, given, id)
-        if any((s.tool, s.arguments, s.failed) == (tool.name, given, False) for s in self._last):
-            self.repeated = True
-            return _Job(call, value=_AGAIN, fault="")
-        if tool.side_effects and self._approve and (yield from self._approve.run(call)) is not True:
-            return _Job(call, fault="The user did not approve this call, so it was not run.")
-        return _Job(call, tool)
+            return _Job(ToolCall(tool.name, given, id), tool, tool.checked(given))
+        except Exception as error:  # a validator of the user's may raise anything
+            return _Job(ToolCall(tool.name, given, id), fault=_told(error))
+
+    def _spare_if_repeated(self, job: _Job, beside: Sequence[_Job]) -> None:
+        for earlier in reversed(
+            [*self._fresh, *beside] if job.tool and not job.tool.repeatable else []
+        ):
+            if (earlier.call.name, earlier.checked) == (job.call.name, job.checked):
+                job.tool, job.value, job.fault, self.repeated = None, _AGAIN, "", True
+            if job.tool is None or (earlier.tool and earlier.tool.side_effects):
+                return
+
+    def _carry_out(self, job: _Job, deadline: float | None) -> Run[None]:
+        tool = job.tool
+        ask = self._approve if tool and tool.side_effects else None
+        if ask and (yield from ask.run(job.call)) is not True:
+            tool, job.fault = None, "The user did not approve this call, so it was not run."
+        yield ToolStarted(job.call)  # a run that was cancelled ends here
+        if tool is None or (deadline and time.monotonic() >= deadline):
+            return
+        started, job.fault = time.perf_counter(), _UNFINISHED
+        try:
+            job.value = yield from tool.run(job.call.arguments)
+            job.fault = ""
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:  # sys.exit, or a cancelled task within the tool, too
+            job.fault = _told(error)
+        job.seconds = time.perf_counter() - started
 
     def _find(self, name: str) -> Tool | None:
         if name == THE_TOOL and len(self._tools) == 1:
@@ -90,19 +108,14 @@ class Actor:
         return self._tools.get(name) or next(alike, None)
 
     def _step(self, job: _Job) -> Step:
-        fault = job.fault
-        output = self._outputs.shown(f"Error: {fault}" if fault else job.value, job.call.name)
-        return Step(job.call.name, job.call.arguments, output, bool(fault))
+        name, arguments, fault = job.call.name, job.call.arguments, job.fault
+        if not fault:
+            try:
+                return Step(name, arguments, self._outputs.shown(job.value, name))
+            except Exception as error:  # as from a generator, which runs only now
+                fault = _told(error)
+        return Step(name, arguments, self._outputs.shown(f"Error: {fault}", name), failed=True)
 
 
-def _carry_out(job: _Job) -> Run[None]:
-    if (tool := job.tool) is None:
-        return
-    started = time.perf_counter()
-    try:
-        job.value = yield from tool.run(job.call.arguments)
-        job.fault = ""
-    except (Exception, SystemExit) as error:
-        kind = "" if isinstance(error, RagkitError) else f"{type(error).__name__}: "
-        job.fault = f"{kind}{error}" or type(error).__name__
-    job.seconds = time.perf_counter() - started
+def _told(error: BaseException) -> str:
+    return str(error) if isinstance(error, RagkitError) else f"{type(error).__name__}: {error}"

@@ -1,6 +1,8 @@
 """An agent's settings. Each run keeps its state in a loop of its own, so threads may share one."""
 
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +17,7 @@ from ragkit.chains.follow_ups import by_rule
 from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import quietly
+from ragkit.core.runs import quietly, until
 from ragkit.core.turns import Turn, TurnInput
 from ragkit.llms import Model, get_model
 from ragkit.prompts import Prompt
@@ -74,12 +76,27 @@ class Agent(Runnable[TurnInput, AgentResult]):
         else:
             self._planner = PipedPlanner(Runnable.of(model), self.tools)
 
+    @property
+    def side_effects(self) -> bool:
+        """As a tool of another agent, it has those of its own tools."""
+        return any(tool.side_effects for tool in self.tools)
+
     def run(self, input: TurnInput, /) -> Run[AgentResult]:
-        turn = Turn.of(input)
+        turn, seconds = Turn.of(input), self._limits.max_seconds
+        deadline = seconds and time.monotonic() + seconds
         outputs = Outputs(max(self._planner.room // _RESULTS_IN_A_WINDOW, _LEAST_ROOM))
-        loop = Loop(self._planner, Actor(self.tools, self._approve, outputs), outputs, self._limits)
+        loop = Loop(
+            self._planner,
+            Actor(self.tools, self._approve, outputs),
+            outputs,
+            self._limits,
+            deadline,
+        )
         if self._retriever:
-            hits = yield from quietly(self._retriever.run(by_rule(turn.text, turn.history)))
-            if hits:
-                turn = replace(turn, text=f"{outputs.shown(hits, 'the retriever')}\n\n{turn.text}")
+            with suppress(TimeoutError):  # the loop then stops at once, and says why
+                search = quietly(self._retriever.run(by_rule(turn.text, turn.history)))
+                if hits := (yield from until(search, deadline)):
+                    turn = replace(
+                        turn, text=f"{outputs.shown(hits, 'the retriever')}\n\n{turn.text}"
+                    )
         return (yield from loop.run(turn))

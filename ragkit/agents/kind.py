@@ -46,9 +46,9 @@ class AgentKind(OutputParser[Decision]):
         """A tool's result, as the model is shown it."""
         return f"Observation: {result}"
 
-    def answer_start(self, text: str) -> int | None:
-        """Where the answer begins in a reply that is still coming, once that is certain."""
-        return None
+    def answer_so_far(self, text: str) -> str:
+        """What is certain of the answer, in a reply that is still coming. It is streamed."""
+        return ""
 
     def _apply(self, reply: Parsable, /) -> Decision:
         decision = self.parse(text_of(reply))
@@ -75,8 +75,8 @@ class ToolCalls(AgentKind):
             raise ParseError("The reply is empty. Call a tool, or answer.")
         return Decision(answer=text.strip())
 
-    def answer_start(self, text: str) -> int | None:
-        return 0 if len(text) > 200 else None  # a shorter text may be the preface to a call
+    def answer_so_far(self, text: str) -> str:
+        return text if len(text) > 200 else ""  # a shorter text may be the preface to a call
 
     def _apply(self, reply: Parsable, /) -> Decision:
         if not (isinstance(reply, Message) and (calls := reply.tool_calls[: self._most])):

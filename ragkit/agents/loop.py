@@ -12,7 +12,7 @@ from ragkit.agents.results import AgentResult, Step, StopReason
 from ragkit.chains.checking import check_citations
 from ragkit.core.answers import Citation
 from ragkit.core.errors import ContextWindowError, ParseError
-from ragkit.core.events import Retrying, Run, TextDelta
+from ragkit.core.events import Notice, Retrying, Run, TextDelta
 from ragkit.core.messages import Message, ToolCall
 from ragkit.core.runs import Tally, until
 from ragkit.core.turns import Turn
@@ -32,12 +32,17 @@ class Limits:
 
 class Loop:
     def __init__(
-        self, planner: Planner | PipedPlanner, actor: Actor, outputs: Outputs, limits: Limits
+        self,
+        planner: Planner | PipedPlanner,
+        actor: Actor,
+        outputs: Outputs,
+        limits: Limits,
+        deadline: float | None,
     ) -> None:
         self._planner, self._actor, self._outputs, self._limits = planner, actor, outputs, limits
-        self._deadline = limits.max_seconds and time.monotonic() + limits.max_seconds
+        self._deadline = deadline
         self._scratchpad, self._tally = Scratchpad(), Tally()
-        self._speech = Speech(planner.kind.answer_start)
+        self._speech = Speech(planner.kind.answer_so_far)
         self._steps: list[Step] = []
         self._log: list[Message] = []
 
@@ -56,10 +61,8 @@ class Loop:
             if spent := self._spent():
                 return spent, ""
             try:
-                planning = self._planner.plan(
-                    turn, self._scratchpad, (yield from self._new_speech())
-                )
-                decision = yield from until(planning, self._deadline)
+                speech = yield from self._new_speech()
+                decision = yield from until(self._plan(turn, speech), self._deadline)
             except TimeoutError:
                 return "max_seconds", ""
             except ContextWindowError:
@@ -77,6 +80,19 @@ class Loop:
                 return self._spent() or "max_errors", ""
         return self._spent() or "max_steps", ""
 
+    def _plan(self, turn: Turn, speech: Speech) -> Run[Decision]:
+        """One turn's long results must not shut a session for good."""
+        lean = [m for m in turn.history if m.role != "tool" and not m.tool_calls]
+        try:
+            return (yield from self._planner.plan(turn, self._scratchpad, speech))
+        except ContextWindowError:
+            if len(lean) == len(turn.history):
+                raise
+        yield Notice("Earlier turns' tool results did not fit the window, and were left out.")
+        return (
+            yield from self._planner.plan(replace(turn, history=lean), self._scratchpad, speech)
+        )
+
     def _spent(self) -> StopReason | None:
         usage, most = self._tally.usage, self._limits.max_tokens
         if self._deadline and time.monotonic() >= self._deadline:
@@ -86,7 +102,7 @@ class Loop:
     def _new_speech(self) -> Run[Speech]:
         if self._speech.spoken:  # a long preface to a tool call passed for the answer
             yield TextDelta("\n\n")
-        self._speech = Speech(self._planner.kind.answer_start)
+        self._speech = Speech(self._planner.kind.answer_so_far)
         return self._speech
 
     def _correct(self, error: ParseError) -> Run[None]:

@@ -1,6 +1,7 @@
 """Turns what a tool returns into text for the model. Documents become numbered passages."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -80,6 +81,11 @@ class Outputs:
         self.warnings += [warning] * (warning not in self.warnings)
 
 
+def unnumbered(output: str) -> str:
+    """An earlier turn's result, whose numbers now stand for other passages."""
+    return re.sub(r'<passage number="\d+"', "<passage", output).replace(HOW_TO_CITE, "").strip()
+
+
 def shortened(text: str, tokens: int) -> str:
     head = text[: 8 * tokens]
     while (size := estimate_tokens(head)) > tokens:
@@ -94,7 +100,7 @@ def _as_text(value: object) -> str:
         return clean(str(value or "").strip()) or "Done, with nothing to report."
     try:
         plain = to_jsonable_python(value, fallback=str)
-    except ValueError:  # bytes that are no text, or a structure that holds itself
+    except UnicodeError:  # bytes that are no text
         plain = repr(value)
     return (
         "Nothing was found."

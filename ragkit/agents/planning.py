@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ragkit.agents.kind import Action, AgentKind, Decision, ToolCalls, listed
+from ragkit.agents.outputs import unnumbered
 from ragkit.chains.markers import without_markers
 from ragkit.core.errors import ConfigError
 from ragkit.core.events import Draft, Event, ModelFinished, Run, TextDelta
@@ -36,8 +37,8 @@ class Scratchpad:
 class Speech:
     """Streams the part of a reply that is the answer. All the rest is a draft."""
 
-    def __init__(self, start: Callable[[str], int | None]) -> None:
-        self._start, self._text = start, ""
+    def __init__(self, answer_so_far: Callable[[str], str]) -> None:
+        self._answer_so_far, self._text = answer_so_far, ""
         self.spoken = ""
         self.reply: Reply | None = None
 
@@ -48,8 +49,7 @@ class Speech:
             yield event
             return
         self._text += event.text
-        start = self._start(self._text)
-        news = "" if start is None else self._text[start:].strip().removeprefix(self.spoken)
+        news = self._answer_so_far(self._text).strip()[len(self.spoken) :]
         self.spoken += news
         yield TextDelta(news) if news else Draft(event.text)
 
@@ -84,6 +84,10 @@ class Planner:
         return self.kind.invoke(reply)
 
     def _opening(self, turn: Turn, instructions: str, *, native: bool) -> list[Message]:
+        if unused := sorted(
+            turn.values.keys() - set(self._system._names() if self._system else ())
+        ):
+            raise ConfigError(f"The agent's system message has no use for {unused}. Leave it out.")
         own = self._system.format_messages(**_values(turn)) if self._system else []
         noted = [message for message in turn.history if message.role == "system"]
         system = "\n\n".join(filter(None, [*(m.text for m in (*own, *noted)), instructions]))
@@ -146,6 +150,18 @@ def _values(turn: Turn) -> dict[str, Any]:
 
 
 def _earlier(history: Sequence[Message], native: bool) -> list[Message]:
-    """Earlier turns numbered other passages. And only a model that has tools takes tool calls."""
-    kept = [m for m in history if native or not (m.role == "tool" or m.tool_calls)]
-    return [replace(m, text=without_markers(m.text)) if m.role == "assistant" else m for m in kept]
+    """Earlier turns numbered other passages. A model with no tools gets their results as text."""
+    names = {call.id: call.name for message in history for call in message.tool_calls}
+    kept: list[Message] = []
+    for message in history:
+        if message.role == "assistant" and (native or not message.tool_calls):
+            kept.append(replace(message, text=without_markers(message.text)))
+        elif message.role == "tool" and native:
+            kept.append(replace(message, text=unnumbered(message.text)))
+        elif message.role == "tool":
+            result = f"({names.get(message.tool_call_id)} gave: {unnumbered(message.text)})"
+            asked = [kept.pop().text] if kept and kept[-1].role == "user" else []
+            kept.append(Message("user", "\n\n".join([*asked, result])))
+        elif message.role != "assistant":
+            kept.append(message)
+    return kept

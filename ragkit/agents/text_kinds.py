@@ -1,8 +1,10 @@
 """The kinds that need no native tool calls, in formats that models have met in training."""
 
+import ast
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ragkit.agents.kind import THE_TOOL, Action, AgentKind, Decision, listed
 from ragkit.core.errors import ConfigError, ParseError
@@ -26,6 +28,15 @@ def _unquoted(text: str) -> str:
     return wrapped[2].replace(f"\\{wrapped[1]}", wrapped[1]) if wrapped else text
 
 
+def _keywords_as_json(arguments: str) -> str:
+    """`text="hello"`, from an action that was written as a call."""
+    with suppress(SyntaxError, TypeError, ValueError):
+        call = ast.parse(f"f({arguments})", mode="eval").body
+        if isinstance(call, ast.Call) and call.keywords and not call.args:
+            return json.dumps({word.arg: ast.literal_eval(word.value) for word in call.keywords})
+    return arguments
+
+
 def _answer(text: str, reply: str) -> Decision:
     if not text.strip():
         raise ParseError("The final answer is empty.", reply)
@@ -38,7 +49,11 @@ class ReAct(AgentKind):
     _ACTION = re.compile(_label("Action"), re.M | re.I)
     _INPUT = re.compile(r"[*_]*Action\s*\d*\s*Input\s*\d*[*_]*\s*:(?:\*\*|__)?", re.I)
     _FINAL = re.compile(_label("Final Answer"), re.M | re.I)
-    _INVENTED = re.compile(_label("(?:Observation|Final Answer|Thought|Action)"), re.M | re.I)
+    _INVENTED = re.compile(
+        r"```.*?```|^(?P<label>\**(Observation|Final Answer|Thought|Action) ?\d*\**:)", re.M | re.S
+    )
+    _NEXT_ROUND = re.compile(r"\n\s*(Question:.*\n\s*)?(Thought|Observation):")
+    _UNSURE = re.compile(r"\n\s*(Question:|Thought:|Observation:|[QTO][a-z]{0,10}\Z)|\*+\Z")
 
     def get_format_instructions(self) -> str:
         return (
@@ -49,20 +64,26 @@ class ReAct(AgentKind):
         )
 
     def parse(self, text: str) -> Decision:
-        if start := self.answer_start(text):
-            return _answer(text[start:], text)
+        if start := self._answer_start(text):
+            answer = self._NEXT_ROUND.split(text[start:])[0].strip()
+            return _answer(answer.removesuffix("**") if answer.count("**") % 2 else answer, text)
         if not (action := self._ACTION.search(text)):
             raise ParseError("The reply has neither `Action:` nor `Final Answer:`.", text)
-        rest = _before(self._INVENTED, text[action.end() :])
+        labels = (f for f in self._INVENTED.finditer(text, action.end()) if f["label"])
+        rest = text[action.end() : next((label.start() for label in labels), None)].strip()
         name, *given = self._INPUT.split(rest, maxsplit=1)
         if called := not given and re.fullmatch(r"([\w-]+)[(\[](.*)[)\]]", name, re.S):
-            name, given = called[1], [called[2]]
+            name, given = called[1], [_keywords_as_json(called[2])]
         name = name.strip(" \n`*\"'[].,")
         if name.lower() in ("none", "n/a", "") and (final := self._FINAL.search(text)):
             return _answer(text[final.end() :], text)
         return Decision([Action(name, _unquoted("".join(given)))], said=text[: action.end()] + rest)
 
-    def answer_start(self, text: str) -> int | None:
+    def answer_so_far(self, text: str) -> str:
+        start = self._answer_start(text)
+        return self._UNSURE.split(text[start:])[0] if start else ""
+
+    def _answer_start(self, text: str) -> int | None:
         final = self._FINAL.search(text)
         settled = final and len(text) > final.end() and text[final.end() :] not in ("*", "_")
         return (
@@ -127,7 +148,7 @@ class Xml(AgentKind):
         )
 
     def parse(self, text: str) -> Decision:
-        if start := self.answer_start(text):
+        if start := self._answer_start(text):
             return _answer(text[start:].partition("</final_answer>")[0], text)
         if not (found := self._TOOL.search(text)):
             raise ParseError(
@@ -140,9 +161,13 @@ class Xml(AgentKind):
     def observation(self, result: str) -> str:
         return f"<observation>{result.replace('</observation', '&lt;/observation')}</observation>"
 
-    def answer_start(self, text: str) -> int | None:
-        before, tag, _ = text.partition("<final_answer>")
-        return len(before + tag) if tag and "<tool>" not in before else None
+    def answer_so_far(self, text: str) -> str:
+        start = self._answer_start(text)
+        return text[start:].partition("<")[0] if start else ""
+
+    def _answer_start(self, text: str) -> int | None:
+        tag = re.search(r"(?:^|[.!?:>])\s*<final_answer>", text, re.M)
+        return tag.end() if tag and "<tool>" not in text[: tag.start()] else None
 
 
 class SelfAsk(AgentKind):
@@ -151,7 +176,9 @@ class SelfAsk(AgentKind):
     stop = ("\nIntermediate answer:",)
 
     _FOLLOW_UP = re.compile(_label("Follow[ -]?up") + r"(\S.*)", re.M | re.I)
-    _FINAL = re.compile(r"(?:So,? )?the final answer is(?::|\s(?=[^:]))\s*|Final answer:", re.I)
+    _FINAL = re.compile(
+        r"(?:the final answer is|final answer):|\bSo,? the final answer is\s(?=[^:])", re.I
+    )
 
     def render(self, tools: Sequence[Tool]) -> str:
         if len(tools) != 1:
@@ -170,7 +197,7 @@ class SelfAsk(AgentKind):
         )
 
     def parse(self, text: str) -> Decision:
-        if start := self.answer_start(text):
+        if start := self._answer_start(text):
             return _answer(text[start:], text)
         if not (found := self._FOLLOW_UP.search(text)):
             raise ParseError(
@@ -181,6 +208,10 @@ class SelfAsk(AgentKind):
     def observation(self, result: str) -> str:
         return f"Intermediate answer: {result}"
 
-    def answer_start(self, text: str) -> int | None:
+    def answer_so_far(self, text: str) -> str:
+        start = self._answer_start(text)
+        return text[start:] if start else ""
+
+    def _answer_start(self, text: str) -> int | None:
         final = self._FINAL.search(text)
         return final.end() if final and not self._FOLLOW_UP.search(text, 0, final.start()) else None

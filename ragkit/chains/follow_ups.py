@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ragkit.chains.markers import without_markers
+from ragkit.chains.questions import kind_of
 from ragkit.core.events import Run
 from ragkit.core.messages import Message, as_line
 from ragkit.core.runs import quietly
@@ -26,7 +27,7 @@ _SAME_AGAIN = re.compile(
 )
 _PRONOUN = re.compile(
     r"\b(?:(?P<person>he|she|him|(?P<theirs>his|her))|(?P<its>its|their)|they|them"
-    r"|it(?! (is )?(\w+ ){1,2}(to|that)\b)"
+    r"|(?<!time is )(?<!day is )it(?! (is )?(\w+ ){1,2}(to|that|if|for \w+ to)\b)"
     r"|(?<=is |do |es |as )th(is|at)|th(is|at|ose|ese)(?=\W*$))\b"
 )
 _NAME = re.compile(r"[A-Z][\w.'’-]*( [A-Z][\w.'’-]*){0,3}")
@@ -47,32 +48,36 @@ def full_question(turn: Turn, model: Model | None) -> Run[str]:
 
 def by_rule(question: str, history: Sequence[Message]) -> str:
     """For English: a pronoun, or `what about X`, is settled from the question before."""
-    earlier, answer = "", ""
+    earlier, subject, answer = "", "", ""
     for message in history:
         if message.role == "user":
-            earlier = _completed(message.text, earlier, answer)
+            earlier, subject = _completed(message.text, earlier, subject, answer)
         elif message.role == "assistant":
             answer = message.text
-    return _completed(question, earlier, answer)
+    return _completed(question, earlier, subject, answer)[0]
 
 
-def _completed(question: str, earlier: str, answer: str) -> str:
-    if not (subjects := _subjects(earlier)):
-        return question
-    start, end = max(reversed(subjects), key=lambda span: earlier.count(" ", *span))
+def _completed(question: str, earlier: str, subject: str, answer: str) -> tuple[str, str]:
+    """The full question, and what it is about."""
+    spans = _subjects(question) if kind_of(question) != "statement" or "?" in question else []
+    own = max((question[a:b] for a, b in reversed(spans)), key=lambda s: s.count(" "), default="")
+    if not subject:
+        return question, own
     again = _SAME_AGAIN.fullmatch(question)
     if again and len(new := _subjects(again[1])) == 1 and len(again[1].split()) <= 4:
-        return earlier[:start] + again[1][slice(*new[0])] + earlier[end:]
+        other = again[1][slice(*new[0])]
+        return earlier.replace(subject, other, 1), other
     pronoun = _PRONOUN.search(question)
     if (
         not pronoun
         or sum(len(question[a:b].split()) for a, b in _subjects(question[: pronoun.start()])) > 1
     ):
-        return question  # it has no pronoun, or names what that stands for
+        return question, own  # it has no pronoun, or names what that stands for
     name = pronoun["person"] and _NAME.fullmatch(answer.strip(" ."))
-    subject = name[0] if name else earlier[start:end]
+    subject = name[0] if name else subject
     owns = pronoun["its"] or (pronoun["theirs"] and _WORD.search(question, pronoun.end()))
-    return question[: pronoun.start()] + subject + "'s" * bool(owns) + question[pronoun.end() :]
+    words = subject + "'s" * bool(owns)
+    return question[: pronoun.start()] + words + question[pronoun.end() :], subject
 
 
 def _subjects(question: str) -> list[tuple[int, int]]:

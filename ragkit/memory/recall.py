@@ -6,14 +6,19 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from ragkit.core.documents import Document
 from ragkit.core.errors import require_count
 from ragkit.core.messages import Message, as_line
 from ragkit.core.threads import Once
 from ragkit.embeddings.choice import EmbedderChoice, get_embedder
+from ragkit.embeddings.diversity import most_varied
 from ragkit.indexes import FaissStore
 from ragkit.loaders import SentenceSplitter
 from ragkit.memory.history import History
+
+_CANDIDATES = 100
 
 
 class Recall:
@@ -52,7 +57,11 @@ class Recall:
         store = self._store()
         vector = store.embed_query(text)
         with store.view({"source": {"$in": wanted}}) as view:
-            hits = [hit for hit in view.by_vector(vector, self._k) if hit.score >= self._min_score]
+            near = [h for h in view.by_vector(vector, _CANDIDATES) if h.score >= self._min_score]
+            vectors = np.array(view.vectors(near))
+        # The times that the user asked about a fact are nearer than the time that they told it.
+        scores = [hit.score for hit in near]
+        hits = [near[index] for index in most_varied(vectors, scores, self._k, 0.6)] if near else []
         return [hit.text for hit in sorted(hits, key=lambda h: (wanted.index(h.source), h.start))]
 
     def _catch_up(self, owner: str, turns: dict[str, str]) -> None:

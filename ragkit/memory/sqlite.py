@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ragkit.core.errors import StoreError
+from ragkit.core.errors import ConfigError, StoreError
 from ragkit.core.messages import Message, from_record, to_record
 from ragkit.memory.history import History
 
@@ -32,6 +32,8 @@ class SqliteHistory(History):
         self, path: str | os.PathLike[str], id: str = "default", *, user: str | None = None
     ) -> None:
         super().__init__(id, user=user)
+        if path in (":memory:", ""):
+            raise ConfigError("SqliteHistory takes a file. For none, use InMemoryHistory().")
         self._path = Path(path).expanduser().resolve()
         with self._transaction("DEFERRED") as connection:
             is_new = self._is_new(connection)

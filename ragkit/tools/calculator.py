@@ -3,7 +3,9 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 from ragkit.tools.tool import ToolError
@@ -20,6 +22,13 @@ def _power(base: Number, exponent: Number) -> Any:
     if abs(base) > 1 and exponent * math.log10(abs(base)) > _MOST_DIGITS:
         raise OverflowError
     return base**exponent
+
+
+def _round(number: Number, digits: int = 0) -> Number:
+    """As people do, a half goes up. Python's goes to the even digit."""
+    scale = Fraction(10) ** operator.index(digits)
+    size = math.floor(abs(Fraction(str(number))) * scale + Fraction(1, 2)) / scale
+    return (float(size) if digits > 0 else int(size)) * (-1 if number < 0 else 1)
 
 
 def _bounded(function: Callable[..., Any], place: int, bound: int) -> Callable[..., Any]:
@@ -52,7 +61,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
     "pow": _power,
-    "round": _bounded(round, 1, _MOST_DIGITS),
+    "round": _bounded(_round, 1, 100),
     "factorial": _bounded(math.factorial, 0, _MOST_DIGITS),
 }
 _CONSTANTS = {"pi": math.pi, "e": math.e}
@@ -68,6 +77,8 @@ def calculator(expression: str) -> Number:
     try:
         if len(expression) > _LONGEST_EXPRESSION:
             raise ValueError(f"it is over {_LONGEST_EXPRESSION} characters long")
+        if re.search(r"%\s*[-+]", expression):
+            raise ValueError("% is the remainder, so write a percentage as /100")
         value = _value(ast.parse(expression.translate(_AS_TYPED).strip(" ="), mode="eval").body)
     except OverflowError:
         raise ToolError("The result is too large to work out.") from None

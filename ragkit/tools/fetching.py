@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from ragkit.core.errors import ConfigError, require_count, require_seconds
+from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import finish, until
 from ragkit.loaders.decoding import decode
@@ -35,7 +35,10 @@ class Fetched:
 
     def text(self) -> str:
         """The body as text, or an error with its start if the status tells of a failure."""
-        text = decode(self.body, self.url, self.charset).text
+        try:
+            text = decode(self.body, self.url, self.charset).text
+        except LoadError as error:
+            raise ToolError(f"{self.url} is no text, but {self.media_type or 'binary'}.") from error
         if self.status >= 400:
             raise ToolError(f"The server answered HTTP {self.status}: {text[:500]}")
         return text or f"HTTP {self.status}, with no body."
@@ -108,6 +111,8 @@ class Fetcher:
                 finally:
                     response.close()
                 request = response.next_request
+                if request.method != method and response.status_code != 303:  # 303 follows success
+                    raise ToolError(f"{url} has moved to {request.url}, and nothing was changed.")
                 self.require_listed(request.url)
                 if (request.url.scheme, request.url.netloc) != (first.scheme, first.netloc):
                     for name in self._headers:  # they may hold a key
@@ -136,11 +141,16 @@ def host_of(url: str) -> str:
     """The one host and port of a URL that the user gave."""
     try:
         parts = urlsplit(url)
-        if parts.scheme in _PORTS and parts.hostname and "@" not in parts.netloc:
+        if (
+            parts.scheme in _PORTS
+            and parts.hostname
+            and "@" not in parts.netloc
+            and not parts.query
+        ):
             return parts.netloc if parts.port else f"{parts.netloc}:{_PORTS[parts.scheme]}"
     except ValueError:
         pass
-    raise ConfigError("Give a whole URL, such as https://example.com/api, with no user name.")
+    raise ConfigError("Give a whole URL, such as https://example.com/api, with no user or query.")
 
 
 def _parsed_host(entry: str) -> tuple[str, int | None]:

@@ -4,45 +4,33 @@ import csv
 import datetime
 import io
 import re
+import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import LoadError
 from ragkit.loaders.decoding import decode
+from ragkit.tools.columns import Column, typed_column
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_NO_VALUE = {"na", "n/a", "#n/a", "null", "nan", "-"}  # only among numbers: NA is also Namibia
-_AMOUNT = re.compile(
-    r"(?P<sign>[-+]?)(?P<before>[$€£¥]?) ?(?P<digits>[\d.,]+(?:[eE][-+]?\d+)?)\s?(?P<after>[%€]?)"
-)
-_POINT = re.compile(r"(0|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?([eE][-+]\d+)?")
-_SWAP = str.maketrans(".,", ",.")
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: str
-    values: Sequence[Any]
-    remark: str = ""
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.I)
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str
-    columns: Sequence[Column]
-    title: str  # whatever stood above the header
+    columns: Mapping[str, Column]
+    remark: str
 
 
-def read_sheets(path: Path) -> Iterator[Sheet]:
+def read_sheets(path: Path, decimal: str | None) -> Iterator[Sheet]:
     is_workbook = path.suffix.lower() in _WORKBOOKS
-    for name, rows, decimal_comma in _workbook(path) if is_workbook else _text_table(path):
-        rows = [row for row in rows if any(cell != "" for cell in row)]
-        if rows:
-            yield _sheet(name, rows, decimal_comma)
+    for name, rows, semicolons in _workbook(path) if is_workbook else _text_table(path):
+        if rows := [row for row in rows if any(cell != "" for cell in row)]:
+            yield _sheet(name, rows, decimal == "," if decimal else semicolons, bool(decimal))
 
 
 def _workbook(path: Path) -> list[tuple[str, list[list[Any]], bool]]:
@@ -50,13 +38,20 @@ def _workbook(path: Path) -> list[tuple[str, list[list[Any]], bool]]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+            sheets = {name: _filled(book.get_sheet_by_name(name)) for name in book.sheet_names}
     except (CalamineError, OSError) as error:
         raise LoadError(f"{path} cannot be read: {error}. Save it anew as XLSX or CSV.") from error
-    return [
-        (path.stem if len(sheets) == 1 else name, [[_cell(c) for c in row] for row in rows], False)
-        for name, rows in sheets.items()
-    ]
+    return [(path.stem if len(sheets) == 1 else name, rows, False) for name, rows in sheets.items()]
+
+
+def _filled(sheet: Any) -> list[list[Any]]:
+    """A label that is merged over several rows belongs to each. A number must count once."""
+    rows = [[_cell(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        merged = [row for row in rows[top : bottom + 1] if left < len(row)]
+        for row in merged if merged and isinstance(merged[0][left], str) else ():
+            row[left] = merged[0][left]
+    return rows
 
 
 def _cell(value: Any) -> Any:
@@ -68,6 +63,8 @@ def _cell(value: Any) -> Any:
 
 
 def _text_table(path: Path) -> list[tuple[str, list[list[Any]], bool]]:
+    if path.suffix.lower() not in ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".psv"):
+        raise LoadError(f"{path} is no table. Name CSV, Excel, ODS or SQLite files.")
     text = re.sub(r"\Asep=.\r?\n", "", decode(path.read_bytes(), str(path)).text)
 
     def rows(separator: str, source: str, strict: bool = False) -> list[list[str]]:
@@ -80,55 +77,44 @@ def _text_table(path: Path) -> list[tuple[str, list[list[Any]], bool]]:
 
     try:
         separator = max("\t;|,", key=evenness)  # on a tie, commas are more likely within cells
+        if separator == "," and "," not in text.partition("\n")[0] and _is_one_column(text):
+            separator = "\t"
         return [(path.stem, rows(separator, text, strict=True), separator == ";")]
     except csv.Error as error:
         raise LoadError(f"{path} is not well-formed CSV: {error}. Check its quotes.") from error
 
 
-def _sheet(name: str, rows: list[list[Any]], decimal_comma: bool) -> Sheet:
-    filled = [sum(cell != "" for cell in row) for row in rows[:20]]
-    top = next(
-        n
-        for n, count in enumerate(filled)
-        if count > min(1, max(filled) - 1) and 2 * count >= max(filled)
+def _is_one_column(text: str) -> bool:
+    """Under a lone heading, the commas of `1,50` or of `Smith, John` part no cells."""
+    return all(
+        re.fullmatch(r"-?[\d.]+,\d+|[^,]*(, [^,]*)*", line) for line in text.splitlines()[1:]
     )
-    width = max(map(len, rows))
+
+
+def _sheet(name: str, rows: list[list[Any]], decimal_comma: bool, sure: bool) -> Sheet:
+    top, width = _header_row(rows[:20]), max(map(len, rows))
     header, *body = ([*row, *[""] * (width - len(row))] for row in rows[top:])
-    columns, taken = [], set[str]()
-    for number, heading in enumerate(header):
-        values = [row[number] for row in body]
-        if heading != "" or any(value != "" for value in values):
-            label = unique(identifier(str(heading)) or f"column_{number + 1}", taken)
-            columns.append(_column(label, values, decimal_comma))
-    title = " ".join(str(cell) for row in rows[:top] for cell in row if cell != "")
-    return Sheet(name, columns, title)
+    remarks = [" ".join(str(cell) for row in rows[:top] for cell in row if cell != "")]
+    labels = (next(str(cell) for cell in row if cell != "") for row in body)
+    if totals := sorted(set(filter(_TOTAL.fullmatch, labels))):
+        remarks.append(f"Leave the rows labelled {' or '.join(totals)} out of any sum or count.")
+    columns, taken = {}, set[str]()
+    for number, heading in enumerate(map(str, header)):
+        cells = [row[number] for row in body]
+        if heading or any(cell != "" for cell in cells):
+            label = unique(identifier(heading) or f"column_{number + 1}", taken)
+            column = typed_column(cells, decimal_comma=decimal_comma, sure=sure)
+            lost = heading * (label.replace("_", " ") != heading.lower().replace("_", " "))
+            columns[label] = replace(column, remark=", ".join(filter(None, [lost, column.remark])))
+    return Sheet(name, columns, " ".join(filter(None, remarks)))
 
 
-def _column(name: str, values: Sequence[Any], decimal_comma: bool) -> Column:
-    """Numbers if all its values are, in one unit and one notation. `00120` is no number."""
-    blank = [value == "" or str(value).lower() in _NO_VALUE for value in values]
-    given = [value for value, is_blank in zip(values, blank, strict=True) if not is_blank]
-    for comma in (decimal_comma, not decimal_comma):
-        amounts = [_amount(value, comma) for value in given]
-        if given and None not in amounts and len(units := {a[1] for a in amounts if a}) == 1:
-            numbers = iter(amount[0] for amount in amounts if amount)
-            typed = [None if is_blank else next(numbers) for is_blank in blank]
-            return Column(name, "REAL", typed, f"in {unit}" if (unit := units.pop()) else "")
-    numeric = sum(bool(re.search(r"\d[.,]\d|^\W?[1-9]\d*\W?$", str(value))) for value in given)
-    remark = "some values are not plain numbers: clean them before arithmetic"
-    texts = [None if value == "" else str(value) for value in values]
-    return Column(name, "TEXT", texts, remark if 2 * numeric > len(given) else "")
-
-
-def _amount(value: Any, decimal_comma: bool) -> tuple[float, str] | None:
-    if not isinstance(value, str):
-        return value, ""
-    if not (found := _AMOUNT.fullmatch(value)):
-        return None
-    digits = found["digits"].translate(_SWAP) if decimal_comma else found["digits"]
-    if not _POINT.fullmatch(digits):
-        return None
-    return float(found["sign"] + digits.replace(",", "")), found["before"] + found["after"]
+def _header_row(rows: Sequence[Sequence[Any]]) -> int:
+    """The first that reaches most of the way across. A title stops short, on the left."""
+    reaches = [max(n for n, cell in enumerate(row, 1) if cell != "") for row in rows]
+    margin = min(next(n for n, cell in enumerate(row) if cell != "") for row in rows)
+    usual = statistics.median_high(reaches) - margin
+    return next(n for n, reach in enumerate(reaches) if 3 * (reach - margin) >= 2 * usual)
 
 
 def identifier(text: str) -> str:

@@ -3,15 +3,17 @@
 import csv
 import io
 import os
+import re
 import sqlite3
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
+from ragkit.core.runs import log
 from ragkit.tools.sheets import Sheet, identifier, read_sheets, unique
 from ragkit.tools.tool import ToolError, Toolkit
 from ragkit.tools.wrapping import tool
@@ -30,17 +32,24 @@ _LONGEST_SCHEMA_SHOWN = 2000
 class TableToolkit(Toolkit):
     """`describe_tables` and `query_tables`, over CSV, Excel, ODS and SQLite files.
 
-    Spreadsheets are read once, now. A database is read as it is at each query.
+    Spreadsheets are read once, now. A database is read as it is at each query. `decimal`
+    settles whether `1.200` in a text file is twelve hundred.
     """
 
     def __init__(
-        self, *paths: str | os.PathLike[str], max_rows: int = 100, timeout: float = 10
+        self,
+        *paths: str | os.PathLike[str],
+        max_rows: int = 100,
+        timeout: float = 10,
+        decimal: Literal[".", ","] | None = None,
     ) -> None:
         require_count("max_rows", max_rows)
         require_seconds("timeout", timeout)
+        if decimal not in (None, ".", ","):
+            raise ConfigError(f'decimal is "." or ",", not {decimal!r}.')
         if not paths:
             raise ConfigError("Name at least one CSV, Excel or SQLite file.")
-        tables = _Tables([Path(path).expanduser().resolve() for path in paths], timeout)
+        tables = _Tables([Path(path).expanduser().resolve() for path in paths], timeout, decimal)
         schema = "\n".join(tables.definitions.values())
         about = schema if len(schema) <= _LONGEST_SCHEMA_SHOWN else "Call describe_tables first."
 
@@ -48,19 +57,19 @@ class TableToolkit(Toolkit):
         def describe_tables() -> str:
             """List the tables, with their columns and first rows."""
             return "\n\n".join(
-                f"{definition}\n{tables.query(f'SELECT * FROM {_quoted(name)} LIMIT 3', 3)}"
+                f"{definition}\n{tables.sample(name)}"
                 for name, definition in tables.definitions.items()
             )
 
         @tool(description=f"Run one SQLite SELECT statement, and get its rows as CSV.\n{about}")
         def query_tables(sql: str) -> str:
-            return tables.query(sql.strip().strip("`").removeprefix("sql\n"), max_rows)
+            return tables.query(re.sub(r"(?s)^\s*```(?:\w*\n)?(.*)```\s*$", r"\1", sql), max_rows)
 
         super().__init__([describe_tables, query_tables])
 
 
 class _Tables:
-    def __init__(self, paths: Sequence[Path], timeout: float) -> None:
+    def __init__(self, paths: Sequence[Path], timeout: float, decimal: str | None) -> None:
         self._scratch, self._timeout = tempfile.TemporaryDirectory(prefix="ragkit-"), timeout
         self._databases = [Path(self._scratch.name, "sheets.sqlite"), *filter(_is_database, paths)]
         self.definitions: dict[str, str] = {}
@@ -69,11 +78,17 @@ class _Tables:
         taken = set(self.definitions)
         with closing(sqlite3.connect(self._databases[0])) as connection, connection:
             for path in (path for path in paths if path not in self._databases):
-                if not (sheets := list(read_sheets(path))):
+                if not (sheets := list(read_sheets(path, decimal))):
                     raise LoadError(f"{path} holds no rows. Check the file.")
                 for sheet in sheets:
                     name = unique(identifier(sheet.name) or "sheet", taken)
                     self.definitions[name] = _store(connection, name, sheet)
+
+    def sample(self, name: str) -> str:
+        try:
+            return self.query(f"SELECT * FROM {_quoted(name)} LIMIT 3", 3)
+        except ToolError as error:
+            return f"It cannot be read. {error}"
 
     def query(self, sql: str, max_rows: int) -> str:
         deadline = time.monotonic() + self._timeout
@@ -104,9 +119,7 @@ class _Tables:
             for number, uri in enumerate(others):
                 connection.execute(f"ATTACH ? AS database{number}", [uri])
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
-            connection.set_authorizer(
-                lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
-            )
+            connection.set_authorizer(_authorize)
             yield connection
 
     def _list(self, path: Path) -> None:
@@ -126,6 +139,13 @@ class _Tables:
             self.definitions[name.lower()] = definition
 
 
+def _authorize(action: int, name: str | None, argument: str | None, *_: object) -> int:
+    """To open a virtual table, such as json_each or FTS5, SQLite asks for two things more."""
+    declaring = action == sqlite3.SQLITE_UPDATE and name == "sqlite_master"
+    asking = action == sqlite3.SQLITE_PRAGMA and (name, argument) == ("data_version", None)
+    return sqlite3.SQLITE_OK if action in _READING or declaring or asking else sqlite3.SQLITE_DENY
+
+
 def _is_database(path: Path) -> bool:
     try:
         with path.open("rb") as file:
@@ -140,11 +160,16 @@ def _store(connection: sqlite3.Connection, name: str, sheet: Sheet) -> str:
     def remark(text: str) -> str:
         return f" /* {text.replace('*/', '')} */" if text else ""
 
-    columns = ", ".join(f"{_quoted(c.name)} {c.type}{remark(c.remark)}" for c in sheet.columns)
-    definition = f"CREATE TABLE {_quoted(name)} ({columns}){remark(sheet.title)}"
+    for label, column in sheet.columns.items():
+        if column.doubt:
+            log.warning("In %s.%s, %s. If that is wrong, pass decimal=.", name, label, column.doubt)
+    columns = ", ".join(
+        f"{_quoted(n)} {c.type}{remark(c.remark)}" for n, c in sheet.columns.items()
+    )
+    definition = f"CREATE TABLE {_quoted(name)} ({columns}){remark(sheet.remark)}"
     connection.execute(definition)
     insert = f"INSERT INTO {_quoted(name)} VALUES ({', '.join('?' * len(sheet.columns))})"
-    connection.executemany(insert, zip(*(column.values for column in sheet.columns), strict=True))
+    connection.executemany(insert, zip(*(c.values for c in sheet.columns.values()), strict=True))
     return definition
 
 

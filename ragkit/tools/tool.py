@@ -1,7 +1,7 @@
 """A tool is a step with a name, a description and checked arguments. A toolkit is several."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +25,7 @@ class Tool(Runnable[Arguments | str, Any]):
         parameters: The JSON schema of the arguments.
         work: A function or a step, which is given the arguments as a dict.
         side_effects: Whether an agent's `approve` is asked first.
+        repeatable: Whether an agent may make the same call twice in a row, as to poll.
     """
 
     def __init__(
@@ -35,6 +36,7 @@ class Tool(Runnable[Arguments | str, Any]):
         work: Runnable[Arguments, Any] | Callable[[Arguments], Any],
         *,
         side_effects: bool = False,
+        repeatable: bool = False,
     ) -> None:
         if not (isinstance(description, str) and description.strip()):
             raise ConfigError(
@@ -42,7 +44,7 @@ class Tool(Runnable[Arguments | str, Any]):
                 "Give it a docstring, or description=."
             )
         self.name, self.description, self.parameters = name, description.strip(), parameters
-        self.side_effects = side_effects
+        self.side_effects, self.repeatable = side_effects, repeatable
         ToolSpec.of(self)
         self._work: Runnable[Arguments, Any] = Runnable.of(work)
         self._shape: Shape[Any] = Shape(parameters)
@@ -52,23 +54,34 @@ class Tool(Runnable[Arguments | str, Any]):
         return self._work.generates
 
     def arguments(self, given: Arguments | str) -> Arguments:
-        """A text is the arguments in JSON if it can be, and else the value of the only one."""
+        """A text is the arguments in JSON if it begins with a brace, and else the only one."""
         if not isinstance(given, str):
             return given
         fields = self.parameters.get("properties", {})
         needed = self.parameters.get("required") or list(fields)
-        value: Any = given
-        with suppress(ValueError, RecursionError):
-            value = json.loads(given)
-        if isinstance(value, dict) and (len(needed) != 1 or value.keys() & fields.keys()):
-            return value
-        if not fields or not (given.strip() or self.parameters.get("required")):
+        if given.lstrip().startswith("{") and fields:
+            return self._from_json(given, needed)
+        if not fields or not given.strip():
             return {}
         if len(needed) > 1:
             raise ToolError(f"{self.name} takes a JSON object with {', '.join(fields)}.")
         field = fields[needed[0]]
-        is_text = any(kind.get("type") == "string" for kind in field.get("anyOf", [field]))
-        return {needed[0]: given if is_text else value}
+        if not any(kind.get("type") == "string" for kind in field.get("anyOf", [field])):
+            with suppress(ValueError, RecursionError):
+                return {needed[0]: json.loads(given)}
+        return {needed[0]: given}
+
+    def _from_json(self, text: str, needed: Sequence[str]) -> Arguments:
+        """Broken or mistaken JSON must not pass for the text of the only argument."""
+        try:
+            value = json.JSONDecoder(strict=False).raw_decode(text.lstrip())[0]
+        except (ValueError, RecursionError) as error:
+            raise ToolError(
+                f"The arguments for {self.name} are not valid JSON: {error}."
+            ) from error
+        fields = self.parameters["properties"]
+        nested = len(needed) == 1 and fields[needed[0]].get("type", "object") == "object"
+        return {needed[0]: value} if nested and not value.keys() & fields.keys() else dict(value)
 
     def checked(self, given: Arguments | str) -> Arguments:
         """The arguments as the work takes them. Raises ToolError if they do not fit."""

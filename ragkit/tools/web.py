@@ -42,11 +42,11 @@ class HttpToolkit(Toolkit):
                 return run_loader(HtmlLoader(), text.encode("utf-8-sig"), page.url)
             return Document(text, page.url)
 
-        @tool(description=f"Check whether a web site is up. {where}")
+        @tool(description=f"Check whether the site at a whole URL is up. {where}")
         def check_site(url: str) -> str:
             started = time.perf_counter()
             try:
-                status = fetcher.fetch(url if "://" in url else f"https://{url}", body=False).status
+                status = fetcher.fetch(url, body=False).status
             except NotListedError:
                 raise
             except ToolError as error:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, get_type_hints, overload
+from typing import Annotated, Any, TypedDict, Unpack, get_type_hints, overload
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.runnable import Runnable
@@ -16,13 +16,18 @@ Wrappable = Callable[..., Any] | Runnable[Any, Any]
 _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters|Returns|Raises):?$|:param |:return)", re.M)
 
 
+class _Marks(TypedDict, total=False):
+    side_effects: bool
+    repeatable: bool
+
+
 @overload
 def tool(
-    work: Wrappable, /, *, name: str = ..., description: str = ..., side_effects: bool = ...
+    work: Wrappable, /, *, name: str = ..., description: str = ..., **marks: Unpack[_Marks]
 ) -> Tool: ...
 @overload
 def tool(
-    *, name: str = ..., description: str = ..., side_effects: bool = ...
+    *, name: str = ..., description: str = ..., **marks: Unpack[_Marks]
 ) -> Callable[[Wrappable], Tool]: ...
 def tool(
     work: Wrappable | None = None,
@@ -30,15 +35,19 @@ def tool(
     *,
     name: str = "",
     description: str = "",
-    side_effects: bool = False,
+    **marks: Unpack[_Marks],
 ) -> Tool | Callable[[Wrappable], Tool]:
-    """A sync or async function as a tool. A chain needs `name` and `description` too.
+    """A sync or async function as a tool, or a tool under another name. See `Tool` for the marks.
 
-    A chain's arguments are its prompt's variables, or else one text, `input`.
+    A chain needs `name` and `description`. Its arguments are its prompt's variables, or `input`.
     """
     if work is None:
-        return lambda work: tool(
-            work, name=name, description=description, side_effects=side_effects
+        return lambda work: tool(work, name=name, description=description, **marks)
+    marks.setdefault("side_effects", getattr(work, "side_effects", False))
+    marks.setdefault("repeatable", getattr(work, "repeatable", False))
+    if isinstance(work, Tool):
+        return Tool(
+            name or work.name, description or work.description, work.parameters, work, **marks
         )
     if isinstance(work, Runnable):
         if not name:
@@ -49,28 +58,26 @@ def tool(
         fields = {variable: {"type": "string"} for variable in variables or ["input"]}
         schema = {"type": "object", "properties": fields, "required": list(fields)}
         step = work if variables else (lambda arguments: arguments["input"]) | work
-        return Tool(name, description, schema, step, side_effects=side_effects)
+        return Tool(name, description, schema, step, **marks)
     if not callable(work):
         raise ConfigError(
             f"A tool is made of a function or a chain, not {work!r}. For a name, use name=."
         )
-    return _FunctionTool(work, name, description, side_effects)
+    return _FunctionTool(work, name, description, marks)
 
 
 class _FunctionTool(Tool):
     """It can still be called as the function that it was."""
 
     def __init__(
-        self, function: Callable[..., Any], name: str, description: str, side_effects: bool
+        self, function: Callable[..., Any], name: str, description: str, marks: _Marks
     ) -> None:
         original = function.func if isinstance(function, functools.partial) else function
         docstring, name = inspect.getdoc(original) or "", name or getattr(original, "__name__", "")
         shape = Shape(_arguments_model(function, original, docstring))
         self._function = function
         description = description or _SECTION.split(docstring)[0]
-        super().__init__(
-            name, description, _untitled(shape.schema), self._call, side_effects=side_effects
-        )
+        super().__init__(name, description, _untitled(shape.schema), self._call, **marks)
         self._shape = shape
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -91,11 +98,14 @@ def _arguments_model(function: Callable[..., Any], original: Any, docstring: str
         for name, parameter in inspect.signature(function).parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise ConfigError(f"A tool's arguments go by name, and {parameter} does not.")
+            if name in ("self", "cls"):
+                raise ConfigError("A method becomes a tool once it is bound: tool(thing.method).")
             if name not in fixed:
                 about = {"description": text} if (text := _about(name, docstring)) else {}
                 default = ... if parameter.default is parameter.empty else parameter.default
                 field = Field(alias=name, **about)  # type: ignore[call-overload]
-                fields[f"{name}_"] = (Annotated[hints.get(name, str), field], default)
+                usual = type(default) if isinstance(default, str | int | float) else Any
+                fields[f"{name}_"] = (Annotated[hints.get(name, usual), field], default)
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, protected_namespaces=())
         return create_model("Arguments", __config__=config, **fields)
     except (PydanticUserError, NameError, TypeError) as error:

@@ -1,13 +1,25 @@
 """What differs between the kinds, and an agent of the user's own."""
 
+import asyncio
 import threading
+import time
 
 import pytest
 from kit import texts
 from mocks import openai
 from mocks.server import in_turn
 
-from ragkit import Agent, ConfigError, Document, Library, ModelError, ParseError, get_model, tool
+from ragkit import (
+    Agent,
+    ConfigError,
+    Document,
+    Library,
+    ModelError,
+    ParseError,
+    Session,
+    get_model,
+    tool,
+)
 from ragkit.agents import Action, agent_parser
 from ragkit.llms import Reply, ToolCall
 from ragkit.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
@@ -38,6 +50,11 @@ def add(a: int, b: int):
         ("react", "Action: f\nAction Input: x\nObservation: made up\nFinal Answer: 9", ("f", "x")),
         ("react", "Action: f\nAction Input: x\nFinal Answer: 9", ("f", "x")),
         ("react", 'Action: f("x")', ("f", "x")),
+        ("react", 'Action: f(a="x")', ("f", '{"a": "x"}')),
+        ("react", "Action: f\nAction Input: Minutes. Action: Bob.", ("f", "Minutes. Action: Bob.")),
+        ("react", "Action: f\nAction Input: a\n# Action: b\nc", ("f", "a\n# Action: b\nc")),
+        ("react", "**Final Answer: 4**\n\nQuestion: And 3+3?\nThought: Hm", "4"),
+        ("xml", "No <final_answer> yet. <tool>f</tool><tool_input>a</tool_input>", ("f", "a")),
         ("react", "Action: None\nFinal Answer: Hello", "Hello"),
         ("react", "**Final Answer:** Do this.\nAction: none", "Do this.\nAction: none"),
         ("react", "Just chatting.", None),
@@ -89,6 +106,49 @@ def test_native_calls_run_side_by_side_and_functions_one_at_a_time():
     assert [len(message.tool_calls) for message in model.requests[1].messages] == [0, 1, 0]
 
 
+def test_a_repeat_is_run_only_after_a_change_or_if_it_is_a_poll():
+    ran = []
+
+    def make(name, **marks):
+        return tool(lambda n=0: ran.append(name), name=name, description="Does.", **marks)
+
+    tools = [make("get"), make("pay", side_effects=True), make("poll", repeatable=True)]
+    get, pay, poll = (ToolCall(each.name) for each in tools)
+    replies = [[get, pay, ToolCall("pay", {"n": "0"})], get, get, poll, poll, "Done."]
+    Agent(ScriptedModel(replies), tools).invoke("Go")
+    assert ran == ["get", "pay", "get", "poll", "poll"]
+
+
+def test_no_tool_starts_after_the_deadline_or_a_cancellation():
+    paid = []
+    pay = tool(
+        lambda n: paid.append(n) or time.sleep(0.5),
+        name="pay",
+        description="Pay.",
+        side_effects=True,
+    )
+    model = ScriptedModel(lambda request: [ToolCall("pay", {"n": n}) for n in (1, 2)])
+    slow = Agent(model, [pay], approve=lambda call: not time.sleep(0.3), max_seconds=0.1)
+    assert slow.invoke("Go").stop_reason == "max_seconds"
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(Agent(model, [pay]).ainvoke("Go"), 0.25))
+    time.sleep(0.7)
+    assert paid in ([], [1])
+
+
+def test_a_result_that_cannot_be_shown_goes_back_as_an_error():
+    lazy = tool(lambda: ({}[key] for key in "k"), name="lazy", description="Fails late.")
+    assert Agent(ScriptedModel([ToolCall("lazy"), "Oh."]), [lazy]).invoke("Go").steps[0].failed
+
+
+def test_a_turn_with_long_results_does_not_shut_the_session():
+    big = tool(lambda n: "word " * 9000, name="big", description="Long.")
+    calls = [ToolCall("big", {"n": n}) for n in range(6)]
+    session = Session(Agent(ScriptedModel([calls, "Much.", "Welcome."]), [big]))
+    assert session.invoke("Go").stop_reason == "context_window"
+    assert "left out" in session.invoke("Thanks").warnings[0]
+
+
 def test_an_action_that_was_cut_is_never_run(serve):
     cut = Reply("ai", "Action: calculator\nAction Input: 10", finish_reason="length")
     assert (
@@ -136,6 +196,8 @@ def test_wrong_use_is_named():
         (lambda: Agent(model, kind="plan"), "self-ask"),
         (lambda: Agent(model, [add, calculator], kind="self-ask"), "one tool"),
         (lambda: Agent(PromptTemplate("{input}") | model), "agent_scratchpad"),
+        (lambda: Agent(model).invoke({"input": "Hi", "user": "mei"}), "no use for"),
+        (lambda: Session(model, history=[], user="mei"), "one conversation"),
         (lambda: Agent(model).invoke(" "), "needs some words"),
     ):
         with pytest.raises(ConfigError, match=words):

@@ -92,7 +92,11 @@ def test_an_agents_turn_is_stored_with_its_tool_calls():
         "assistant",
     ]
     Session(Agent(model, [calculator], kind="react"), history=history).invoke("Sure?")
-    assert texts(model.requests[2].messages[1:]) == ["2+2?", "Four", "Sure?"]
+    assert texts(model.requests[2].messages[1:]) == [
+        "2+2?\n\n(calculator gave: 4)",
+        "Four",
+        "Sure?",
+    ]
 
 
 def test_recall_is_of_the_same_user_and_forgets_what_is_cleared(tmp_path):
@@ -112,6 +116,18 @@ def test_recall_is_of_the_same_user_and_forgets_what_is_cleared(tmp_path):
     assert (knows("first", "mei"), knows("newer", "mei")) == (1, 1)
     history.session("first", user="mei").clear()
     assert (knows("last", "mei", kept), knows("last", "mei")) == (0, 0)
+
+
+def test_a_fact_is_recalled_however_often_it_was_asked_about():
+    history, model, recall = (
+        InMemoryHistory(user="mei"),
+        ScriptedModel(lambda r: f"Hm {len(r.text)}"),
+        Recall(),
+    )
+    history.add_messages([("user", "My dog is called Rex."), ("ai", "Noted.")])
+    for id in "abcdef":
+        Session(model, history=history, id=id, recall=recall).invoke("What is my dog called?")
+    assert "Rex" in model.requests[-1].text
 
 
 def test_a_follow_up_is_rewritten_for_the_search_and_never_streamed(handbook):
@@ -152,6 +168,9 @@ def test_a_library_chats_on_the_reader(handbook):
         (["Who wrote the notes?"], "When was she born?", "When was Ada Lovelace born?"),
         ([QUESTION], "Is it possible to work from home?", None),
         ([QUESTION], "If my laptop is lost, who locks it?", None),
+        ([QUESTION, "Is it paid?"], "What about sick leave?", "Is sick leave paid?"),
+        ([QUESTION], "Is it OK if I bring my dog?", None),
+        (["Hello"], "Is it paid?", None),
         ([QUESTION], "What does IT support?", None),
     ],
 )

@@ -189,3 +189,23 @@ def test_openapi_operations_become_tools(serve):
 def test_an_openapi_file_that_cannot_be_used_says_why(serve, api):
     with pytest.raises(LoadError, match="OpenAPI"):
         OpenApiToolkit(api, base_url=serve(lambda seen: {}).url)
+
+
+def test_a_write_that_is_redirected_is_not_reported_as_done(serve):
+    server = serve(lambda seen: redirect("/new")(seen) if seen.path == "/" else {})
+    with pytest.raises(ToolError, match="nothing was changed"):
+        only(server, writes=True)["send_json"].invoke({"url": server.url, "body": {}})
+
+
+def test_openapi_styles_shared_names_and_supplied_headers(serve, tmp_path):
+    (tmp_path / "api.yaml").write_text(
+        "openapi: 3.1.0\npaths:\n  /u/{id}:\n    get:\n      parameters:\n"
+        "      - {name: id, in: path, schema: {enum: [SE, NO]}}\n"
+        "      - {name: id, in: query, style: pipeDelimited}\n"
+        "      - {name: f, in: query, style: deepObject}\n"
+        "      - {name: X-Key, in: header, required: true}\n"
+    )
+    server = serve(lambda seen: {})
+    (get,) = OpenApiToolkit(tmp_path / "api.yaml", base_url=server.url, headers={"x-key": "k"})
+    get.invoke({"id": "NO", "id_2": [1, 2], "f": {"a": "b"}})
+    assert server.seen[0].path == "/u/NO?id=1%7C2&f%5Ba%5D=b"

@@ -59,6 +59,7 @@ def test_a_workbook_has_a_table_for_each_sheet_and_joins_a_database(tmp_path, da
         "SELECT 1; DROP TABLE items",
         "CREATE TEMP TABLE t (x)",
         "PRAGMA writable_schema = 1",
+        "UPDATE database0.sqlite_master SET name = 'x'",
         "ATTACH '{folder}/new.db' AS other",
         "VACUUM INTO '{folder}/new.db'",
         "SELECT load_extension('absent')",
@@ -93,3 +94,42 @@ def test_a_column_that_cannot_be_added_up_says_so(tmp_path):
 def test_a_faulty_file_is_named(tmp_path, name, data):
     with pytest.raises(LoadError, match=name):
         TableToolkit(write(tmp_path, {name: data}) / name)
+
+
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [
+        (",x\nNorth,100\nSouth,200\n", "300"),
+        ("x\n1,50\n2,75\n", "4.25"),
+        ("Exported:,2024-05-01,,\na,b,c,x\n1,2,3,4\n1,2,3,.5\n", "4.5"),
+        ('a,x\na,$100\nb,0\nc,"($1,200.00)"\n', "-1100"),
+        ("a;x\na;1 200,50\nb;300,00\n", "1500.5"),
+    ],
+)
+def test_no_row_is_lost_and_amounts_add_up(tmp_path, text, total):
+    assert query("SELECT sum(x) FROM `t`", write(tmp_path, {"t.csv": text}) / "t.csv")[1] == total
+
+
+def test_doubtful_numbers_and_totals_are_pointed_out(tmp_path, caplog):
+    path = write(tmp_path, {"t.csv": "a\tKg %\nx\t1.200\nTotal\t1.200\n"}) / "t.csv"
+    described = TableToolkit(path)["query_tables"].description
+    assert ("labelled Total" in described, "Kg %" in described) == (True, True)
+    assert "1.200 was read as 1.2" in caplog.text
+    assert query("SELECT max(kg) FROM t", path, decimal=",")[1] == "1200"
+
+
+def test_merged_labels_and_virtual_tables(tmp_path, database):
+    book = openpyxl.Workbook()
+    for row in (["region", "n"], ["North", 1], [None, 2]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(tmp_path / "t.xlsx")
+    assert query("SELECT sum(n) FROM t WHERE region = 'North'", tmp_path / "t.xlsx")[1] == "3"
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(
+            "CREATE VIRTUAL TABLE f USING fts5(x); INSERT INTO f VALUES ('a b')"
+        )
+    assert (
+        query("```SQL\nSELECT x FROM f, json_each('[1]') WHERE f MATCH 'b'```", database)[1]
+        == "a b"
+    )

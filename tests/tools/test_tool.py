@@ -52,7 +52,8 @@ def test_arguments_are_typed_and_checked():
     [
         (str, "00120", "00120"),
         (str, '{"x": "a"}', "a"),
-        (str, '{"k": 1}', '{"k": 1}'),
+        (str, '{"x": "a"}\nLet me see.', "a"),
+        (dict, '{"k": 1}', {"k": 1}),
         (int, "7", 7),
         (list[int], "[1]", [1]),
     ],
@@ -62,6 +63,23 @@ def test_a_text_is_the_only_argument(kind, text, value):
         return x
 
     assert tool(echo, description="Echo.").invoke(text) == value
+
+
+@pytest.mark.parametrize(
+    "text", ['{"expression": "10', '{"other": "1"}', "{'expression': '1'}", ""]
+)
+def test_broken_arguments_are_not_taken_for_the_only_one(text):
+    with pytest.raises(ToolError, match="arguments"):
+        calculator.invoke(text)
+
+
+def test_a_tool_under_another_name_keeps_its_side_effects():
+    renamed = tool(python_tool(), name="run")
+    assert (renamed.name, renamed.side_effects, renamed.parameters["required"]) == (
+        "run",
+        True,
+        ["code"],
+    )
 
 
 def test_what_cannot_be_a_tool_is_refused():
@@ -99,6 +117,7 @@ def test_a_chain_is_a_tool_of_its_prompts_variables():
         ("0.1 + 0.2", 0.3),
         ("round(sqrt(2) × pi, 1)", 4.4),
         ("2^100", 2**100),
+        ("round(2.5) + round(-2.675, 2)", 3 - 2.68),
     ],
 )
 def test_arithmetic(expression, value):

@@ -1,0 +1,116 @@
+"""Reads the operations of an OpenAPI 3 file."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import yaml
+
+from ragkit.core.errors import LoadError
+from ragkit.core.runs import log
+from ragkit.tools.openapi_calls import Operation
+from ragkit.tools.sheets import unique
+
+_METHODS = ("get", "head", "post", "put", "patch", "delete")
+_DEEPEST_REFERENCE = 4  # below that, a schema is left open, as some grow without bound
+_NOT_FOR_A_MODEL = {"example", "examples", "xml", "externalDocs", "nullable", "discriminator"}
+
+
+class _Yaml(yaml.SafeLoader):
+    """As in YAML 1.2, `NO` is Norway and `on` a word."""
+
+    def construct_yaml_bool(self, node: Any) -> Any:
+        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+
+
+_Yaml.add_constructor("tag:yaml.org,2002:bool", _Yaml.construct_yaml_bool)
+
+
+def read_file(specification: str | os.PathLike[str] | Mapping[str, Any]) -> Mapping[str, Any]:
+    document: Any = specification
+    if not isinstance(specification, Mapping):
+        try:
+            data = Path(specification).expanduser().read_bytes()
+            document = (
+                json.loads(data) if data.lstrip().startswith(b"{") else yaml.load(data, _Yaml)
+            )
+            document = json.loads(json.dumps(document, default=str))  # YAML has dates too
+        except (OSError, TypeError, ValueError, yaml.YAMLError) as error:
+            raise LoadError(f"{specification} cannot be read as JSON or YAML: {error}.") from error
+    if not (isinstance(document, Mapping) and str(document.get("openapi")).startswith("3")):
+        raise LoadError("That is no OpenAPI 3 file. Convert a Swagger 2 file first.")
+    return document
+
+
+def operations_in(document: Mapping[str, Any], supplied: Iterable[str]) -> Iterator[Operation]:
+    taken: set[str] = set()
+    for path, item in document["paths"].items():
+        item = _resolved(item, document) if "$ref" in item else item
+        for method in (method for method in _METHODS if method in item and path.startswith("/")):
+            operation = item[method]
+            listed = _resolved(
+                [*item.get("parameters", ()), *operation.get("parameters", ())], document
+            )
+            parameters = _by_argument(listed, supplied)
+            if body := _resolved(operation.get("requestBody"), document):
+                forms = [form for kind, form in body["content"].items() if "json" in kind]
+                if not forms:
+                    log.warning("%s %s takes no JSON, so it is left out.", method.upper(), path)
+                    continue
+                name = unique("body", set(parameters))
+                parameters[name] = body | {
+                    "argument": name,
+                    "name": name,
+                    "in": "body",
+                    "schema": forms[0].get("schema", {}),
+                }
+            name = re.sub(
+                r"[^A-Za-z0-9-]+", "_", operation.get("operationId") or f"{method} {path}"
+            )
+            about = " ".join(filter(None, map(operation.get, ("summary", "description"))))
+            description = f"{about[:1000]} ({method.upper()} {path})".strip()
+            name = unique(name.strip("_")[:60], taken)
+            yield Operation(name, method.upper(), path, description, list(parameters.values()))
+
+
+def _by_argument(listed: Iterable[Mapping[str, Any]], supplied: Iterable[str]) -> dict[str, Any]:
+    """A name may stand in the path and in the query. The user's headers are not the model's."""
+    fixed, taken = {("header", name.lower()) for name in supplied}, set[str]()
+    places = {(p["in"], p["name"]): p for p in listed if p["in"] != "cookie"}
+    free = (p for (place, name), p in places.items() if (place, name.lower()) not in fixed)
+    return {(name := unique(p["name"], taken)): {**p, "argument": name} for p in free}
+
+
+def _resolved(
+    part: Any, document: Mapping[str, Any], within: tuple[str, ...] = (), *, names: bool = False
+) -> Any:
+    """With each reference in place, and the habits of OpenAPI 3.0 turned into JSON schema."""
+    if isinstance(part, list):
+        return [_resolved(item, document, within) for item in part]
+    if not isinstance(part, Mapping):
+        return part
+    if not names and isinstance(reference := part.get("$ref"), str):
+        if not reference.startswith("#/"):
+            raise LoadError(f"The OpenAPI file refers to {reference}. Bundle it into one file.")
+        if reference in within or len(within) > _DEEPEST_REFERENCE:
+            return {}
+        target: Any = document
+        for key in unquote(reference[2:]).split("/"):
+            key = key.replace("~1", "/").replace("~0", "~")
+            target = target[int(key) if isinstance(target, list) else key]
+        return _resolved(target, document, (*within, reference))
+    kept = {
+        key: _resolved(value, document, within, names=key == "properties" and not names)
+        for key, value in part.items()
+        if names or key not in _NOT_FOR_A_MODEL
+    }
+    if not names and part.get("nullable") and isinstance(part.get("type"), str):
+        kept["type"] = [part["type"], "null"]
+    for bound in ("minimum", "maximum"):
+        if isinstance(kept.get(flag := f"exclusive{bound.title()}"), bool) and kept.pop(flag):
+            kept[flag] = kept.pop(bound)
+    return kept
