@@ -39,9 +39,7 @@ _MAIL = re.compile(
     re.I,
 )
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP", re.S)
-_PACKAGE = re.compile(
-    rb"\[Content_Types\]\.xml|_rels/|docProps/|(word|ppt|xl)/|mimetypeapplication/"
-)
+_PACKAGE = re.compile(rb"\[Content_Types\]\.xml|_rels/|docProps/|(word|ppt|xl)/|mimetype")
 _NOT_TEXT = re.compile(rb"[\0-\x08\x0e-\x19]")
 
 

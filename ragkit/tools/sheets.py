@@ -1,18 +1,16 @@
 """Reads CSV and spreadsheet files as tables whose columns SQL can add up."""
 
-import csv
-import datetime
-import io
 import re
-import statistics
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import LoadError
 from ragkit.loaders.decoding import decode
+from ragkit.loaders.delimited import find_separator, read_delimited
+from ragkit.loaders.sheets import header_index
+from ragkit.loaders.workbook import cell_text
 from ragkit.tools.columns import Column, typed_column
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -49,50 +47,28 @@ def _filled(sheet: Any) -> list[list[Any]]:
     rows = [[_cell(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         merged = [row for row in rows[top : bottom + 1] if left < len(row)]
-        for row in merged if merged and isinstance(merged[0][left], str) else ():
+        for row in merged if merged and re.search(r"[^\W\d]", str(merged[0][left])) else ():
             row[left] = merged[0][left]
     return rows
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
-        return str(value)
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return int(value)
-    return value.strip() if isinstance(value, str) else value
+    """A number stays one, since its text could be read in two notations."""
+    return value if isinstance(value, float) and not value.is_integer() else cell_text(value)
 
 
 def _text_table(path: Path) -> list[tuple[str, list[list[Any]], bool]]:
     if path.suffix.lower() not in ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".psv"):
         raise LoadError(f"{path} is no table. Name CSV, Excel, ODS or SQLite files.")
-    text = re.sub(r"\Asep=.\r?\n", "", decode(path.read_bytes(), str(path)).text)
-
-    def rows(separator: str, source: str, strict: bool = False) -> list[list[str]]:
-        reader = csv.reader(io.StringIO(source, newline=None), delimiter=separator, strict=strict)
-        return [[cell.strip() for cell in row] for row in reader]
-
-    def evenness(separator: str) -> int:
-        widths = Counter(len(row) for row in rows(separator, text[:50_000]) if len(row) > 1)
-        return max(widths.values(), default=0)
-
-    try:
-        separator = max("\t;|,", key=evenness)  # on a tie, commas are more likely within cells
-        if separator == "," and "," not in text.partition("\n")[0] and _is_one_column(text):
-            separator = "\t"
-        return [(path.stem, rows(separator, text, strict=True), separator == ";")]
-    except csv.Error as error:
-        raise LoadError(f"{path} is not well-formed CSV: {error}. Check its quotes.") from error
-
-
-def _is_one_column(text: str) -> bool:
-    """Under a lone heading, the commas of `1,50` or of `Smith, John` part no cells."""
-    return all(
-        re.fullmatch(r"-?[\d.]+,\d+|[^,]*(, [^,]*)*", line) for line in text.splitlines()[1:]
-    )
+    text = decode(path.read_bytes(), str(path)).text
+    table = read_delimited(text, str(path), separator := find_separator(text))
+    if table.warnings:  # a reader can see past a row that is parted wrongly, and a sum cannot
+        raise LoadError(table.warnings[0])
+    return [(path.stem, list(map(list, table.rows)), separator == ";")]
 
 
 def _sheet(name: str, rows: list[list[Any]], decimal_comma: bool, sure: bool) -> Sheet:
-    top, width = _header_row(rows[:20]), max(map(len, rows))
+    top, width = header_index(rows), max(map(len, rows))
     header, *body = ([*row, *[""] * (width - len(row))] for row in rows[top:])
     remarks = [" ".join(str(cell) for row in rows[:top] for cell in row if cell != "")]
     labels = (next(str(cell) for cell in row if cell != "") for row in body)
@@ -107,14 +83,6 @@ def _sheet(name: str, rows: list[list[Any]], decimal_comma: bool, sure: bool) ->
             lost = heading * (label.replace("_", " ") != heading.lower().replace("_", " "))
             columns[label] = replace(column, remark=", ".join(filter(None, [lost, column.remark])))
     return Sheet(name, columns, " ".join(filter(None, remarks)))
-
-
-def _header_row(rows: Sequence[Sequence[Any]]) -> int:
-    """The first that reaches most of the way across. A title stops short, on the left."""
-    reaches = [max(n for n, cell in enumerate(row, 1) if cell != "") for row in rows]
-    margin = min(next(n for n, cell in enumerate(row) if cell != "") for row in rows)
-    usual = statistics.median_high(reaches) - margin
-    return next(n for n, reach in enumerate(reaches) if 3 * (reach - margin) >= 2 * usual)
 
 
 def identifier(text: str) -> str:
