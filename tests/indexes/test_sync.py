@@ -3,7 +3,7 @@ import shutil
 import time
 
 import pytest
-from kit import PICTURE, WordEmbedder, pdf, sources, texts, write
+from kit import WordEmbedder, pdf, sources, texts, write
 
 from ragkit import Chunk, ConfigError, Document, Library, LoadError, StoreError
 from ragkit.indexes import executor
@@ -85,11 +85,11 @@ def test_copied_folder_keeps_its_index(folder, library, tmp_path):
 
 
 def test_bad_files_are_reported_each_time_and_stop_nothing(folder, library):
-    write(folder, {"a.pdf": pdf("A"), "b.pdf": b"", "c.pdf": pdf("C", PICTURE), "d.zip": b"PK"})
+    write(folder, {"a.pdf": pdf("A"), "b.pdf": b"", "c.md": "---\na: [\n---", "d.zip": b"PK"})
     for report in (library.sync(), library.sync(embed="quick"), library.status()):
         assert (sources(report.failed), sources(report.skipped)) == (["b.pdf"], ["d.zip"])
         assert "0 bytes" in report.failed[0].reason
-        assert "c.pdf has pictures but no text on page 2" in report.warnings[0]
+        assert "front matter of c.md" in report.warnings[0]
     write(folder, {"b.pdf": pdf("B")})
     report = library.sync(embed="quick")
     assert (report.added, report.unchanged, report.failed) == (1, 2, [])
@@ -254,12 +254,15 @@ def test_chunks_over_the_window_are_counted(folder, embedder):
 
 
 def test_chosen_engine_reads_again_and_is_remembered(folder, library, embedder):
-    write(folder, {"a.pdf": pdf("Ex-\ncel"), "b.txt": "x"})
+    write(folder, {"a.pdf": pdf("Fee."), "b.txt": "x"})
     library.sync()
     with Library(folder, embedder=embedder, loaders={".pdf": PdfLoader("pypdf")}) as other:
         assert counts(other.sync())[:4] == (0, 1, 0, 1)
     assert library.sync().unchanged == 2
-    assert library.document("a.pdf").text == "Ex-\ncel"
+    write(folder, {"c.pdf": pdf("Rent.")})
+    library.sync()
+    with Library(folder, embedder=embedder, loaders={".pdf": PdfLoader("pypdf")}) as other:
+        assert other.sync().unchanged == 3
 
 
 def test_files_of_a_users_loader_survive_a_sync_without_it(folder, library, embedder):
