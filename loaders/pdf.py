@@ -16,7 +16,7 @@ from ragkit.loaders.pdf_engines import (
     read_with_pdfium,
     read_with_pypdf,
 )
-from ragkit.loaders.pdf_layout import text_of
+from ragkit.loaders.pdf_layout import Line, text_of
 from ragkit.loaders.pdf_margins import without_running_lines
 from ragkit.loaders.pdf_text import find_headings, mend
 
@@ -38,8 +38,13 @@ class PdfLoader:
         if ocr.is_available():
             raw = _with_scans_read(raw, data, source, warnings)
         bodies = without_running_lines([(page.lines, page.edges) for page in raw.pages])
-        texts = list(map(text_of, bodies))
-        texts = mend(_with_form(texts, data, source, warnings) if raw.has_form else texts)
+        values = _filled_values(raw, data, source, warnings)
+        texts = mend(
+            [
+                text_of([*lines, *map(Line, more)])
+                for lines, more in zip(bodies, values, strict=True)
+            ]
+        )
         if not any(texts):
             _refuse_if_unread(raw, source)
         pages, start = [], 0
@@ -116,17 +121,17 @@ def _with_scans_read(raw: RawPdf, data: bytes, source: str, warnings: list[str])
         reading = ocr.read(picture, source)
         warnings += reading.warnings(f"page {index + 1} of {source}")
         if reading.lines:
-            pages[index] = RawPage(reading.lines)
+            pages[index] = RawPage(reading.lines, has_fields=page.has_fields)
     return replace(raw, pages=pages)
 
 
-def _with_form(texts: list[str], data: bytes, source: str, warnings: list[str]) -> list[str]:
+def _filled_values(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> list[list[str]]:
     try:
-        pairs = zip(texts, read_form(data), strict=True)
-        return [text + "\n".join(values) for text, values in pairs]
+        if any(page.has_fields for page in raw.pages):
+            return read_form(data, raw.pages)
     except Exception as error:  # a damaged form can fail in any way
         warnings.append(f"{source} is read without what was filled into its form ({error}).")
-        return texts
+    return [[] for _ in raw.pages]
 
 
 def _refuse_if_unread(raw: RawPdf, source: str) -> None:

@@ -35,6 +35,7 @@ class RawPage:
     lines: Sequence[Line] = ()
     edges: Line = _NO_EDGES
     drawn: bool = False  # it shows something, but has no text beyond a stamp: a scan, most likely
+    has_fields: bool = False
     error: str = ""
 
 
@@ -51,7 +52,6 @@ class RawPdf:
     outline: list[Bookmark]
     title: str
     author: str
-    has_form: bool
 
 
 def read_with_pdfium(data: bytes) -> RawPdf:
@@ -63,7 +63,7 @@ def read_with_pdfium(data: bytes) -> RawPdf:
             for mark in pdf.get_toc():
                 if (target := mark.get_dest()) and (page := target.get_index()) is not None:
                     outline.append(Bookmark(mark.get_title(), mark.level + 1, page))
-        return RawPdf(pages, outline, title, author, bool(pdf.get_formtype()))
+        return RawPdf(pages, outline, title, author)
 
 
 def picture_of_page(data: bytes, index: int) -> "NDArray[Any]":
@@ -102,7 +102,21 @@ def _pdfium_page(pdf: Any, index: int) -> RawPage:
             suspect = all(in_margin(line, edges) for line in lines) and _is_one_picture(page)
         else:
             suspect = next(page.get_objects(), None) is not None
-        return RawPage(lines, edges, suspect and not ocr.is_blank(_rendered(page, _GLANCE)))
+        drawn = suspect and not ocr.is_blank(_rendered(page, _GLANCE))
+        return RawPage(lines, edges, drawn, _has_fields(page))
+
+
+def _has_fields(page: Any) -> bool:
+    """The page is asked, since a merged file keeps its fields but loses the list of them."""
+    import pypdfium2.raw as pdfium
+
+    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        annotation = pdfium.FPDFPage_GetAnnot(page, index)
+        kind = pdfium.FPDFAnnot_GetSubtype(annotation)
+        pdfium.FPDFPage_CloseAnnot(annotation)
+        if kind == pdfium.FPDF_ANNOT_WIDGET:
+            return True
+    return False
 
 
 def _is_one_picture(page: Any) -> bool:
@@ -127,12 +141,13 @@ def read_with_pypdf(data: bytes) -> RawPdf:
         if pdf.metadata:
             title, author = str(pdf.metadata.title or ""), str(pdf.metadata.author or "")
         outline = list(_pypdf_outline(pdf, pdf.outline, 1))
-    return RawPdf(pages, outline, title, author, "/AcroForm" in pdf.root_object)
+    return RawPdf(pages, outline, title, author)
 
 
-def read_form(data: bytes) -> list[list[str]]:
+def read_form(data: bytes, pages: Sequence[RawPage]) -> list[list[str]]:
     """The filled values on each page."""
-    return [filled_values(page) for page in _opened_by_pypdf(data).pages]
+    pairs = zip(pages, _opened_by_pypdf(data).pages, strict=True)
+    return [filled_values(page) if raw.has_fields else [] for raw, page in pairs]
 
 
 def _opened_by_pypdf(data: bytes) -> Any:
@@ -150,9 +165,9 @@ def _opened_by_pypdf(data: bytes) -> Any:
 
 def _pypdf_page(pdf: Any, index: int) -> RawPage:
     page = pdf.pages[index]
-    if text := page.extract_text().strip():
-        return RawPage([Line(_LINE_END_HYPHEN.sub(SPLIT, text))])
-    return RawPage(drawn=bool(page.images.keys()))
+    text = _LINE_END_HYPHEN.sub(SPLIT, page.extract_text().strip())
+    drawn = not text and bool(page.images.keys())
+    return RawPage([Line(text)] if text else [], drawn=drawn, has_fields="/Annots" in page)
 
 
 def _pypdf_outline(pdf: Any, items: list[Any], level: int) -> Iterator[Bookmark]:

@@ -57,15 +57,17 @@ def by_position(pieces: list[Line]) -> list[Line]:
 
 def in_columns(pieces: list[Line]) -> list[Line] | None:
     """The lines column by column, if somewhere a gutter runs between prose and prose."""
-    edges = Counter(round(piece.left - piece.height / 3) for piece in pieces if flows(piece.text))
+    margin = min((piece.left for piece in pieces), default=0)
+    inner = (piece for piece in pieces if piece.left > margin + 5 * piece.height)
+    edges = Counter(round(piece.left) for piece in inner if flows(piece.text))
     all_rows = rows(pieces)
-    for gutter, _ in edges.most_common(8):
-        for start, end in _runs_clear_of(gutter, all_rows):
+    for edge, _ in edges.most_common(8):
+        for start, end in _runs_clear_of(edge, all_rows):
             above, run, below = (
                 [piece for row in part for piece in row]
                 for part in (all_rows[:start], all_rows[start:end], all_rows[end:])
             )
-            sides = [p for p in run if p.left < gutter], [p for p in run if p.left >= gutter]
+            sides = [[p for p in run if _starts_before(p, edge) == left] for left in (True, False)]
             if all(map(_is_prose, sides)):
                 columns = [_hyphen_marked(line) for side in sides for line in by_position(side)]
                 return [*by_position(above), *columns, *by_position(below)]
@@ -123,11 +125,15 @@ def _hyphen_marked(line: Line) -> Line:
     return line._replace(text=_HYPHEN.sub(SPLIT, line.text))
 
 
-def _runs_clear_of(gutter: float, all_rows: list[list[Line]]) -> Iterator[tuple[int, int]]:
-    """A run ends at a row that crosses the gutter, or at a blank band across the page."""
+def _starts_before(piece: Line, edge: float) -> bool:
+    return piece.left < edge - piece.height / 2  # the edge of a scanned column wavers
+
+
+def _runs_clear_of(edge: float, all_rows: list[list[Line]]) -> Iterator[tuple[int, int]]:
+    """A run ends at a row that crosses a column's edge, or at a blank band across the page."""
     start = 0
     for index, row in enumerate(all_rows):
-        if any(piece.left < gutter < piece.right for piece in row):
+        if any(_starts_before(piece, edge) and piece.right > edge for piece in row):
             yield start, index
             start = index + 1
         elif index and row[0].top - all_rows[index - 1][0].bottom > 2 * row[0].height:
@@ -232,7 +238,7 @@ def _downward(lines: list[Line]) -> list[Line]:
     runs = [lines[:1]]
     for last, line in pairwise(lines):
         above = line.height / 2 < last.middle - line.middle < 4 * line.height
-        if above and line.left < last.right and last.left < line.right:
+        if above and abs(line.left - last.left) < 3 * line.height:
             runs[-1].append(line)
         else:
             runs.append([line])

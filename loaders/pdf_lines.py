@@ -26,6 +26,7 @@ _BEYOND_CYRILLIC = re.compile("[^\0-\u058f]")
 _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _WORD = re.compile(r"\S+")
 _NUMERAL = re.compile(r"\S*\d\S*|[ivx]+")
+_FIGURES = re.compile(r"\d[\d\W]*\Z")
 _STUTTER = re.compile(r"(\S)\1+(\S)\2|(\S.{1,80}?) ?\3")
 _CROWDED = 0.3  # width of a letter to the line's height: about 0.4 in print, half that if doubled
 _NEXT_LINE = 0.75  # of the line's height: further up or down than an exponent goes
@@ -191,6 +192,8 @@ class _Characters:
         return sum(self._crosses_gutter(*span) for span in long[:: 1 + len(long) // 6]) >= 2
 
     def _crosses_gutter(self, start: int, end: int) -> bool:
+        if _FIGURES.search(self._text, end - 12, end):  # a table's row, with gaps of its own
+            return False
         first, last = self._indexes[start], self._indexes[end - 1]
         count = self._pdfium.FPDFText_CountRects(self._page, first, last - first + 1)
         if count < 2:

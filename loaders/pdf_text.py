@@ -11,7 +11,7 @@ from ragkit.loaders.pdf_layout import GAP, SPLIT
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")  # and the shapes of Arabic letters
 _DOT_LEADER = re.compile(r"\.(?: ?\.){5,} ?")  # a token for each dot, in every table of contents
-_WRAPPED_NAME = re.compile(r"_(?<=.{60})\n(?=\w)")  # R_LIBS_USER, broken to fill a line
+_WRAPPED_NAME = re.compile(r"_(?<=.{58}[^\W_]_)\n(?=\w)")  # R_LIBS_USER, broken to fill a line
 _LAST_WORD = re.compile(r"[\w-]*\Z")
 _FIRST_WORD = re.compile(r"[\w-]*")
 _LINE = re.compile(r".+")

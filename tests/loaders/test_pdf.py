@@ -53,6 +53,10 @@ def test_name_broken_to_fill_a_line_is_whole():
     assert load(pdf(f"{line}\nLIBS.\n_SHORT_\nNext")).text == f"{line}LIBS.\n_SHORT_\nNext"
 
 
+def test_ruled_line_is_no_broken_name():
+    assert load(pdf("_" * 64 + "\nName")).text == "_" * 64 + "\nName"
+
+
 def test_turned_page_keeps_its_line_order(read):
     assert read(pdf("First line\nSecond line", rotation=90)).text == "First line\nSecond line"
 

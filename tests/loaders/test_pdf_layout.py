@@ -9,6 +9,7 @@ from reportlab.pdfbase.pdfmetrics import registerFont, stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from ragkit.loaders import PdfLoader
+from ragkit.loaders.pdf_layout import Line, by_position
 
 PROSE = (
     "The harbour office opens at seven and closes when the last boat of the day has come in. "
@@ -84,6 +85,14 @@ def test_columns_are_read_in_turn_under_their_title(order, count):
     title = "Rules of the harbour, as they were agreed by the council last spring"
     page = [*sorted(in_columns(LINES, count), key=ORDERS[order]), (0, -3, title)]
     assert lines_of(page) == [title, *LINES]
+
+
+def test_columns_of_a_scan_are_found_though_their_edges_waver_and_nearly_touch():
+    pieces = [
+        Line(text, x + row % 5, 30 * row, x + 496 + row % 3, 30 * row + 32)
+        for x, row, text in in_columns(LINES, 2, width=500)
+    ]
+    assert [line.text for line in by_position(pieces[::-1])] == LINES
 
 
 def test_word_split_at_the_end_of_a_column_line_is_whole():
