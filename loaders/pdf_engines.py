@@ -103,14 +103,15 @@ def _pdfium_page(pdf: Any, index: int) -> RawPage:
         else:
             suspect = next(page.get_objects(), None) is not None
         drawn = suspect and not ocr.is_blank(_rendered(page, _GLANCE))
-        return RawPage(lines, edges, drawn, _has_fields(page))
+        return RawPage(lines, edges, drawn, _has_fields(page, bool(pdf.get_formtype())))
 
 
-def _has_fields(page: Any) -> bool:
-    """The page is asked, since a merged file keeps its fields but loses the list of them."""
+def _has_fields(page: Any, in_form: bool) -> bool:
+    """A merged file keeps its fields but is no form. It gets a glance, since links are many."""
     import pypdfium2.raw as pdfium
 
-    for index in range(pdfium.FPDFPage_GetAnnotCount(page)):
+    indexes = range(pdfium.FPDFPage_GetAnnotCount(page))
+    for index in indexes if in_form else indexes[-1:]:
         annotation = pdfium.FPDFPage_GetAnnot(page, index)
         kind = pdfium.FPDFAnnot_GetSubtype(annotation)
         pdfium.FPDFPage_CloseAnnot(annotation)

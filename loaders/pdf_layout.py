@@ -43,8 +43,10 @@ class Line(NamedTuple):
 
 def in_reading_order(drawn: list[Line], cut: Callable[[Line], list[Line]]) -> list[Line]:
     """For lines in the order in which they were drawn. `cut` gives the cells of one."""
-    if all(upper.bottom < (lower.top + lower.bottom) / 2 for upper, lower in pairwise(drawn)):
+    if all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(drawn)):
         return drawn
+    if all(upper.top < lower.middle for upper, lower in pairwise(drawn)):  # it never goes back up
+        return _with_neighbours_joined(_printed_once(drawn))
     lines = _with_neighbours_joined(_with_rows_whole(_printed_once(drawn), cut))
     blocks = _blocks(_downward(lines))
     return [line for band in _bands(blocks) for block in _across(band) for line in block]
@@ -133,7 +135,9 @@ def _runs_clear_of(edge: float, all_rows: list[list[Line]]) -> Iterator[tuple[in
     """A run ends at a row that crosses a column's edge, or at a blank band across the page."""
     start = 0
     for index, row in enumerate(all_rows):
-        if any(_starts_before(piece, edge) and piece.right > edge for piece in row):
+        if any(
+            _starts_before(piece, edge) and piece.right > edge + piece.height / 2 for piece in row
+        ):
             yield start, index
             start = index + 1
         elif index and row[0].top - all_rows[index - 1][0].bottom > 2 * row[0].height:
@@ -148,7 +152,9 @@ def _printed_once(lines: list[Line]) -> list[Line]:
     seen: dict[str, list[Line]] = {}
     for line in lines:
         same = seen.setdefault(line.text.rstrip(f"-{SPLIT}"), [])
-        if not any(_level(line, it) and abs(line.left - it.left) < line.height / 4 for it in same):
+        if not same or not any(
+            _level(line, it) and abs(line.left - it.left) < line.height / 4 for it in same
+        ):
             same.append(line)
             kept.append(line)
     return kept
@@ -156,6 +162,8 @@ def _printed_once(lines: list[Line]) -> list[Line]:
 
 def _with_rows_whole(drawn: list[Line], cut: Callable[[Line], list[Line]]) -> list[Line]:
     """A table that was not drawn row by row is put together, where its first cell was drawn."""
+    if len(drawn) - len(rows(drawn)) < 3:
+        return drawn
     flowing = [flows(line.text) for line in drawn]
     place = {  # of each line that is no part of a paragraph
         line: index
@@ -226,7 +234,8 @@ def _with_neighbours_joined(lines: list[Line]) -> list[Line]:
     whole = lines[:1]
     for line in lines[1:]:
         last = whole[-1]
-        if _level(last, line) and max(line.left - last.right, last.left - line.right) > line.height:
+        gap = max(line.left - last.right, last.left - line.right)
+        if gap > line.height and _level(last, line):
             whole[-1] = joined([last, line])
         else:
             whole.append(line)

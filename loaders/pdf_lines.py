@@ -22,10 +22,10 @@ Box = tuple[float, float, float, float]
 Span = tuple[int, int]
 
 _LINE = re.compile(rf"[^\s{SPLIT}][^\r\n{SPLIT}]*(?:{SPLIT}|(?<=\S))")
-_BEYOND_CYRILLIC = re.compile("[^\0-\u058f]")
+_BEYOND_CYRILLIC = re.compile("[\u0590-\U0010ffff]")
 _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _WORD = re.compile(r"\S+")
-_NUMERAL = re.compile(r"\S*\d\S*|[ivx]+")
+_NUMERAL = re.compile(r"(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+")
 _FIGURES = re.compile(r"\d[\d\W]*\Z")
 _STUTTER = re.compile(r"(\S)\1+(\S)\2|(\S.{1,80}?) ?\3")
 _CROWDED = 0.3  # width of a letter to the line's height: about 0.4 in print, half that if doubled
@@ -95,7 +95,7 @@ class _Characters:
             if columns := in_columns(pieces):
                 return columns
         drawn = self._placed(self._spans)
-        if (spans := self._unstacked(drawn)) != self._spans:
+        if len(spans := self._unstacked(drawn)) > len(drawn):
             self._spans, drawn = spans, self._placed(spans)
         for index, line in enumerate(drawn):
             if self._is_tangled(line):
@@ -127,7 +127,7 @@ class _Characters:
 
     def _commonest_turn(self) -> int:
         turns = Counter[int]()
-        for start, end in self._spans[:: len(self._spans) // 6 + 1]:
+        for start, end in self._spans[:: len(self._spans) // 5 + 1]:
             turns[self._turn(start)] += end - start
         return max(turns, key=turns.__getitem__, default=0)
 
@@ -144,11 +144,12 @@ class _Characters:
         """Each span's text, with the box between its first and last letters."""
         measure, page, indexes = self._pdfium.FPDFText_GetLooseCharBox, self._page, self._indexes
         box, placed = self._pdfium.FS_RECTF(), []
+        address, upright, text = ctypes.byref(box), self._upright, self._text
         for start, end in spans:
-            measure(page, indexes[start], box)
-            left, top, right, bottom = self._upright(box.left, box.bottom, box.right, box.top)
-            measure(page, indexes[end - 1], box)
-            last = self._upright(box.left, box.bottom, box.right, box.top)
+            measure(page, indexes[start], address)
+            left, top, right, bottom = upright(box.left, box.bottom, box.right, box.top)
+            measure(page, indexes[end - 1], address)
+            last = upright(box.left, box.bottom, box.right, box.top)
             if last[1] <= top and last[3] >= bottom:  # it may begin with a bullet or a footnote
                 top, bottom = last[1], last[3]
             elif abs(last[1] - top) > _NEXT_LINE * (bottom - top):
@@ -159,8 +160,8 @@ class _Characters:
                 right = last[2]
             if self._mirrored:
                 left, right = -right, -left
-            placed.append(Line(self._text[start:end], left, top, right, bottom))
-        return placed
+            placed.append((text[start:end], left, top, right, bottom))
+        return list(map(Line._make, placed))
 
     def _unstacked(self, drawn: list[Line]) -> list[Span]:
         """PDFium takes a column of single letters for one line: cells 1, 2 and 3 would be 123."""

@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 
 from ragkit.loaders.pdf_layout import GAP, Line
@@ -52,23 +53,20 @@ def without_running_lines(pages: Sequence[tuple[Sequence[Line], Line]]) -> list[
         if len(indexes) >= max(3, span / 2, min(_CHAPTER, 0.4 * len(pages))):
             running += [(index, line, text) for index, line in found]
     seen: set[str] = set()
-    dropped: set[tuple[int, Line]] = set()
+    bodies = [list(lines) for lines, _ in pages]
     for index, line, words in sorted(running):
         words = " ".join(words.strip(f"|•· {GAP}").split())
         if not words or words in seen:
-            dropped.add((index, line))
+            bodies[index].remove(line)
         seen.add(words)
-    return [
-        [line for line in lines if (index, line) not in dropped]
-        for index, (lines, _) in enumerate(pages)
-    ]
+    return bodies
 
 
 def _outer_lines(lines: Sequence[Line], edges: Line) -> Iterator[Line]:
     """Those in the top and bottom margins that are set apart from the body, and are no larger."""
     if len(lines) < 2 or not edges.height:
         return
-    downward = sorted(lines, key=lambda line: line.top)
+    downward = sorted(lines, key=attrgetter("top"))
     if downward[-1].text.isdecimal():  # a printed web page has its number where the text ends
         yield downward[-1]
     body_height = median(line.bottom - line.top for line in lines)

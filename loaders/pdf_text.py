@@ -27,13 +27,19 @@ def mend(pages: Sequence[str]) -> list[str]:
 
 def _mend_page(text: str, compounds: set[str]) -> str:
     text = text.replace(GAP, " ").replace("\xad\n", "").replace("\xad", "-")
-    text = "\n".join(line.rstrip() for line in _CONTROL.sub(" ", text).splitlines())
-    text = _WRAPPED_NAME.sub("_", text)
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = _WRAPPED_NAME.sub("_", "\n".join(map(_mend_line, text.split("\n"))))
     text, *rest = _DOT_LEADER.sub("… ", text).split(SPLIT)
     for piece in rest:
         text += ("-" if _keeps_hyphen(text[-40:], piece, compounds) else "") + piece
     return text.strip()
+
+
+def _mend_line(line: str) -> str:
+    if not line.isprintable():
+        line = "\n".join(part.rstrip() for part in _CONTROL.sub(" ", line).splitlines())
+    if not line.isascii():
+        line = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), line)
+    return line.rstrip()
 
 
 def _keeps_hyphen(before: str, after: str, compounds: set[str]) -> bool:

@@ -126,6 +126,13 @@ def test_filled_values_are_on_their_page(read):
     }
 
 
+def test_form_merged_into_another_file_keeps_its_values(read):
+    writer, file = pypdf.PdfWriter(), io.BytesIO()
+    writer.add_page(pypdf.PdfReader(io.BytesIO(filled_form())).pages[1])
+    writer.write(file)
+    assert "First name: Zoe" in read(file.getvalue()).text
+
+
 def test_form_under_aes_is_read_with_its_password(read):
     writer, file = pypdf.PdfWriter(clone_from=io.BytesIO(filled_form())), io.BytesIO()
     writer.encrypt("sésame", algorithm="AES-256")
