@@ -3,13 +3,16 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.loaders.formats import Loader, load
-from ragkit.loaders.limits import Limits
+from ragkit.loaders.formats import Loader, by_extension, read_file
+from ragkit.loaders.limits import Limits, given_terms
 from ragkit.loaders.walk import walk
+from ragkit.loaders.workers import Workers
 
 log = logging.getLogger("ragkit")
 
@@ -23,16 +26,17 @@ def load_folder(
     on_unread: Callable[[str], object] = log.warning,
 ) -> list[Document]:
     """The files that a sync would read. `on_unread` is told why each other one is left out."""
+    chosen, terms = by_extension(loaders), given_terms(limits, password)
     listing, documents = walk(Path(folder).expanduser()), []
     for reason in (*listing.unreadable.values(), *listing.skipped.values()):
         on_unread(reason)
-    for file in listing.files:
-        try:
-            documents.append(
-                load(
-                    file.path, source=file.source, loaders=loaders, password=password, limits=limits
-                )
-            )
-        except LoadError as error:
-            on_unread(str(error))
+    with closing(Workers()) as workers:
+        for file in listing.files:
+            try:
+                loader, data, facts = read_file(file.path, chosen, terms.limits)
+                document = workers.parse(loader, data, file.source, terms)
+            except LoadError as error:
+                on_unread(str(error))
+            else:
+                documents.append(replace(document, metadata={**facts, **document.metadata}))
     return documents

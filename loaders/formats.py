@@ -64,32 +64,42 @@ def load(
 
     It runs in this process, so of the limits, `seconds` does not apply.
     """
-    chosen, facts = by_extension(loaders), dict[str, Any]()
+    chosen = by_extension(loaders)
     terms = current() if password is None and limits is None else given_terms(limits, password)
-
-    def loader_for(name: str, head: bytes, size: int) -> Loader:
-        loader = choose_loader(name, head, chosen)
-        if terms.limits.is_too_large(size):
-            raise terms.limits.exceeded(name or "The document", "file_megabytes")
-        return loader
-
     if isinstance(file, bytes | bytearray | memoryview):
-        data, name = bytes(file), source or ""
-        loader = loader_for(name, data[:HEAD_SIZE], len(data))
+        data, name, facts = bytes(file), source or "", dict[str, Any]()
+        loader = _loader_within(name, data[:HEAD_SIZE], len(data), chosen, terms.limits)
     else:
-        path, name = Path(file).expanduser(), Path(file).name
-        try:
-            facts = file_facts(path.stat())
-            if not (path.is_file() or path.is_dir()):
-                raise LoadError(f"{path} is a pipe, a socket or a device. Save it as a file.")
-            with path.open("rb") as content:
-                loader = loader_for(name, head := content.read(HEAD_SIZE), facts["size"])
-                data = head + content.read()
-        except OSError as error:
-            raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+        name = Path(file).name
+        loader, data, facts = read_file(Path(file).expanduser(), chosen, terms.limits)
     with reading_on(terms):
         document = run_loader(loader, data, source or name or "document")
     return replace(document, metadata={**facts, **document.metadata})
+
+
+def read_file(
+    path: Path, loaders: Mapping[str, Loader], limits: Limits
+) -> tuple[Loader, bytes, dict[str, Any]]:
+    """A file's loader, bytes and facts. One that is unsupported or too large is not read."""
+    try:
+        facts = file_facts(path.stat())
+        if not (path.is_file() or path.is_dir()):
+            raise LoadError(f"{path} is a pipe, a socket or a device. Save its content in a file.")
+        with path.open("rb") as content:
+            head = content.read(HEAD_SIZE)
+            loader = _loader_within(path.name, head, facts["size"], loaders, limits)
+            return loader, head + content.read(), facts
+    except OSError as error:
+        raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _loader_within(
+    name: str, head: bytes, size: int, loaders: Mapping[str, Loader], limits: Limits
+) -> Loader:
+    loader = choose_loader(name, head, loaders)
+    if limits.is_too_large(size):
+        raise limits.exceeded(name or "The document", "file_megabytes")
+    return loader
 
 
 def by_extension(loaders: Mapping[str, Loader] | None) -> dict[str, Loader]:

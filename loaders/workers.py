@@ -8,7 +8,6 @@ import faulthandler
 import json
 import os
 import signal
-import stat
 import subprocess
 import sys
 import threading
@@ -21,7 +20,7 @@ from typing import Any
 from ragkit.core.documents import Document, from_record, to_record
 from ragkit.core.errors import LoadError
 from ragkit.loaders.descriptions import describe, rebuild
-from ragkit.loaders.formats import HEAD_SIZE, Loader, choose_loader, run_loader
+from ragkit.loaders.formats import Loader, read_file, run_loader
 from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
 
 _START = "from ragkit.loaders.workers import serve; serve()"
@@ -93,16 +92,7 @@ class Workers:
 
 def load_in_worker(path: Path, loaders: Mapping[str, Loader], terms: Terms) -> Document:
     """One file as a sync would read it, so that a parser can neither hang nor crash the caller."""
-    try:
-        status = path.stat()
-        if not (stat.S_ISREG(status.st_mode) or path.is_dir()):
-            raise LoadError(f"{path} is a pipe, a socket or a device. Save its content in a file.")
-        if terms.limits.is_too_large(status.st_size):
-            raise terms.limits.exceeded(path.name, "file_megabytes")
-        data = path.read_bytes()
-    except OSError as error:
-        raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
-    loader = choose_loader(path.name, data[:HEAD_SIZE], loaders)
+    loader, data, _ = read_file(path, loaders, terms.limits)
     with closing(Workers()) as workers:
         return workers.parse(loader, data, path.name, terms)
 

@@ -282,13 +282,12 @@ class Library:
             return extract_answer(question, hits, lookup, self._reader())
 
         find = functools.partial(self._evidence, k=k, mode=mode, where=where, rerank=rerank)
-        return Answering(find, self._stored, extract, chain)
+        return Answering(find, self._stored, extract, chain, self._limits)
 
     def _evidence(
         self, question: str, k: int, mode: Mode, where: Where | None, rerank: bool
     ) -> tuple[list[Hit], list[str]]:
         """The hits for a question, and what the search may have missed."""
-        self._limits.require_question(question)
         asked, retriever = Query.parse(question), self._retriever(mode, rerank)
         self._sync_if_new()
         where = both(self._scope, where)

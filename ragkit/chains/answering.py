@@ -13,6 +13,7 @@ from ragkit.core.events import Retrieved, Run, TextDelta
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import Tally
 from ragkit.core.turns import Turn, TurnInput
+from ragkit.loaders import Limits
 from ragkit.retrievers.query import Query
 
 
@@ -24,9 +25,11 @@ class Answering(Runnable[TurnInput, Answer]):
     lookup: Lookup
     extract: Callable[[str, Sequence[Hit], Lookup], Answer]
     chain: CombineChain | None
+    limits: Limits
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
         turn, tally = Turn.of(input), Tally()
+        self.limits.require_question(turn.text)
         question = yield from tally.watch(
             full_question(turn, self.chain.model if self.chain else None)
         )

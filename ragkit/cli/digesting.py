@@ -25,6 +25,7 @@ _FIELD_TYPES: dict[str, dict[str, Any]] = {
 @click.command()
 @click.argument("path", type=options.PATH)
 @options.modelled
+@options.reading
 @click.option(
     "--chain",
     type=click.Choice(["stuff", "map-reduce", "refine"]),
@@ -36,7 +37,7 @@ def summarize(path: Path, chain: Any, verbose: bool, json: bool, **given: Any) -
     from ragkit.chains import SummarizeChain
 
     step = SummarizeChain(options.require_model(given), chain=chain)
-    documents, unread = _read(path)
+    documents, unread = _read(path, **given)
     warned = step | (lambda answer: replace(answer, warnings=[*answer.warnings, *unread]))
     results.answer_with(warned, documents, json=json, verbose=verbose)
 
@@ -54,6 +55,7 @@ def summarize(path: Path, chain: Any, verbose: bool, json: bool, **given: Any) -
     "--schema", type=options.PATH, help="A JSON schema of one record, in place of fields."
 )
 @options.modelled
+@options.reading
 @click.option("--csv", is_flag=True, help="Print CSV.")
 @options.output
 def extract(
@@ -74,7 +76,7 @@ def extract(
         raise click.UsageError("Choose --csv or --json.")
     shape = _read_schema(schema) if schema else _schema_of(fields)
     step: ExtractChain[Any] = ExtractChain(options.require_model(given), shape)
-    documents, unread = _read(path)
+    documents, unread = _read(path, **given)
     found = results.watch(step.verbose() if verbose else step, documents)
     found = replace(found, warnings=[*found.warnings, *unread])
     if json:
@@ -93,13 +95,17 @@ def extract(
         raise ModelError("The model gave no usable records. Try a larger one.")
 
 
-def _read(path: Path) -> tuple[list[Document], list[str]]:
+def _read(path: Path, **terms: Any) -> tuple[list[Document], list[str]]:
     """The documents, and what could not be read."""
-    from ragkit.loaders import load, load_folder
+    from ragkit.loaders import load_folder
+    from ragkit.loaders.limits import given_terms
+    from ragkit.loaders.workers import load_in_worker
 
     unread: list[str] = []
-    is_folder = path.expanduser().is_dir()
-    documents = load_folder(path, on_unread=unread.append) if is_folder else [load(path)]
+    if path.expanduser().is_dir():
+        documents = load_folder(path, on_unread=unread.append, **terms)
+    else:
+        documents = [load_in_worker(path.expanduser(), {}, given_terms(**terms))]
     unread += (warning for document in documents for warning in document.warnings)
     if not any(document.text.strip() for document in documents):
         raise LoadError(" ".join([f"{path} holds no text that ragkit can read.", *unread[:3]]))
