@@ -141,7 +141,10 @@ class FolderSync:
         except OSError as error:
             self._fail(file, unreadable(file.source, error), lasting=False)
         except formats.UnsupportedFileError as error:
-            self._leave(file, "skipped", str(error))
+            if file.source in self._revision.before:  # it was readable, so it may be damaged
+                self._fail(file, str(error), lasting=True)
+            else:
+                self._leave(file, "skipped", str(error))
         return None
 
     def _take(self, file: File, job: ReadJob, reading: Reading) -> None:

@@ -15,7 +15,7 @@ from ragkit.loaders.delimited import CsvLoader
 from ragkit.loaders.html import HtmlLoader
 from ragkit.loaders.image import ImageLoader
 from ragkit.loaders.json_text import JsonLoader
-from ragkit.loaders.kinds import CONTAINER, CONTAINERS, IMAGE, kind_of, usual_kind
+from ragkit.loaders.kinds import CONTAINER, CONTAINERS, IMAGE, extension_of, kind_of, usual_kind
 from ragkit.loaders.kinds import HEAD_SIZE as HEAD_SIZE
 from ragkit.loaders.limits import Limits, current, given_terms, reading_on
 from ragkit.loaders.mail import MailLoader
@@ -114,7 +114,8 @@ def by_extension(loaders: Mapping[str, Loader] | None) -> dict[str, Loader]:
 
 def choose_loader(name: str, head: bytes, loaders: Mapping[str, Loader]) -> Loader:
     """Go by the first bytes where they are telling, else by the extension."""
-    extension = PurePosixPath(name).suffix.lower()
+    suffix = PurePosixPath(name).suffix.lower()
+    extension = suffix if suffix in loaders else extension_of(name)
     usual, kind = usual_kind(extension), kind_of(extension, head)
     kind = usual if kind == CONTAINER and usual in CONTAINERS else kind
     own = loaders.get(extension) if kind in (usual, "") or not usual else None

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 IGNORE_FILE = ".ragkitignore"
+_HIDDEN = (".", "~$")  # the second is how Office marks a document as open
 _Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]  # each with its folder's prefix, innermost first
 
 
@@ -58,7 +59,7 @@ def walk(folder: Path, leave_out: Collection[Path] = ()) -> Listing:
         directory, prefix, rules = pending.pop()
         try:
             with os.scandir(directory) as scan:
-                entries = [(entry, entry.name.startswith(".")) for entry in scan]
+                entries = [(entry, entry.name.startswith(_HIDDEN)) for entry in scan]
             if any(entry.name == IGNORE_FILE for entry, _ in entries):
                 rules = ((prefix, _read_rules(directory / IGNORE_FILE)), *rules)
         except (OSError, LoadError) as error:

@@ -129,8 +129,8 @@ def _show_problems(
     failed: Sequence["Problem"], skipped: Sequence["Problem"], warnings: Sequence[str]
 ) -> None:
     for problem in failed:
-        terminal.say(f"Failed: {problem.reason}", fg="red")
+        terminal.line(f"Failed: {problem.reason}", fg="red")
     for warning in warnings:
-        terminal.say(f"Warning: {warning}", fg="yellow")
+        terminal.line(f"Warning: {warning}", fg="yellow")
     for problem in skipped:
-        terminal.say(f"Skipped: {problem.reason}", dim=True)
+        terminal.line(f"Skipped: {problem.reason}", dim=True)

@@ -107,4 +107,4 @@ def _preview(hit: Hit) -> str:
 
 
 def place(found: Hit | Citation) -> str:
-    return f"{found.source}, {found.location}" if found.location else found.source
+    return ", ".join(filter(None, [found.source, found.location])).replace("\n", "\ufffd")

@@ -25,6 +25,11 @@ def say(text: str = "", *, err: bool = False, **style: Any) -> None:
     click.secho(printable(text), err=err, **style)
 
 
+def line(text: str, **style: Any) -> None:
+    """For a text that names a file, so that a line break in the name can forge no other line."""
+    say(text.replace("\n", "\ufffd"), **style)
+
+
 def paragraph(text: str, indent: str = "", **style: Any) -> None:
     """One flowing paragraph. It is wrapped for a terminal, and stays one line in a pipe."""
     text = " ".join(text.split())
@@ -35,7 +40,7 @@ def paragraph(text: str, indent: str = "", **style: Any) -> None:
 
 
 def note(text: str) -> None:
-    say(text, err=True, dim=True)
+    line(text.lstrip("\n"), err=True, dim=True)
 
 
 def error(text: str) -> None:

@@ -7,7 +7,7 @@ from email.message import EmailMessage
 import office
 import openpyxl
 import pytest
-from kit import pdf, python, write
+from kit import pdf, python, ragkit, write
 
 from ragkit import Document, Library, LimitError, LoadError
 from ragkit.loaders import Limits, load
@@ -49,6 +49,9 @@ def test_content_goes_before_the_extension(kind, name):
     [
         ("a.xls", b"<table><tr><td>a<td>00120</table>", "a | 00120"),
         ("a.xls", "a\tb\r\n1\t2\r\n".encode("utf-16"), "a | b\n1 | 2"),
+        ("a.doc", "<!-- saved --><html><p>Hi".encode("utf-16"), "Hi"),
+        ("memo", b"Subject: budget\nOwner: Ann\n\nBody", "Subject: budget\nOwner: Ann"),
+        ("README.Debian", b"Words", "Words"),
         ("a.php", b"<html><?php echo 1 ?>", "<html><?php echo 1 ?>"),
         ("notes", b"Name: Ada\nRoom: 4\n", "Name: Ada\nRoom: 4\n"),
         ("1234", b"From: a@a.example\nSubject: =?utf-8?q?Caf=C3=A9?=\n\nHi", "Café"),
@@ -111,6 +114,22 @@ def test_a_citation_names_the_slide_or_the_sheet_and_row(folder):
     assert row.hits[0].context.endswith("Product | Price")
     assert row.hits[0].location.startswith("Sales, rows ")
     assert row.citations[0].location == "Sales, row 151"
+
+
+def test_a_file_that_turns_to_noise_keeps_its_last_version(folder, library):
+    write(folder, {"NOTES": "Fee is ten.", "~$open.docx": b"\0"})
+    library.sync()
+    write(folder, {"NOTES": bytes(500)})
+    report = library.sync()
+    assert ([problem.source for problem in report.failed], report.skipped) == (["NOTES"], [])
+    assert library.document("NOTES").text == "Fee is ten."
+
+
+def test_a_line_break_in_a_name_forges_no_line(folder):
+    output = ragkit(
+        "index", write(folder, {"x\nError: forged.bin": b"\0"}), "--keywords-only"
+    ).stdout
+    assert "Skipped: x\ufffdError: forged.bin" in output
 
 
 def test_text_outside_ascii_survives_an_ascii_locale(tmp_path):
