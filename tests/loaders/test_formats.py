@@ -1,7 +1,9 @@
 """A file is read as what it is, whatever it is called."""
 
 import io
+import json
 import os
+import unicodedata
 from email.message import EmailMessage
 
 import office
@@ -136,3 +138,15 @@ def test_text_outside_ascii_survives_an_ascii_locale(tmp_path):
     path = write(tmp_path, {"a.csv": "Café;保修\n1;2"}) / "a.csv"
     plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert "Café | 保修" in python("-m", "ragkit", "read", path, "--json", **plain).stdout
+
+
+def test_real_files_hold_what_they_should(public_data):
+    def fold(text):
+        return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("|", " ").split())
+
+    cases = map(json.loads, (public_data / "files-expected.jsonl").read_bytes().splitlines())
+    for case in (case for case in cases if case["outcome"] == "text"):
+        text = fold(load(public_data / "files" / case["file"]).text)
+        wrong = [phrase for phrase in case["contains"] if fold(phrase) not in text]
+        wrong += [phrase for phrase in case.get("lacks", ()) if fold(phrase) in text]
+        assert not wrong, case["file"]
