@@ -8,11 +8,13 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
+# With more threads than free cores, Ollama's wait for each other and it becomes many times slower.
 CHAT_ML = """TEMPLATE \"\"\"{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
 \"\"\"
 PARAMETER stop <|im_end|>
+PARAMETER num_thread 1
 """
 MODELS = {
     "smollm2": ("HuggingFaceTB/SmolLM2-360M-Instruct", CHAT_ML),

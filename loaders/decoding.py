@@ -12,7 +12,7 @@ _BOMS = (
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF8, "utf-8"),  # not utf-8-sig, which counts a faulty byte from after the mark
 )
 # As in browsers, these labels stand for the larger sets that Windows writes under them.
 _SUPERSETS = {
@@ -43,6 +43,12 @@ _DECLARATION = re.compile(  # of source code, XML and CSS
     rb"""|<\?xml[^>]*encoding=["']|@charset ")([\w-]+)"""
 )
 _JIS_ESCAPE = re.compile(rb"\x1b\$[@B]")
+# Short lines of a code page can be valid UTF-8 by chance, as 学校 in GBK is. These signs are not
+# chance: the first beside any code page, the second beside a Latin one.
+_SURELY_UTF8 = re.compile(r"[\u2010-\u2027]|[a-z]{2}[\xc0-\xff]|(?:[^\0-\x7f] ?){8}")
+_LIKELY_UTF8 = re.compile(r"[\xa0-\u017f\u1e00-\u2bff\U0001f000-\U0001faff]|[^\0-\x7f]{2}")
+# An 8-bit CRLF, read as UTF-16. U+0A0D is unassigned, but U+0D0A is a letter of Malayalam.
+_NARROW_LINE_END = re.compile(r"\u0a0d|[\u2020-\u7e7e]\u0d0a(?![\u0d00-\u0d7f])")
 _CONTROL_BYTES = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
@@ -58,6 +64,10 @@ def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
         declared = found[1].decode()
     encoding, guessed = _encoding(data, source, declared)
     warnings = []
+    if not encoding.startswith(("utf-16", "utf-32", "iso2022")) and (
+        mixed := _mixed(data, source, declared)
+    ):
+        return mixed
     if guessed and declared and not encoding.startswith("utf"):
         warnings.append(
             f"{source} is read as {encoding}, since it is not in the declared {declared}."
@@ -70,13 +80,67 @@ def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
             raise LoadError(f"{fault}. Save it again as UTF-8.") from error
         text = data.decode(errors="replace")
         warnings.append(f"{fault}. Such bytes are read as \ufffd.")
+    if encoding.startswith("utf-16") and (narrow := _NARROW_LINE_END.search(text)):
+        line = text.count("\n", 0, narrow.start()) + 1
+        warnings.append(
+            f"{source} is in UTF-16, but 8-bit text seems to be added at line {line}, "
+            "and is misread. Save it again in one encoding."
+        )
+    return Decoded(_tidied(text), {"encoding": encoding} if guessed else {}, warnings)
+
+
+def _tidied(text: str) -> str:
     # A mark is doubled when a tool adds one blindly, and DOS ends a file with Ctrl-Z.
     text = text.lstrip("\ufeff").removesuffix("\x1a")
     if "\r" in text:
         text = re.sub(
             r"\r\r\n|\r\n?", "\n", text
         )  # Windows doubles the CR of a CRLF that it is given
-    return Decoded(text, {"encoding": encoding} if guessed else {}, warnings)
+    return text
+
+
+def _mixed(data: bytes, source: str, declared: str | None) -> Decoded | None:
+    """Reads line by line a file that two programs wrote to, one of them in UTF-8."""
+    if _fitting(data, "utf-8"):
+        return None
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+    strict, foreign = [], {}
+    for number, line in enumerate(lines, 1):
+        try:
+            if not line.isascii():
+                strict.append(line.decode())
+        except UnicodeDecodeError:
+            sound, faults = _utf8_counts(line)
+            if faults > sound:  # else it is UTF-8 with a stray byte, or cut short
+                foreign[number] = line
+    if not (strict and foreign):
+        return None
+    sample = b"".join(foreign.values())
+    stated = _fitting(sample, declared) if declared else None
+    if stated and _LEGACY.fullmatch(stated):
+        other = _overruling(sample, stated) or stated
+    else:
+        other = _detected(sample, _WEST)
+    signs = [_SURELY_UTF8, _LIKELY_UTF8] if other in ("cp1252", *_LATIN) else [_SURELY_UTF8]
+    is_chance = not any(sign.search(line) for sign in signs for line in strict)
+    if is_chance and _fitting(data, other):
+        return None
+    text = "".join(
+        line.decode(other if number in foreign or _is_in(line, other) else "utf-8", "replace")
+        for number, line in enumerate(lines, 1)
+    )
+    warning = (
+        f"{source} is partly in UTF-8. The lines that are not, of which line {min(foreign)} is "
+        f"the first, are read as {other}. Check them, or save it again as UTF-8."
+    )
+    return Decoded(_tidied(text), {"encoding": f"utf-8, {other}"}, [warning])
+
+
+def _is_in(line: bytes, encoding: str) -> bool:
+    """Whether a line that is partly valid UTF-8 is so by chance, as lines of CJK often are."""
+    if encoding not in _COUNTRIES or _fitting(line, "utf-8") or _is_damaged_utf8(line):
+        return False
+    return bool(_fitting(line, encoding))
 
 
 def _encoding(data: bytes, source: str, declared: str | None) -> tuple[str, bool]:
@@ -146,9 +210,15 @@ def _fitting(data: bytes, label: str) -> str | None:
 
 def _is_damaged_utf8(data: bytes) -> bool:
     """A stray byte, or a cut in the last character, must not turn every other one to mojibake."""
+    sound, faults = _utf8_counts(data)
+    return sound > 4 * faults
+
+
+def _utf8_counts(data: bytes) -> tuple[int, int]:
+    """The sound characters beyond ASCII, and the faults. A cut at the end is neither."""
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(data)
     faults = text.count("\ufffd")
-    return len(text) - len(text.encode("ascii", "ignore")) - faults > 4 * faults
+    return len(text) - len(text.encode("ascii", "ignore")) - faults, faults
 
 
 def _unmarked_utf16(data: bytes) -> str | None:

@@ -32,8 +32,9 @@ def is_unseen(element: Element) -> bool:
     return element.tag in _UNSEEN
 
 
-def is_left_out(element: Element, page_size: int) -> bool:
-    if not (role := _role(element)):
+def is_left_out(element: Element, page_size: int, *, opens: bool = False) -> bool:
+    """`opens` says that a reader can open it, so that being hidden does not count against it."""
+    if not (role := _role(element, opens)):
         return False
     if role == "numbers":
         return not re.search(r"[^\d\s]", element.text())
@@ -58,18 +59,31 @@ def is_left_out(element: Element, page_size: int) -> bool:
     return role != "banner" or prose < linked  # else it has the page's title or date
 
 
+def is_hidden(element: Element) -> bool:
+    return _role(element) == "hidden"
+
+
+def is_gutter(cell: Element) -> bool:
+    """The line numbers beside code. Those of an invoice are data."""
+    return _role(cell) == "numbers" and bool(next(cell.ancestors()).select("pre, code, .code"))
+
+
 def is_aside(element: Element) -> bool:
     """A box whose heading, such as Note, heads no more than the box."""
     classes = (element.attributes.get("class") or "").split()
     return any(map(_ASIDE.fullmatch, [element.tag, *classes]))
 
 
-def _role(element: Element) -> str | None:
+def _role(element: Element, opens: bool = False) -> str | None:
     """What an element says that it is, if that is anything but content."""
     if not (attributes := element.attributes):
         return _LANDMARKS.get(element.tag)
     role = attributes.get("role")
-    if attributes.get("hidden", "until-found") != "until-found" and role != "tabpanel":
+    if (
+        attributes.get("hidden", "until-found") != "until-found"
+        and role != "tabpanel"
+        and not opens
+    ):
         return "hidden"
     if role in _LANDMARKS.values():
         return role

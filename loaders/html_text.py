@@ -1,6 +1,5 @@
 """Lays a page out as text: a blank line between blocks, a line for each row, code as written."""
 
-import itertools
 import re
 from collections.abc import Iterator
 
@@ -8,8 +7,9 @@ from ragkit.core.documents import Heading, Table
 from ragkit.core.text import trim
 from ragkit.loaders import limits
 from ragkit.loaders.html_engines import Element
-from ragkit.loaders.html_roles import is_aside, is_left_out, is_unseen
-from ragkit.loaders.html_tables import Grid, number
+from ragkit.loaders.html_roles import is_aside, is_gutter, is_hidden, is_left_out, is_unseen
+from ragkit.loaders.html_tables import Grid
+from ragkit.loaders.signs import numeral
 
 _Children = Iterator[Element | str]
 
@@ -25,7 +25,7 @@ _SPACE, _LINE, _BLANK_LINE = 1, 2, 3
 
 def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
     """The text of a page without its menus and scripts, with its headings and its tables."""
-    page, page_size = _Layout(), len(root.text())
+    page = _Layout(root)
     stack, deepest = [page.visit(root)], limits.current().limits.depth
     while stack:  # not recursion: unclosed tags nest thousands deep
         child = next(stack[-1], None)
@@ -33,17 +33,44 @@ def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
             stack.pop()
         elif isinstance(child, str):
             page.write(child.replace("\xad", ""))
-        # To judge an element is to look through it, which would take minutes at every such depth.
-        elif not (is_unseen(child) or (len(stack) < deepest and is_left_out(child, page_size))):
-            stack.append(page.visit(child))
+        elif not is_unseen(child):
+            # To judge an element is to look through it, which would take minutes at every depth.
+            stack.append(page.judge(child) if len(stack) < deepest else page.visit(child))
     text = "".join(page.parts)
     spans = ((level, *trim(text, start, end)) for level, start, end in page.headings)
     headings = [Heading(" ".join(text[a:b].split()), n, a, b) for n, a, b in spans if a < b]
     return text, headings, [Table(*trim(text, *span)) for span in page.tables]
 
 
+class _Bullets:
+    """The marks of a list's items, as a browser counts them."""
+
+    def __init__(self, ordered: Element | None = None) -> None:
+        self._like = None if ordered is None else ordered.attributes.get("type") or "1"
+        self._next = 1 if ordered is None else _integer(ordered, "start", 1)
+
+    def mark(self, item: Element) -> str:
+        if self._like is None:
+            return "-"
+        number = _integer(item, "value", self._next)
+        self._next = number + 1
+        return f"{numeral(number, item.attributes.get('type') or self._like)}."
+
+
+def _integer(element: Element, attribute: str, default: int) -> int:
+    found = re.match(r"\s*([-+]?[0-9]{1,10})", element.attributes.get(attribute) or "")
+    return int(found[1]) if found else default
+
+
 class _Layout:
-    def __init__(self) -> None:
+    def __init__(self, root: Element) -> None:
+        self._page_size = len(root.text())
+        self._controlled = {
+            target
+            for control in root.select_all("[aria-controls]")
+            for target in (control.attributes.get("aria-controls") or "").split()
+        }
+        self._heading_end = -1
         self.parts: list[str] = []
         self.headings: list[tuple[int, int, int]] = []
         self.tables: list[tuple[int, int]] = []
@@ -55,7 +82,24 @@ class _Layout:
         self._code_start = 0
         self._asides = 0  # how many side boxes and headings are, within which nothing is a heading
         self._table = Grid()
-        self._bullets: Iterator[str] = itertools.repeat("-")
+        self._bullets = _Bullets()
+
+    def judge(self, element: Element) -> _Children:
+        """Visits an element, unless it is no part of the content."""
+        if element.tag in ("td", "th") and self._table.is_data(element) and not is_gutter(element):
+            if is_hidden(element):
+                if element.attributes.get("id") not in self._controlled:
+                    return self._empty_cell(element)
+                return self.visit(element)
+            # A class such as "footer" styles a total. Only a page laid out by table has menus here.
+            if self._table.plain or not element.select("a[href]"):
+                return self.visit(element)
+        # An accordion hides each answer until its question is clicked.
+        is_answer = self._length == self._heading_end and element.tag in _BLOCKS
+        opens = is_answer or element.attributes.get("id") in self._controlled
+        if is_left_out(element, self._page_size, opens=opens):
+            return iter(())
+        return self._answer(element) if is_answer and is_hidden(element) else self.visit(element)
 
     def visit(self, element: Element) -> _Children:
         """Yields an element's children, doing around them what its tag calls for."""
@@ -74,6 +118,8 @@ class _Layout:
             yield from self._block(element)
         else:
             yield from self._inline(element)
+        if tag in _HEADINGS:
+            self._heading_end = self._length
 
     def write(self, text: str) -> None:
         if self._verbatim and not self._one_line:
@@ -101,7 +147,23 @@ class _Layout:
         else:
             if element.tag == "sup" and _EXPONENT.match(element.text()):
                 yield "^"
+            elif element.tag == "sub" and element.text().strip().isdigit():
+                self._mend_fraction()
             yield from element.children()
+
+    def _mend_fraction(self) -> None:
+        """Only the <sub> after a slash shows that the <sup> before it was no exponent."""
+        if len(self.parts) < 3:
+            return
+        caret, above, slash = self.parts[-3:]
+        if caret.strip() == "^" and above.isdigit() and slash.strip() in ("/", "\u2044", "\u2215"):
+            follows_whole = len(self.parts) > 3 and self.parts[-4][-1:].isalnum()
+            self.parts[-3] = caret[:-1] or " " * follows_whole
+            self._length += len(self.parts[-3]) - len(caret)
+
+    def _answer(self, element: Element) -> _Children:
+        yield from self.visit(element)
+        self._heading_end = self._length  # the answer may go on in the next hidden block
 
     def _block(self, element: Element) -> _Children:
         outer = self._table, self._bullets, self._asides, self._verbatim
@@ -112,9 +174,9 @@ class _Layout:
         elif element.tag == "table":
             self._table = Grid(element, self._table)
         elif element.tag == "ol":
-            self._bullets = map("{}.".format, itertools.count(number(element, "start")))
+            self._bullets = _Bullets(element)
         elif element.tag == "ul":
-            self._bullets = itertools.repeat("-")
+            self._bullets = _Bullets()
         yield from self._between(gap, element)
         if element.tag == "pre":
             self._gap = min(self._gap, _BLANK_LINE)
@@ -138,11 +200,22 @@ class _Layout:
         self._table.end_row(start, self._length)
         self._one_line = open_cells
 
-    def _cell(self, element: Element) -> _Children:
+    def _empty_cell(self, element: Element) -> _Children:
+        """Keeps the place of a cell that is left out, so that the later ones keep their columns."""
+        self._start_cell(element)
+        # BeautifulSoup puts the later cells and rows inside a cell that was never closed.
+        for child in element.children():
+            if not isinstance(child, str) and child.tag in ("td", "th", "tr"):
+                yield child
+
+    def _start_cell(self, element: Element) -> None:
         for _ in range(self._table.bars_before(element)):
             self._gap = max(self._gap, _SPACE)
             self._add("|")
             self._gap = _SPACE
+
+    def _cell(self, element: Element) -> _Children:
+        self._start_cell(element)
         self._one_line += 1
         yield from element.children()
         self._one_line -= 1
@@ -151,7 +224,11 @@ class _Layout:
         self._owe(_BLANK_LINE if element.tag == "dt" else _LINE)
         if element.tag == "dd":
             self._glued = True
-        elif element.tag == "li" and (bullet := next(self._bullets)) and element.text().strip():
+        elif (
+            element.tag == "li"
+            and (bullet := self._bullets.mark(element))
+            and element.text().strip()
+        ):
             self._add(bullet)
             self._gap, self._glued = _SPACE, True
         yield from self._between(0, element)

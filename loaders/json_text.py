@@ -21,6 +21,7 @@ _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/|(/\*.*)", re.S)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.S)
 _WORDS = {None: "null", True: "true", False: "false", "": '""'}
 _LONGEST_ITEM = 60  # in a list that is written on one line
+_MOST_NAMED_LINES = 10
 _BLANK_LINE = object()
 
 
@@ -35,9 +36,16 @@ class JsonLoader:
             values = _parse(decoded.text, source)
         except LoadError:  # settings files are often JSON with comments and trailing commas
             plain = _COMMENT.sub(_blank_comment, decoded.text)
-            values = _parse(_LAST_COMMA.sub(lambda found: found[1] or " ", plain), source)
-            if plain != decoded.text:
-                warnings.append(f"The comments in {source} are left out, as JSON has none.")
+            try:
+                values = _parse(_LAST_COMMA.sub(lambda found: found[1] or " ", plain), source)
+                if plain != decoded.text:
+                    warnings.append(f"The comments in {source} are left out, as JSON has none.")
+            except LoadError as error:
+                if isinstance(error, limits.FileLimitError):
+                    raise
+                values = _parse_lines(decoded.text, source, warnings)
+                if not values:
+                    raise
         text = _text(values[0] if len(values) == 1 else values, source) if values else ""
         return Document(text, source, {"format": "json", **decoded.metadata}, warnings=warnings)
 
@@ -58,6 +66,29 @@ def _parse(text: str, source: str) -> list[Any]:
         ) from error
     except RecursionError as error:
         raise limits.current().limits.exceeded(source, "depth") from error
+    return values
+
+
+def _parse_lines(text: str, source: str, warnings: list[str]) -> list[Any]:
+    """The records of JSON Lines, with each bad line as text. Empty if the first is no record."""
+    values, bad = list[Any](), list[int]()
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            values += _parse(line, source)
+        except limits.FileLimitError:
+            raise
+        except LoadError:
+            if not values:
+                return []
+            values.append(line.strip())
+            bad.append(number)
+    if bad:
+        named = ", ".join(map(str, bad[:_MOST_NAMED_LINES]))
+        more = f" and {len(bad) - _MOST_NAMED_LINES} more" * (len(bad) > _MOST_NAMED_LINES)
+        warnings.append(
+            f"{source} is not valid JSON in line{'s' * (len(bad) > 1)} {named}{more}. "
+            "Such lines are read as written."
+        )
     return values
 
 

@@ -1,13 +1,16 @@
 """What CSV files and workbooks share: numbered rows, the search for a header, and their layout."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ragkit.loaders.builder import Builder, row_text
 
 _SAMPLE_ROWS = 50
 _MOST_TITLE_ROWS = 20
+_YEAR = re.compile(r"(19|20)\d\d(\.0)?")  # the one number that often names a column
 
 
 @dataclass(frozen=True)
@@ -30,21 +33,75 @@ def make_sheet(
 
 
 def header_index(rows: Sequence[Sequence[object]]) -> int:
-    """Which row is the header: the first that is about as full as most. Titles stand above it."""
+    """Which row is the header: the first that is as full as most. Titles stand above it."""
     counts = [sum(cell != "" for cell in row) for row in rows[:_SAMPLE_ROWS]]
-    widths = Counter(count for count in counts if count > 1)
-    usual = max(widths, key=lambda width: (widths[width], width), default=0)
+    usual = _usual(counts)
+    half_full = []
     for index, count in enumerate(counts[:_MOST_TITLE_ROWS]):
         corner = rows[index][0] if count else None
-        is_label = count < usual and str(corner).endswith(":")  # as in "Printed: | 3 May"
-        if not is_label and (2 * count > usual or (corner == "" and count + 1 == usual)):
+        if count < usual and str(corner).endswith(":"):  # as in "Printed: | 3 May"
+            continue
+        if count and count + (corner == "") >= usual:
+            # A header may leave a column unnamed, and then the first full row is data.
+            named = [above for above in half_full if _is_labels(rows[above])]
+            if named and any(map(_is_number, rows[index])):
+                return max(named, key=counts.__getitem__)
             return index
-    return 0
+        if 2 * count > usual:
+            half_full.append(index)
+    return half_full[0] if half_full else 0
 
 
 def add_sheet(builder: Builder, sheet: Sheet) -> None:
-    top = header_index(sheet.rows)
-    titles = (row_text([cell for cell in row if cell]) for row in sheet.rows[:top])
-    builder.paragraph("\n".join(titles))
-    builder.table(sheet.rows[top:], name=sheet.name, numbers=sheet.numbers[top:])
+    for start, end in pairwise([0, *_later_tables(sheet), len(sheet.rows)]):
+        rows, numbers = sheet.rows[start:end], sheet.numbers[start:end]
+        top = header_index(rows)
+        titles = (row_text([cell for cell in row if cell]) for row in rows[:top])
+        builder.paragraph("\n".join(titles))
+        builder.table(rows[top:], name=sheet.name, numbers=numbers[top:])
     builder.warnings += sheet.warnings
+
+
+def _later_tables(sheet: Sheet) -> Iterator[int]:
+    """Where a table begins below another: after a blank row, with a header of another width."""
+    rows, numbers, start = sheet.rows, sheet.numbers, 0
+    gaps = [n for n in range(1, len(rows)) if numbers[n] > numbers[n - 1] + 1]
+    for gap, end in pairwise([*gaps, len(rows)]):
+        block = rows[gap : min(end, gap + _SAMPLE_ROWS)]
+        below = block[header_index(block) :]
+        if len(below) < 2 or not _is_labels(below[0]):
+            continue
+        above = rows[start : min(gap, start + _SAMPLE_ROWS)]
+        above = above[header_index(above) :]
+        # A few lines such as "Currency | EUR" are the titles of the table below them.
+        is_titles = gap - start <= header_index(rows[start : start + _SAMPLE_ROWS])
+        if len(above) < 2 or (is_titles and not (len(above) > 2 and _heads_numbers(above))):
+            continue
+        # Among words alone any row looks like a header, so the width must outlast the next gap.
+        after = below if _heads_numbers(below) else rows[gap : gap + _SAMPLE_ROWS]
+        old, new = _usual(map(_width, above)), _width(below[0])
+        if old and new not in (old, _width(above[0])) and new == _usual(map(_width, after)):
+            yield (start := gap)
+
+
+def _usual(widths: Iterable[int]) -> int:
+    seen = Counter(width for width in widths if width > 1)
+    return max(seen, key=lambda width: (seen[width], width), default=0)
+
+
+def _width(row: Sequence[str]) -> int:
+    return max((place for place, cell in enumerate(row, 1) if cell), default=0)
+
+
+def _is_number(cell: object) -> bool:
+    """Amounts, dates and times too, as typed or as a workbook's values."""
+    text = str(cell)
+    return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
+
+
+def _is_labels(row: Sequence[object]) -> bool:
+    return all(_YEAR.fullmatch(str(cell)) for cell in row if _is_number(cell))
+
+
+def _heads_numbers(rows: Sequence[Sequence[str]]) -> bool:
+    return _is_labels(rows[0]) and not any(map(_is_labels, rows[1:]))

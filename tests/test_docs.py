@@ -45,6 +45,6 @@ def test_commands_run_and_links_lead_somewhere(page, checkout):
 @pytest.mark.parametrize("line", sorted({c for p in PAGES for c in commands(p) if "--model" in c}))
 def test_commands_with_a_model_run_on_a_real_one(line, checkout, ollama_url):
     arguments = shlex.split(line.replace("llama3.2", "smollm2"), comments=True)
-    arguments += ["--context-window", "4096"]
+    arguments += ["--context-window", "4096"] + ["--max-tokens", "40"] * ("extract" not in line)
     done = python("-m", *arguments, cwd=checkout, input="", OLLAMA_HOST=ollama_url)
     assert done.returncode == 0, done.stderr

@@ -12,7 +12,7 @@ from ragkit.indexes.terms import query_terms
 _YES_OR_NO = re.compile(r"\W*(yes|no|true|false|none)\W*", re.I)
 _NEGATION = re.compile(r"\b(not|no|never|cannot|neither|nor|without)\b|n['’]t\b", re.I)
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
-_LEAD_IN = re.compile(r"^\W*(the )?(final )?answer( is)?\b[:*\s]*", re.I)
+_LEAD_IN = re.compile(r"^\W*(the )?(final )?answer( to \w+ question)?( is)?\b[:*\s]*", re.I)
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ def answered(reply, question="How long is the warranty?"):
         ('"The "warranty" lasts ten years" [1]', "1 invalid"),
         ('It lasts "ten years".', "None invalid"),
         ("Two years.", "1 inferred"),
+        ("The answer to your question is two years.", "1 inferred"),
         ('The terms say "two years" and no more.', "1 inferred"),
         ("The warranty is two years long. Batteries are not covered.", "1 inferred, 2 inferred"),
         ("Batteries are covered.", ""),

@@ -49,8 +49,10 @@ def test_ollama_keeps_to_a_schema(ollama_url, provider):
     assert json.loads(reply.text) == {"city": "Paris"}
 
 
-@pytest.mark.parametrize("chain", CHAINS)
-@pytest.mark.parametrize("provider", ["ollama", "openai", "anthropic"])
+@pytest.mark.parametrize(
+    ("provider", "chain"),
+    [*(("ollama", chain) for chain in CHAINS), ("openai", "stuff"), ("anthropic", "refine")],
+)
 def test_the_command_gives_a_cited_answer(ollama_url, handbook, provider, chain):
     flags = ["--model", f"{provider}:smollm2", "--base-url", ollama_url + PROVIDERS[provider]]
     flags += ["--chain", chain, "-k", 2, "--context-window", 4096, "--max-tokens", 40]

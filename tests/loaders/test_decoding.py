@@ -89,3 +89,43 @@ def test_detection_looks_at_the_whole_file():
 @pytest.mark.parametrize("saved", ["a\r\r\nb\r\r\n", "\ufeff\ufeffa\rb\r", "a\r\nb\r\n\x1a"])
 def test_what_windows_tools_add_is_taken_off(saved):
     assert decode(saved.encode(), "a").text == "a\nb\n"
+
+
+@pytest.mark.parametrize("fault", [b"\xff.", b"\xc3"])
+def test_bad_byte_after_a_utf8_mark_costs_one_character(fault):
+    decoded = decode("\ufeffplain ".encode() + fault, "a")
+    assert decoded.text.rstrip(".") == "plain \ufffd"
+    assert "byte 9" in decoded.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "encoding"),
+    [
+        ("It’s the “best” plan.", "cost £5", "cp1252"),
+        ("café", FRENCH, "cp1252"),
+        (RUSSIAN, RUSSIAN, "cp1251"),
+        (CHINESE, CHINESE, "gbk"),
+    ],
+    ids=range(4),
+)
+def test_lines_added_in_a_code_page_are_read_apart(first, second, encoding):
+    decoded = decode(f"{first}\n".encode() + f"{second}\r\n".encode(encoding), "a")
+    assert decoded.text == f"{first}\n{second}\n"
+    assert "line 2" in decoded.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [(f"{CHINESE}\n学校\n", "gbk"), (f"{RUSSIAN}\nраз\n", "cp866"), (f"{FRENCH}\nGruß“", "cp1252")],
+    ids=range(3),
+)
+def test_line_that_is_utf8_by_chance_stays_in_the_code_page(text, encoding):
+    decoded = decode(text.encode(encoding), "a")
+    assert (decoded.text, decoded.warnings) == (text, [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_8_bit_line_added_to_utf16_is_reported(encoding):
+    data = "\ufefffirst line\r\n".encode(encoding) + b"second line appended by cmd.\r\n"
+    assert "8-bit text seems to be added at line 2" in decode(data, "a").warnings[0]
+    assert not decode("\ufeff“\u0d0a\u0d23\u0d4d”\r\n".encode(encoding), "a").warnings

@@ -89,3 +89,35 @@ def test_cells_are_those_that_the_csv_module_wrote(rows):
     rows = [["x", *row] for row in rows]
     sheet = read_delimited(saved(rows, lineterminator="\n"), "a.csv", ",")
     assert sheet.rows == [[cell.strip() for cell in row] for row in rows]
+
+
+def headers(text):
+    document = read(text)
+    return [document.text[t.start : t.end].split("\n")[0] for t in document.tables]
+
+
+@pytest.mark.parametrize(
+    ("top", "row", "header"),
+    [
+        ("Account,12345678\nCurrency,EUR\n\nDate,Payee,Sum", "1.5.26,Al,4", "Date | Payee | Sum"),
+        ("Bank,ACME\nCurrency,EUR\n\nDate,Payee,Sum", "1.5.26,Al,4", "Date | Payee | Sum"),
+        ("ACME Ltd,Sales report,Q1 2024\na,b,c,d", "x,1,2,3", "a | b | c | d"),
+        ("a,b,c", "x,1,2,spare", "a | b | c"),
+        ("part,2023,2024", "x,1,2,spare", "part | 2023 | 2024"),
+    ],
+    ids=range(5),
+)
+def test_header_is_the_first_full_row_unless_that_is_data(top, row, header):
+    assert headers(f"{top}\n" + f"{row}\n" * 200) == [header]
+
+
+def test_table_of_another_width_after_a_blank_row_has_its_own_header():
+    wide, narrow = "a,b,c,d\n" + "x,1,2,3\n" * 5, "product,price\n" + "nut,5\n" * 300
+    assert headers(f"{wide}\n{narrow}") == ["a | b | c | d", "product | price"]
+    assert headers(f"{narrow}\n{wide}") == ["product | price", "a | b | c | d"]
+    assert read(f"{wide}\n{narrow}").tables[1].rows[:2] == (8, 9)
+
+
+@pytest.mark.parametrize("rest", ["y,1\nz,2", "p,q,r\ns,t,u", "p,q\nr,s\n\n" + "x,y,z\n" * 5])
+def test_blank_row_within_a_table_does_not_part_it(rest):
+    assert headers("a,b,c\n" + "x,y,z\n" * 5 + f"\n{rest}") == ["a | b | c"]

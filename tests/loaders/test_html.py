@@ -164,3 +164,53 @@ def test_beautifulsoup_reads_what_lexbor_fails_on(monkeypatch):
 def test_page_saved_on_windows_gives_the_same_text(read, encoding):
     page = "<META CHARSET=utf-8>\r\n<P>Café,\r\n5 &#8364;</P><PRE>a\r\n  b</PRE>"
     assert read(page.encode(encoding)).text == "Café, 5 €\n\na\n  b"
+
+
+@pytest.mark.parametrize(
+    ("row", "text"),
+    [
+        ('<td class="footer">Total<td class="footer">4,210', "Total | 4,210"),
+        ("<td class=lineno>1</td><td class=nav><a href=/>Fund</a></td>", "1 | Fund"),
+        ("<td>1<td hidden>2<td>3", "1 | | 3"),
+        ("<td hidden>1</td><td>2</td>", "| 2"),
+    ],
+)
+def test_data_cells_keep_their_columns(read, row, text):
+    page = f"<table><tr><th>part</th><th>amount</th></tr><tr>{row}</table>"
+    assert read(page).text == f"part | amount\n{text}"
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<h3>Refunds?</h3><div class=answer hidden>In 30 days</div>", "Refunds?\n\nIn 30 days"),
+        (
+            "<h3>Why?</h3><p hidden>a</p><p hidden>b</p><p>c</p><p hidden>d</p>",
+            "Why?\n\na\n\nb\n\nc",
+        ),
+        ("<button aria-controls='x y'>Why?</button><p id=y hidden>So</p>", "Why?\n\nSo"),
+        ("<h1>The shop</h1><nav hidden><a href=/>Up</a></nav>", "The shop"),
+    ],
+)
+def test_hidden_answer_is_kept(read, page, text):
+    assert read(page).text == text
+
+
+def test_fraction_is_no_exponent(read):
+    half = "<sup>1</sup>/<sub>2</sub>"
+    document = read(f"<p>{half}, 5{half}, 6 {half}, m<sup>2</sup>/s</p><h2>Next</h2>")
+    assert document.text == "1/2, 5 1/2, 6 1/2, m^2/s\n\nNext"
+    assert document.headings[0].start == document.text.index("Next")
+
+
+@pytest.mark.parametrize(
+    ("opening", "text"),
+    [
+        ("<ol type=a><li>", "a. x\nb. y"),
+        ("<ol type=I start=4><li>", "IV. x\nV. y"),
+        ("<ol><li value=7>", "7. x\n8. y"),
+        ("<ol start=1000><li>", "1000. x\n1001. y"),
+    ],
+)
+def test_list_is_numbered_as_a_browser_shows_it(read, opening, text):
+    assert read(f"{opening}x</li><li>y</li></ol>").text == text

@@ -53,9 +53,7 @@ def test_comments_are_left_out_with_a_warning():
     assert "comments in a.json" in document.warnings[0]
 
 
-@pytest.mark.parametrize(
-    "text", ['{"a": 1}\n{"a": }', '{"a":\n"cut', "1\n2026-01-02", "1\n/* open"]
-)
+@pytest.mark.parametrize("text", ['{\n"a": }', '{"a":\n"cut', "\n2026-01-02", "\n/* open"])
 def test_fault_is_refused_with_its_line(text):
     with pytest.raises(LoadError, match=r"a\.json is not valid JSON.*line 2"):
         read(text)
@@ -71,3 +69,11 @@ def test_nesting_past_the_limit_is_refused(depth):
 def test_long_key_cannot_multiply_past_the_limit():
     with reading_on(Terms(Limits(unpacked_megabytes=1))), pytest.raises(FileLimitError):
         read(json.dumps({"k" * 10_000: [[1]] * 1000}))
+
+
+@pytest.mark.parametrize("after", ["", '\n{"a":4}'])
+@pytest.mark.parametrize("bad", ['{"a":', '{"a":"cut', "2026-01-02", "/* open"])
+def test_bad_line_among_records_is_kept_as_text(bad, after):
+    document = read(f'{{"a":1}}\n{{"a":2}}\n{bad}{after}')
+    assert document.text == f"a: 1\n\na: 2\n\n{bad}" + "\n\na: 4" * bool(after)
+    assert "a.json is not valid JSON in line 3." in document.warnings[0]
