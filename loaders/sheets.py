@@ -36,7 +36,7 @@ def header_index(rows: Sequence[Sequence[object]]) -> int:
     """Which row is the header: the first that is as full as most. Titles stand above it."""
     counts = [sum(cell != "" for cell in row) for row in rows[:_SAMPLE_ROWS]]
     usual = _usual(counts)
-    half_full = []
+    half_full: list[int] = []
     for index, count in enumerate(counts[:_MOST_TITLE_ROWS]):
         corner = rows[index][0] if count else None
         if count < usual and str(corner).endswith(":"):  # as in "Printed: | 3 May"

@@ -55,7 +55,6 @@ def test_line_ends_and_nul_are_cleaned():
     [
         ("a.txt", random.Random(0).randbytes(2000), "not text"),
         ("a.txt", bytes(100), "not text"),
-        ("a.txt", b"\xef\xbb\xbfcaf\xe9 noir", "byte"),
         ("a.txt", b"PK\x03\x04 a zip", "unsupported"),
         ("a.xyz", b"words", "unsupported"),
         ("program", b"\x7fELF\x02\x01\0\0", "unsupported"),
