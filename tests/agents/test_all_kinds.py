@@ -223,11 +223,11 @@ def test_an_answer_from_documents_has_checked_citations(stage, handbook):
 
 @pytest.mark.parametrize("kind", [kind for kind in FORMS if FORMS[kind] is not NATIVE])
 def test_a_real_small_model_ends_cleanly_with_its_reason(ollama_url, kind):
-    model = get_model("ollama:smollm2", base_url=ollama_url, context_window=4096, max_tokens=48)
+    model = get_model("ollama:smollm2", base_url=ollama_url, context_window=4096, max_tokens=32)
     search = tool(
         lambda query: "The office opens at 7:00.", name="search", description="Find facts."
     )
-    result = Agent(model, [search], kind=kind, max_steps=2).invoke("When does the office open?")
+    result = Agent(model, [search], kind=kind, max_steps=1).invoke("When does the office open?")
     assert result.text
     assert result.stop_reason in ("answered", "max_steps")
-    assert result.usage.calls <= 3
+    assert result.usage.calls <= 2

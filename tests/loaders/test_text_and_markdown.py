@@ -59,7 +59,7 @@ def test_line_ends_and_nul_are_cleaned():
         ("a.xyz", b"words", "unsupported"),
         ("program", b"\x7fELF\x02\x01\0\0", "unsupported"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_raw_bytes_are_never_text(name, data, message):
     with pytest.raises(LoadError, match=f"{name}.*{message}"):
