@@ -91,6 +91,11 @@ def stand_still():
         time.sleep(0.01)
 
 
+def interrupted(*arguments):
+    sys.settrace(None)  # or the victim may stand still while it cleans up, for no second signal
+    raise KeyboardInterrupt
+
+
 def strike(folder, index, moment, weapon):
     heard, said = os.pipe()
 
@@ -128,7 +133,7 @@ def starve(folder, index, most_bytes):
 
 
 def main(folder, old, out, how, count):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    signal.signal(signal.SIGINT, interrupted)  # a job in the background would ignore it
     seeded, endings = random.Random(how), []
 
     def start(name):
