@@ -20,7 +20,7 @@ EXTRAS = {
 }
 OF_EXTRAS = (  # only these may need an extra to be imported
     "ragkit.indexes.postgres.",
-    "ragkit.indexes.ray_",
+    "ragkit.indexes.ray.",
     "ragkit.langchain",
     "ragkit.server.",
     "ragkit.testing.contract",

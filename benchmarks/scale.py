@@ -26,7 +26,7 @@ from ragkit.core.documents import Chunk
 from ragkit.embeddings import get_embedder
 from ragkit.evaluation import load_dataset
 from ragkit.indexes import FaissStore, settings
-from ragkit.indexes.local import LocalStore
+from ragkit.indexes.local.store import LocalStore
 from ragkit.indexes.store import Entry, KeyedChunk, chunk_key
 from ragkit.inference import defaults
 

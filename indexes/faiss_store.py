@@ -9,14 +9,14 @@ from typing import Self
 
 from ragkit.core.documents import Chunk
 from ragkit.core.filters import Where
-from ragkit.embeddings.choice import EmbedderChoice, get_embedder
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes import edits
+from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes.index import Index
-from ragkit.indexes.local import LocalStore
+from ragkit.indexes.local.store import LocalStore
 from ragkit.indexes.postgres.url import refuse_url
 from ragkit.indexes.reports import SyncReport
 from ragkit.indexes.searchable import View
+from ragkit.indexes.sync import added as edits
 
 
 class FaissStore:

@@ -9,15 +9,15 @@ from typing import Any
 from ragkit.core.errors import ModelError
 from ragkit.core.filters import Where
 from ragkit.core.threads import thread_count
-from ragkit.embeddings.choice import get_embedder
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
+from ragkit.embeddings.factory import get_embedder
 from ragkit.indexes import settings
-from ragkit.indexes.batches import alongside, batches
-from ragkit.indexes.executor import Executor, LocalExecutor
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.searchable import View
-from ragkit.indexes.splitting import Split, Splitting
 from ragkit.indexes.store import Entry, Store, Transaction
+from ragkit.indexes.sync.batches import alongside, batches
+from ragkit.indexes.sync.executor import Executor, LocalExecutor
+from ragkit.indexes.sync.splitting import Split, Splitting
 from ragkit.inference import defaults
 from ragkit.loaders import Splitter
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ragkit.core.errors import ConfigError
-from ragkit.indexes import local
-from ragkit.indexes.folder import Folder
-from ragkit.indexes.given_metadata import MetadataChoice, require_metadata_choice
+from ragkit.indexes.local import store as local
 from ragkit.indexes.postgres.url import DatabaseUrl, is_url, parse_url, refuse_url
 from ragkit.indexes.store import Store
+from ragkit.indexes.sync.folder import Folder
+from ragkit.indexes.sync.metadata import MetadataChoice, require_metadata_choice
 from ragkit.loaders import Loader
-from ragkit.loaders.formats import by_extension
 from ragkit.loaders.limits import Terms
+from ragkit.loaders.registry import by_extension
 from ragkit.loaders.walk import require_folder
 
 DEFAULT_INDEX = ".ragkit"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ragkit.indexes.catalogue_reads import CatalogueSnapshot
+from ragkit.indexes.local.reads import CatalogueSnapshot
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from ragkit.core.documents import Chunk, Document
 from ragkit.core.filters import Where
 from ragkit.core.metadata import Metadata
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes.languages import ENGLISH
+from ragkit.indexes.analysis.languages import ENGLISH
 from ragkit.indexes.searchable import View
 
 

@@ -6,38 +6,38 @@ from ragkit.core.exports import on_demand
 
 if TYPE_CHECKING:
     from ragkit.core.documents import Chunk, Heading, Page, Table
-    from ragkit.loaders.delimited import CsvLoader
-    from ragkit.loaders.folders import load_folder
-    from ragkit.loaders.formats import Loader, load
-    from ragkit.loaders.html import HtmlLoader
+    from ragkit.loaders.folder import load_folder
+    from ragkit.loaders.html.loader import HtmlLoader
     from ragkit.loaders.image import ImageLoader
     from ragkit.loaders.limits import Limits
-    from ragkit.loaders.markdown import MarkdownLoader
-    from ragkit.loaders.pdf import PdfLoader
+    from ragkit.loaders.pdf.loader import PdfLoader
+    from ragkit.loaders.registry import Loader, load
     from ragkit.loaders.splitters.code import CodeSplitter
     from ragkit.loaders.splitters.fixed import CharacterSplitter, TokenSplitter
     from ragkit.loaders.splitters.splitter import Splitter
     from ragkit.loaders.splitters.structure import MarkdownSplitter, SentenceSplitter
-    from ragkit.loaders.text import TextLoader
+    from ragkit.loaders.spreadsheets.delimited import CsvLoader
+    from ragkit.loaders.text.markdown import MarkdownLoader
+    from ragkit.loaders.text.plain import TextLoader
     from ragkit.loaders.web import load_url
 else:
     __getattr__, __dir__ = on_demand(
         __name__,
         {
             "ragkit.core.documents": ["Chunk", "Heading", "Page", "Table"],
-            "ragkit.loaders.delimited": ["CsvLoader"],
-            "ragkit.loaders.folders": ["load_folder"],
-            "ragkit.loaders.formats": ["Loader", "load"],
-            "ragkit.loaders.html": ["HtmlLoader"],
+            "ragkit.loaders.spreadsheets.delimited": ["CsvLoader"],
+            "ragkit.loaders.folder": ["load_folder"],
+            "ragkit.loaders.registry": ["Loader", "load"],
+            "ragkit.loaders.html.loader": ["HtmlLoader"],
             "ragkit.loaders.image": ["ImageLoader"],
             "ragkit.loaders.limits": ["Limits"],
-            "ragkit.loaders.markdown": ["MarkdownLoader"],
-            "ragkit.loaders.pdf": ["PdfLoader"],
+            "ragkit.loaders.text.markdown": ["MarkdownLoader"],
+            "ragkit.loaders.pdf.loader": ["PdfLoader"],
             "ragkit.loaders.splitters.code": ["CodeSplitter"],
             "ragkit.loaders.splitters.fixed": ["CharacterSplitter", "TokenSplitter"],
             "ragkit.loaders.splitters.splitter": ["Splitter"],
             "ragkit.loaders.splitters.structure": ["MarkdownSplitter", "SentenceSplitter"],
-            "ragkit.loaders.text": ["TextLoader"],
+            "ragkit.loaders.text.plain": ["TextLoader"],
             "ragkit.loaders.web": ["load_url"],
         },
     )

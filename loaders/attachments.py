@@ -4,7 +4,7 @@ import contextvars
 
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
-from ragkit.loaders.blocks import Block, blocks_of
+from ragkit.loaders.office.blocks import Block, blocks_of
 
 _depth = contextvars.ContextVar("depth", default=0)
 
@@ -13,7 +13,7 @@ def attached(
     data: bytes, name: str, source: str, warnings: list[str], below: int = 0
 ) -> list[Block]:
     """Its blocks, with headings `below` levels deeper. An unreadable one costs only itself."""
-    from ragkit.loaders.formats import load  # which imports the loaders that come here
+    from ragkit.loaders.registry import load  # which imports the loaders that come here
 
     allowed, token = limits.current().limits, _depth.set(_depth.get() + 1)
     try:

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.loaders import ole
 from ragkit.loaders.archives import Archive, damaged
-from ragkit.loaders.docx import DocxLoader
+from ragkit.loaders.detection import OLD_FORMATS
 from ragkit.loaders.epub import EpubLoader
-from ragkit.loaders.kinds import OLD_FORMATS
-from ragkit.loaders.odt import OdtLoader
-from ragkit.loaders.pptx import PptxLoader
-from ragkit.loaders.workbook import WorkbookLoader
+from ragkit.loaders.office import ole
+from ragkit.loaders.office.docx import DocxLoader
+from ragkit.loaders.office.odt import OdtLoader
+from ragkit.loaders.office.pptx import PptxLoader
+from ragkit.loaders.spreadsheets.workbook import WorkbookLoader
 
 # What a package declares itself to be, in its list of content types or its `mimetype`.
 _LOADERS: dict[bytes, DocxLoader | PptxLoader | WorkbookLoader | OdtLoader | EpubLoader] = {

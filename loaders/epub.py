@@ -8,10 +8,10 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.core.text import fold
 from ragkit.loaders.archives import Archive, beside, damaged
-from ragkit.loaders.blocks import Block, Paragraph, blocks_of, finished, write
 from ragkit.loaders.builder import Builder
-from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.html.loader import HtmlLoader
 from ragkit.loaders.limits import FileLimitError
+from ragkit.loaders.office.blocks import Block, Paragraph, blocks_of, finished, write
 
 _ENCRYPTION = "META-INF/encryption.xml"
 

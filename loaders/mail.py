@@ -16,10 +16,10 @@ from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
 from ragkit.loaders.archives import damaged
 from ragkit.loaders.attachments import attached
-from ragkit.loaders.blocks import Block, Paragraph, blocks_of, finished, flat, write
 from ragkit.loaders.builder import Builder
-from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.html.loader import HtmlLoader
 from ragkit.loaders.mail_text import Lenient, header, text_of, unflowed, words
+from ragkit.loaders.office.blocks import Block, Paragraph, blocks_of, finished, flat, write
 
 _SHOWN = ("From", "To", "Cc", "Bcc", "Date")
 _BODIES = ("text/plain", "text/html")

@@ -8,7 +8,7 @@ from email.message import Message
 from email.policy import Compat32
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.decoding import Decoded, decode
+from ragkit.loaders.text.decoding import Decoded, decode
 
 _WORD = r"=\?[^?\s]+\?[bq]\?[^?]*\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*", re.I | re.ASCII)

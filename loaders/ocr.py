@@ -15,7 +15,7 @@ from ragkit.loaders import limits
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ragkit.loaders.pdf_layout import Line
+    from ragkit.loaders.pdf.layout import Line
 
 SIDE = 1750  # of a square with as many pixels as a picture is read at: 180 dpi for a page
 
@@ -129,7 +129,7 @@ def _straightened(found: list[tuple[Any, str]]) -> list["Line"]:
     """A scan is seldom straight, and one degree puts the end of a row level with the next row."""
     from statistics import median
 
-    from ragkit.loaders.pdf_layout import Line, by_position
+    from ragkit.loaders.pdf.layout import Line, by_position
 
     longest = sorted(found, key=lambda each: -len(each[1]))[: len(found) // 3 + 1]
     slope = median([(b[1] - a[1]) / max(b[0] - a[0], 1) for (a, b, _, _), _ in longest] or [0])

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.decoding import decode
+from ragkit.loaders.text.decoding import decode
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -8,7 +8,6 @@ from urllib.parse import unquote, urlsplit
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError, require_count, require_seconds
-from ragkit.loaders.decoding import decode
 from ragkit.loaders.downloads import (
     Download,
     Downloader,
@@ -16,9 +15,10 @@ from ragkit.loaders.downloads import (
     TooLargeError,
     TooSlowError,
 )
-from ragkit.loaders.formats import Loader, UnsupportedFileError, by_extension, load
-from ragkit.loaders.html import HtmlLoader
+from ragkit.loaders.html.loader import HtmlLoader
 from ragkit.loaders.limits import FileLimitError, Limits
+from ragkit.loaders.registry import Loader, UnsupportedFileError, by_extension, load
+from ragkit.loaders.text.decoding import decode
 
 _EXTENSIONS = {
     "text/html": ".html",

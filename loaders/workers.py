@@ -21,8 +21,8 @@ from typing import Any, TypeVar
 from ragkit.core.documents import Document, from_record, to_record
 from ragkit.core.errors import LoadError
 from ragkit.loaders.descriptions import describe, rebuild
-from ragkit.loaders.formats import Loader, read_file, run_loader
 from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
+from ragkit.loaders.registry import Loader, read_file, run_loader
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from pydantic import ConfigDict
 
 from ragkit.core.answers import Hit
 from ragkit.core.errors import ConfigError
-from ragkit.embeddings.choice import EmbedderChoice, get_embedder
 from ragkit.embeddings.embedder import unit_vectors
+from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.inference import defaults
 from ragkit.library import Library
-from ragkit.retrievers.finder import Mode
+from ragkit.retrievers.pipeline import Mode
 
 try:
     from langchain_core.documents import Document

@@ -22,27 +22,27 @@ from ragkit.core.runs import finish
 from ragkit.core.text import clean
 from ragkit.core.threads import Once, thread_count
 from ragkit.core.turns import TurnInput
-from ragkit.embeddings.choice import EmbedderChoice, get_embedder
-from ragkit.indexes import edits
-from ragkit.indexes.executor import choose_executor
-from ragkit.indexes.given_metadata import MetadataChoice
+from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes.index import Index
 from ragkit.indexes.location import locate, open_store
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
 from ragkit.indexes.status import status, unread_files
-from ragkit.indexes.sync import Embed, require_embed, sync
+from ragkit.indexes.sync import added as edits
+from ragkit.indexes.sync.executor import choose_executor
+from ragkit.indexes.sync.metadata import MetadataChoice
+from ragkit.indexes.sync.phases import Embed, require_embed, sync
 from ragkit.inference import defaults
 from ragkit.loaders import Limits, Loader, Splitter
 from ragkit.loaders.limits import given_terms
-from ragkit.retrievers.finder import NONE_PASSES, Finder, Mode, Rewrite
+from ragkit.retrievers.pipeline import NONE_PASSES, Finder, Mode, Rewrite
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
 from ragkit.retrievers.retriever import Search
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
-    from ragkit.chains.answering import Answering
-    from ragkit.chains.choice import ChainChoice
-    from ragkit.llms.choice import ModelChoice
+    from ragkit.answering.pipeline import Answering
+    from ragkit.chains.factory import ChainChoice
+    from ragkit.llms.factory import ModelChoice
 
 log = logging.getLogger("ragkit")
 
@@ -195,7 +195,7 @@ class Library:
         verbose: bool = False,
     ) -> Iterator[tuple[str, Answer]]:
         """`ask` every document that passes `where` by itself. Yields `(source, answer)`."""
-        from ragkit.chains.each import ask_each
+        from ragkit.answering.each import ask_each
 
         self._limits.require_question(question)
         Query.parse(question)
@@ -286,11 +286,11 @@ class Library:
         rerank: bool,
         rewrite: Rewrite | None,
     ) -> Answering:
-        from ragkit.chains.answering import Answering, Extractor
+        from ragkit.answering.pipeline import Answering, Extractor
 
         finder, combine, rewriter = self._finder(k, mode, where, rerank), None, None
         if model is not None or chain is not None or rewrite is not None:
-            from ragkit.chains.choice import get_chain
+            from ragkit.chains.factory import get_chain
             from ragkit.chains.rewriting import Rewriter
 
             combine = get_chain(chain, model)

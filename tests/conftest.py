@@ -36,7 +36,7 @@ def waits(monkeypatch):
     """The seconds of each wait before a retry. None is really waited."""
     waited = []
     clock = types.SimpleNamespace(**vars(time) | {"sleep": waited.append})
-    for module in ("llms.model", "inference.hosted.server"):
+    for module in ("llms.model", "http.client"):
         monkeypatch.setattr(f"ragkit.{module}.time", clock)
     return waited
 

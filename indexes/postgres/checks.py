@@ -4,10 +4,11 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ragkit.indexes.checks import document_faults
-from ragkit.indexes.postgres import filtering, postings
+from ragkit.indexes.local.checks import document_faults
+from ragkit.indexes.postgres import filtering
+from ragkit.indexes.postgres import keywords as postings
 from ragkit.indexes.postgres.database import value
-from ragkit.indexes.postgres.postings import Totals
+from ragkit.indexes.postgres.keywords import Totals
 from ragkit.indexes.postgres.reads import PostgresSnapshot
 from ragkit.indexes.postgres.vectors import unpacked
 from ragkit.indexes.rows import StoredChunk

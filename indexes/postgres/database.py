@@ -19,7 +19,7 @@ from psycopg.pq import TransactionStatus
 
 from ragkit.core.errors import StoreError
 from ragkit.core.text import printable
-from ragkit.indexes.postgres.failures import explained, unreachable
+from ragkit.indexes.postgres.errors import explained, unreachable
 from ragkit.indexes.postgres.url import DatabaseUrl
 
 Connection = psycopg.Connection[Any]

@@ -9,10 +9,10 @@ from typing import Any
 from ragkit.core.documents import Document, from_record, with_context
 from ragkit.core.filters import Where
 from ragkit.core.text import clean
-from ragkit.indexes.keyword_fields import ChunkText
+from ragkit.indexes.analysis.fields import ChunkText
 from ragkit.indexes.postgres import filtering
 from ragkit.indexes.postgres.database import Connection, value
-from ragkit.indexes.postgres.postings import Totals
+from ragkit.indexes.postgres.keywords import Totals
 from ragkit.indexes.rows import entry_from
 from ragkit.indexes.store import Backlog, Entry, Unread
 

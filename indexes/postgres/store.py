@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 from ragkit.core.errors import StoreError
 from ragkit.core.filters import Where
-from ragkit.indexes.keyword_fields import LAYOUT
+from ragkit.indexes.analysis.fields import LAYOUT
 from ragkit.indexes.postgres import checks, filtering
 from ragkit.indexes.postgres.allowed import Allowed
 from ragkit.indexes.postgres.database import Connection, Database, lock_key, value

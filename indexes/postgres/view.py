@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from ragkit.core.answers import Hit
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes import terms
-from ragkit.indexes.postgres import postings
+from ragkit.indexes.analysis import terms
+from ragkit.indexes.postgres import keywords as postings
 from ragkit.indexes.postgres.allowed import Allowed
 from ragkit.indexes.postgres.database import Connection, value
-from ragkit.indexes.postgres.postings import Totals
+from ragkit.indexes.postgres.keywords import Totals
 from ragkit.indexes.postgres.reads import JOINED, PostgresSnapshot, storable, streamed
 from ragkit.indexes.postgres.vectors import PgVector, unpacked
 from ragkit.indexes.rows import hits_from

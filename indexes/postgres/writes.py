@@ -10,10 +10,11 @@ from ragkit.core.documents import Document, to_record
 from ragkit.core.errors import StoreError
 from ragkit.core.text import clean
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes.keyword_fields import LAYOUT, ChunkText
-from ragkit.indexes.postgres import filtering, postings
+from ragkit.indexes.analysis.fields import LAYOUT, ChunkText
+from ragkit.indexes.postgres import filtering
+from ragkit.indexes.postgres import keywords as postings
 from ragkit.indexes.postgres.database import Connection, value
-from ragkit.indexes.postgres.postings import Totals
+from ragkit.indexes.postgres.keywords import Totals
 from ragkit.indexes.postgres.reads import PostgresSnapshot, storable
 from ragkit.indexes.postgres.vectors import MOST_DIMENSIONS, packed
 from ragkit.indexes.rows import entry_from, record_of

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from ragkit.core.documents import Chunk, Document, Heading, past_headings, with_context
 from ragkit.core.errors import require_count
 from ragkit.core.text import trim
-from ragkit.loaders.markdown import find_structure
 from ragkit.loaders.splitters.packing import Limit, pack
 from ragkit.loaders.splitters.sections import context, page_head, sections
 from ragkit.loaders.splitters.splitter import SizedInTokens
 from ragkit.loaders.splitters.tables import TableContexts, breaks_around_tables
+from ragkit.loaders.text.markdown import find_structure
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Agents: one loop of asking a model and running its tools, for seven ways of asking."""
 
 from ragkit.agents.agent import Agent
-from ragkit.agents.choice import agent_parser
+from ragkit.agents.factory import agent_parser
 from ragkit.agents.kind import Action, AgentKind, Decision
 from ragkit.agents.results import AgentResult, Step
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ragkit.agents.acting import Actor, Approve
-from ragkit.agents.choice import KindName, agent_parser
+from ragkit.agents.factory import KindName, agent_parser
 from ragkit.agents.kind import AgentKind
 from ragkit.agents.loop import Limits, Loop
 from ragkit.agents.outputs import Outputs

@@ -9,7 +9,7 @@ from ragkit.agents.kind import Decision
 from ragkit.agents.outputs import Outputs, shortened
 from ragkit.agents.planning import PipedPlanner, Planner, Scratchpad, Speech
 from ragkit.agents.results import AgentResult, Step, StopReason
-from ragkit.chains.checking import check_citations
+from ragkit.chains.citations.verify import check_citations
 from ragkit.core.answers import Citation
 from ragkit.core.errors import ContextWindowError, ParseError
 from ragkit.core.events import Notice, Retrying, Run, TextDelta

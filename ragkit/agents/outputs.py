@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ragkit.chains.markers import without_markers
+from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.passages import Passage, as_passages, split
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Chunk, Document

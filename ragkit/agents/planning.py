@@ -7,7 +7,7 @@ from typing import Any
 
 from ragkit.agents.kind import Action, AgentKind, Decision, ToolCalls, listed
 from ragkit.agents.outputs import unnumbered
-from ragkit.chains.markers import without_markers
+from ragkit.chains.citations.parse import without_markers
 from ragkit.core.errors import ConfigError
 from ragkit.core.events import Draft, Event, ModelFinished, Run, TextDelta
 from ragkit.core.messages import Message, Reply, ToolCall

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ragkit.chains.markers import without_markers
+from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.questions import kind_of
 from ragkit.core.events import Run
 from ragkit.core.messages import Message, as_line

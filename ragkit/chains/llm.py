@@ -7,7 +7,7 @@ from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import quietly
 from ragkit.core.turns import Turn
-from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.parsers import OutputParser, StrOutputParser
 from ragkit.prompts import Prompt
 from ragkit.prompts.templates import as_prompt

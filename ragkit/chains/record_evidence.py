@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ragkit.chains.citations import cite
+from ragkit.chains.citations.build import cite
+from ragkit.chains.citations.quotations import find_all
 from ragkit.chains.passages import Passage
-from ragkit.chains.quotations import find_all
 from ragkit.core.answers import Citation
 from ragkit.core.sentences import sentences_around
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from ragkit.chains.budget import Budget
+from ragkit.chains.combine.budget import Budget
 from ragkit.chains.passages import as_passages, numbered
 from ragkit.core.answers import Hit
 from ragkit.core.errors import ConfigError
 from ragkit.core.events import Notice, Run
 from ragkit.core.runs import quietly
 from ragkit.llms import Model
-from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts.hub import built_in
-from ragkit.retrievers.finder import Finder, Rewrite
 from ragkit.retrievers.fusion import in_turn
+from ragkit.retrievers.pipeline import Finder, Rewrite
 from ragkit.retrievers.query import Query
 
 _MOST_QUERIES = 3

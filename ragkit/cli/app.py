@@ -10,7 +10,13 @@ from typing import Any
 import click
 
 import ragkit
-from ragkit.cli import asking, benching, chatting, digesting, indexing, mcp, serving, terminal
+from ragkit.cli import ask as asking
+from ragkit.cli import bench as benching
+from ragkit.cli import chat as chatting
+from ragkit.cli import index as indexing
+from ragkit.cli import mcp, terminal
+from ragkit.cli import serve as serving
+from ragkit.cli import summarize as digesting
 from ragkit.core.errors import RagkitError
 
 

@@ -15,7 +15,7 @@ from ragkit.core.errors import ConfigError
 from ragkit.core.filters import Where
 
 if TYPE_CHECKING:
-    from ragkit.chains.choice import ChainChoice
+    from ragkit.chains.factory import ChainChoice
 
 
 @click.command()
@@ -35,8 +35,8 @@ def mcp(
     """Give an agent tools to search, ask and read, by MCP over standard input and output."""
     if not find_spec("mcp"):
         raise ConfigError("This needs the MCP SDK. Install ragkit with its `serve` extra.")
-    from ragkit.chains.choice import get_chain
-    from ragkit.server.mcp import DocumentServer
+    from ragkit.chains.factory import get_chain
+    from ragkit.server.mcp.server import DocumentServer
     from ragkit.server.served import Served
 
     searching = {key: given.pop(key) for key in ("k", "mode", "rerank")}

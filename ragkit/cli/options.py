@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ragkit.cli import terminal
-from ragkit.cli.conditions import parse_where
+from ragkit.cli.where import parse_where
 from ragkit.core.errors import ConfigError, StoreError
 
 if TYPE_CHECKING:

@@ -60,7 +60,7 @@ def _show_answers(answers: Sequence[tuple[str, Answer]], form: Form) -> None:
 
 
 def _row(source: str, answer: Answer) -> list[str]:
-    from ragkit.chains.each import NOT_ASKED
+    from ragkit.answering.each import NOT_ASKED
 
     def joined(field: str) -> str:
         values = (" ".join(getattr(citation, field).split()) for citation in answer.citations)

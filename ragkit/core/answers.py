@@ -7,6 +7,8 @@ from ragkit.core.metadata import Metadata
 
 CitationStatus = Literal["quoted", "referenced", "inferred", "invalid"]
 
+NOT_FOUND = "The documents don't answer this."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hit:

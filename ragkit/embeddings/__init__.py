@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from ragkit.core.exports import on_demand
 
 if TYPE_CHECKING:
-    from ragkit.embeddings.choice import get_embedder
     from ragkit.embeddings.embedder import Embedder
+    from ragkit.embeddings.factory import get_embedder
     from ragkit.embeddings.hosted import OllamaEmbedder, OpenAIEmbedder
     from ragkit.embeddings.onnx import OnnxEmbedder
     from ragkit.embeddings.sentence_transformer import SentenceTransformerEmbedder
@@ -14,7 +14,7 @@ else:
     __getattr__, __dir__ = on_demand(
         __name__,
         {
-            "ragkit.embeddings.choice": ["get_embedder"],
+            "ragkit.embeddings.factory": ["get_embedder"],
             "ragkit.embeddings.embedder": ["Embedder"],
             "ragkit.embeddings.hosted": ["OllamaEmbedder", "OpenAIEmbedder"],
             "ragkit.embeddings.onnx": ["OnnxEmbedder"],

@@ -11,8 +11,8 @@ from ragkit.core.text import clean
 from ragkit.core.threads import Once
 from ragkit.core.tokens import estimate_tokens
 from ragkit.embeddings.embedder import Vectors, unit_vectors
-from ragkit.inference.hosted.addresses import Address, ollama_address, openai_address
-from ragkit.inference.hosted.server import RETRIES, TIMEOUT, Json, Server
+from ragkit.http.addresses import Address, ollama_address, openai_address
+from ragkit.http.client import RETRIES, TIMEOUT, Json, Server
 
 _TOKENS_A_REQUEST = 100_000
 _NEVER_CUT = 120  # characters

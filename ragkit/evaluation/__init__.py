@@ -1,15 +1,15 @@
 """Measures search and answers on data sets, and has a model judge answers or write questions."""
 
 from ragkit.evaluation.benchmark import evaluate
-from ragkit.evaluation.corpus import Corpus, CorpusDocument
-from ragkit.evaluation.dataset import Dataset, Question
+from ragkit.evaluation.datasets.corpus import Corpus, CorpusDocument
+from ragkit.evaluation.datasets.dataset import Dataset, Question
+from ragkit.evaluation.datasets.loading import load_dataset
 from ragkit.evaluation.examples import ChainReport, Example, ExampleResult, evaluate_chain
 from ragkit.evaluation.judge import Judge
-from ragkit.evaluation.library_system import LibrarySystem
-from ragkit.evaluation.loading import load_dataset
 from ragkit.evaluation.question_writing import write_questions
-from ragkit.evaluation.report import Comparison, Report
-from ragkit.evaluation.system import Passage, System
+from ragkit.evaluation.report.report import Comparison, Report
+from ragkit.evaluation.systems.library import LibrarySystem
+from ragkit.evaluation.systems.system import Passage, System
 from ragkit.evaluation.verdicts import Preference, Verdict
 
 __all__ = [

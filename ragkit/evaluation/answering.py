@@ -6,17 +6,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ragkit.chains.markers import without_markers
+from ragkit.chains.citations.parse import without_markers
 from ragkit.core.answers import Answer, Citation
 from ragkit.core.errors import ConfigError, LimitError, ParseError
 from ragkit.core.text import counted
 from ragkit.evaluation.answer_metrics import exact_match, f1
-from ragkit.evaluation.corpus import source_of, stored
-from ragkit.evaluation.dataset import Dataset, Question
+from ragkit.evaluation.datasets.corpus import source_of, stored
+from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.judge import Judge
-from ragkit.evaluation.library_system import OpenLibrary
 from ragkit.evaluation.measurement import Measurement
 from ragkit.evaluation.retrieval import Watch
+from ragkit.evaluation.systems.library import OpenLibrary
 from ragkit.evaluation.verdicts import Verdict
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from ragkit.core.errors import ConfigError
 from ragkit.evaluation import answering, retrieval
-from ragkit.evaluation.dataset import Dataset, Question
-from ragkit.evaluation.indexing import IndexCost
+from ragkit.evaluation.datasets.dataset import Dataset, Question
+from ragkit.evaluation.datasets.loading import load_dataset
 from ragkit.evaluation.judge import Judge
-from ragkit.evaluation.library_system import LibrarySystem, OpenLibrary, opened
-from ragkit.evaluation.loading import load_dataset
 from ragkit.evaluation.measurement import Measurement
-from ragkit.evaluation.report import Report
-from ragkit.evaluation.system import System
+from ragkit.evaluation.report.report import Report
+from ragkit.evaluation.systems.index_cache import IndexCost
+from ragkit.evaluation.systems.library import LibrarySystem, OpenLibrary, opened
+from ragkit.evaluation.systems.system import System
 
 Contender = System | LibrarySystem | str | os.PathLike[str]
 OnQuestion = Callable[[str, int, int], object]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
-from ragkit.chains.markers import without_markers
+from ragkit.chains.citations.parse import without_markers
 from ragkit.core.answers import Answer
 from ragkit.core.errors import ConfigError
 from ragkit.core.runnable import Runnable

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from ragkit.chains.budget import Budget, within_window
+from ragkit.chains.combine.budget import Budget, within_window
 from ragkit.chains.passages import Material, Passage, as_passages, fenced, numbered
 from ragkit.core.answers import Answer, Usage
 from ragkit.core.errors import ConfigError, LimitError, ParseError, require_count
@@ -11,7 +11,7 @@ from ragkit.core.events import Run
 from ragkit.core.messages import Message
 from ragkit.core.runs import Tally, finish, log
 from ragkit.evaluation.verdicts import ChoiceParser, Preference, Verdict, Winner
-from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts.hub import built_in
 
 Judged = str | Answer | Message

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ragkit.evaluation.indexing import IndexCost
-from ragkit.evaluation.results import Ranking
+from ragkit.evaluation.systems.index_cache import IndexCost
+from ragkit.evaluation.systems.results import Ranking
 
 
 @dataclass

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ragkit.chains.budget import Budget, within_window
-from ragkit.chains.combine import concurrency_for
+from ragkit.chains.citations.quotations import find
+from ragkit.chains.combine.base import concurrency_for
+from ragkit.chains.combine.budget import Budget, within_window
 from ragkit.chains.passages import Passage, as_passages, split
-from ragkit.chains.quotations import find
 from ragkit.core.errors import ConfigError, ModelError, require_count
 from ragkit.core.events import Run
 from ragkit.core.runs import finish, log, together
@@ -18,7 +18,7 @@ from ragkit.core.text import counted, fold
 from ragkit.core.tokens import estimate_tokens
 from ragkit.library import Library
 from ragkit.llms import Model
-from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts.hub import built_in
 
 Row = dict[str, Any]

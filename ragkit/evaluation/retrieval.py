@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ragkit.core.text import counted
 from ragkit.evaluation.answer_metrics import holds_answer
-from ragkit.evaluation.dataset import Dataset, Question
+from ragkit.evaluation.datasets.dataset import Dataset, Question
+from ragkit.evaluation.datasets.trec import read_run
 from ragkit.evaluation.measurement import Measurement
 from ragkit.evaluation.metrics import DEPTH, ranking_metrics
-from ragkit.evaluation.results import Ranking, listed, ranking
-from ragkit.evaluation.system import System
-from ragkit.evaluation.trec import read_run
+from ragkit.evaluation.systems.results import Ranking, listed, ranking
+from ragkit.evaluation.systems.system import System
 
 TIMED_K = 10
 _MOST_TIMED = 50

@@ -6,8 +6,8 @@ from ragkit.core.exports import on_demand
 
 if TYPE_CHECKING:
     from ragkit.core.messages import Message, Reply, ToolCall
-    from ragkit.inference.hosted.failures import TransientError
-    from ragkit.llms.choice import get_model
+    from ragkit.http.errors import TransientError
+    from ragkit.llms.factory import get_model
     from ragkit.llms.model import Model
     from ragkit.llms.moderation import FlaggedError, Moderation, ModerationResult
     from ragkit.llms.requests import Ending, Generation, Request, Traits
@@ -16,8 +16,8 @@ else:
         __name__,
         {
             "ragkit.core.messages": ["Message", "Reply", "ToolCall"],
-            "ragkit.inference.hosted.failures": ["TransientError"],
-            "ragkit.llms.choice": ["get_model"],
+            "ragkit.http.errors": ["TransientError"],
+            "ragkit.llms.factory": ["get_model"],
             "ragkit.llms.model": ["Model"],
             "ragkit.llms.moderation": ["FlaggedError", "Moderation", "ModerationResult"],
             "ragkit.llms.requests": ["Ending", "Generation", "Request", "Traits"],

@@ -12,8 +12,8 @@ from ragkit.core.answers import Usage
 from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft
 from ragkit.core.messages import Message
-from ragkit.inference.hosted.addresses import anthropic_address
-from ragkit.inference.hosted.server import Json
+from ragkit.http.addresses import anthropic_address
+from ragkit.http.client import Json
 from ragkit.llms.ollama import OllamaWatch
 from ragkit.llms.requests import Ending, Generation, Request, Traits, cut_call, parsed_call
 from ragkit.llms.schemas import strict

@@ -19,8 +19,8 @@ from ragkit.core.runs import ahead
 from ragkit.core.threads import Once
 from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
-from ragkit.inference.hosted.failures import TransientError, UnreachableError, wait_before_retry
-from ragkit.inference.hosted.server import RETRIES
+from ragkit.http.client import RETRIES
+from ragkit.http.errors import TransientError, UnreachableError, wait_before_retry
 from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
 from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits

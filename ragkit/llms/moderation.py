@@ -9,8 +9,8 @@ from ragkit.core.errors import RagkitError, require_count
 from ragkit.core.events import Run
 from ragkit.core.messages import Message, content
 from ragkit.core.runnable import Pipe, Runnable
-from ragkit.inference.hosted.addresses import openai_address
-from ragkit.inference.hosted.server import RETRIES, Server
+from ragkit.http.addresses import openai_address
+from ragkit.http.client import RETRIES, Server
 
 A = TypeVar("A")
 B = TypeVar("B")

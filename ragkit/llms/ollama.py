@@ -12,8 +12,8 @@ from ragkit.core.events import Draft
 from ragkit.core.messages import Message
 from ragkit.core.threads import Once
 from ragkit.core.tokens import estimate_tokens
-from ragkit.inference.hosted.addresses import ollama_address
-from ragkit.inference.hosted.server import Json, Server
+from ragkit.http.addresses import ollama_address
+from ragkit.http.client import Json, Server
 from ragkit.llms.requests import SMALL, Ending, Generation, Request, Traits, parsed_call
 from ragkit.llms.served import ServedModel, ServedSettings
 

@@ -9,9 +9,9 @@ from typing import Any, Unpack
 from ragkit.core.messages import Message
 from ragkit.core.runs import log
 from ragkit.core.threads import Once
-from ragkit.inference.hosted.addresses import openai_address
-from ragkit.inference.hosted.failures import RejectedError
-from ragkit.inference.hosted.server import Json
+from ragkit.http.addresses import openai_address
+from ragkit.http.client import Json
+from ragkit.http.errors import RejectedError
 from ragkit.llms.ollama import OllamaWatch
 from ragkit.llms.openai_stream import Assembly
 from ragkit.llms.requests import SMALL, Generation, Request, Traits

@@ -7,7 +7,7 @@ from typing import Any
 from ragkit.core.answers import Usage
 from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft
-from ragkit.inference.hosted.server import Json, Server
+from ragkit.http.client import Json, Server
 from ragkit.llms.requests import Ending, cut_call, parsed_call
 
 _WHOLE = {"stop", "length", "tool_calls", "function_call", "eos", "eos_token", "end_turn"}

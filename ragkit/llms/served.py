@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Unpack
 
-from ragkit.inference.hosted.addresses import Address
-from ragkit.inference.hosted.failures import UnreachableError
-from ragkit.inference.hosted.server import TIMEOUT, Server
+from ragkit.http.addresses import Address
+from ragkit.http.client import TIMEOUT, Server
+from ragkit.http.errors import UnreachableError
 from ragkit.llms.model import Model
 from ragkit.llms.options import Settings
 

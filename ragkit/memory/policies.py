@@ -11,7 +11,7 @@ from ragkit.core.messages import Message, MessageLike, as_line, as_messages, con
 from ragkit.core.runnable import Runnable, Transform
 from ragkit.core.runs import quietly
 from ragkit.core.tokens import estimate_tokens
-from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.loaders.splitters.packing import Limit, pack
 from ragkit.prompts import Prompt
 from ragkit.prompts.hub import built_in

@@ -12,8 +12,8 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import require_count
 from ragkit.core.messages import Message, as_line
 from ragkit.core.threads import Once
-from ragkit.embeddings.choice import EmbedderChoice, get_embedder
 from ragkit.embeddings.diversity import most_varied
+from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes import FaissStore
 from ragkit.indexes.postgres.url import refuse_url
 from ragkit.loaders import SentenceSplitter

@@ -9,7 +9,7 @@ from ragkit.core.events import Retrying, Run
 from ragkit.core.messages import Message, ModelInput, Reply, as_messages
 from ragkit.core.runnable import Transform
 from ragkit.core.runs import finish, quietly
-from ragkit.llms.choice import ModelChoice, as_model
+from ragkit.llms.factory import ModelChoice, as_model
 
 T = TypeVar("T", covariant=True)
 Parsable = str | Message | Answer

@@ -7,9 +7,9 @@ from typing import Protocol
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.threads import Once
 from ragkit.core.tokens import estimate_tokens
-from ragkit.embeddings.choice import EmbedderChoice, get_embedder
 from ragkit.embeddings.diversity import most_varied, require_diversity
 from ragkit.embeddings.embedder import Vectors, unit_vectors
+from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.prompts.prompt import Prompt, Values, shown
 from ragkit.prompts.templates import as_prompt
 

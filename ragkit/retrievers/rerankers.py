@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ragkit.core.errors import ConfigError, ModelError
 from ragkit.core.threads import Once, thread_count
-from ragkit.indexes.languages import all_english
+from ragkit.indexes.analysis.languages import all_english
 from ragkit.inference import defaults, pytorch
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.encoder import Precision, shared_encoder

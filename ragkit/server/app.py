@@ -11,14 +11,15 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 import ragkit
-from ragkit.chains.choice import ChainChoice, get_chain
+from ragkit.chains.factory import ChainChoice, get_chain
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.library import Library
-from ragkit.llms.choice import ModelChoice
-from ragkit.retrievers.finder import Mode
-from ragkit.server import api, chat, errors, pages, reference
+from ragkit.llms.factory import ModelChoice
+from ragkit.retrievers.pipeline import Mode
+from ragkit.server import errors
 from ragkit.server.background import Background
 from ragkit.server.guard import Guard, require_sound
+from ragkit.server.routes import api, chat, pages, reference
 from ragkit.server.served import Served
 from ragkit.server.work import Places, Work
 

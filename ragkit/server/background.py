@@ -6,8 +6,8 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ragkit.server.following import Follower
 from ragkit.server.served import Served
+from ragkit.server.watcher import Follower
 
 log = logging.getLogger("ragkit")
 

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ragkit.core.errors import ConfigError, LimitError, ModelError, ParseError, RagkitError
-from ragkit.server.wire import json_response
+from ragkit.server.routes.wire import json_response
 
 log = logging.getLogger("ragkit")
 

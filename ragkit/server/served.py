@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ragkit.chains.combine import CombineChain
+from ragkit.chains.combine.base import CombineChain
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.runnable import Runnable
 from ragkit.core.turns import TurnInput

@@ -16,7 +16,7 @@ from ragkit.core.documents import Document, Heading, Page
 from ragkit.core.errors import ConfigError, StoreError
 from ragkit.core.filters import Where
 from ragkit.library import Library
-from ragkit.retrievers.finder import Mode
+from ragkit.retrievers.pipeline import Mode
 from ragkit.testing.words import WordEmbedder
 
 _Opener = Callable[..., Library]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
-from ragkit.loaders.decoding import decode
 from ragkit.loaders.downloads import Download, Downloader, DownloadError
+from ragkit.loaders.text.decoding import decode
 from ragkit.tools.tool import ToolError
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.decoding import decode
-from ragkit.loaders.delimited import find_separator, read_delimited
-from ragkit.loaders.sheets import header_index
-from ragkit.loaders.workbook import cell_text
+from ragkit.loaders.spreadsheets.delimited import find_separator, read_delimited
+from ragkit.loaders.spreadsheets.sheets import header_index
+from ragkit.loaders.spreadsheets.workbook import cell_text
+from ragkit.loaders.text.decoding import decode
 from ragkit.tools.columns import Column, typed_column
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

@@ -8,7 +8,7 @@ import click
 import pytest
 from kit import as_json, pdf, python, ragkit, write
 
-from ragkit.cli.conditions import parse_where
+from ragkit.cli.where import parse_where
 from ragkit.core.filters import compile_filter
 
 QUESTION = "How long is parental leave?"

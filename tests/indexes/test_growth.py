@@ -9,8 +9,8 @@ import pytest
 from kit import WordEmbedder, sources
 
 from ragkit import Document, Library
-from ragkit.indexes.vector_kinds import one_thread
-from ragkit.indexes.vectors import VectorIndex
+from ragkit.indexes.local.vector_kinds import one_thread
+from ragkit.indexes.local.vectors import VectorIndex
 
 TOPICS = 12
 
@@ -30,9 +30,9 @@ def documents(numbers):
 
 @pytest.fixture(autouse=True)
 def _small_scale(monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.vector_kinds.MOST_EXACT", 300)
-    monkeypatch.setattr("ragkit.indexes.vector_kinds._LEAST_SCANNED", 250)
-    monkeypatch.setattr("ragkit.indexes.keywords._MANY", 50)
+    monkeypatch.setattr("ragkit.indexes.local.vector_kinds.MOST_EXACT", 300)
+    monkeypatch.setattr("ragkit.indexes.local.vector_kinds._LEAST_SCANNED", 250)
+    monkeypatch.setattr("ragkit.indexes.local.keywords._MANY", 50)
     with one_thread():
         yield
 
@@ -182,7 +182,7 @@ def test_search_goes_on_if_its_rebuilt_index_cannot_be_saved(
         raise OSError(28, "No space left on device")
 
     file.unlink()
-    monkeypatch.setattr("ragkit.indexes.vector_file.write", full)
+    monkeypatch.setattr("ragkit.indexes.local.vector_file.write", full)
     with opened() as reopened:
         assert recall(reopened) >= 0.95
     assert caplog.text.count("No space left") == 1
@@ -193,7 +193,7 @@ def test_reader_takes_up_the_file_that_a_writer_has_made(store, opened, file, mo
     recall(store)
     with opened() as writer:
         writer.add(documents(range(1000, 2200))) if change == "grow" else writer.compact()
-    monkeypatch.setattr("ragkit.indexes.vectors.brought_up_to_date", None)
+    monkeypatch.setattr("ragkit.indexes.local.vectors.brought_up_to_date", None)
     assert recall(store) >= 0.95
 
 

@@ -15,7 +15,7 @@ import pytest
 from kit import ROOT, WordEmbedder, texts, write
 
 from ragkit import ConfigError, Document, Library, StoreError
-from ragkit.indexes import drives
+from ragkit.indexes.local import drives
 
 WRITER = """
 import sys

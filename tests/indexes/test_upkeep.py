@@ -9,9 +9,9 @@ import tantivy
 from kit import WordEmbedder, texts, write
 
 from ragkit import ConfigError, Document, Library, StoreError
-from ragkit.indexes.catalogue import Catalogue
-from ragkit.indexes.keyword_files import committed_files
-from ragkit.indexes.keywords import KeywordIndex
+from ragkit.indexes.local.database import Catalogue
+from ragkit.indexes.local.keyword_files import committed_files
+from ragkit.indexes.local.keywords import KeywordIndex
 
 SECRET = "xqzzyvok"  # the stemmer leaves it as it is
 KEPT = [Document(f"Fee {n}.", f"kept/{n}") for n in range(3)]
@@ -84,7 +84,7 @@ def test_library_that_was_open_during_a_compaction_sees_the_removal(store, index
 
 
 def test_compaction_says_so_if_a_reader_keeps_it_from_finishing(index, monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.catalogue._WAIT_SECONDS", 1)
+    monkeypatch.setattr("ragkit.indexes.local.database._WAIT_SECONDS", 1)
     with Library(index=index, embedder=WordEmbedder()) as store:
         store.add(KEPT)
         with closing(sqlite3.connect(index / "catalogue.sqlite")) as reader:

@@ -16,7 +16,7 @@ from ragkit import (
     Usage,
     get_model,
 )
-from ragkit.inference.hosted.addresses import ollama_address
+from ragkit.http.addresses import ollama_address
 from ragkit.llms import ToolCall
 
 SEARCH = {"name": "search", "description": "Finds.", "parameters": {"type": "object"}}

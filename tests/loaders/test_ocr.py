@@ -10,7 +10,7 @@ from ragkit import LoadError
 from ragkit.loaders import PdfLoader, ocr
 from ragkit.loaders.image import ImageLoader
 from ragkit.loaders.limits import FileLimitError, Terms, reading_on
-from ragkit.loaders.pdf_layout import Line
+from ragkit.loaders.pdf.layout import Line
 
 needs_extra = pytest.mark.skipif(not ocr.is_installed(), reason="needs the ocr extra")
 WORDS = "The ferry leaves at noon\nTickets cost 12 euros"

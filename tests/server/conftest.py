@@ -7,8 +7,8 @@ import pytest
 
 from ragkit import Document
 from ragkit.llms import Model
-from ragkit.loaders.formats import run_loader
 from ragkit.loaders.limits import reading_on
+from ragkit.loaders.registry import run_loader
 from ragkit.loaders.workers import Workers
 from ragkit.testing import ScriptedModel
 

@@ -1,0 +1,1 @@
+"""The default store is a SQLite database, with FAISS and tantivy indexes derived from it."""

@@ -1,0 +1,179 @@
+"""The tantivy index of the chunks' words, ranked by BM25."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import tantivy
+from tantivy import Occur, Query
+
+from ragkit.indexes.analysis import terms
+from ragkit.indexes.analysis.fields import HEADING_WEIGHT, LAYOUT, ChunkText
+from ragkit.indexes.local import keyword_files
+from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
+
+_STAMP_ID = 0  # the stamp is a document, so that it commits with what it describes
+_HEAP_BYTES = 50_000_000
+_MANY = 5_000  # ids, which take tantivy some milliseconds to look up
+
+
+class KeywordIndexError(OSError):
+    """tantivy cannot read or write its files."""
+
+
+@contextmanager
+def _checked() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # A Rust panic, as over a damaged file, is not an Exception and cannot be imported.
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            raise KeywordIndexError(str(error)) from error
+        raise
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_integer_field("id", indexed=True, fast=True)
+    for name in ("words", "heading"):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("language", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("stamp", stored=True, tokenizer_name="raw")
+    return builder.build()
+
+
+def _fields(chunk: ChunkText) -> dict[str, object]:
+    words, heading = " ".join(chunk.words()), " ".join(chunk.heading())
+    return {"id": chunk.id, "language": chunk.language, "words": words, "heading": heading}
+
+
+class KeywordIndex:
+    """Lives on disk and is shared by processes: all but `search` need the index's lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.stamp: Stamp | None = None
+        self._path = path
+        self._schema = _schema()
+        self._verified: set[Path] = set()
+        self._is_outdated = False
+
+    def load(self) -> None:
+        self.stamp, self._is_outdated = None, False
+        with suppress(OSError, LookupError, TypeError, AttributeError), _checked():
+            files = keyword_files.committed_files(self._path)
+            if not all(map(keyword_files.is_intact, files - self._verified)):
+                return
+            self._verified = files
+            self._use(tantivy.Index.open(str(self._path)))
+            ((_, address),) = self._searcher.search(self._is(_STAMP_ID), 1).hits
+            layout, generation, token = json.loads(self._searcher.doc(address)["stamp"][0])
+            self._is_outdated = layout != LAYOUT
+            if not self._is_outdated:
+                self.stamp = generation, token
+
+    def clear(self) -> None:
+        self.discard()
+        self._path.mkdir()
+        with _checked():
+            self._use(tantivy.Index(self._schema, str(self._path)))
+
+    def discard(self) -> None:
+        self.stamp = None
+        if self._path.is_symlink() or self._path.is_file():
+            self._path.unlink()
+        elif self._path.exists():
+            (self._path / keyword_files.META).unlink(missing_ok=True)  # with it, the rest is void
+            shutil.rmtree(self._path)
+
+    def is_absent(self) -> bool:
+        try:
+            return self._is_outdated or not keyword_files.committed_files(self._path)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            return isinstance(error, FileNotFoundError)
+
+    def agrees_with(self, snapshot: CatalogueSnapshot) -> bool:
+        assert self.stamp is not None
+        try:
+            held = set(self._run(Query.all_query(), self._searcher.num_docs))
+        except KeywordIndexError:
+            return False
+        newer = {id for id, *_ in snapshot.texts_since(self.stamp[0])}
+        held.difference_update(snapshot.removed_since(self.stamp[0]).tolist())
+        return held == set(snapshot.chunk_ids(None).tolist()) - newer
+
+    def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
+        removed = snapshot.removed_since(since).tolist() if since >= 0 else []
+        chunks = snapshot.texts_since(since)
+        first = next(chunks, None)
+        if first is None and not removed and since >= 0:
+            return
+        with _checked():
+            writer = self._index.writer(_HEAP_BYTES, 1)
+            try:
+                writer.delete_documents_by_query(self._is(_STAMP_ID, *removed))
+                for chunk in chain([first], chunks) if first else ():
+                    writer.add_json(json.dumps(_fields(chunk)))
+                stamp = json.dumps([LAYOUT, *snapshot.stamp])
+                writer.add_json(json.dumps({"id": _STAMP_ID, "stamp": stamp}))
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()  # this, not the commit, frees tantivy's own lock
+            self._use(self._index)
+
+    def search(self, query: str, k: int, allowed: Ids | None, headings: bool) -> dict[int, float]:
+        """The scores of the `k` best among the allowed chunks, by id."""
+        wanted = terms.query_terms(query, self._languages())
+        matches = self._with_terms(wanted, Occur.Should)
+        if headings:
+            more = Query.boost_query(
+                self._with_terms(wanted, Occur.Should, "heading"), HEADING_WEIGHT
+            )
+            matches = Query.boolean_query([(Occur.Should, matches), (Occur.Should, more)])
+        if allowed is None:
+            return self._run(matches, k)
+        if len(allowed) > _MANY and (best := self._best_allowed(matches, k, allowed)) is not None:
+            return best
+        only = Query.const_score_query(self._is(*allowed.tolist()), 0)
+        return self._run(Query.boolean_query([(Occur.Must, matches), (Occur.Must, only)]), k)
+
+    def holding_all(self, words: str) -> Ids:
+        """The ids of the chunks that have every one of these words."""
+        stemmed = (terms.terms(words, language) for language in self._languages())
+        either = [(Occur.Should, self._with_terms(each, Occur.Must)) for each in stemmed]
+        found = self._run(Query.boolean_query(either), self._searcher.num_docs)
+        return np.array(sorted(found), np.int64)
+
+    def _best_allowed(self, matches: Query, k: int, allowed: Ids) -> dict[int, float] | None:
+        """Under a broad filter they are mostly among the best of all. None if they are not."""
+        depth = 3 * k * self._searcher.num_docs // len(allowed)
+        found = self._run(matches, depth)
+        ids = np.array(list(found), np.int64)
+        passed = ids[allowed[allowed.searchsorted(ids) % len(allowed)] == ids].tolist()
+        is_enough = len(passed) >= k or len(found) < depth
+        return {id: found[id] for id in passed[:k]} if is_enough else None
+
+    def _use(self, index: tantivy.Index) -> None:
+        index.config_reader("manual")
+        self._index, self._searcher = index, index.searcher()
+
+    def _languages(self) -> list[str]:
+        with _checked():
+            return sorted(name for name, _ in self._searcher.terms_with_prefix("language", ""))
+
+    def _is(self, *ids: int) -> Query:
+        return Query.term_set_query(self._schema, "id", list(ids))
+
+    def _with_terms(self, words: Sequence[str], occur: Occur, field: str = "words") -> Query:
+        # Built term by term, so that nothing in a query is ever read as syntax.
+        queries = (Query.term_query(self._schema, field, word, "freq") for word in words)
+        return Query.boolean_query([(occur, query) for query in queries])
+
+    def _run(self, query: Query, k: int) -> dict[int, float]:
+        with _checked():
+            hits = self._searcher.search(query, min(k, self._searcher.num_docs), count=False).hits
+            ids = self._searcher.fast_field_values("id", [address for _, address in hits])
+        return {int(id): score for id, (score, _) in zip(ids, hits, strict=True) if id}

@@ -1,0 +1,90 @@
+"""The changes that are made to the catalogue, all within one transaction."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ragkit.core.documents import Document, to_record
+from ragkit.embeddings.embedder import Vectors
+from ragkit.indexes.local.reads import CatalogueSnapshot
+from ragkit.indexes.rows import record_of
+from ragkit.indexes.store import Entry, KeyedChunk, Unread
+
+
+class CatalogueTransaction(CatalogueSnapshot):
+    @property
+    def generation(self) -> int:
+        """The generation that this transaction makes."""
+        return self.stamp[0] + 1
+
+    def set_settings(self, settings: Mapping[str, Any]) -> None:
+        stored = self.settings()
+        changed = [(k, json.dumps(v)) for k, v in settings.items() if v != stored.get(k)]
+        self._db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", changed)
+
+    def put(self, entry: Entry, document: Document, chunks: Sequence[KeyedChunk]) -> None:
+        self.delete(entry.source)
+        id = self._db.execute(
+            "INSERT INTO documents (source, entry) VALUES (?, ?)", [entry.source, record_of(entry)]
+        ).lastrowid
+        record = to_record(document)
+        self._db.execute(
+            "INSERT INTO texts VALUES (?, ?, ?, ?, ?)",
+            [id, *(json.dumps(record[k]) for k in ("pages", "headings", "tables")), document.text],
+        )
+        self._db.executemany(
+            "INSERT INTO chunks VALUES (NULL, :document, :generation, "
+            "(SELECT :generation FROM vectors WHERE key = :key), "
+            ":key, :tokens, :start, :end, :page, :location, :context, :text)",
+            ({"document": id, "generation": self.generation, **_columns(c)} for c in chunks),
+        )
+
+    def put_entry(self, entry: Entry) -> None:
+        query = "UPDATE documents SET entry = ? WHERE source = ?"
+        self._db.execute(query, [record_of(entry), entry.source])
+
+    def delete(self, source: str) -> None:
+        own = "FROM chunks WHERE document = (SELECT id FROM documents WHERE source = ?)"
+        self._db.execute(
+            f"INSERT INTO removed_chunks SELECT id, ? {own}", [self.generation, source]
+        )
+        self._db.execute(f"INSERT OR IGNORE INTO released_keys SELECT key {own}", [source])
+        self._db.execute("DELETE FROM documents WHERE source = ?", [source])
+
+    def set_unread(self, unread: Sequence[Unread]) -> None:
+        if sorted(unread, key=lambda file: file.source) != self.unread():
+            self._db.execute("DELETE FROM unread")
+            self._db.executemany(
+                "INSERT INTO unread VALUES (?, ?, ?, ?, ?)",
+                [
+                    (u.source, u.kind, u.reason, u.signature, json.dumps(u.given_metadata))
+                    for u in unread
+                ],
+            )
+
+    def put_vectors(self, keys: Sequence[bytes], vectors: Vectors) -> int:
+        gained = 0
+        for key, vector in zip(keys, vectors.astype("<f4"), strict=True):
+            query = "UPDATE chunks SET embedded = ? WHERE key = ? AND +embedded IS NULL"
+            if chunks := self._db.execute(query, [self.generation, key]).rowcount:
+                self._db.execute("INSERT INTO vectors VALUES (?, ?)", [key, vector.tobytes()])
+                gained += chunks
+        return gained
+
+    def drop_unused_vectors(self) -> None:
+        self._db.execute(
+            "DELETE FROM vectors WHERE key IN (SELECT key FROM released_keys) "
+            "AND NOT EXISTS (SELECT 1 FROM chunks WHERE chunks.key = vectors.key)"
+        )
+        self._db.execute("DELETE FROM released_keys")
+
+    def forget_history(self) -> None:
+        """Nothing descends from an earlier generation after this, so derived indexes start anew."""
+        self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
+        for table in ("released_keys", "removed_chunks", "generations"):
+            self._db.execute(f"DELETE FROM {table}")
+
+
+def _columns(keyed: KeyedChunk) -> dict[str, Any]:
+    names = ("start", "end", "page", "location", "context", "text")
+    return {"key": keyed.key, "tokens": keyed.tokens, **{n: getattr(keyed.chunk, n) for n in names}}

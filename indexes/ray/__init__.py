@@ -1,0 +1,1 @@
+"""This package reads, splits and embeds files on a Ray cluster. It needs the `ray` extra."""

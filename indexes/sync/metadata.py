@@ -1,0 +1,82 @@
+"""The metadata that a user gives to a folder's files: by a function, a dict or a sidecar table.
+
+It outlives the sync that gave it, so a later sync that names none loses nothing. A table inside
+the folder is remembered and read again; what came from anywhere else is kept as it was stored.
+"""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ragkit.core.errors import ConfigError, LoadError
+from ragkit.core.metadata import Metadata, plain_metadata
+from ragkit.core.text import counted
+from ragkit.loaders.metadata_table import as_source, mixed_columns, read_table
+
+MetadataChoice = Callable[[str], Metadata | None] | Mapping[str, Metadata] | str | os.PathLike[str]
+
+
+class GivenMetadata:
+    def __init__(
+        self, named: MetadataChoice | None, folder: Path, stored: dict[str, Any] | None
+    ) -> None:
+        self.setting = stored
+        self.table_path: Path | None = None
+        self._table: Mapping[str, Metadata] = {}
+        self._lookup: Callable[[str], Metadata | None] | None = None
+        if named is None:
+            remembered = (
+                (folder / stored["table"]).resolve() if stored and stored["table"] else None
+            )
+            if remembered and remembered.is_relative_to(folder) and remembered.is_file():
+                self._use_table(remembered, folder)
+        elif isinstance(named, str | os.PathLike):
+            self._use_table(Path(named).expanduser().resolve(), folder)
+        elif isinstance(named, Mapping):
+            self._table = {
+                as_source(str(key)): plain_metadata(row, key) for key, row in named.items()
+            }
+            self._lookup, self.setting = self._table.get, {"table": None} if named else None
+        else:
+            self._lookup, self.setting = named, {"table": None}
+
+    def of(self, source: str, stored: Metadata) -> Metadata:
+        """`stored` is what was given for this source before."""
+        if self._lookup is None:
+            return stored
+        try:
+            return plain_metadata(self._lookup(source) or {}, source)
+        except Exception as error:
+            raise LoadError(
+                f"The metadata function failed on {source} ({type(error).__name__}: {error})."
+            ) from error
+
+    def warnings(self, present: Iterable[str], added: Collection[str]) -> list[str]:
+        warnings = mixed_columns(self._table)
+        found = {source for source in present if source in self._table}
+        if absent := [source for source in self._table if source not in found]:
+            warnings.append(
+                f"The metadata names {counted(len(absent), 'file')} that the folder lacks, such as "
+                f"{absent[0]}. Paths are relative to the folder."
+            )
+        if self.setting and not self._lookup and added:
+            warnings.append(
+                f"{counted(len(added), 'new file')}, such as {min(added)}, got none of the "
+                "metadata that this index was given before. Pass it again (metadata=)."
+            )
+        return warnings
+
+    def _use_table(self, path: Path, folder: Path) -> None:
+        self.table_path, self._table = path, read_table(path)
+        self._lookup = self._table.get
+        inside = path.is_relative_to(folder)
+        self.setting = {"table": path.relative_to(folder).as_posix() if inside else None}
+
+
+def require_metadata_choice(named: object) -> None:
+    if not (named is None or callable(named) or isinstance(named, str | os.PathLike | Mapping)):
+        raise ConfigError(
+            f"metadata= takes a function of the source, a dict by source or a table's path, "
+            f"not a {type(named).__name__}."
+        )

@@ -1,0 +1,71 @@
+"""A sync: text and keywords first, which take seconds, and then vectors, which take minutes."""
+
+from collections.abc import Collection
+from typing import Literal, get_args
+
+from ragkit.core.errors import ConfigError
+from ragkit.core.filters import Where
+from ragkit.indexes.index import Index
+from ragkit.indexes.reports import OnProgress, SyncReport
+from ragkit.indexes.status import sources_in, status
+from ragkit.indexes.sync.executor import Executor
+from ragkit.indexes.sync.folder import Folder, FolderSync
+from ragkit.indexes.sync.writer import Revision
+
+Embed = Literal["all", "quick", "none"]
+
+_QUICK_TOKENS = 15_000  # about two seconds of the default embedder on two cores
+
+
+def sync(
+    index: Index,
+    executor: Executor,
+    folder: Folder | None,
+    embed: Embed,
+    scope: Where | None,
+    progress: OnProgress | None,
+) -> SyncReport:
+    """The whole folder is read. The vectors and the report are for the scope alone."""
+    with index.store.sole_writer():
+        revision = Revision(index, executor, scope)
+        notes = FolderSync(revision, folder, quick=embed == "quick").run(progress) if folder else []
+        notes += revision.finish()
+
+    with index.store.read() as snapshot:
+        sources = sources_in(snapshot, scope)
+    embedded = add_vectors(index, executor, embed, sources, progress)
+    if embed != "quick" or embedded or revision.changed:
+        index.store.settle()
+
+    counts, state = revision.counts, status(index.store, scope)
+    return SyncReport(
+        added=counts["added"],
+        updated=counts["updated"],
+        removed=counts["removed"],
+        unchanged=counts["unchanged"],
+        embedded=embedded,
+        missing_vectors=state.missing_vectors,
+        failed=state.failed,
+        skipped=state.skipped,
+        warnings=[*state.warnings, *(notes if scope is None else ())],
+    )
+
+
+def require_embed(embed: Embed) -> None:
+    if embed not in get_args(Embed):
+        raise ConfigError(f"embed is 'all', 'quick' or 'none', not {embed!r}.")
+
+
+def add_vectors(
+    index: Index,
+    executor: Executor,
+    embed: Embed,
+    sources: Collection[str] | None,
+    progress: OnProgress | None = None,
+) -> int:
+    """Return how many texts were embedded."""
+    if embed == "quick":
+        with index.store.read() as snapshot:
+            if snapshot.backlog(sources).tokens > _QUICK_TOKENS:
+                return 0
+    return 0 if embed == "none" else index.embed_missing(executor, sources, progress)

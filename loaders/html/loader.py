@@ -1,0 +1,56 @@
+"""Reads HTML: the page's text, headings and tables, and what its head says of it."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from ragkit.core.documents import Document
+from ragkit.core.errors import ConfigError
+from ragkit.loaders.html.engines import Element, LexborElement, SoupElement
+from ragkit.loaders.html.layout import lay_out
+from ragkit.loaders.text.decoding import decode
+
+_ENGINES = {"lexbor": LexborElement.parse, "beautifulsoup": SoupElement.parse}
+_NAMES = {"lexbor": "Lexbor", "beautifulsoup": "BeautifulSoup"}
+_CHARSET = re.compile(rb"""<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)""", re.I)
+# XHTML may close these on the spot. HTML's rules would take the rest of the page as their content.
+_SELF_CLOSED = re.compile(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", re.I)
+
+
+@dataclass(frozen=True)
+class HtmlLoader:
+    """Lexbor is many times faster. Either reads a page that the other fails on."""
+
+    engine: Literal["lexbor", "beautifulsoup"] = "lexbor"
+
+    def __post_init__(self) -> None:
+        if self.engine not in _ENGINES:
+            raise ConfigError(f"The HTML engine is lexbor or beautifulsoup, not {self.engine!r}.")
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        charset = _CHARSET.search(data, 0, 4096)
+        decoded = decode(data, source, charset[1].decode() if charset else None)
+        html = _SELF_CLOSED.sub("", decoded.text)
+        warnings = decoded.warnings
+        try:
+            root = _ENGINES[self.engine](html)
+        except Exception as error:
+            failed, other = sorted(_ENGINES, key=lambda name: name != self.engine)
+            root = _ENGINES[other](html)
+            warnings.append(
+                f"{_NAMES[failed]} failed on {source} ({error}), so {_NAMES[other]} read it."
+            )
+        text, headings, tables = lay_out(root)
+        metadata = {"format": "html", **decoded.metadata, **_stated(root)}
+        return Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+
+
+def _stated(root: Element) -> dict[str, str]:
+    title = root.select("title:not(svg *)")
+    stated = {"title": title.text() if title else None}
+    for name in ("author", "description"):
+        meta = root.select(f"meta[name={name} i]")
+        stated[name] = meta.attributes.get("content") if meta else None
+    return {
+        name: " ".join(value.split()) for name, value in stated.items() if value and value.strip()
+    }

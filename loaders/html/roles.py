@@ -1,0 +1,107 @@
+"""Tells the content of a page from what is not seen, and from its menus, footers and side boxes."""
+
+import re
+
+from ragkit.loaders.html.engines import Element
+
+_UNSEEN = frozenset(
+    "title script style template svg iframe object select datalist rp del annotation".split()
+)
+_LANDMARKS = {"nav": "navigation", "footer": "contentinfo", "header": "banner"}
+_BOXES = frozenset("a aside center div ol p span table td ul".split())
+# Whole names only: class="has-footer" is on the box around everything.
+_NAMED = re.compile(
+    r"(?<!\S)(?:(?:site|page|main|top|global|left|right)[-_]?)?(?:"
+    r"(?P<links>nav(?:bar|igation|header|footer)?|breadcrumbs?|headerlink|hash-link|skip-link"
+    r"|mw-jump-link|mw-editsection)"
+    r"|(?P<menu>(?:\w+-){0,3}(?:menu|menubar|dropdown|nav|navbox|sidebar)|sphinxsidebar|catlinks)"
+    r"|(?P<contentinfo>footer)"
+    r"|(?P<consent>cookie[-_]?(?:banner|bar|consent|notice))"
+    r"|(?P<numbers>linenos?|linenodiv|rouge-gutter))(?!\S)",
+    re.I,
+)
+_CONTENT = "main, article, [role=main]"
+_NOTES = "pre, .footnote, .footnotes, [role=doc-endnotes], [role=doc-footnote]"
+_SECTIONS = frozenset("article aside blockquote details figure li main section".split())
+_ASIDE = re.compile(r"aside|blockquote|figure|admonition|note|tip|important|caution|warning")
+_MOST_PROSE = 1000  # characters outside links. A legal notice has fewer
+_MOST_LABELS = 300  # the same, for the titles beside Previous and Next
+
+
+def is_unseen(element: Element) -> bool:
+    return element.tag in _UNSEEN
+
+
+def is_left_out(element: Element, page_size: int, *, opens: bool = False) -> bool:
+    """`opens` says that a reader can open it, so that being hidden does not count against it."""
+    if not (role := _role(element, opens)):
+        return False
+    if role == "numbers":
+        return not re.search(r"[^\d\s]", element.text())
+    # An unclosed <nav> swallows the page, which must not go with it.
+    is_content = element.tag in ("main", "article") or element.select(_CONTENT)
+    if is_content or len(element.text()) >= page_size * 0.8:
+        return False
+    if role == "hidden":
+        return True
+    linked = sum(_size(link) for link in element.select_all("a[href]"))
+    prose = _size(element) - linked
+    # A name alone proves nothing: a ship's manual has a section on navigation, and a café a menu.
+    if role == "links":
+        is_bare = linked > 0 and prose < _MOST_LABELS and not element.select("p")
+        return element.tag == "a" or is_bare or prose < linked
+    if role == "menu":
+        return 4 * prose < linked and not element.select("h1, pre")
+    if role == "navigation":
+        return prose < max(linked, _MOST_PROSE)
+    if prose > _MOST_PROSE or element.select(f"h1, {_NOTES}") or _is_in_section(element):
+        return False
+    return role != "banner" or prose < linked  # else it has the page's title or date
+
+
+def is_hidden(element: Element) -> bool:
+    return _role(element) == "hidden"
+
+
+def is_gutter(cell: Element) -> bool:
+    """The line numbers beside code. Those of an invoice are data."""
+    return _role(cell) == "numbers" and bool(next(cell.ancestors()).select("pre, code, .code"))
+
+
+def is_aside(element: Element) -> bool:
+    """A box whose heading, such as Note, heads no more than the box."""
+    classes = (element.attributes.get("class") or "").split()
+    return any(map(_ASIDE.fullmatch, [element.tag, *classes]))
+
+
+def _role(element: Element, opens: bool = False) -> str | None:
+    """What an element says that it is, if that is anything but content."""
+    if not (attributes := element.attributes):
+        return _LANDMARKS.get(element.tag)
+    role = attributes.get("role")
+    if (
+        attributes.get("hidden", "until-found") != "until-found"
+        and role != "tabpanel"
+        and not opens
+    ):
+        return "hidden"
+    if role in _LANDMARKS.values():
+        return role
+    if element.tag not in _BOXES:
+        return _LANDMARKS.get(element.tag)
+    named = _NAMED.search(f"{attributes.get('class')} {attributes.get('id')}")
+    return named.lastgroup if named else None
+
+
+def _is_in_section(element: Element) -> bool:
+    """The footer of an article or a quotation names its author. Only the page's own is left out."""
+    return any(
+        outer.tag in _SECTIONS
+        or outer.attributes.get("role") == "main"
+        or re.search(r"\b(card|section|panel)\b", outer.attributes.get("class") or "")
+        for outer in element.ancestors()
+    )
+
+
+def _size(element: Element) -> int:
+    return len("".join(element.text().split()))

@@ -1,0 +1,1 @@
+"""These loaders read Word, PowerPoint, OpenDocument and RTF files."""

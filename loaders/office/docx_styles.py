@@ -1,0 +1,126 @@
+"""Works out what Word shows of a paragraph but does not store: its level and its number."""
+
+import re
+from collections import defaultdict
+from xml.etree.ElementTree import Element
+
+from ragkit.loaders.archives import number
+from ragkit.loaders.office.blocks import heading_level
+from ragkit.loaders.office.numbering import numeral
+from ragkit.loaders.office.ooxml import is_on, value
+
+_LEVELS = 9
+_SERIES = {
+    "lowerLetter": "a",
+    "upperLetter": "A",
+    "lowerRoman": "i",
+    "upperRoman": "I",
+    "decimalZero": "01",
+    "ordinal": "1st",
+    "russianLower": "а",
+    "russianUpper": "А",
+    "ideographTraditional": "甲",
+    "ganada": "가",
+    **dict.fromkeys(("decimalEnclosedCircle", "decimalEnclosedCircleChinese"), "①"),
+    **dict.fromkeys(("chineseCounting", "chineseCountingThousand", "japaneseCounting"), "一"),
+    **dict.fromkeys(("taiwaneseCounting", "taiwaneseCountingThousand"), "一"),
+}
+
+
+class Styles:
+    def __init__(self, root: Element) -> None:
+        self._styles = {style.get("styleId", ""): style for style in root.findall("style")}
+        self._lineages: dict[str, list[Element]] = {}
+
+    def lineage(self, name: str | None) -> list[Element]:
+        """A style and those that it is based on, nearest first."""
+        if name and name not in self._lineages:
+            found: dict[str, Element] = {}
+            base: str | None = name
+            while base and base in self._styles and base not in found:
+                found[base] = self._styles[base]
+                base = value(found[base], "basedOn")
+            self._lineages[name] = list(found.values())
+        return self._lineages[name] if name else []
+
+    def setting(self, element: Element, path: str) -> str | None:
+        """Of a paragraph (`pPr/...`) or a run (`rPr/...`): its own, or else its style's."""
+        style = value(element, "pPr/pStyle" if element.tag == "p" else "rPr/rStyle")
+        settings = (value(holder, path) for holder in (element, *self.lineage(style)))
+        return next((setting for setting in settings if setting is not None), None)
+
+    def level(self, paragraph: Element) -> int:
+        """Of a heading, or 0."""
+        style = value(paragraph, "pPr/pStyle") or ""
+        for distance, holder in enumerate((paragraph, *self.lineage(style))):
+            if (outline := value(holder, "pPr/outlineLvl")) is not None:
+                return level + 1 if (level := number(outline, _LEVELS)) < _LEVELS else 0
+            name = value(holder, "name") or ""
+            # A subtitle or an author's line may be based on the title, and is none.
+            if (level := heading_level(name)) and (distance == 1 or name != "Title"):
+                return level
+        return heading_level(style)
+
+
+class Numbering:
+    """Counts the items of each list, so paragraphs must come to it in their order."""
+
+    def __init__(self, root: Element, styles: Styles) -> None:
+        self._styles = styles
+        self._lists = {num.get("numId"): num for num in root.findall("num")}
+        self._schemes = {each.get("abstractNumId"): each for each in root.findall("abstractNum")}
+        # Lists of one scheme count on from each other, unless one says that it starts anew.
+        self._counts: dict[Element, dict[int, int]] = defaultdict(dict)
+        self._begun: set[tuple[Element, int]] = set()
+
+    def label(self, paragraph: Element) -> tuple[str, int]:
+        """The bullet or number, if any, and how deep the item stands."""
+        num = self._lists.get(self._styles.setting(paragraph, "pPr/numPr/numId") or "")
+        if num is None or (scheme := self._scheme(num)) is None:
+            return "", 0
+        overrides = {number(each.get("ilvl")): each for each in num.findall("lvlOverride")}
+        levels = {number(lvl.get("ilvl")): lvl for lvl in (*scheme.iter("lvl"), *num.iter("lvl"))}
+        if (depth := self._depth(paragraph, levels)) not in levels or depth >= _LEVELS:
+            return "", 0
+
+        counts = self._counts[scheme]
+        for at in range(depth + 1):
+            anew = value(overrides.get(at), "startOverride")
+            if at not in counts or (anew and (num, at) not in self._begun):
+                counts[at] = number(anew or value(levels.get(at), "start"))
+            elif at == depth:
+                counts[at] += 1
+            self._begun.add((num, at))
+        for at in range(depth + 1, _LEVELS):
+            if depth < number(value(levels.get(at), "lvlRestart"), at):
+                counts.pop(at, None)
+        return _spelled(levels, counts, depth), depth
+
+    def _scheme(self, num: Element) -> Element | None:
+        scheme = self._schemes.get(value(num, "abstractNumId"))
+        for style in self._styles.lineage(value(scheme, "numStyleLink"))[:1]:
+            linked = self._lists.get(value(style, "pPr/numPr/numId"))
+            return self._schemes.get(value(linked, "abstractNumId"))
+        return scheme
+
+    def _depth(self, paragraph: Element, levels: dict[int, Element]) -> int:
+        if stated := value(paragraph, "pPr/numPr/ilvl"):
+            return number(stated)
+        tied = {value(level, "pStyle"): depth for depth, level in levels.items()}
+        for style in self._styles.lineage(value(paragraph, "pPr/pStyle")):
+            if (name := style.get("styleId")) in tied:
+                return tied[name]
+        return number(self._styles.setting(paragraph, "pPr/numPr/ilvl"))
+
+
+def _spelled(levels: dict[int, Element], counts: dict[int, int], depth: int) -> str:
+    def spell(placeholder: re.Match[str]) -> str:
+        at = int(placeholder[1]) - 1
+        kind = value(levels.get(at), ".//numFmt") or ""
+        if is_on(value(levels[depth], "isLgl")) and kind != "decimalZero":
+            kind = "decimal"
+        return "" if kind == "none" else numeral(counts.get(at, 1), _SERIES.get(kind, "1"))
+
+    if value(levels[depth], "numFmt") == "bullet":
+        return "-"
+    return re.sub("%([1-9])", spell, value(levels[depth], "lvlText") or "").strip()

@@ -1,0 +1,162 @@
+"""Reads what Word and PowerPoint draw alike: shapes' text, tables, SmartArt, charts, formulas."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+from xml.etree.ElementTree import Element
+
+from ragkit.loaders.archives import number
+from ragkit.loaders.office.blocks import Block, Line, Look, Paragraph, Rows, flat, table
+from ragkit.loaders.office.numbering import in_font, numeral
+from ragkit.loaders.office.ooxml import Package, children, is_on, value
+
+_SERIES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
+_OPERATORS = {"num": "", "den": "/", "sup": "^", "sub": "_", "lim": "_"}
+_PRIVATE = re.compile(r"[\uf020-\uf0ff\s]+")
+_DATE_FORMAT = re.compile("yy|mmm|d[-/.]m|m[-/.]d", re.I)
+
+
+def graphic(element: Element, package: Package, part: str) -> list[Block]:
+    """The SmartArt or the chart that a `relIds` or `chart` element stands for."""
+    if not (name := package.take(part, element.get("r:dm") or element.get("r:id"))):
+        return []
+    root = package.xml(name)
+    return list(_chart(root) if element.tag == "chart" else _smart_art(root))
+
+
+def shape_text(body: Element) -> list[Block]:
+    """A line for each paragraph, with its number if it has one."""
+    lines, counts = [], dict[int, int]()
+    for paragraph in body.iter("p"):
+        if not (text := _runs(paragraph).strip()):
+            continue
+        settings, numbered = paragraph.find("pPr"), paragraph.find("pPr/buAutoNum")
+        level = 0 if settings is None else min(number(settings.get("lvl")), 8)
+        before = counts.get(level, 0)
+        counts = {outer: count for outer, count in counts.items() if outer < level}
+        if numbered is not None:
+            counts[level] = before + 1
+            text = f"{_label(numbered, before)} {text}"
+        elif paragraph.find("pPr/buChar") is not None:
+            text = f"- {text}"
+        lines.append("  " * level + text)
+    return [Paragraph("\n".join(lines))] if lines else []
+
+
+def drawn_table(element: Element) -> list[Block]:
+    def cell(tc: Element) -> list[Block]:
+        return [] if is_on(tc.get("hMerge")) or is_on(tc.get("vMerge")) else shape_text(tc)
+
+    return table([[cell(tc) for tc in row.findall("tc")] for row in element.findall("tr")])
+
+
+def formula(element: Element) -> str:
+    """On one line, as in `(a+b)/2`."""
+    if element.tag == "t":
+        return element.text or ""
+    if element.tag.endswith("Pr") or element.tag == "del":
+        return ""
+    parts = [text for child in children(element) if (text := formula(child))]
+    text = "".join(parts)
+    if element.tag in _OPERATORS and text:
+        return _OPERATORS[element.tag] + (text if len(text) == 1 or text.isdigit() else f"({text})")
+    match element.tag:
+        case "d":
+            left, right = value(element, "dPr/begChr"), value(element, "dPr/endChr")
+            inner = (value(element, "dPr/sepChr") or "|").join(parts)
+            return ("(" if left is None else left) + inner + (")" if right is None else right)
+        case "rad" if parts:
+            return f"({parts[1]})^(1/{parts[0]})" if len(parts) == 2 else f"√({text})"
+        case "nary":
+            return (
+                f"{value(element, 'naryPr/chr') or '∫'}{''.join(parts[:-1])} {''.join(parts[-1:])}"
+            )
+        case "func" | "mr":
+            return " ".join(parts)
+        case "m" | "eqArr":
+            return "; ".join(parts)
+    return text
+
+
+def _runs(paragraph: Element) -> str:
+    line = Line()
+    for run in children(paragraph):
+        if run.tag == "br":
+            line.add("\n")
+        elif run.tag == "m":
+            line.add(formula(run))
+        elif run.tag in ("r", "fld"):
+            text = run.findtext("t", "")
+            # The symbol font of a run is only for the characters that no other font has.
+            font = run.find("rPr/sym" if _PRIVATE.fullmatch(text) else "rPr/latin")
+            face = "" if font is None else font.get("typeface", "")
+            line.add(in_font(text, face), _look(run.find("rPr")))
+    return line.text()
+
+
+def _look(settings: Element | None) -> Look:
+    if settings is None:
+        return "plain"
+    if settings.get("strike", "noStrike") != "noStrike":
+        return "struck"
+    return "raised" if number(settings.get("baseline", "").rstrip("%")) else "plain"
+
+
+def _label(numbered: Element, before: int) -> str:
+    scheme = numbered.get("type", "")
+    shown = numeral(number(numbered.get("startAt"), 1) + before, _SERIES.get(scheme[:7], "1"))
+    if scheme.endswith("ParenBoth"):
+        return f"({shown})"
+    return f"{shown})" if scheme.endswith("ParenR") else f"{shown}."
+
+
+def _smart_art(model: Element) -> Iterator[Block]:
+    """As the outline from which it is drawn."""
+    texts = {point.get("modelId"): flat(shape_text(point)) for point in model.iter("pt")}
+    links = [link for link in model.iter("cxn") if link.get("type", "parOf") == "parOf"]
+    under = defaultdict(list)
+    for link in sorted(links, key=lambda link: number(link.get("srcOrd"))):
+        under[link.get("srcId")].append(link.get("destId"))
+    lower = {link.get("destId") for link in links}
+    stack = [(point, 0) for point in sorted(texts, key=lambda point: point in lower)][::-1]
+    while stack:
+        point, indent = stack.pop()
+        if (text := texts.pop(point, None)) is not None:
+            if text:
+                yield Paragraph(f"{'  ' * min(indent, 9)}- {text}", kind="item")
+            stack += [(child, indent + bool(text)) for child in reversed(under[point])]
+
+
+def _chart(chart: Element) -> Iterator[Block]:
+    """Its titles, and the values that it last showed, a row for each category."""
+    for title in chart.iter("title"):
+        yield Paragraph(flat(shape_text(title)) or title.findtext(".//v", ""))
+    tables: dict[tuple[tuple[int, str], ...], list[Element]] = defaultdict(list)
+    for series in chart.iter("ser"):
+        tables[tuple(_points(series, "cat", "xVal").items())].append(series)
+    for categories, all_series in tables.items():
+        columns = [dict(categories), *(_points(series, "val", "yVal") for series in all_series)]
+        places = sorted({place for column in columns for place in column})
+        header = ["", *(series.findtext("tx//v", "") for series in all_series)]
+        yield Rows([header, *([column.get(place, "") for column in columns] for place in places)])
+
+
+def _points(series: Element, *tags: str) -> dict[int, str]:
+    points: dict[int, str] = {}
+    for values in (child for child in series if child.tag in tags):
+        code = values.findtext(".//formatCode", "")
+        for point in values.iter("pt"):
+            place, text = number(point.get("idx")), point.findtext("v", "")
+            shown = _shown(text, code) if values.find(".//numCache") is not None else text
+            points[place] = f"{shown} {points.get(place, '')}".strip()  # categories have levels
+    return points
+
+
+def _shown(text: str, code: str) -> str:
+    with suppress(ValueError, OverflowError):
+        if _DATE_FORMAT.search(code):
+            return str(date(1899, 12, 30) + timedelta(float(text)))
+        return f"{float(text) * 100:.13g}%" if "%" in code else f"{float(text):.15g}"
+    return text

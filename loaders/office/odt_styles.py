@@ -1,0 +1,78 @@
+"""Works out from an ODT's styles how text looks, and the numbers of its lists and headings."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from xml.etree.ElementTree import Element
+
+from ragkit.loaders.archives import number
+from ragkit.loaders.office.blocks import Look, heading_level
+from ragkit.loaders.office.numbering import numeral
+
+_LEVELS = 10
+
+
+@dataclass
+class Counter:
+    """The numbers that one list, or the outline, has reached at each level."""
+
+    style: Element | None
+    counts: dict[int, int] = field(default_factory=dict)
+
+    def label(self, level: int, start: str | None, style: Element | None = None) -> str:
+        """Counts an item at a level from 1, and gives its bullet or number, in `style` if any."""
+        level, style = min(level, _LEVELS), self.style if style is None else style
+        formats = {} if style is None else {number(each.get("level")): each for each in style}
+        if (own := formats.get(level)) is None:
+            return ""
+        first = number(own.get("start-value"), 1)
+        count = number(start, self.counts.get(level, first - 1) + 1)
+        self.counts = {at: self.counts.get(at, 1) for at in range(1, level)} | {level: count}
+        if own.tag.endswith(("bullet", "image")):
+            return "-"
+        shown = range(max(level - number(own.get("display-levels"), 1), 0) + 1, level + 1)
+        series = {at: formats.get(at, own).get("num-format", "") for at in shown}
+        numbers = (
+            numeral(self.counts[at], like.split(",")[0]) for at, like in series.items() if like
+        )
+        return f"{own.get('num-prefix', '')}{'.'.join(numbers)}{own.get('num-suffix', '')}".strip()
+
+
+class Styles:
+    def __init__(self, *roots: Element) -> None:
+        """Of two styles with one name, that of the later root holds."""
+        self._styles = {s.get("name", ""): s for root in roots for s in root.iter("style")}
+        self.lists = {s.get("name"): s for root in roots for s in root.iter("list-style")}
+        self.outline = Counter(next((s for r in roots for s in r.iter("outline-style")), None))
+
+    def level(self, paragraph: Element) -> int:
+        """Of a heading, or 0."""
+        if paragraph.tag == "h":
+            return number(paragraph.get("outline-level")) or 1
+        names = (style.get("name", "").replace("_20_", " ") for style in self._lineage(paragraph))
+        return next(filter(None, map(heading_level, names)), 0)
+
+    def is_in_outline(self, heading: Element) -> bool:
+        """A style takes its headings out of the numbering by naming an empty list style."""
+        lists = (style.get("list-style-name") for style in self._lineage(heading))
+        unlisted = next((name for name in lists if name is not None), None) == ""
+        return not unlisted and heading.get("is-list-header") != "true"
+
+    def look(self, element: Element, outer: Look) -> Look | None:
+        """None for hidden text."""
+        settings: dict[str, str] = {}
+        for style in self._lineage(element):
+            for properties in style.findall("text-properties"):
+                settings = properties.attrib | settings
+        if settings.get("display") == "none":
+            return None
+        if settings.get("text-line-through-style", "none") != "none":
+            return "struck"
+        return "raised" if re.match("super|[1-9]", settings.get("text-position", "")) else outer
+
+    def _lineage(self, element: Element) -> Iterator[Element]:
+        name, seen = element.get("style-name"), set()
+        while name and name in self._styles and name not in seen:
+            seen.add(name)
+            yield self._styles[name]
+            name = self._styles[name].get("parent-style-name")

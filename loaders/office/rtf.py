@@ -1,0 +1,195 @@
+"""Reads RTF, as it shows with all tracked changes accepted."""
+
+import re
+from dataclasses import dataclass
+from itertools import count, takewhile
+
+from ragkit.core.documents import Document
+from ragkit.loaders.archives import damaged
+from ragkit.loaders.builder import Builder
+from ragkit.loaders.office.blocks import Block, Look, finished, flat, heading_level, margins, write
+from ragkit.loaders.office.numbering import in_font
+from ragkit.loaders.office.rtf_flow import Flow
+from ragkit.loaders.office.rtf_syntax import Fonts, Group, Word, parse, symbol_field
+
+_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{\\rtf")
+_CHARACTERS = {
+    "tab": "\t", "line": "\n", "~": "\xa0", "_": "-", "emdash": "—", "endash": "–", "bullet": "•",
+    "lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”",
+    "emspace": " ", "enspace": " ", "qmspace": " ", "zwj": "\u200d", "zwnj": "\u200c",
+}  # fmt: skip
+_UNSEEN = re.compile(
+    "fonttbl|colortbl|stylesheet|info|filetbl|revtbl|list(override)?table|pict|nonshppict|fldinst"
+    "|objdata|annotation|xe|tc|pn|nonesttables|a?ftn(sepc?|cn)|mmathPict|m[a-zA-Z]+Pr|NeXTGraphic"
+)
+_SEEN = ("ud", "nesttableprops", "moMath", "moMathPara")  # although they are marked optional
+_MARGIN = re.compile("(header|footer)[lrf]?")
+_OPERANDS = {"mnum": "(", "mden": "/(", "msup": "^(", "msub": "_(", "mrad": "√(", "md": "("}
+# For a control word, the setting that it changes, and its value if the word has no number.
+_SETTINGS = {
+    **{name: (name, 0) for name in ("f", "s", "ilvl", "outlinelevel")},
+    **{name: (name, 1) for name in ("uc", "v", "deleted", "strike", "super", "intbl", "itap")},
+    "mvf": ("deleted", 1),
+    "striked": ("strike", 1),
+    "nosupersub": ("super", 0),
+}
+_RESETS = {
+    "plain": ("f", "v", "deleted", "strike", "super"),
+    "pard": ("s", "intbl", "itap", "ilvl", "outlinelevel"),
+}
+_Settings = dict[str, int]
+
+
+@dataclass(frozen=True)
+class RtfLoader:
+    """A note or a text box follows its paragraph. Headers and footers come last."""
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        if not _START.match(data):
+            raise damaged(source, "it does not begin as RTF does")
+        builder = Builder()
+        root = parse(data, source, builder.warnings)
+        reader = _Reader(root, Fonts(root, source, builder.warnings))
+        write(builder, reader.blocks(root, {}))
+        write(builder, margins(reader.margins))
+        stated = {
+            fact.name: flat(reader.blocks(fact, {}))
+            for info in root.find("info")
+            for fact in info.find("title", "author")
+        }
+        return finished(builder, source, {"format": "rtf", **stated})
+
+
+class _Reader:
+    def __init__(self, root: Group, fonts: Fonts) -> None:
+        self.margins: list[Block] = []
+        self._fonts = fonts
+        self._note_numbers = count(1)
+        self._high_surrogate = ""
+        opening = Group(list(takewhile(lambda item: isinstance(item, Word), root.items)))
+        self._defaults = {"uc": opening.words().get("uc", 1) or 0}
+        self._levels: dict[int | None, int] = {}  # a style's name is read like any other text
+        self._levels = {
+            style.words().get("s"): self._level(style)
+            for sheet in root.find("stylesheet")
+            for style in sheet.items
+            if isinstance(style, Group) and "s" in style.words()
+        }
+
+    def blocks(self, group: Group, outer: _Settings) -> list[Block]:
+        """Of a group that stands apart from the text around it."""
+        flow = Flow()
+        kept = {name: outer[name] for name in ("f", "uc") if name in outer}
+        self._read(group, flow, self._defaults | kept)
+        return flow.finish()
+
+    def _level(self, style: Group) -> int:
+        if (outline := style.words().get("outlinelevel")) is not None:
+            return _outline_level(outline)
+        return heading_level(re.split("[,;]", flat(self.blocks(style, {})))[0])
+
+    def _read(self, group: Group, flow: Flow, settings: _Settings) -> None:
+        to_skip = 0  # after \u come the characters that stand in for it in old readers
+        for item in group.items:
+            if isinstance(item, Group):
+                self._group(item, flow, settings)
+                to_skip = 0
+            elif isinstance(item, bytearray):
+                text = self._fonts.decode(bytes(item[to_skip:]), settings.get("f"))
+                _add(text, flow, settings)
+                to_skip = max(to_skip - len(item), 0)
+            elif item.name == "u" and item.number is not None:
+                _add(self._character(item.number, settings), flow, settings)
+                to_skip = max(settings["uc"], 0)
+            elif to_skip and item.name in _CHARACTERS:
+                to_skip -= 1
+            else:
+                self._word(item, flow, settings)
+                to_skip = 0
+
+    def _character(self, code: int, settings: _Settings) -> str:
+        unit = chr(code if 0xFFFF < code <= 0x10FFFF else code & 0xFFFF)
+        high, self._high_surrogate = self._high_surrogate, ""
+        if "\ud800" <= unit < "\udc00":
+            self._high_surrogate = unit
+            return "\ufffd" * len(high)
+        text = (high + unit).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return in_font(text, self._fonts.name(settings.get("f")))
+
+    def _group(self, group: Group, flow: Flow, settings: _Settings) -> None:
+        name = group.name
+        if name in ("footnote", "shp", "shpgrp", "do", "listtext", "pntext"):
+            if not _is_hidden(settings):
+                self._aside(group, flow, settings)
+        elif _MARGIN.fullmatch(name):
+            self.margins += self.blocks(group, settings)
+        elif name == "upr":  # holds its text twice, the second time in Unicode
+            for unicode in group.find("ud"):
+                self._read(unicode, flow, dict(settings))
+        elif name == "field" and (sign := symbol_field(group)):
+            _add(sign, flow, settings)
+        elif name in _OPERANDS:
+            if text := flat(self.blocks(group, settings)):
+                _add(f"{_OPERANDS[name]}{text})", flow, settings)
+        elif name in _SEEN or not (group.is_optional or _UNSEEN.fullmatch(name)):
+            self._read(group, flow, dict(settings))
+
+    def _aside(self, group: Group, flow: Flow, settings: _Settings) -> None:
+        if group.name == "footnote":
+            flow.line.add_note(next(self._note_numbers), self.blocks(group, settings))
+        elif group.name in ("listtext", "pntext"):
+            label = flat(self.blocks(group, settings))
+            is_bullet = label == "o" or (len(label) == 1 and not label.isalnum())
+            flow.label = "-" if is_bullet else label
+        else:  # a shape has its text once more, as a frame for old readers
+            for box in list(group.find("shptxt")) or group.find("dptxbxtext"):
+                flow.line.after += self.blocks(box, settings)
+
+    def _word(self, word: Word, flow: Flow, settings: _Settings) -> None:
+        if word.name in _SETTINGS:
+            name, default = _SETTINGS[word.name]
+            settings[name] = default if word.number is None else word.number
+        elif word.name in _RESETS:
+            for name in _RESETS[word.name]:
+                settings.pop(name, None)
+        elif word.name in _CHARACTERS:
+            _add(_CHARACTERS[word.name], flow, settings)
+        elif word.name in ("par", "sect", "page") and not settings.get("deleted"):
+            self._end_paragraph(flow, settings, settings.get("itap") or settings.get("intbl", 0))
+        elif word.name == "cell":
+            self._end_paragraph(flow, settings, 1)
+            flow.end_cell()
+        elif word.name == "nestcell":
+            self._end_paragraph(flow, settings, 2)
+            flow.end_inner_cell()
+        elif word.name == "row":
+            flow.end_row()
+        elif word.name == "nestrow":
+            flow.end_inner_row()
+        elif word.name == "trowd":
+            flow.edges = []
+        elif word.name == "cellx":
+            flow.edges.append(word.number or 0)
+
+    def _end_paragraph(self, flow: Flow, settings: _Settings, tables: int) -> None:
+        outline = settings.get("outlinelevel")
+        level = (
+            self._levels.get(settings.get("s"), 0) if outline is None else _outline_level(outline)
+        )
+        flow.end_paragraph(level, settings.get("ilvl", 0), tables)
+
+
+def _outline_level(stated: int) -> int:
+    return stated + 1 if 0 <= stated < 9 else 0
+
+
+def _is_hidden(settings: _Settings) -> bool:
+    return bool(settings.get("v") or settings.get("deleted"))
+
+
+def _add(text: str, flow: Flow, settings: _Settings) -> None:
+    look: Look = (
+        "struck" if settings.get("strike") else "raised" if settings.get("super") else "plain"
+    )
+    if not _is_hidden(settings):
+        flow.line.add(text, look)

@@ -1,0 +1,148 @@
+"""Parses RTF into groups of control words and bytes, and decodes those by font and code page."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ragkit.loaders import limits
+from ragkit.loaders.office.numbering import is_symbolic, symbol
+
+_TOKEN = re.compile(
+    rb"\\([a-zA-Z]{1,32})(-?[0-9]{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}]+)", re.S
+)
+_SYMBOL_FIELD = re.compile(r'SYMBOL ([0-9]{1,5}) +\\f "([^"]*)"')
+_CODE_PAGES = {
+    0: 1252, 77: 10000, 78: 932, 79: 949, 80: 936, 81: 950, 89: 10007, 128: 932, 129: 949,
+    130: 1361, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258, 177: 1255, 178: 1256,
+    186: 1257, 204: 1251, 222: 874, 238: 1250, 254: 437, 255: 850,
+}  # fmt: skip
+_NAMED_CODE_PAGES = {"mac": 10000, "pc": 437, "pca": 850}
+_CODECS = {10000: "mac-roman", 10007: "mac-cyrillic", 10029: "mac-latin2", 936: "gb18030"}
+
+
+class Word(NamedTuple):
+    name: str
+    number: int | None = None
+
+
+@dataclass
+class Group:
+    items: list["Word | bytearray | Group"] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        """Its first control word, which tells what it holds."""
+        words = (item.name for item in self.items[:2] if isinstance(item, Word))
+        opens_with_word = self.items and isinstance(self.items[0], Word)
+        return next((word for word in words if word != "*"), "") if opens_with_word else ""
+
+    @property
+    def is_optional(self) -> bool:
+        """A reader that does not know such a group is to skip it."""
+        return self.items[:1] == [Word("*")]
+
+    def words(self) -> dict[str, int | None]:
+        """The first number that each of its control words has."""
+        return dict(item for item in reversed(self.items) if isinstance(item, Word))
+
+    def raw(self) -> bytes:
+        return b"".join(item for item in self.items if isinstance(item, bytearray))
+
+    def find(self, *names: str) -> Iterator["Group"]:
+        """The nearest groups of these names, at any depth."""
+        for item in self.items:
+            if isinstance(item, Group):
+                yield from [item] if item.name in names else item.find(*names)
+
+
+def parse(data: bytes, source: str, warnings: list[str]) -> Group:
+    allowed, root = limits.current().limits, Group()
+    stack, at, last_paragraph = [root], data.index(b"{") + 1, data.rfind(b"\\par")
+    while token := _TOKEN.search(data, at):
+        word, digits, hexadecimal, sign, brace, text = token.groups()
+        at, items = token.end(), stack[-1].items
+        if word == b"bin":
+            at += max(int(digits or 0), 0)
+        elif word:
+            items.append(Word(word.decode(), int(digits) if digits else None))
+        elif brace == b"{":
+            items.append(group := Group())
+            stack.append(group)
+            if len(stack) > allowed.depth:
+                raise allowed.exceeded(source, "depth")
+        elif brace and len(stack) > 1:
+            stack.pop()
+        elif brace:
+            if at > last_paragraph:  # or else it is a brace too many, and the text goes on
+                return root
+        elif sign and sign not in b"\\{}":
+            items.append(Word("par" if sign in b"\r\n" else sign.decode("latin-1")))
+        else:
+            raw = (
+                bytes([int(hexadecimal, 16)])
+                if hexadecimal
+                else sign or text.translate(None, b"\r\n\0")
+            )
+            # Bytes stay together, since one character may be written as two escapes.
+            if items and isinstance(items[-1], bytearray):
+                items[-1].extend(raw)
+            elif raw:
+                items.append(bytearray(raw))
+    warnings.append(f"{source} is cut short, so its end may be missing.")
+    return root
+
+
+def symbol_field(group: Group) -> str:
+    """The character of a SYMBOL field, for which Word stores no result."""
+    for code in group.find("fldinst"):
+        text = b"".join(item.raw() for item in (code, *code.items) if isinstance(item, Group))
+        if found := _SYMBOL_FIELD.search(text.decode("latin-1")):
+            return symbol(int(found[1]), found[2])
+    return ""
+
+
+class Fonts:
+    """A font's character set comes before the document's code page."""
+
+    def __init__(self, root: Group, source: str, warnings: list[str]) -> None:
+        self._source, self._warnings = source, warnings
+        words = root.words()
+        named = (page for name, page in _NAMED_CODE_PAGES.items() if name in words)
+        self._code_page = words.get("ansicpg") or next(named, 1252)
+        self._default = words.get("deff") or 0
+        self._pages: dict[int | None, int | None] = {}
+        self._names: dict[int | None, str] = {}
+        for table in root.find("fonttbl"):
+            self._read(table, None)
+
+    def name(self, font: int | None) -> str:
+        return self._names.get(self._default if font is None else font, "").split(";")[0].strip()
+
+    def decode(self, raw: bytes, font: int | None) -> str:
+        if is_symbolic(name := self.name(font)):
+            return "".join(symbol(code, name) for code in raw)
+        page = self._pages.get(self._default if font is None else font) or self._code_page
+        try:
+            text = codecs.decode(raw, _CODECS.get(page, f"cp{page}"), "replace")
+        except LookupError:
+            text = raw.decode("ascii", "replace")
+        warning = f"Some text of {self._source} is not in code page {page}, and is read as \ufffd."
+        if "\ufffd" in text and warning not in self._warnings:
+            self._warnings.append(warning)
+        return text
+
+    def _read(self, table: Group, font: int | None) -> None:
+        for item in table.items:
+            match item:
+                case Group() if not item.is_optional:
+                    self._read(item, font)
+                case Word("f", number):
+                    font = number
+                case Word("fcharset", int(charset)):
+                    self._pages[font] = _CODE_PAGES.get(charset)
+                case Word("cpg", page):
+                    self._pages[font] = page
+                case bytearray():
+                    self._names[font] = self._names.get(font, "") + item.decode("latin-1")

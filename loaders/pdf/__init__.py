@@ -1,0 +1,1 @@
+"""The PDF loader extracts each page's lines, and puts them in reading order."""

@@ -1,0 +1,1 @@
+"""These loaders read CSV files and workbooks."""

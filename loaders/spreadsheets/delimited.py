@@ -1,0 +1,90 @@
+"""Reads CSV and TSV, whatever the separator, with every value as it was typed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ragkit.core.documents import Document
+from ragkit.core.errors import ConfigError
+from ragkit.loaders.builder import Builder
+from ragkit.loaders.spreadsheets.sheets import Sheet, add_sheet, make_sheet
+from ragkit.loaders.text.decoding import decode
+
+_USUAL = "\t;|,"  # on a tie, it is the commas that stand within cells
+_RARE = "\x1f\x01^~:"  # these must part every row alike
+_SAMPLE_SIZE = 100_000
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(\n|\Z)', re.I)
+_COLUMN_OF_DECIMALS = re.compile(r"[^,\n]++(\n++-?[\d.]++(,\d++)?)++\s*+")
+_FORCED_TEXT = re.compile(r'="([^"]*)"')  # how exports keep Excel from dropping leading zeros
+
+
+@dataclass(frozen=True)
+class CsvLoader:
+    """With no `separator`, a `sep=` line names it, or else the rows show it."""
+
+    separator: str | None = None
+
+    def __post_init__(self) -> None:
+        given = self.separator
+        if given is not None and not (isinstance(given, str) and re.fullmatch('[^"\r\n]', given)):
+            raise ConfigError(f"A separator is one character, such as ';', not {given!r}.")
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        decoded, builder = decode(data, source), Builder()
+        builder.warnings += decoded.warnings
+        add_sheet(builder, read_delimited(decoded.text, source, self.separator))
+        return builder.document(source, {"format": "csv", **decoded.metadata})
+
+
+def read_delimited(text: str, source: str, separator: str | None = None) -> Sheet:
+    """The rows of a text from `decode`."""
+    separator = separator or find_separator(text)
+    if declared := _DECLARED.match(text):
+        text = text[declared.end() :]
+    rows = list(_rows(text, separator))
+    warnings = [
+        f"Row {number} of {source} has a quotation mark that does not enclose its cell. "
+        "Such marks are read as text, so check that the row's cells are parted rightly."
+        for number, (_, faulty) in enumerate(rows, 1)
+        if faulty and separator != "\t"  # most TSV is written with no quoting at all
+    ]
+    return make_sheet("", (cells for cells, _ in rows), warnings=warnings[:1])
+
+
+def find_separator(text: str) -> str:
+    """The one that gives most rows the same width. For a single column, it is a line end."""
+    if declared := _DECLARED.match(text):
+        return declared[1]
+    sample = text if len(text) <= _SAMPLE_SIZE else text[: text.find("\n", _SAMPLE_SIZE) + 1]
+    sample = sample or text
+    if _COLUMN_OF_DECIMALS.fullmatch(sample) and not re.search("[\t;|]", sample):
+        return "\n"
+    scores = {}
+    for separator in filter(sample.__contains__, _USUAL + _RARE):
+        rows = [(cells, faulty) for cells, faulty in _rows(sample, separator) if any(cells)]
+        widths = Counter(len(cells) for cells, faulty in rows if len(cells) > 1 and not faulty)
+        alike = max(widths.values(), default=0)
+        if separator in _USUAL or alike == len(rows) > 1:
+            scores[separator] = alike + sum(len(cells) > 1 for cells, _ in rows)
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else "\n"
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[list[str], bool]]:
+    """Each row's cells, and whether a quote in it is faulty.
+
+    The csv module refuses a long cell, and lets one stray quote swallow the rows after it.
+    """
+    ends = f"{re.escape(separator)}\n"
+    pad = "" if separator == " " else " *+"
+    cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^{ends}]*+))([{ends}]|\Z)')
+    cells, faulty = [], False
+    for found in cell.finditer(text):
+        quoted, bare, end = found.groups()
+        value = (bare if quoted is None else quoted.replace('""', '"')).strip()
+        faulty |= quoted is None and value.startswith('"')
+        forced = _FORCED_TEXT.fullmatch(value)
+        cells.append(forced[1] if forced else value)
+        if end in ("\n", ""):
+            yield cells, faulty
+            cells, faulty = [], False

@@ -1,0 +1,1 @@
+"""These loaders read plain text, Markdown, reStructuredText, JSON and notebooks."""

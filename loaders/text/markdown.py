@@ -1,0 +1,62 @@
+"""Reads Markdown: the text as written, its headings and tables, and its front matter."""
+
+import functools
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from ragkit.core.documents import Document, Heading, Table
+from ragkit.core.errors import ConfigError
+from ragkit.core.metadata import plain_metadata
+from ragkit.core.text import trim
+from ragkit.loaders.text.decoding import decode
+from ragkit.loaders.text.front_matter import split_front_matter
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+
+@dataclass(frozen=True)
+class MarkdownLoader:
+    """Front matter, in YAML or TOML, becomes metadata and is not part of the text."""
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        decoded = decode(data, source)
+        text, warnings = decoded.text, decoded.warnings
+        metadata = {"format": "markdown", **decoded.metadata}
+        try:
+            fields, body = split_front_matter(text)
+            metadata |= plain_metadata(fields, source)
+            text = body
+        except (ValueError, RecursionError, ConfigError) as error:
+            reason = " ".join(str(error).split())
+            warnings.append(f"The front matter of {source} is read as text: {reason}")
+        headings, tables = find_structure(text)
+        return Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+
+
+def find_structure(text: str) -> tuple[list[Heading], list[Table]]:
+    """Headings and pipe tables by GitHub's rules, so a `# comment` in a code block is neither."""
+    blocks, inlines = _parsers()
+    line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text)), len(text)]
+    headings, tables = [], []
+    for opening, content in pairwise(blocks.parse(text)):
+        if opening.type == "table_open" and opening.map:
+            tables.append(Table(*trim(text, *(line_starts[line] for line in opening.map))))
+        elif opening.type == "heading_open" and opening.level == 0 and opening.map:
+            parts = inlines.parseInline(content.content)[0].children or []
+            words = (
+                p.content or " " * (p.type == "softbreak") for p in parts if p.type != "html_inline"
+            )
+            if title := " ".join("".join(words).split()):
+                span = trim(text, *(line_starts[line] for line in opening.map))
+                headings.append(Heading(title, int(opening.tag[1]), *span))
+    return headings, tables
+
+
+@functools.cache
+def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt().enable("table").disable("inline"), MarkdownIt()

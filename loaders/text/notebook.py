@@ -1,0 +1,78 @@
+"""Reads a Jupyter notebook as Markdown: its prose, its code in fences, and its text outputs."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ragkit.core.documents import Document, Heading, Table
+from ragkit.loaders import limits
+from ragkit.loaders.archives import damaged
+from ragkit.loaders.html.loader import HtmlLoader
+from ragkit.loaders.text.decoding import decode
+from ragkit.loaders.text.markdown import find_structure
+
+_BASE64 = re.compile(r"(?<=data:)[\w/+.=;-]{0,80};base64,[\w+/=]*(?:\n[\w+/=]{40,})*", re.A)
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_STAND_IN = re.compile(r"\[?<(Figure size|[\w.]+ (object|at 0x))[^\n]*>\]?")  # for a picture
+
+
+@dataclass(frozen=True)
+class NotebookLoader:
+    """Pictures, widgets and tracebacks are left out. Nothing is run."""
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        decoded = decode(data, source)
+        try:
+            blocks = list(_blocks(json.loads(decoded.text), source))
+        except RecursionError as error:
+            raise limits.current().limits.exceeded(source, "depth") from error
+        except ValueError as error:
+            raise damaged(source, error) from error
+        except (LookupError, TypeError, AttributeError) as error:
+            raise damaged(source, "it is JSON, but not laid out as a notebook") from error
+        text, headings, tables = "", list[Heading](), list[Table]()
+        for block, is_markdown in blocks:
+            if block := _BASE64.sub("…", block).rstrip().lstrip("\n"):
+                text += "\n\n" if text else ""
+                found, at = find_structure(block) if is_markdown else ([], []), len(text)
+                headings += (replace(h, start=h.start + at, end=h.end + at) for h in found[0])
+                tables += (Table(t.start + at, t.end + at) for t in found[1])
+                text += block
+        metadata = {"format": "notebook", **decoded.metadata}
+        return Document(
+            text, source, metadata, headings=headings, tables=tables, warnings=decoded.warnings
+        )
+
+
+def _blocks(notebook: Any, source: str) -> Iterator[tuple[str, bool]]:
+    """Each text, and whether it is Markdown. Version 3 has worksheets, and other names."""
+    for sheet in notebook.get("worksheets") or [notebook]:
+        for cell in sheet["cells"]:
+            kind, text = cell["cell_type"], _joined(cell.get("source", cell.get("input", "")))
+            if kind == "heading":
+                yield f"{'#' * min(cell.get('level', 1), 6)} {text}", True
+            elif kind != "code":
+                yield text, kind == "markdown"
+            elif text.strip():
+                yield f"```\n{text.rstrip()}\n```", False
+            for output in cell.get("outputs", ()):
+                yield _output(output, source), False
+
+
+def _output(output: Any, source: str) -> str:
+    if "ename" in output:
+        return _COLOUR.sub("", f"{output['ename']}: {output.get('evalue', '')}")
+    forms = output.get("data", {})
+    plain = _COLOUR.sub("", _joined(output.get("text") or forms.get("text/plain", "")))
+    if plain and not _STAND_IN.fullmatch(plain.strip()):
+        # A progress bar writes its line again and again.
+        return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in plain.split("\n"))
+    if "text/html" in forms:
+        return HtmlLoader()(_joined(forms["text/html"]).encode("utf-8-sig", "replace"), source).text
+    return _joined(forms.get("text/markdown") or forms.get("text/latex", ""))
+
+
+def _joined(lines: str | list[str]) -> str:
+    return "".join(lines).replace("\r\n", "\n")

@@ -1,0 +1,16 @@
+"""Reads plain text and source code."""
+
+from dataclasses import dataclass
+
+from ragkit.core.documents import Document
+from ragkit.loaders.text.decoding import decode
+
+
+@dataclass(frozen=True)
+class TextLoader:
+    """Keeps the text as written."""
+
+    def __call__(self, data: bytes, source: str) -> Document:
+        decoded = decode(data, source)
+        metadata = {"format": "text", **decoded.metadata}
+        return Document(decoded.text, source, metadata, warnings=decoded.warnings)

@@ -1,0 +1,1 @@
+"""The combine chains answer from many passages: stuff, map-reduce, refine and map-rerank."""

@@ -1,0 +1,166 @@
+"""Typed records out of documents, each with the place that it came from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from ragkit.chains.combine.base import chosen, concurrency_for
+from ragkit.chains.combine.budget import Budget, within_window
+from ragkit.chains.passages import Material, Passage, as_passages, places
+from ragkit.chains.record_evidence import doubts_about, whereabouts
+from ragkit.core.answers import Citation, Usage
+from ragkit.core.errors import (
+    ConfigError,
+    ContextWindowError,
+    ModelError,
+    ParseError,
+    require_count,
+)
+from ragkit.core.events import Run
+from ragkit.core.runnable import Runnable
+from ragkit.core.runs import Tally, together
+from ragkit.http.errors import fails_every_call
+from ragkit.indexes import Problem
+from ragkit.llms.factory import ModelChoice, as_model
+from ragkit.llms.schemas import JsonSchema, Shape, instruction
+from ragkit.parsers import OutputParser
+from ragkit.parsers.json_values import json_values
+from ragkit.prompts import Prompt
+
+T = TypeVar("T", covariant=True)
+
+
+@dataclass(frozen=True)
+class Record(Generic[T]):
+    """The citation is `inferred` where code found the record's values, and else `referenced`."""
+
+    value: T
+    citation: Citation
+
+    @property
+    def source(self) -> str:
+        return self.citation.source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extraction(Generic[T]):
+    """`failed` lists what the model gave no usable reply for, even after its repairs."""
+
+    records: list[Record[T]]
+    failed: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = Usage()
+
+
+class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
+    """Reads each document by itself, side by side. `schema` is the type of one record."""
+
+    def __init__(
+        self,
+        model: ModelChoice,
+        schema: type[T] | JsonSchema,
+        *,
+        prompt: Prompt | str | None = None,
+        repairs: int = 2,
+        concurrency: int | None = None,
+    ) -> None:
+        require_count("repairs", repairs, least=0)
+        self._parser, self._repairs = _RecordsParser(Shape(schema)), repairs
+        model = as_model(model)
+        # Records are longer than the answers that a small model is otherwise held to.
+        cap = model.options.max_tokens if model.style == "chat" else model.reply_room
+        self._model = model.bind(schema=self._parser.schema, max_tokens=cap)
+        self._prompt = chosen(prompt, "records", "format_instructions")
+        self._concurrency = concurrency_for(model.concurrency, concurrency)
+
+    def run(self, documents: Iterable[Material] | Material, /) -> Run[Extraction[T]]:
+        passages, tally = as_passages(documents), Tally()
+        values = {"format_instructions": self._parser.get_format_instructions()}
+        work = within_window(self._model, values, lambda budget: self._read_all(budget, passages))
+        parts = yield from tally.watch(work)
+        return Extraction(
+            records=[record for part in parts for record in part.records],
+            failed=[problem for part in parts for problem in part.failed],
+            warnings=[*dict.fromkeys(w for part in parts for w in part.warnings), *tally.warnings],
+            usage=tally.usage,
+        )
+
+    def _read_all(self, budget: Budget, passages: Sequence[Passage]) -> Run[list[Extraction[T]]]:
+        # A repair shows the model its own reply, and the records may be as long as their text.
+        reply_room = budget.model.reply_room
+        spare = max(min(reply_room, budget.room // 4), budget.room - 4 * reply_room)
+        calls = budget.calls(self._prompt, budget.sized(self._prompt, passages, spare), spare)
+        fatal: list[ModelError] = []
+        parts = yield from together(
+            (self._read(budget, c, fatal) for c in calls), self._concurrency
+        )
+        if fatal and all(part.failed for part in parts):
+            raise fatal[0]
+        return parts
+
+    def _read(
+        self, budget: Budget, call: Sequence[Passage], fatal: list[ModelError]
+    ) -> Run[Extraction[T]]:
+        """A failure costs only this call. After one that would fail them all, no more are made."""
+        if fatal:
+            return _failure(call, fatal[0])
+        reply = None
+        try:
+            reply = yield from budget.ask(self._prompt, call)
+            prompt = budget.fill(self._prompt, call)
+            found = yield from self._parser.repairing(
+                reply, prompt, budget.model, repairs=self._repairs
+            )
+        except (ParseError, ModelError) as error:
+            if isinstance(error, ContextWindowError) and reply is None:
+                raise
+            if isinstance(error, ModelError) and fails_every_call(error):
+                fatal.append(error)
+            return _failure(call, error)
+        records = [Record(value, whereabouts(raw, call)) for value, raw in found]
+        doubts = [doubt for _, raw in found for doubt in doubts_about(raw, call)]
+        return Extraction(records=records, warnings=doubts)
+
+
+def _failure(call: Sequence[Passage], error: Exception) -> Extraction[Any]:
+    problem = Problem(call[0].hit.source, f"No records came from {places(call)}. {error}")
+    return Extraction(records=[], failed=[problem], warnings=[problem.reason])
+
+
+class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
+    """Gives each record typed and as it was written. Servers enforce only an object at the root."""
+
+    def __init__(self, shape: Shape[T]) -> None:
+        record = {key: value for key, value in shape.schema.items() if key != "$schema"}
+        if "properties" not in record and "$ref" not in record:
+            raise ConfigError("The schema must be that of one record: an object with properties.")
+        shared: JsonSchema = {
+            key: record.pop(key) for key in ("$defs", "definitions") if key in record
+        }
+        self._shape, self._fields = shape, record.get("properties", {})
+        self.schema: JsonSchema = {
+            "type": "object",
+            "properties": {"records": {"type": "array", "items": record}},
+            "required": ["records"],
+            **shared,
+        }
+
+    def get_format_instructions(self) -> str:
+        return instruction(self.schema)
+
+    def parse(self, text: str) -> list[tuple[T, Any]]:
+        records = [record for value in json_values(text) for record in self._listed(value)]
+        if not all(isinstance(record, dict) for record in records):
+            raise ParseError("Each record must be a JSON object.", text)
+        try:
+            return [(self._shape.fit(record), record) for record in records]
+        except ValueError as error:
+            raise ParseError(f"A record does not fit the schema: {error}.", text) from error
+
+    def _listed(self, value: Any) -> list[Any]:
+        match value:
+            case {"records": list(records), **rest} if not rest or "records" not in self._fields:
+                return records
+            case list():
+                return value
+        return [value]

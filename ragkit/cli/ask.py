@@ -1,0 +1,107 @@
+"""The commands that put a question to a folder: `ask` and `search`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from ragkit.cli import options, results, tables, terminal
+from ragkit.core.filters import Where
+
+if TYPE_CHECKING:
+    from ragkit.chains.factory import ChainChoice
+    from ragkit.retrievers.pipeline import Mode, Rewrite
+
+
+@click.command()
+@options.folder
+@click.argument("question")
+@options.searching
+@options.answering
+@options.rewriting
+@click.option("--each", is_flag=True, help="Ask every document, and give a row for each.")
+@click.option("--csv", is_flag=True, help="Print the rows of --each as CSV.")
+@options.embedding
+@options.output
+def ask(
+    question: str,
+    chain: "ChainChoice | None",
+    each: bool,
+    csv: bool,
+    verbose: bool,
+    json: bool,
+    **given: Any,
+) -> None:
+    """Answer a question, with the sentence, the file and the page."""
+    from ragkit.chains.factory import get_chain
+
+    if csv and (json or not each):
+        raise click.UsageError("--csv goes with --each, and not with --json.")
+    combine = get_chain(chain, options.take_model(given))
+    asking = {key: given.pop(key) for key in ("k", "where", "mode", "rerank", "rewrite")}
+    with options.synced_library(**given) as library:
+        if each:
+            answers = library.ask_each(question, chain=combine, verbose=verbose, **asking)
+            tables.show_each(answers, "json" if json else "csv" if csv else "table")
+        else:
+            qa = library.qa(chain=combine, **asking)
+            results.answer_with(qa, question, json=json, verbose=verbose, live=bool(combine))
+
+
+@click.command()
+@options.folder
+@click.argument("query")
+@options.searching
+@click.option(
+    "--diversity", type=click.FloatRange(0, 1), metavar="X", help="Trade score for variety."
+)
+@click.option("--min-score", type=float, metavar="X", help="Leave out lower scores.")
+@options.rewriting
+@options.model_choice
+@options.embedding
+@options.output
+def search(
+    query: str,
+    k: int,
+    where: Where | None,
+    mode: "Mode",
+    rerank: bool,
+    diversity: float | None,
+    min_score: float | None,
+    rewrite: "Rewrite | None",
+    json: bool,
+    **opening: Any,
+) -> None:
+    """Show the best passages. Each must hold any "phrase in quotes"."""
+    from ragkit.indexes.status import gaps
+    from ragkit.retrievers.pipeline import NONE_PASSES
+
+    if not rewrite:
+        if click.get_current_context().get_parameter_source("model") is ParameterSource.COMMANDLINE:
+            raise click.UsageError("A search uses --model only with --rewrite.")
+        opening["model"] = None
+    model = options.take_model(opening)
+    with options.synced_library(**opening) as library:
+        hits = library.search(
+            query,
+            k,
+            mode=mode,
+            where=where,
+            rerank=rerank,
+            diversity=diversity,
+            min_score=min_score,
+            rewrite=rewrite,
+            model=model,
+        )
+        warnings = gaps(library.status(), vectors_matter=mode == "hybrid")
+        if not hits and where and not library.scoped(where).status().documents:
+            warnings.append(NONE_PASSES)
+    if json:
+        terminal.print_json({"hits": [asdict(hit) for hit in hits]})
+    elif hits:
+        results.show_hits(hits, whole=True)
+    else:
+        terminal.say("No passage matches.")
+    for warning in warnings:
+        terminal.note(warning)

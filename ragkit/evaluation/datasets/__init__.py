@@ -1,0 +1,1 @@
+"""This package reads benchmark data sets in their usual layouts."""

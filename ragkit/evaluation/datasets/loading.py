@@ -1,0 +1,72 @@
+"""Tells which kind of data set a path holds, and reads it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ragkit.core.errors import ConfigError, LoadError
+from ragkit.evaluation.datasets import beir
+from ragkit.evaluation.datasets.dataset import Dataset
+from ragkit.evaluation.datasets.hotpotqa import read_hotpotqa
+from ragkit.evaluation.datasets.question_files import questions_in, read_folder
+from ragkit.evaluation.datasets.records import json_file
+from ragkit.evaluation.datasets.squad import read_squad
+from ragkit.loaders.limits import Limits, Terms, given_terms
+
+
+def load_dataset(
+    path: str | os.PathLike[str],
+    *,
+    split: str | None = None,
+    questions: str | os.PathLike[str] | None = None,
+    limits: Limits | None = None,
+    password: str | Sequence[str] | None = None,
+) -> Dataset:
+    """Read a BEIR folder, zip file or name, a SQuAD or HotpotQA file, or a folder with questions.
+
+    Args:
+        split: Of a BEIR set. By default, `test`.
+        questions: A folder's file of questions, if not its `questions.jsonl` or `questions.csv`.
+        limits, password: For reading a folder's files into the corpus.
+    """
+    place, terms = Path(path).expanduser(), given_terms(limits, password)
+    if questions is not None:
+        dataset = read_folder(place, Path(questions).expanduser(), terms)
+    elif str(path) in beir.NAMES and not place.exists():
+        dataset = beir.read_zip(beir.download(str(path)), split)
+    else:
+        dataset = _read(place, split, terms)
+    if split is not None and dataset.kind != "beir":
+        raise ConfigError(f"Only a BEIR set has splits. Give the file of the split {split!r}.")
+    if not dataset.questions:
+        raise LoadError(f"{questions or path} holds no questions.")
+    return dataset
+
+
+def _read(path: Path, split: str | None, terms: Terms) -> Dataset:
+    if not path.exists():
+        raise LoadError(
+            f"{path} does not exist, nor is it one of BEIR's sets: {', '.join(beir.NAMES)}."
+        )
+    if path.is_dir():
+        if beir.is_beir(path):
+            return beir.read_beir(path, path.resolve().name, split)
+        if file := questions_in(path):
+            return read_folder(path, file, terms)
+        raise LoadError(
+            f"{path} has no questions.jsonl or questions.csv. Name a file with --questions, or "
+            "have a model write some: --write-questions 50 --model ollama:llama3.2."
+        )
+    match path.suffix.lower():
+        case ".zip":
+            return beir.read_zip(path, split)
+        case ".jsonl" | ".csv":
+            return read_folder(path.parent, path, terms)
+        case ".json":
+            record = json_file(path)
+            read = read_hotpotqa if isinstance(record.value, list) else read_squad
+            return read(record, path.stem)
+    raise LoadError(
+        f"{path} is no data set. Give a BEIR folder or zip file, a SQuAD or HotpotQA .json file, "
+        "or a folder of documents with its questions."
+    )

@@ -1,0 +1,157 @@
+"""Reads a folder of documents with its file of questions, in JSON Lines or CSV."""
+
+import csv
+import functools
+import io
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ragkit.core.errors import LoadError
+from ragkit.evaluation.datasets.corpus import Corpus, Unit, part_id
+from ragkit.evaluation.datasets.dataset import Dataset, Question
+from ragkit.evaluation.datasets.records import Record, json_lines, put_once, read_text, shown
+from ragkit.loaders import load, load_folder
+from ragkit.loaders.limits import Terms
+from ragkit.loaders.walk import require_folder
+
+FILE_NAMES = ("questions.jsonl", "questions.csv")
+
+_PAGE = re.compile(r"0*([1-9][0-9]*)(\.0)?")  # pandas writes 2.0 in a column that has blanks
+
+
+def questions_in(folder: Path) -> Path | None:
+    return next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
+
+
+def read_folder(folder: Path, file: Path, terms: Terms) -> Dataset:
+    require_folder(folder)
+    is_csv = file.suffix.lower() == ".csv"
+    records = list(_csv_rows(file) if is_csv else json_lines(file))
+    groups: dict[object, list[Record]] = {}
+    for record in records:
+        key = (record.words("id", ""), record.words("question")) if is_csv else record.place
+        groups.setdefault(key, []).append(record)
+    questions: dict[str, Question] = {}
+    for number, rows in enumerate(groups.values(), 1):
+        question = _question(rows, str(number))
+        put_once(questions, question.id, question, rows[0])
+
+    evidence = [item for record in records for item in _evidence(record)]
+    root = _documents_folder(folder, evidence).resolve()
+    paged = [item for item in evidence if item.has("page")]
+    _require_pages(root, paged)
+    unit: Unit = "page" if paged else "document"
+    inside = [each.resolve() for each in (file, *(root / name for name in FILE_NAMES))]
+    left_out = {f.relative_to(root).as_posix() for f in inside if root in f.parents and f.exists()}
+    read = functools.partial(load_folder, root, limits=terms.limits, password=terms.passwords)
+    labellers = {record.get("labelled_by", str, "") for record in records}
+    return Dataset(
+        name=folder.resolve().name,
+        kind="folder",
+        corpus=Corpus(read, unit, folder=root, left_out=sorted(left_out)),
+        questions=list(questions.values()),
+        labelled_by=sorted(name for name in labellers if name.startswith("model")),
+    )
+
+
+def _question(rows: Sequence[Record], number: str) -> Question:
+    first = rows[0]
+    id, text = first.words("id", number), first.words("question")
+    answers = [answer.as_words() for row in rows for answer in row.each("answers", "answer", [])]
+    answers += [row.words("answer") for row in rows if row.has("answer")]
+    units = {_unit(item): _source(item) for row in rows for item in _evidence(row)}
+    # A whole file is met by any of its pages, so none of those could be found besides.
+    relevant = {unit: 1 for unit, source in units.items() if unit == source or source not in units}
+    if not relevant and not answers and not first.has("answers"):
+        first.refuse(
+            'a question needs "answers" or "evidence". If the documents do not answer it, '
+            'give it "answers": [], or in CSV an empty answer.'
+        )
+    return Question(id, text, relevant, tuple(answers), unanswerable=not (relevant or answers))
+
+
+def _evidence(record: Record) -> list[Record]:
+    """One piece may stand in the question's own row."""
+    in_the_row = record.has("source") or record.has("page")
+    return record.each("evidence", "evidence", []) or [record] * in_the_row
+
+
+def _source(item: Record) -> str:
+    source = posixpath.normpath(item.words("source").replace("\\", "/"))
+    if source.startswith(("/", "../")) or Path(source).is_absolute():
+        item.refuse(f"the source must be a path relative to the folder, not {shown(source)}.")
+    return source
+
+
+def _unit(item: Record) -> str:
+    if not item.has("page"):
+        return _source(item)
+    page = item.value["page"]
+    if not (number := _PAGE.fullmatch(str(page))):
+        item.refuse(f'"page" must be a whole number that counts from 1, not {shown(page)}.')
+    return part_id(_source(item), "page", int(number[1]))
+
+
+def _documents_folder(folder: Path, evidence: Sequence[Record]) -> Path:
+    """The folder itself, or the one directly in it, that the sources are relative to."""
+    inner = sorted(each for each in folder.glob("[!.]*") if each.is_dir())
+    missing = {
+        root: [item for item in evidence if not (root / _source(item)).is_file()]
+        for root in (folder, *inner)
+    }
+    root, *others = sorted(missing, key=lambda root: len(missing[root]))
+    for item in missing[root]:
+        item.refuse(f"{root} has no file {_source(item)}. Give the source as a path in it.")
+    if root != folder and not missing[others[0]]:
+        evidence[0].refuse(
+            f"{_source(evidence[0])} is in both {root} and {others[0]}. "
+            f"Give each source as a path in {folder}."
+        )
+    return root
+
+
+def _require_pages(root: Path, paged: Sequence[Record]) -> None:
+    """A word processor shows pages that its file lacks. A PDF has them, and is slow to read."""
+    for source, item in {_source(item): item for item in reversed(paged)}.items():
+        has_pages = True
+        with suppress(LoadError):  # the report names the files that cannot be read
+            has_pages = source.lower().endswith(".pdf") or bool(load(root / source).pages)
+        if not has_pages:
+            item.refuse(f"{source} has no pages. Leave the page out.")
+
+
+def _csv_rows(file: Path) -> Iterator[Record]:
+    """Each row as JSON Lines would have it."""
+    reader = csv.DictReader(io.StringIO(read_text(file), newline=""), strict=True)
+    try:
+        reader.fieldnames = names = [name.strip().lower() for name in reader.fieldnames or ()]
+        if "question" not in names or not {"answer", "answers", "source", "evidence"} & {*names}:
+            raise LoadError(
+                f"{file}, line 1: the header must name the columns, parted by commas: "
+                "question, and answer or source or both. page is optional."
+            )
+        # Only where answers are given does a blank say that there is none.
+        blank: dict[str, Any] = {"answers": []} if {"answer", "answers"} & {*names} else {}
+        for cells in reader:
+            row = Record(cells, f"{file}, line {reader.line_num}")
+            if None in cells:
+                row.refuse("there are more cells than columns. Put a text with commas in quotes.")
+            given = {name: text for name, cell in cells.items() if (text := (cell or "").strip())}
+            lists = {k: _listed(row, k, given[k]) for k in ("answers", "evidence") if k in given}
+            if given:
+                yield Record(blank | given | lists, row.place)
+    except csv.Error as error:
+        raise LoadError(f"{file}, line {reader.line_num}: this is not CSV ({error}).") from error
+
+
+def _listed(row: Record, column: str, cell: str) -> Any:
+    """A cell holds one item, or a JSON list."""
+    try:
+        return json.loads(cell) if cell.startswith("[") else [cell]
+    except json.JSONDecodeError:
+        row.refuse(f'a list of {column} must be JSON, as ["a", "b"] is, and not {shown(cell)}.')

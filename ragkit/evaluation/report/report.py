@@ -1,0 +1,157 @@
+"""The outcome of a benchmark: its figures, and the forms in which they are written."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+import ragkit
+from ragkit.core.errors import ConfigError
+from ragkit.core.files import replacing
+from ragkit.evaluation.datasets import trec
+from ragkit.evaluation.datasets.dataset import Dataset
+from ragkit.evaluation.measurement import Measurement
+from ragkit.evaluation.report import tables
+from ragkit.evaluation.report.html import page
+from ragkit.evaluation.retrieval import TIMED_K
+from ragkit.evaluation.significance import interval, p_value
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`difference` is the mean of `first` less `second`, over the questions that both have.
+
+    `interval` holds it with 95% confidence, and `p` is the chance of one as large between equals.
+    """
+
+    first: str
+    second: str
+    metric: str
+    difference: float
+    interval: tuple[float, float]
+    p: float
+
+
+class Report:
+    """What `evaluate` found. `print` shows it as tables."""
+
+    def __init__(self, dataset: Dataset, measured: Mapping[str, Measurement], seed: int) -> None:
+        self.dataset, self._measured, self._seed = dataset, measured, seed
+
+    @cached_property
+    def systems(self) -> dict[str, dict[str, Any]]:
+        """Each system's figures by their names, such as `ndcg@10`."""
+        return {name: self._figures(seen) for name, seen in self._measured.items()}
+
+    @property
+    def headline(self) -> str | None:
+        """The measure of search that matters most for this kind of set."""
+        return next(iter(tables.search_metrics(self.dataset.kind, self.systems)), None)
+
+    def per_question(self, system: str, metric: str | None = None) -> dict[str, float]:
+        """A metric's values by question. By default, the headline's."""
+        if system not in self._measured:
+            raise ConfigError(f"There is no system {system!r}, only {', '.join(self._measured)}.")
+        values = self._measured[system].values
+        if (metric := metric or self.headline or "") not in values:
+            raise ConfigError(f"{system} has no {metric!r}, only {', '.join(values)}.")
+        return dict(values[metric])
+
+    def compare(self, first: str, second: str, metric: str | None = None) -> Comparison:
+        """A paired test on one metric. By default, the headline."""
+        metric = metric or self.headline or ""
+        ours, theirs = self.per_question(first, metric), self.per_question(second, metric)
+        differences = [ours[id] - theirs[id] for id in ours if id in theirs]
+        if not differences:
+            raise ConfigError(f"No question has a {metric} of both {first} and {second}.")
+        spread, p = interval(differences, self._seed), p_value(differences, self._seed)
+        return Comparison(first, second, metric, fmean(differences), spread, p)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `ragkit bench --json` prints."""
+        dataset = self.dataset
+        notes = (note for seen in self._measured.values() for note in seen.notes)
+        return {
+            "ragkit": ragkit.__version__,
+            "dataset": {
+                "name": dataset.name,
+                "kind": dataset.kind,
+                "split": dataset.split,
+                "unit": dataset.corpus.unit,
+                "questions": len(dataset.questions),
+                "unanswerable": sum(question.unanswerable for question in dataset.questions),
+                "labelled_by": list(dataset.labelled_by),
+            },
+            "headline": self.headline,
+            "latency_k": TIMED_K,
+            "seed": self._seed,
+            "systems": self.systems,
+            "comparisons": [asdict(comparison) for comparison in self._comparisons],
+            "notes": list(dict.fromkeys([*dataset.notes, *notes])),
+        }
+
+    def write_runs(self, folder: str | os.PathLike[str]) -> None:
+        """`NAME.trec` for each system, and `qrels.txt`, from which trec_eval gets these figures."""
+        root, taken = Path(folder).expanduser(), set[str]()
+        mark = "-model-labelled" if self.dataset.labelled_by else ""
+        write_text(root / f"qrels{mark}.txt", trec.qrels_lines(self.dataset))
+        for name, seen in self._measured.items():
+            stem = re.sub(r"[^\w.-]+", "_", name)
+            while stem.lower() in taken:
+                stem += "_"
+            taken.add(stem.lower())
+            run = {id: ranking.scores for id, ranking in seen.rankings.items()}
+            write_text(root / f"{stem}.trec", trec.run_lines(name, run))
+
+    def write_html(self, file: str | os.PathLike[str]) -> None:
+        """One file that needs nothing else. It quotes the documents."""
+        write_text(Path(file).expanduser(), [page(self.to_json(), self.dataset, self._measured)])
+
+    def __str__(self) -> str:
+        return "\n".join(tables.as_lines(self.to_json()))
+
+    @cached_property
+    def _comparisons(self) -> list[Comparison]:
+        return [
+            self.compare(first, second, metric)
+            for metric in (self.headline, "f1")
+            for first, second in combinations(
+                [name for name, figures in self.systems.items() if metric in figures], 2
+            )
+        ]
+
+    def _figures(self, seen: Measurement) -> dict[str, Any]:
+        values = {metric: list(by_question.values()) for metric, by_question in seen.values.items()}
+        return {
+            **{metric: fmean(each) for metric, each in values.items()},
+            **_latency("latency", seen.search_seconds),
+            **(_latency("answer_latency", seen.answer_seconds) if seen.answer_seconds else {}),
+            "index_seconds": seen.cost.seconds,
+            "index_bytes": seen.cost.bytes,
+            "index_reused": seen.cost.reused,
+            "intervals": {metric: interval(each, self._seed) for metric, each in values.items()},
+            "counts": {metric: len(each) for metric, each in values.items()},
+        }
+
+
+def _latency(name: str, seconds: list[float]) -> dict[str, float | None]:
+    return {
+        f"{name}_{label}_ms": 1000 * float(np.percentile(seconds, share)) if seconds else None
+        for label, share in (("median", 50), ("p95", 95))
+    }
+
+
+def write_text(path: Path, parts: Iterable[str]) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.writelines(part.encode(errors="replace") for part in parts)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be written: {error.strerror}. Name another.") from error

@@ -1,0 +1,120 @@
+"""Keeps a benchmark's indexes between runs, and remembers what each cost to build."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import ragkit
+from ragkit.core.documents import Document
+from ragkit.core.files import cache_folder, replacing
+from ragkit.evaluation.datasets.corpus import Corpus
+from ragkit.indexes.location import Location, as_location
+from ragkit.indexes.reports import OnProgress
+from ragkit.library import Library
+from ragkit.loaders import Splitter
+from ragkit.loaders.descriptions import describe
+
+
+@dataclass(frozen=True)
+class IndexCost:
+    """None stands for what is not known. If `reused`, the figures are those of an earlier build."""
+
+    seconds: float | None = None
+    bytes: int | None = None
+    reused: bool = False
+
+
+def index_location(
+    indexes: str | os.PathLike[str] | None,
+    corpus: Corpus,
+    embedder: str | None,
+    splitter: Splitter | None,
+) -> Location:
+    """A folder within that of `indexes`, or a schema whose name begins with that of its URL."""
+    # Another release may read or split otherwise, and its scores must not come from old chunks.
+    parts = [ragkit.__version__, embedder, splitter and describe(splitter)]
+    key = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
+    if corpus.folder:
+        key.update(os.fsencode(corpus.folder))
+    else:
+        for document in corpus.documents:
+            key.update(json.dumps([document.id, document.title, document.text]).encode())
+    root = cache_folder("bench") if indexes is None else as_location(indexes)
+    name = key.hexdigest()[:16]
+    return root / name if isinstance(root, Path) else root.in_schema(f"{root.schema[:46]}_{name}")
+
+
+def build(
+    open_library: Callable[[], Library],
+    location: Location,
+    documents: Sequence[Document] | None,
+    vectors: bool,
+    progress: OnProgress | None,
+) -> IndexCost:
+    """Bring the index up to date: with the documents, or with no documents from its folder.
+
+    Only a stage that ran from nothing to its end is timed, so a resumed build claims no time.
+    """
+    ledger = _ledger(location)
+    stages, built = _remembered(ledger), []
+
+    def record(stage: str, seconds: float) -> None:
+        """With the library closed, as until then its log of writes counts too."""
+        stages[stage] = [seconds, _size(location)]
+        built.append(stage)
+        with replacing(ledger) as file:
+            file.write(json.dumps(stages).encode())
+
+    with open_library() as library:
+        started = time.perf_counter()
+        if documents is None:
+            report = library.sync(embed="none", progress=progress)
+        else:
+            report = library.add(documents, embed="none")
+        seconds, state = time.perf_counter() - started, library.status()
+    if report.added and not (report.unchanged or report.updated):
+        stages.clear()
+        record("keywords", seconds)
+
+    if vectors and state.missing_vectors:
+        with open_library() as library:
+            started = time.perf_counter()
+            library.sync(embed="all", progress=progress)
+            seconds = time.perf_counter() - started
+        if state.missing_vectors == state.chunks:
+            record("vectors", seconds)
+
+    needed = ["keywords", "vectors"] if vectors else ["keywords"]
+    if not all(stage in stages for stage in needed):
+        return IndexCost(reused=True)
+    seconds = sum(stages[stage][0] for stage in needed)
+    return IndexCost(seconds, int(stages[needed[-1]][1]), reused=needed[-1] not in built)
+
+
+def _ledger(location: Location) -> Path:
+    if isinstance(location, Path):
+        return location.with_suffix(".json")
+    (folder := cache_folder("bench")).mkdir(parents=True, exist_ok=True)
+    return folder / f"{hashlib.sha256(str(location).encode()).hexdigest()[:16]}.json"
+
+
+def _size(location: Location) -> int:
+    if isinstance(location, Path):
+        return sum(file.stat().st_size for file in location.rglob("*") if file.is_file())
+    from ragkit.indexes.postgres.store import PostgresStore
+
+    with closing(PostgresStore(location)) as store:
+        return store.size()
+
+
+def _remembered(ledger: Path) -> dict[str, list[float]]:
+    """The seconds of each stage, and the bytes after it."""
+    try:
+        return dict(json.loads(ledger.read_bytes()))
+    except (OSError, ValueError):
+        return {}

@@ -1,0 +1,1 @@
+"""The MCP server offers a library to other agents as tools."""

@@ -1,0 +1,1 @@
+"""These are the server's HTTP routes."""

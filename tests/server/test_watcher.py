@@ -1,0 +1,155 @@
+import time
+
+import pytest
+from kit import WordEmbedder, write
+from mocks.clients import ask, eventually, settled, status
+
+from ragkit import Document, Library
+from ragkit.core.errors import ModelError
+from ragkit.loaders.limits import current
+from ragkit.testing import ScriptedModel
+
+BACKLOG = "\n\n".join(f"Paragraph {n} says " + "something more " * 12 for n in range(3000))
+
+
+class SlowEmbedder(WordEmbedder):
+    down = False
+
+    def embed_documents(self, texts):
+        if self.down:
+            raise ModelError("The embedder is down.")
+        time.sleep(0.01 * len(texts))
+        return super().embed_documents(texts)
+
+
+@pytest.fixture
+def embedder():
+    return SlowEmbedder()
+
+
+@pytest.fixture
+def follow(start, monkeypatch):
+    monkeypatch.setattr("ragkit.server.watcher._LEAST_PAUSE", 0.02)
+    monkeypatch.setattr("ragkit.server.watcher._PAUSE_TO_AN_IDLE_LOOK", 1)
+    return lambda library, **options: start(
+        library, model=ScriptedModel(lambda request: "Yes."), rerank=False, **options
+    )
+
+
+@pytest.fixture
+def syncs(library, monkeypatch):
+    """The `embed` of each sync of the library."""
+    seen, sync = [], library.sync
+
+    def recorded(**options):
+        seen.append(options["embed"])
+        return sync(**options)
+
+    monkeypatch.setattr(library, "sync", recorded)
+    return seen
+
+
+def found(client, query):
+    hits = client.post("/api/search", json={"query": query, "mode": "keyword"}).json()["hits"]
+    return [hit["source"] for hit in hits]
+
+
+def test_new_edited_removed_and_unreadable_files_are_followed(follow, folder, library):
+    client = follow(library)
+    assert settled(client)["documents"] == 0
+    write(folder, {"a.txt": "Apples.", "b.txt": "Pears.", "bad.pdf": b"%PDF-1.7", "c.bin": b"\0"})
+    eventually(lambda: found(client, "pears") == ["b.txt"] and status(client)["failed"])
+    write(folder, {"a.txt": "Plums."})
+    (folder / "b.txt").unlink()
+    eventually(lambda: found(client, "plums") and not found(client, "apples pears"))
+    state = status(client)
+    assert [
+        (p["source"], p["source"] in p["reason"]) for p in state["failed"] + state["skipped"]
+    ] == [
+        ("bad.pdf", True),
+        ("c.bin", True),
+    ]
+
+
+def test_it_answers_and_takes_an_edit_in_the_middle_of_a_backlog(follow, folder, embedder):
+    write(folder, {"long.txt": BACKLOG})
+    with Library(folder, embedder=embedder, threads=1) as library:
+        client = follow(library)
+        assert "no vector yet" in " ".join(ask(client, "Paragraph 7?").json()["warnings"])
+        eventually(lambda: status(client)["progress"]["stage"] == "embedding")
+        write(folder, {"new.txt": "Quinces."})
+        eventually(lambda: found(client, "quinces"))
+        missing = status(client)["missing_vectors"]
+        eventually(lambda: 0 < status(client)["missing_vectors"] < missing)
+        eventually(lambda: status(client)["progress"]["done"] > 0)
+
+
+def test_backlog_is_worked_off_and_an_idle_folder_costs_only_quick_syncs(
+    follow, folder, library, syncs, monkeypatch
+):
+    monkeypatch.setattr("ragkit.indexes.sync.phases._QUICK_TOKENS", 5)
+    write(folder, {"a.txt": BACKLOG[:2000], "c.bin": b"\0"})
+    client = follow(library)
+    assert settled(client)["missing_vectors"] == 0
+    write(folder, {"b.txt": "Pears."})
+    eventually(lambda: found(client, "pears"))
+    looks = len(syncs)
+    eventually(lambda: len(syncs) > looks + 3)
+    assert syncs.count("all") == 1
+
+
+def test_new_scan_gets_the_full_sync_that_reads_it(follow, folder, embedder):
+    def recognise(data, source):
+        return Document(data.decode() * current().ocr, source=source)
+
+    with Library(folder, embedder=embedder, loaders={".scan": recognise}) as library:
+        client = follow(library)
+        settled(client)
+        write(folder, {"receipt.scan": "Quinces."})
+        eventually(lambda: found(client, "quinces"))
+
+
+def test_slow_look_is_followed_by_a_longer_pause(follow, library, monkeypatch):
+    looks, sync = [], library.sync
+
+    def slow(**options):
+        looks.append(time.monotonic())
+        time.sleep(0.05)
+        return sync(**options)
+
+    monkeypatch.setattr(library, "sync", slow)
+    monkeypatch.setattr("ragkit.server.watcher._PAUSE_TO_AN_IDLE_LOOK", 5)
+    follow(library)
+    eventually(lambda: len(looks) >= 5)
+    assert looks[4] - looks[3] >= 0.3
+
+
+def test_failing_sync_is_reported_once_and_outlived(follow, folder, policies, embedder, caplog):
+    client = follow(policies)
+    embedder.down = True
+    write(folder, {"new.txt": "Quinces."})
+    assert eventually(lambda: status(client)["sync_error"]) == "The embedder is down."
+    write(folder, {"newer.txt": "Medlars."})
+    eventually(lambda: found(client, "medlars"))
+    assert ask(client).is_success
+    embedder.down = False
+    eventually(lambda: status(client)["sync_error"] is None)
+    assert status(client)["missing_vectors"] == 0
+    assert caplog.text.count("The sync failed") == 1
+
+
+def test_models_are_warmed_with_no_request_and_no_call_to_the_language_model(
+    start, folder, embedder
+):
+    class Reranker:
+        used = False
+
+        def relevance(self, query, passages):
+            self.used = True
+            return [0.5] * len(passages)
+
+    reranker, model = Reranker(), ScriptedModel([])
+    with Library(write(folder, {"a.txt": "Apples."}), embedder=embedder, reranker=reranker) as it:
+        start(it, model=model)
+        eventually(lambda: reranker.used)
+    assert not model.requests
