@@ -11,8 +11,8 @@ from ragkit.indexes.store import Store
 from ragkit.indexes.sync.folder import Folder
 from ragkit.indexes.sync.metadata import MetadataChoice, require_metadata_choice
 from ragkit.loaders import Loader
-from ragkit.loaders.limits import Terms
-from ragkit.loaders.registry import by_extension
+from ragkit.loaders.limits import LoadOptions
+from ragkit.loaders.registry import normalize_loaders
 from ragkit.loaders.walk import require_folder
 
 DEFAULT_INDEX = ".ragkit"
@@ -25,7 +25,7 @@ def locate(
     index: str | os.PathLike[str] | None,
     loaders: Mapping[str, Loader] | None,
     metadata: MetadataChoice | None,
-    terms: Terms,
+    terms: LoadOptions,
 ) -> tuple[Folder | None, Location]:
     """The folder to read, if any, and where the index is. Both survive a change of directory."""
     location = None if index is None else as_location(index)
@@ -50,7 +50,7 @@ def locate(
         metadata = Path(metadata).expanduser().resolve()
     location = location or path / DEFAULT_INDEX
     own_files = location if isinstance(location, Path) else None
-    return Folder(path, own_files, by_extension(loaders), metadata, terms), location
+    return Folder(path, own_files, normalize_loaders(loaders), metadata, terms), location
 
 
 def as_location(index: str | os.PathLike[str]) -> Location:

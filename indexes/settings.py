@@ -14,8 +14,8 @@ from ragkit.embeddings import Embedder, OnnxEmbedder, SentenceTransformerEmbedde
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import HUB_NAME
 from ragkit.loaders import Loader, SentenceSplitter, Splitter
-from ragkit.loaders.descriptions import Description, describe, rebuild
-from ragkit.loaders.splitters.splitter import SizedInTokens
+from ragkit.loaders.descriptions import Description, describe, from_description
+from ragkit.loaders.splitters.splitter import TokenSizedSplitter
 
 Settings = Mapping[str, Any]
 
@@ -66,7 +66,7 @@ def splitter_setting(
 ) -> Description:
     if named is None:
         return dict(settings.get("splitter") or describe(SentenceSplitter()))
-    if isinstance(named, SizedInTokens) and named.tokenizer is embedder:
+    if isinstance(named, TokenSizedSplitter) and named.tokenizer is embedder:
         return describe(replace(named, tokenizer=None))
     return describe(named)
 
@@ -78,8 +78,8 @@ def ready_splitter(named: Splitter | None, setting: Description, embedder: Embed
             f"The index was split by {setting['custom']}, which it cannot load by itself. "
             "Pass that splitter again (splitter=), or search without a sync (--no-sync)."
         )
-    splitter: Any = rebuild(setting) if named is None else named
-    if isinstance(splitter, SizedInTokens) and splitter.tokenizer is None:
+    splitter: Any = from_description(setting) if named is None else named
+    if isinstance(splitter, TokenSizedSplitter) and splitter.tokenizer is None:
         splitter = replace(splitter, tokenizer=embedder)
     ready: Splitter = splitter
     return ready
@@ -100,7 +100,9 @@ class AbsentLoader:
 
 def ready_loaders(settings: Settings, named: Mapping[str, Loader]) -> dict[str, Loader]:
     stored = {
-        extension: AbsentLoader(description) if "custom" in description else rebuild(description)
+        extension: AbsentLoader(description)
+        if "custom" in description
+        else from_description(description)
         for extension, description in settings.get("loaders", {}).items()
     }
     return {**stored, **named}

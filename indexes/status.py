@@ -1,7 +1,7 @@
 """Sums up an index, or the part of it that a scope may see."""
 
 from ragkit.core.filters import Where, compile_filter
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 from ragkit.indexes import settings
 from ragkit.indexes.reports import Problem, Status
 from ragkit.indexes.store import Snapshot, Store
@@ -31,12 +31,12 @@ def status(store: Store, scope: Where | None) -> Status:
         )
 
 
-def gaps(state: Status, *, vectors_matter: bool) -> list[str]:
+def coverage_warnings(state: Status, *, vectors_matter: bool) -> list[str]:
     """A line for each reason why a search may miss something that is in the folder."""
     lines = []
     if vectors_matter and state.missing_vectors:
         lines.append(
-            f"{state.missing_vectors:,} of {counted(state.chunks, 'chunk')} have no vector yet, "
+            f"{state.missing_vectors:,} of {pluralize(state.chunks, 'chunk')} have no vector yet, "
             "so only keywords find them. `ragkit index` or sync() adds the vectors, as does "
             "a running server."
         )
@@ -55,6 +55,6 @@ def unread_files(state: Status) -> list[str]:
                 len(problems) > 3
             )
             lines.append(
-                f"{counted(len(problems), 'file')} {what} ({names}). `ragkit status` says why."
+                f"{pluralize(len(problems), 'file')} {what} ({names}). `ragkit status` says why."
             )
     return lines

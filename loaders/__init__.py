@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.core.documents import Chunk, Heading, Page, Table
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ragkit.loaders.text.plain import TextLoader
     from ragkit.loaders.web import load_url
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.core.documents": ["Chunk", "Heading", "Page", "Table"],

@@ -26,7 +26,7 @@ class Archive:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
             raise damaged(source, error) from error
-        allowed = limits.current().limits
+        allowed = limits.current_options().limits
         if (
             sum(member.file_size for member in self._zip.infolist())
             > allowed.unpacked_megabytes * 1e6
@@ -84,7 +84,7 @@ def parse_xml(data: bytes, source: str) -> Element:
 
 def _parse(data: bytes, source: str, named: Callable[[str], str]) -> Element:
     builder, parser = TreeBuilder(), expat.ParserCreate(namespace_separator="}")
-    allowed, depth = limits.current().limits, 0
+    allowed, depth = limits.current_options().limits, 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal depth

@@ -15,7 +15,7 @@ def attached(
     """Its blocks, with headings `below` levels deeper. An unreadable one costs only itself."""
     from ragkit.loaders.registry import load  # which imports the loaders that come here
 
-    allowed, token = limits.current().limits, _depth.set(_depth.get() + 1)
+    allowed, token = limits.current_options().limits, _depth.set(_depth.get() + 1)
     try:
         if _depth.get() > allowed.depth:
             raise allowed.exceeded(name, "depth")

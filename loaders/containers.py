@@ -39,7 +39,7 @@ class ContainerLoader:
     def __call__(self, data: bytes, source: str) -> Document:
         data = ole.decrypted(data, source)
         if data.startswith(ole.SIGNATURE):
-            if (kind := ole.kind_of(data)) in OLD_FORMATS:
+            if (kind := ole.detect_ole_type(data)) in OLD_FORMATS:
                 raise LoadError(f"{source} is {OLD_FORMATS[kind]}.")
             if kind != "xls":
                 raise damaged(source, "it holds no document that ragkit knows")

@@ -59,7 +59,7 @@ def _code_hash(part: object) -> str:
     return f"{zlib.crc32(ascii((code.co_code, code.co_names, constants)).encode()):08x}"
 
 
-def rebuild(description: Description) -> Any:
+def from_description(description: Description) -> Any:
     """The built-in part that was described."""
     try:
         return pkgutil.resolve_name(_BUILT_IN[description["name"]])(**description["settings"])

@@ -69,7 +69,7 @@ def usual_kind(extension: str) -> str:
     return _USUAL.get(extension, "")
 
 
-def kind_of(extension: str, head: bytes) -> str:
+def detect_file_type(extension: str, head: bytes) -> str:
     """The first bytes win where they are telling. Empty if the file is of no kind that we read."""
     usual = usual_kind(extension)
     expected = bool(usual) or extension in ("", *_OLD)  # else it may be a .jar, a raw photo, ...

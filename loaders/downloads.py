@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import finish, until
+from ragkit.core.runs import run_to_completion, with_deadline
 
 if TYPE_CHECKING:
     import httpx
@@ -73,7 +73,7 @@ class Downloader:
             lambda _: self._follow(httpx.URL(url.strip()), method, body, options, deadline)
         )
         try:
-            return finish(until(step.run(None), deadline))
+            return run_to_completion(with_deadline(step.run(None), deadline))
         except (TimeoutError, httpx.TimeoutException):
             raise TooSlowError(f"took over {self.timeout:g} seconds") from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.loaders.limits import Limits, given_terms
-from ragkit.loaders.registry import Loader, by_extension, read_file
+from ragkit.loaders.limits import Limits, make_load_options
+from ragkit.loaders.registry import Loader, normalize_loaders, read_file
 from ragkit.loaders.walk import walk
-from ragkit.loaders.workers import Workers
+from ragkit.loaders.workers import WorkerPool
 
 log = logging.getLogger("ragkit")
 
@@ -26,9 +26,9 @@ def load_folder(
     on_unread: Callable[[str], object] = log.warning,
 ) -> list[Document]:
     """The files that a sync would read. `on_unread` is told why each other one is left out."""
-    chosen, terms = by_extension(loaders), given_terms(limits, password)
+    chosen, terms = normalize_loaders(loaders), make_load_options(limits, password)
     listing, documents = walk(Path(folder).expanduser()), []
-    with closing(Workers()) as workers:
+    with closing(WorkerPool()) as workers:
         for file in listing.files:
             try:
                 loader, data, facts = read_file(listing.root / file.name, chosen, terms.limits)

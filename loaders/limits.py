@@ -46,7 +46,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Terms:
+class LoadOptions:
     """These are the caller's each time, and no part of a loader, which an index remembers."""
 
     limits: Limits = field(default_factory=Limits)
@@ -54,25 +54,25 @@ class Terms:
     ocr: bool = True  # a quick sync leaves it for later
 
 
-def given_terms(limits: Limits | None, password: str | Sequence[str] | None) -> Terms:
+def make_load_options(limits: Limits | None, password: str | Sequence[str] | None) -> LoadOptions:
     """The terms for a caller's `limits=` and `password=`."""
     if not isinstance(limits, Limits | None):
         raise ConfigError(f"limits= takes one such as Limits(seconds=60), not {limits!r}.")
     passwords = [password] if isinstance(password, str) else () if password is None else password
     if not isinstance(passwords, Sequence) or not all(isinstance(p, str) for p in passwords):
         raise ConfigError("password= takes a str, or a list of them.")
-    return Terms(limits or Limits(), tuple(filter(None, passwords)))
+    return LoadOptions(limits or Limits(), tuple(filter(None, passwords)))
 
 
-_terms: contextvars.ContextVar[Terms | None] = contextvars.ContextVar("terms", default=None)
+_terms: contextvars.ContextVar[LoadOptions | None] = contextvars.ContextVar("terms", default=None)
 
 
-def current() -> Terms:
-    return _terms.get() or Terms()
+def current_options() -> LoadOptions:
+    return _terms.get() or LoadOptions()
 
 
 @contextmanager
-def reading_on(terms: Terms) -> Iterator[None]:
+def using_options(terms: LoadOptions) -> Iterator[None]:
     token = _terms.set(terms)
     try:
         yield

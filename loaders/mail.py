@@ -48,7 +48,7 @@ class MailLoader:
                 raise damaged(source, "it has no mail headers")
             write(builder, _Reader(source, builder.warnings).message(message, level=1, depth=0))
         except RecursionError:
-            raise limits.current().limits.exceeded(source, "depth") from None
+            raise limits.current_options().limits.exceeded(source, "depth") from None
         except (ValueError, TypeError, LookupError) as error:  # from the parameters of a header
             raise damaged(source, error) from error
         if any(isinstance(defect, _LOSSES) for part in message.walk() for defect in part.defects):
@@ -83,7 +83,7 @@ class _Reader:
         self, part: Message, level: int, depth: int, files: list[tuple[Message, int]]
     ) -> list[Block]:
         """What a mail program shows of a part. Whatever else is in it goes to `files`."""
-        if depth > (allowed := limits.current().limits).depth:
+        if depth > (allowed := limits.current_options().limits).depth:
             raise allowed.exceeded(self.source, "depth")
         kind, inner = part.get_content_type(), _inner(part)
         if kind == "multipart/encrypted" or kind.endswith("pkcs7-mime"):

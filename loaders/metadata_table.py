@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.metadata import Metadata, plain_metadata
+from ragkit.core.metadata import Metadata, normalize_metadata
 from ragkit.loaders.text.decoding import decode
 
 Table = dict[str, dict[str, Any]]
@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 
 
-def read_table(path: Path) -> Table:
+def read_metadata_table(path: Path) -> Table:
     """The metadata of each source that the table names."""
     try:
         decoded = decode(path.read_bytes(), str(path))
@@ -33,10 +33,10 @@ def read_table(path: Path) -> Table:
         raise ConfigError(f"The metadata table {path} cannot be read: {error.strerror}.") from error
     except (ValueError, csv.Error) as error:
         raise ConfigError(f"The metadata table {path} is faulty: {error}.") from error
-    return {as_source(key): plain_metadata(row, key) for key, row in rows.items()}
+    return {as_source(key): normalize_metadata(row, key) for key, row in rows.items()}
 
 
-def mixed_columns(table: Mapping[str, Metadata]) -> list[str]:
+def mixed_column_warnings(table: Mapping[str, Metadata]) -> list[str]:
     """A warning for each column of numbers that has text too, such as `1,200` or `n/a`."""
     cells = [(source, *cell) for source, row in table.items() for cell in row.items()]
     numeric = {name for _, name, value in cells if type(value) in (int, float)}
@@ -52,7 +52,7 @@ def as_source(path: str) -> str:
     return path.strip().replace("\\", "/").removeprefix("./")
 
 
-def typed(cell: str) -> str | int | float | bool:
+def parse_value(cell: str) -> str | int | float | bool:
     """Plain numbers, true and false get their types. `00120` and `1,5` stay text."""
     if _NUMBER.fullmatch(cell):
         return float(cell) if "." in cell else int(cell)
@@ -97,5 +97,5 @@ def _keyed(names: list[str], key: int, rows: list[tuple[int, list[str]]]) -> Tab
             raise ValueError(f"line {line} names {source} a second time")
         if any(column >= len(names) or not names[column] for column in filled):
             raise ValueError(f"line {line} has a cell under no column name")
-        table[source] = {names[column]: typed(cell) for column, cell in filled.items()}
+        table[source] = {names[column]: parse_value(cell) for column, cell in filled.items()}
     return table

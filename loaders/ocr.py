@@ -44,7 +44,7 @@ def is_installed() -> bool:
 
 def is_available() -> bool:
     """Whether the reading that is under way may use it."""
-    return limits.current().ocr and is_installed()
+    return limits.current_options().ocr and is_installed()
 
 
 def remedy() -> str:

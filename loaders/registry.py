@@ -11,18 +11,18 @@ from typing import Any, Protocol
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.loaders import ocr
-from ragkit.loaders.descriptions import rebuild
+from ragkit.loaders.descriptions import from_description
 from ragkit.loaders.detection import (
     CONTAINER,
     CONTAINERS,
     IMAGE,
     OLD_FORMATS,
+    detect_file_type,
     extension_of,
-    kind_of,
     usual_kind,
 )
 from ragkit.loaders.detection import HEAD_SIZE as HEAD_SIZE
-from ragkit.loaders.limits import Limits, current, given_terms, reading_on
+from ragkit.loaders.limits import Limits, current_options, make_load_options, using_options
 
 
 class Loader(Protocol):
@@ -62,15 +62,19 @@ def load(
 
     It runs in this process, so of the limits, `seconds` does not apply.
     """
-    chosen = by_extension(loaders)
-    terms = current() if password is None and limits is None else given_terms(limits, password)
+    chosen = normalize_loaders(loaders)
+    terms = (
+        current_options()
+        if password is None and limits is None
+        else make_load_options(limits, password)
+    )
     if isinstance(file, bytes | bytearray | memoryview):
         data, name, facts = bytes(file), source or "", dict[str, Any]()
         loader = _loader_within(name, data[:HEAD_SIZE], len(data), chosen, terms.limits)
     else:
         name = Path(file).name
         loader, data, facts = read_file(Path(file).expanduser(), chosen, terms.limits)
-    with reading_on(terms):
+    with using_options(terms):
         document = run_loader(loader, data, source or name or "document")
     return replace(document, metadata={**facts, **document.metadata})
 
@@ -100,7 +104,7 @@ def _loader_within(
     return loader
 
 
-def by_extension(loaders: Mapping[str, Loader] | None) -> dict[str, Loader]:
+def normalize_loaders(loaders: Mapping[str, Loader] | None) -> dict[str, Loader]:
     """The user's loaders, checked, under keys such as `.pdf`."""
     if not isinstance(loaders, Mapping | None) or not all(
         isinstance(key, str) and callable(loader) and not isinstance(loader, type)
@@ -114,7 +118,7 @@ def choose_loader(name: str, head: bytes, loaders: Mapping[str, Loader]) -> Load
     """Go by the first bytes where they are telling, else by the extension."""
     suffix = PurePosixPath(name).suffix.lower()
     extension = suffix if suffix in loaders else extension_of(name)
-    usual, kind = usual_kind(extension), kind_of(extension, head)
+    usual, kind = usual_kind(extension), detect_file_type(extension, head)
     kind = usual if kind == CONTAINER and usual in CONTAINERS else kind
     own = loaders.get(extension) if kind in (usual, "") or not usual else None
     if own := own or loaders.get(kind):
@@ -133,7 +137,7 @@ def choose_loader(name: str, head: bytes, loaders: Mapping[str, Loader]) -> Load
 
 @functools.cache
 def _built_in(kind: str) -> Loader:
-    loader: Loader = rebuild({"name": _BUILT_IN[kind], "settings": {}})
+    loader: Loader = from_description({"name": _BUILT_IN[kind], "settings": {}})
     return loader
 
 

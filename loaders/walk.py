@@ -61,7 +61,7 @@ class Listing:
                 self._require_root()
                 continue
             except OSError as error:
-                self.unreadable[source] = unreadable(source, error)
+                self.unreadable[source] = unreadable_message(source, error)
                 continue
             if stat.S_ISREG(status.st_mode):
                 yield File(source, name, status)
@@ -147,7 +147,7 @@ def _source(name: str) -> str:
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
-def unreadable(source: str, error: OSError) -> str:
+def unreadable_message(source: str, error: OSError) -> str:
     return f"{source} cannot be read: {error.strerror}. Check its permissions."
 
 

@@ -17,7 +17,7 @@ from ragkit.loaders.downloads import (
 )
 from ragkit.loaders.html.loader import HtmlLoader
 from ragkit.loaders.limits import FileLimitError, Limits
-from ragkit.loaders.registry import Loader, UnsupportedFileError, by_extension, load
+from ragkit.loaders.registry import Loader, UnsupportedFileError, load, normalize_loaders
 from ragkit.loaders.text.decoding import decode
 
 _EXTENSIONS = {
@@ -47,7 +47,7 @@ def load_url(
     """
     require_seconds("timeout", timeout)
     require_count("megabytes", megabytes)
-    chosen = {".html": HtmlLoader("beautifulsoup"), **by_extension(loaders)}
+    chosen = {".html": HtmlLoader("beautifulsoup"), **normalize_loaders(loaders)}
     source = _without_login(url)
     downloader = Downloader(timeout=timeout, max_bytes=megabytes * 10**6, headers=headers or {})
     try:

@@ -20,8 +20,8 @@ from typing import Any, TypeVar
 
 from ragkit.core.documents import Document, from_record, to_record
 from ragkit.core.errors import LoadError
-from ragkit.loaders.descriptions import describe, rebuild
-from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
+from ragkit.loaders.descriptions import describe, from_description
+from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 from ragkit.loaders.registry import Loader, read_file, run_loader
 
 T = TypeVar("T")
@@ -70,7 +70,7 @@ class _Process(subprocess.Popen[bytes]):
                     self.wait()
 
 
-class Workers:
+class WorkerPool:
     """Gives each thread that uses it a process of its own."""
 
     def __init__(self) -> None:
@@ -79,10 +79,10 @@ class Workers:
         self._custom_lock = threading.Lock()
         self._closed = False
 
-    def parse(self, loader: Loader, data: bytes, source: str, terms: Terms) -> Document:
+    def parse(self, loader: Loader, data: bytes, source: str, terms: LoadOptions) -> Document:
         description = describe(loader)
         if "custom" in description:  # only this process knows it, and it may not expect threads
-            with self._custom_lock, reading_on(terms):
+            with self._custom_lock, using_options(terms):
                 return run_loader(loader, data, source)
         try:
             return from_record(self._ask({"loader": description, "source": source}, data, terms))
@@ -95,7 +95,9 @@ class Workers:
                 "out with .ragkitignore."
             ) from error
 
-    def call(self, function: Callable[..., T], data: bytes, *arguments: object, terms: Terms) -> T:
+    def call(
+        self, function: Callable[..., T], data: bytes, *arguments: object, terms: LoadOptions
+    ) -> T:
         """`function(data, *arguments)`, for a module's function that takes and gives JSON's types.
 
         Raises its LoadError, TimeoutError if it hangs, or ChildProcessError if it crashes.
@@ -110,7 +112,7 @@ class Workers:
             for process in self._processes.values():
                 _end(process)
 
-    def _ask(self, task: dict[str, Any], data: bytes, terms: Terms) -> dict[str, Any]:
+    def _ask(self, task: dict[str, Any], data: bytes, terms: LoadOptions) -> dict[str, Any]:
         process = self._process()
         assert process.stdin and process.stdout  # noqa: PT018 (for the type checker)
         request = {**task, "size": len(data), **vars(terms), "limits": vars(terms.limits)}
@@ -139,10 +141,10 @@ class Workers:
             return process
 
 
-def load_in_worker(path: Path, loaders: Mapping[str, Loader], terms: Terms) -> Document:
+def load_in_worker(path: Path, loaders: Mapping[str, Loader], terms: LoadOptions) -> Document:
     """One file as a sync would read it, so that a parser can neither hang nor crash the caller."""
     loader, data, _ = read_file(path, loaders, terms.limits)
-    with closing(Workers()) as workers:
+    with closing(WorkerPool()) as workers:
         return workers.parse(loader, data, path.name, terms)
 
 
@@ -178,15 +180,17 @@ def serve() -> None:
 
 
 def _reply(request: dict[str, Any], data: bytes) -> dict[str, Any]:
-    terms = Terms(Limits(**request["limits"]), tuple(request["passwords"]), request["ocr"])
+    terms = LoadOptions(Limits(**request["limits"]), tuple(request["passwords"]), request["ocr"])
     # If the parent was killed, nothing else would end a parser that hangs.
     last_moment = min(terms.limits.seconds, _LONGEST_WAIT) + _GRACE_SECONDS
     faulthandler.dump_traceback_later(last_moment, exit=True)
     try:
-        with reading_on(terms):
+        with using_options(terms):
             if name := request.get("function"):
                 return {"result": pkgutil.resolve_name(name)(data, *request["arguments"])}
-            return to_record(run_loader(rebuild(request["loader"]), data, request["source"]))
+            return to_record(
+                run_loader(from_description(request["loader"]), data, request["source"])
+            )
     except LoadError as error:
         return {"error": str(error), "past_limit": isinstance(error, FileLimitError)}
     finally:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.agents import Agent
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ragkit.memory import Session
     from ragkit.tools import tool
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.agents": ["Agent"],

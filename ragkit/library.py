@@ -16,11 +16,11 @@ from ragkit.chains.readers import ReaderChoice, get_reader
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, StoreError
-from ragkit.core.filters import Where, both, compile_filter
+from ragkit.core.filters import Where, compile_filter, intersect_filters
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import finish
+from ragkit.core.runs import run_to_completion
 from ragkit.core.text import clean
-from ragkit.core.threads import Once, thread_count
+from ragkit.core.threads import Lazy, thread_count
 from ragkit.core.turns import TurnInput
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes.index import Index
@@ -30,17 +30,17 @@ from ragkit.indexes.status import status, unread_files
 from ragkit.indexes.sync import added as edits
 from ragkit.indexes.sync.executor import choose_executor
 from ragkit.indexes.sync.metadata import MetadataChoice
-from ragkit.indexes.sync.phases import Embed, require_embed, sync
+from ragkit.indexes.sync.phases import EmbedMode, require_embed_mode, sync
 from ragkit.inference import defaults
 from ragkit.loaders import Limits, Loader, Splitter
-from ragkit.loaders.limits import given_terms
-from ragkit.retrievers.pipeline import NONE_PASSES, Finder, Mode, Rewrite
+from ragkit.loaders.limits import make_load_options
+from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER, Mode, Rewrite, SearchPipeline
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
 from ragkit.retrievers.retriever import Search
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
-    from ragkit.answering.pipeline import Answering
+    from ragkit.answering.pipeline import AnswerPipeline
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
 
@@ -84,13 +84,13 @@ class Library:
         threads = thread_count(threads)
         if isinstance(splitter, str | type) or not (splitter is None or hasattr(splitter, "split")):
             raise ConfigError(f"splitter= takes one such as TokenSplitter(128), not {splitter!r}.")
-        terms = given_terms(limits, password)
+        terms = make_load_options(limits, password)
         self._limits = terms.limits
         self._folder, location = locate(folder, index, loaders, metadata, terms)
         named = None if embedder is None else get_embedder(embedder, threads=threads)
         self._index = Index(open_store(location), named, splitter, threads)
-        self._reranker = Once(lambda: get_reranker(reranker, threads))
-        self._reader = Once(lambda: get_reader(reader or defaults.READER, threads))
+        self._reranker = Lazy(lambda: get_reranker(reranker, threads))
+        self._reader = Lazy(lambda: get_reader(reader or defaults.READER, threads))
         self._reader_is_default = reader is None
         self._scope: Where | None = None
         self._first_sync = threading.RLock()
@@ -100,7 +100,11 @@ class Library:
         return self._folder.path if self._folder else None
 
     def sync(
-        self, *, embed: Embed = "all", progress: OnProgress | None = None, ray: str | None = None
+        self,
+        *,
+        embed: EmbedMode = "all",
+        progress: OnProgress | None = None,
+        ray: str | None = None,
     ) -> SyncReport:
         """Take in what has changed in the folder: text, keywords and vectors.
 
@@ -109,7 +113,7 @@ class Library:
 
         With `ray`, which is `"local"` or a cluster's address, the work is done on Ray's workers.
         """
-        require_embed(embed)
+        require_embed_mode(embed)
         with choose_executor(self._index.executor, ray) as executor:
             return sync(self._index, executor, self._folder, embed, self._scope, progress)
 
@@ -139,7 +143,7 @@ class Library:
         else:
             from ragkit.chains.rewriting import Rewriter
 
-            hits = finish(Rewriter.of(rewrite, model).find(finder, query))
+            hits = run_to_completion(Rewriter.of(rewrite, model).find(finder, query))
         if mode == "dense" and (missing := self.status().missing_vectors):
             log.warning("The dense search left out %d chunks that have no vector yet.", missing)
         return hits
@@ -202,11 +206,15 @@ class Library:
         answering = self._answering(model, chain, k, mode, where, rerank, rewrite)
         scope = self.scoped(where) if where else self
         sources = scope.sources()
-        for warning in unread_files(scope.status()) + [NONE_PASSES] * bool(where and not sources):
+        for warning in unread_files(scope.status()) + [NO_DOCUMENT_PASSES_FILTER] * bool(
+            where and not sources
+        ):
             log.warning("%s", warning)
         return ask_each(question, sources, answering, verbose=verbose)
 
-    def add(self, documents: Document | Iterable[Document], *, embed: Embed = "all") -> SyncReport:
+    def add(
+        self, documents: Document | Iterable[Document], *, embed: EmbedMode = "all"
+    ) -> SyncReport:
         """Store documents, each in place of any that has its source. `embed` is as for `sync`."""
         return edits.add_documents(self._index, documents, self._scope, embed)
 
@@ -214,7 +222,7 @@ class Library:
         """The sources of the documents that pass `where`, in order."""
         self._sync_if_new()
         with self._index.store.read() as snapshot:
-            return snapshot.sources(both(self._scope, where))
+            return snapshot.sources(intersect_filters(self._scope, where))
 
     def remove(self, source: str | None = None, *, where: Where | None = None) -> int:
         """Remove a document, or those that pass a filter. Return how many went.
@@ -242,7 +250,7 @@ class Library:
             raise ConfigError('A scope needs a filter, such as {"customer": "acme"}.')
         compile_filter(where)
         scoped = copy.copy(self)
-        scoped._scope = both(self._scope, copy.deepcopy(where))
+        scoped._scope = intersect_filters(self._scope, copy.deepcopy(where))
         return scoped
 
     def status(self) -> Status:
@@ -272,9 +280,9 @@ class Library:
         if self._scope is not None:
             raise ConfigError(f"{verb}() is for the whole index. Call it outside the scope.")
 
-    def _finder(self, k: int, mode: Mode, where: Where | None, rerank: bool) -> Finder:
+    def _finder(self, k: int, mode: Mode, where: Where | None, rerank: bool) -> SearchPipeline:
         reranker = self._reranker if rerank else None
-        return Finder(self._index, self._sync_if_new, self._scope, k, mode, where, reranker)
+        return SearchPipeline(self._index, self._sync_if_new, self._scope, k, mode, where, reranker)
 
     def _answering(
         self,
@@ -285,8 +293,8 @@ class Library:
         where: Where | None,
         rerank: bool,
         rewrite: Rewrite | None,
-    ) -> Answering:
-        from ragkit.answering.pipeline import Answering, Extractor
+    ) -> AnswerPipeline:
+        from ragkit.answering.pipeline import AnswerPipeline, ExtractiveAnswerer
 
         finder, combine, rewriter = self._finder(k, mode, where, rerank), None, None
         if model is not None or chain is not None or rewrite is not None:
@@ -295,8 +303,8 @@ class Library:
 
             combine = get_chain(chain, model)
             rewriter = Rewriter.of(rewrite, combine.model if combine else None) if rewrite else None
-        extract = Extractor(self._reader, self._reader_is_default, finder.reranker)
-        return Answering(finder, rewriter, self._stored, extract, combine, self._limits)
+        extract = ExtractiveAnswerer(self._reader, self._reader_is_default, finder.reranker)
+        return AnswerPipeline(finder, rewriter, self._stored, extract, combine, self._limits)
 
     def _stored(self, source: str) -> Document | None:
         with self._index.store.read() as snapshot:

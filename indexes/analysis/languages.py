@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from ragkit.core.text import UNSPACED
+from ragkit.core.text import UNSPACED_SCRIPTS
 
 ENGLISH = "english"
 OTHER = "other"  # not English, and with no stemmer
@@ -40,7 +40,7 @@ IN_OTHER_SCRIPTS = tuple(_BY_SCRIPT)
 
 _LATIN_LETTER = re.compile("[A-Za-z\xc0-\u024f\u1e00-\u1eff]")
 _OTHER_LETTER = re.compile(r"[^\W\d_\0-\u036f\u1e00-\u2bff\U0001d400-\U0001d7ff]")
-_UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
+_UNSPACED_LETTER = re.compile(f"[{UNSPACED_SCRIPTS}]")
 # Five words in a row. Code, tables and lists of names tell nothing about a language.
 _PROSE = re.compile(r"(?<!\S)(?:[^\W\d_]+(?:['’][^\W\d_]+)?[,.]? ){4,}[^\W\d_]+")
 # In lower case with an accent, or common in Indonesian, Tagalog or Swahili, which use none.

@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from ragkit.core.text import UNSPACED, fold
+from ragkit.core.text import UNSPACED_SCRIPTS, fold
 from ragkit.indexes.analysis.languages import ENGLISH, IN_OTHER_SCRIPTS, OTHER, without_stop_words
 
 # Such a run is searched by its characters, and by pairs of neighbours.
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_SPACED_WORD = f"[^\\W{UNSPACED}]"
+_UNSPACED_RUN = re.compile(f"[{UNSPACED_SCRIPTS}]+")
+_SPACED_WORD = f"[^\\W{UNSPACED_SCRIPTS}]"
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _CAPITALS = re.compile(r"\b(?:[A-Z]{2,}|[B-HJ-Z]|(?<=[a-z] )A)\b")  # WHO, T cells, vitamin A
 _STEMMED_AS_ENGLISH = (ENGLISH, OTHER, *IN_OTHER_SCRIPTS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ragkit.core.documents import Chunk, with_context
 from ragkit.core.errors import ConfigError
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 from ragkit.indexes.local.derived import Derived
 from ragkit.indexes.local.reads import CatalogueSnapshot
 from ragkit.indexes.rows import StoredChunk
@@ -52,9 +52,9 @@ def document_faults(
     except (ConfigError, ValueError, TypeError, LookupError):
         yield f"the spans of {entry.source} do not fit its text"
     if strays:
-        yield f"{entry.source} has {counted(strays, 'chunk')} at odds with its text"
+        yield f"{entry.source} has {pluralize(strays, 'chunk')} at odds with its text"
     if bad_vectors:
-        yield f"{entry.source} has {counted(bad_vectors, 'chunk')} with a lost or faulty vector"
+        yield f"{entry.source} has {pluralize(bad_vectors, 'chunk')} with a lost or faulty vector"
 
 
 def _is_unit(vector: bytes | None, width: int) -> bool:

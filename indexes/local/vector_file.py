@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ragkit.core.files import file_version, replacing
+from ragkit.core.files import atomic_write, file_version
 from ragkit.indexes.local.checksums import crc32
 from ragkit.indexes.local.vector_kinds import Base
 
@@ -58,7 +58,7 @@ def write(path: Path, base: Base) -> None:
     generation, token = base.stamp
     header = {"generation": generation, "token": token, "trained": base.trained}
     _sweep(path)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(json.dumps(header | {"crc32": zlib.crc32(content)}).encode() + b"\n")
         file.write(content)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ragkit.core.answers import Hit
 from ragkit.core.filters import Where, compile_filter
-from ragkit.core.metadata import plain_value
+from ragkit.core.metadata import normalize_value
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.analysis import terms
 from ragkit.indexes.local.keywords import KeywordIndex, KeywordIndexError
@@ -36,7 +36,7 @@ class LocalView:
     def filter(self, where: Where) -> None:
         snapshot = self._snapshot
         compile_filter(where)  # a fault is best named by this
-        name = json.dumps(plain_value(where, "The filter"))
+        name = json.dumps(normalize_value(where, "The filter"))
         self._narrow(
             self._memo.get(snapshot, name, lambda: snapshot.chunk_ids(snapshot.sources(where)))
         )

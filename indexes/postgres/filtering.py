@@ -8,8 +8,8 @@ import json
 import re
 from typing import Any
 
-from ragkit.core.filters import Where, compile_filter, tested_names
-from ragkit.core.metadata import Metadata, plain_value
+from ragkit.core.filters import Where, compile_filter, filtered_fields
+from ragkit.core.metadata import Metadata, normalize_value
 from ragkit.core.text import clean
 from ragkit.indexes.postgres.database import Connection
 
@@ -26,7 +26,7 @@ def fields(metadata: Metadata) -> dict[str, list[str]]:
 
 def passing(db: Connection, where: Where) -> list[int]:
     """The ids of the documents."""
-    passes, named = compile_filter(where), tested_names(where)
+    passes, named = compile_filter(where), filtered_fields(where)
     names = [name for name in named - {"source"} if clean(name) == name]
     parameters: list[Any] = [*names]
     condition = _narrowing(where, parameters)
@@ -59,7 +59,7 @@ def _narrowing(where: Where, parameters: list[Any]) -> str:
             options = ["false", *(_narrowing(part, parameters) for part in condition)]
             conditions.append(f"({' OR '.join(options)})")
         else:
-            tests = plain_value(condition, key)
+            tests = normalize_value(condition, key)
             for name, operand in (tests if isinstance(tests, dict) else {"$eq": tests}).items():
                 if indexed := _indexed(key, name, operand):
                     conditions.append(indexed[0])

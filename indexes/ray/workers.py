@@ -12,8 +12,8 @@ from ragkit.indexes.sync.executor import embed
 from ragkit.indexes.sync.reading import Reading, parse, with_split
 from ragkit.indexes.sync.splitting import Split, Splitting
 from ragkit.loaders import ocr
-from ragkit.loaders.limits import Terms
-from ragkit.loaders.workers import Workers
+from ragkit.loaders.limits import LoadOptions
+from ragkit.loaders.workers import WorkerPool
 
 
 class TextWorker:
@@ -28,9 +28,9 @@ class TextWorker:
                 "unread. Install it on every machine of the cluster."
             )
         self._splitting = Splitting(splitter.open(), setting, embedder.open)
-        self._workers, self._opened = Workers(), functools.cache(Parcel.open)
+        self._workers, self._opened = WorkerPool(), functools.cache(Parcel.open)
 
-    def read(self, loader: Parcel, data: bytes, source: str, terms: Terms) -> Reading:
+    def read(self, loader: Parcel, data: bytes, source: str, terms: LoadOptions) -> Reading:
         reading = parse(self._workers, self._opened(loader), data, source, terms)
         return with_split(reading, self._splitting)
 

@@ -6,23 +6,23 @@ from typing import TypeVar, cast
 
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError, StoreError
-from ragkit.core.filters import Where, both, compile_filter
+from ragkit.core.filters import Where, compile_filter, intersect_filters
 from ragkit.indexes.analysis.languages import ENGLISH, language_of
 from ragkit.indexes.index import Index
 from ragkit.indexes.reports import SyncReport
 from ragkit.indexes.store import Entry, Snapshot
 from ragkit.indexes.sync.batches import ENTRIES_AT_ONCE
-from ragkit.indexes.sync.phases import Embed, add_vectors, require_embed
+from ragkit.indexes.sync.phases import EmbedMode, add_vectors, require_embed_mode
 from ragkit.indexes.sync.writer import english_only
 
 T = TypeVar("T")
 
 
 def add_documents(
-    index: Index, documents: Document | Iterable[Document], scope: Where | None, embed: Embed
+    index: Index, documents: Document | Iterable[Document], scope: Where | None, embed: EmbedMode
 ) -> SyncReport:
     """Upsert by source. Every document is stored, or none."""
-    require_embed(embed)
+    require_embed_mode(embed)
     given = _by_source(_scoped(document, scope) for document in _listed(documents, Document))
     with index.store.sole_writer():
         _suit_the_language(index, given.values())
@@ -80,10 +80,10 @@ def remove(index: Index, source: str | None, where: Where | None, scope: Where |
         raise ConfigError(
             'source= takes one source. For several, use where={"source": {"$in": ...}}.'
         )
-    passes = compile_filter(both(where, scope))
+    passes = compile_filter(intersect_filters(where, scope))
     with index.store.sole_writer(), index.store.write() as transaction:
         if source is None:
-            doomed = transaction.sources(both(where, scope))
+            doomed = transaction.sources(intersect_filters(where, scope))
         else:
             doomed = [e.source for e in transaction.entries([source]) if passes(source, e.metadata)]
         for each in doomed:
@@ -193,7 +193,7 @@ def _is_stored(snapshot: Snapshot, entry: Entry | None, document: Document, spli
 
 
 def _finish(
-    index: Index, sources: Sequence[str], embed: Embed, *, known: set[str], changed: set[str]
+    index: Index, sources: Sequence[str], embed: EmbedMode, *, known: set[str], changed: set[str]
 ) -> SyncReport:
     embedded = add_vectors(index, index.executor, embed, sources)
     index.store.settle()

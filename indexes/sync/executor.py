@@ -12,7 +12,7 @@ from ragkit.core.errors import ConfigError
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
 from ragkit.indexes.sync.reading import Reading, ReadJob, fetch, parse, with_split
 from ragkit.indexes.sync.splitting import Split, Splitting
-from ragkit.loaders.workers import Workers
+from ragkit.loaders.workers import WorkerPool
 
 TEXTS_TO_A_CORE = 32  # about a second's work, which is all that an interruption loses
 
@@ -43,7 +43,7 @@ class LocalExecutor:
         self.threads = threads
 
     def read(self, jobs: Iterable[ReadJob], splitting: Splitting) -> Generator[Reading, None, None]:
-        workers, pool = Workers(), ThreadPoolExecutor(self.threads)
+        workers, pool = WorkerPool(), ThreadPoolExecutor(self.threads)
         in_flight: deque[Future[Reading]] = deque()
         try:
             for job in jobs:
@@ -86,5 +86,5 @@ def embed(texts: Sequence[str], embedder: Embedder) -> Vectors:
     return unit_vectors(embedder.embed_documents(texts), len(texts), embedder.name)
 
 
-def _read(job: ReadJob, workers: Workers) -> Reading:
+def _read(job: ReadJob, workers: WorkerPool) -> Reading:
     return fetch(job, lambda data: parse(workers, job.loader, data, job.source, job.terms))

@@ -22,8 +22,8 @@ from ragkit.indexes.sync.reading import Reading, ReadJob
 from ragkit.indexes.sync.writer import Revision
 from ragkit.indexes.sync.wrong_folders import require_most_files, require_some_files
 from ragkit.loaders import registry as formats
-from ragkit.loaders.limits import Terms
-from ragkit.loaders.walk import File, Listing, unreadable, walk
+from ragkit.loaders.limits import LoadOptions
+from ragkit.loaders.walk import File, Listing, unreadable_message, walk
 
 _LOADERS_VERSION = 1  # raise it when a built-in loader reads better, and files are read again
 # Some clocks tick only every two seconds, so a file this fresh can change and leave no trace.
@@ -38,7 +38,7 @@ class Folder:
     index_location: Path | None  # None if the index is in a database
     loaders: Mapping[str, formats.Loader]
     metadata: MetadataChoice | None
-    terms: Terms
+    terms: LoadOptions
 
     @property
     def is_shared(self) -> bool:
@@ -184,7 +184,7 @@ class FolderSync:
                 head = content.read(formats.HEAD_SIZE)
             return formats.choose_loader(case.file.source, head, self._loaders)
         except OSError as error:
-            self._fail(case, unreadable(case.file.source, error), lasting=False)
+            self._fail(case, unreadable_message(case.file.source, error), lasting=False)
         except formats.UnsupportedFileError as error:
             if case.old:  # it was readable, so it may be damaged
                 self._fail(case, str(error), lasting=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ConfigError, LoadError
-from ragkit.core.metadata import Metadata, plain_metadata
-from ragkit.core.text import counted
-from ragkit.loaders.metadata_table import as_source, mixed_columns, read_table
+from ragkit.core.metadata import Metadata, normalize_metadata
+from ragkit.core.text import pluralize
+from ragkit.loaders.metadata_table import as_source, mixed_column_warnings, read_metadata_table
 
 MetadataChoice = Callable[[str], Metadata | None] | Mapping[str, Metadata] | str | os.PathLike[str]
 
@@ -35,7 +35,7 @@ class GivenMetadata:
             self._use_table(Path(named).expanduser().resolve(), folder)
         elif isinstance(named, Mapping):
             self._table = {
-                as_source(str(key)): plain_metadata(row, key) for key, row in named.items()
+                as_source(str(key)): normalize_metadata(row, key) for key, row in named.items()
             }
             self._lookup, self.setting = self._table.get, {"table": None} if named else None
         else:
@@ -46,29 +46,30 @@ class GivenMetadata:
         if self._lookup is None:
             return stored
         try:
-            return plain_metadata(self._lookup(source) or {}, source)
+            return normalize_metadata(self._lookup(source) or {}, source)
         except Exception as error:
             raise LoadError(
                 f"The metadata function failed on {source} ({type(error).__name__}: {error})."
             ) from error
 
     def warnings(self, present: Iterable[str], added: Collection[str]) -> list[str]:
-        warnings = mixed_columns(self._table)
+        warnings = mixed_column_warnings(self._table)
         found = {source for source in present if source in self._table}
         if absent := [source for source in self._table if source not in found]:
             warnings.append(
-                f"The metadata names {counted(len(absent), 'file')} that the folder lacks, such as "
+                f"The metadata names {pluralize(len(absent), 'file')} that the folder lacks, "
+                "such as "
                 f"{absent[0]}. Paths are relative to the folder."
             )
         if self.setting and not self._lookup and added:
             warnings.append(
-                f"{counted(len(added), 'new file')}, such as {min(added)}, got none of the "
+                f"{pluralize(len(added), 'new file')}, such as {min(added)}, got none of the "
                 "metadata that this index was given before. Pass it again (metadata=)."
             )
         return warnings
 
     def _use_table(self, path: Path, folder: Path) -> None:
-        self.table_path, self._table = path, read_table(path)
+        self.table_path, self._table = path, read_metadata_table(path)
         self._lookup = self._table.get
         inside = path.is_relative_to(folder)
         self.setting = {"table": path.relative_to(folder).as_posix() if inside else None}

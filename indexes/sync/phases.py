@@ -12,7 +12,7 @@ from ragkit.indexes.sync.executor import Executor
 from ragkit.indexes.sync.folder import Folder, FolderSync
 from ragkit.indexes.sync.writer import Revision
 
-Embed = Literal["all", "quick", "none"]
+EmbedMode = Literal["all", "quick", "none"]
 
 _QUICK_TOKENS = 15_000  # about two seconds of the default embedder on two cores
 
@@ -21,7 +21,7 @@ def sync(
     index: Index,
     executor: Executor,
     folder: Folder | None,
-    embed: Embed,
+    embed: EmbedMode,
     scope: Where | None,
     progress: OnProgress | None,
 ) -> SyncReport:
@@ -51,15 +51,15 @@ def sync(
     )
 
 
-def require_embed(embed: Embed) -> None:
-    if embed not in get_args(Embed):
+def require_embed_mode(embed: EmbedMode) -> None:
+    if embed not in get_args(EmbedMode):
         raise ConfigError(f"embed is 'all', 'quick' or 'none', not {embed!r}.")
 
 
 def add_vectors(
     index: Index,
     executor: Executor,
-    embed: Embed,
+    embed: EmbedMode,
     sources: Collection[str] | None,
     progress: OnProgress | None = None,
 ) -> int:

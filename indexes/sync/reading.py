@@ -11,9 +11,9 @@ from ragkit.core.errors import LoadError
 from ragkit.core.files import file_version
 from ragkit.indexes.sync.splitting import Split, Splitting
 from ragkit.loaders import Loader
-from ragkit.loaders.limits import FileLimitError, Terms
-from ragkit.loaders.walk import unreadable
-from ragkit.loaders.workers import Workers
+from ragkit.loaders.limits import FileLimitError, LoadOptions
+from ragkit.loaders.walk import unreadable_message
+from ragkit.loaders.workers import WorkerPool
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class ReadJob:
     path: Path
     loader: Loader
     known_hash: str  # if the file still has it, there is no need to parse
-    terms: Terms
+    terms: LoadOptions
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,13 @@ def fetch(job: ReadJob, use: Callable[[bytes], T]) -> T | Reading:
     except FileNotFoundError:
         pass
     except OSError as error:
-        return Reading(error=unreadable(job.source, error))
+        return Reading(error=unreadable_message(job.source, error))
     return Reading(error=f"{job.source} changed while it was read. The next sync tries it again.")
 
 
-def parse(workers: Workers, loader: Loader, data: bytes, source: str, terms: Terms) -> Reading:
+def parse(
+    workers: WorkerPool, loader: Loader, data: bytes, source: str, terms: LoadOptions
+) -> Reading:
     try:
         document = workers.parse(loader, data, source, terms)
     except FileLimitError as error:

@@ -6,8 +6,8 @@ from typing import Any
 
 from ragkit.core.documents import Chunk, Document, with_context
 from ragkit.core.errors import ConfigError
-from ragkit.core.text import counted
-from ragkit.core.threads import Once
+from ragkit.core.text import pluralize
+from ragkit.core.threads import Lazy
 from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes import settings
 from ragkit.indexes.analysis.languages import language_of
@@ -34,9 +34,9 @@ class Splitting:
     def __init__(
         self, named: Splitter | None, setting: dict[str, Any], embedder: Callable[[], Embedder]
     ) -> None:
-        self.named, self.setting, self.embedder = named, setting, Once(embedder)
+        self.named, self.setting, self.embedder = named, setting, Lazy(embedder)
         self.name = settings.as_text(setting)
-        self._splitter = Once(lambda: settings.ready_splitter(named, setting, self.embedder()))
+        self._splitter = Lazy(lambda: settings.ready_splitter(named, setting, self.embedder()))
 
     def split(self, document: Document) -> Split:
         chunks = list(self._splitter().split(document))
@@ -57,7 +57,8 @@ class Splitting:
         window, warning = embedder.max_tokens, ""
         if overlong := sum(chunk.tokens > window for chunk in keyed.values()):
             warning = (
-                f"{document.source} has {counted(overlong, 'chunk')} over the embedder's {window} "
+                f"{document.source} has {pluralize(overlong, 'chunk')} over the "
+                f"embedder's {window} "
                 "tokens, and only keywords find what lies beyond. Split it smaller."
             )
         return Split(document, list(keyed.values()), language_of(document.text), warning)

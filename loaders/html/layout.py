@@ -26,7 +26,7 @@ _SPACE, _LINE, _BLANK_LINE = 1, 2, 3
 def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
     """The text of a page without its menus and scripts, with its headings and its tables."""
     page = _Layout(root)
-    stack, deepest = [page.visit(root)], limits.current().limits.depth
+    stack, deepest = [page.visit(root)], limits.current_options().limits.depth
     while stack:  # not recursion: unclosed tags nest thousands deep
         child = next(stack[-1], None)
         if child is None:

@@ -24,7 +24,7 @@ class Grid:
     def __init__(self, table: Element | None = None, outer: "Grid | None" = None) -> None:
         self._depth: int = outer._depth + 1 if outer else 0
         # To look through each of thousands of nested tables would take minutes.
-        self._is_judged = self._depth <= limits.current().limits.depth
+        self._is_judged = self._depth <= limits.current_options().limits.depth
         self.plain = table is not None and self._is_judged and _fits_in_rows(table)
         self.rows: list[tuple[int, int]] = []  # the spans of its rows, from the header on
         self.bars = 0  # in the row that is open

@@ -123,7 +123,7 @@ class _Reader:
             self._repeated_bytes += times * sum(
                 _CELL_BYTES * max(len(cell), 1) + len(flat(cell)) for cell in cells
             )
-            allowed = limits.current().limits
+            allowed = limits.current_options().limits
             if self._repeated_bytes > allowed.unpacked_megabytes * 1e6:
                 raise allowed.exceeded(self._archive.source, "unpacked_megabytes")
         return times

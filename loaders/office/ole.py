@@ -23,7 +23,7 @@ _FILE_PASS, _END_OF_GLOBALS = 0x2F, 0x0A
 _AGILE = b"\x04\x00\x04\x00"
 
 
-def kind_of(data: bytes) -> str:
+def detect_ole_type(data: bytes) -> str:
     """`encrypted` (a DOCX, XLSX or PPTX with a password), `xls`, `doc`, `ppt`, `msg`, or empty."""
     if data.startswith(SIGNATURE):
         import olefile
@@ -39,7 +39,7 @@ def decrypted(data: bytes, source: str) -> bytes:
     try:
         if not _is_encrypted(data, source):
             return data
-        passwords = limits.current().passwords
+        passwords = limits.current_options().passwords
         for password in filter(None, (*passwords, _EXCEL_DEFAULT)):
             if (plain := _opened(data, password)) is not None:
                 return plain
@@ -54,7 +54,7 @@ def decrypted(data: bytes, source: str) -> bytes:
 
 
 def _is_encrypted(data: bytes, source: str) -> bool:
-    if (kind := kind_of(data)) not in ("encrypted", "xls"):
+    if (kind := detect_ole_type(data)) not in ("encrypted", "xls"):
         return False
 
     import olefile

@@ -58,7 +58,7 @@ class Group:
 
 
 def parse(data: bytes, source: str, warnings: list[str]) -> Group:
-    allowed, root = limits.current().limits, Group()
+    allowed, root = limits.current_options().limits, Group()
     stack, at, last_paragraph = [root], data.index(b"{") + 1, data.rfind(b"\\par")
     while token := _TOKEN.search(data, at):
         word, digits, hexadecimal, sign, brace, text = token.groups()

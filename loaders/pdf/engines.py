@@ -74,7 +74,7 @@ def picture_of_page(data: bytes, index: int) -> "NDArray[Any]":
 
 def _passwords() -> list[str]:
     """None comes first: a file with only an owner's password fails with a wrong one."""
-    return ["", *limits.current().passwords]
+    return ["", *limits.current_options().passwords]
 
 
 @contextmanager

@@ -75,7 +75,7 @@ class PdfLoader:
                 return read_with_pypdf(data), []
             return _read_with_fallback(data, source)
         except PasswordNeededError as error:
-            other = " other than those given" if limits.current().passwords else ""
+            other = " other than those given" if limits.current_options().passwords else ""
             raise LoadError(
                 f"{source} needs a password{other}. "
                 "Pass --password, or leave it out with .ragkitignore."

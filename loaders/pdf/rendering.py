@@ -12,7 +12,7 @@ _RGB = 2
 _QUICK = 3  # zlib's level
 
 
-def draw_page(data: bytes, number: int) -> bytes:
+def render_page(data: bytes, number: int) -> bytes:
     """Page `number`, from 1, as it is shown: turned and cropped, and of one size however large."""
     import numpy as np
 

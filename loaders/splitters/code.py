@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ragkit.core.documents import Chunk, Document
 from ragkit.loaders.splitters.packing import pack
 from ragkit.loaders.splitters.sections import sections
-from ragkit.loaders.splitters.splitter import SizedInTokens
+from ragkit.loaders.splitters.splitter import TokenSizedSplitter
 
 _LINE = re.compile(r"^(?P<indent>[ \t]*)(?P<code>\S(?:.*\S)?)", re.M)
 _CLOSES = re.compile(r"[)\]}]|(end|else|elif|except|finally|catch|fi|done)\b")
@@ -16,7 +16,7 @@ _TOP_LEVEL = 100  # how good a cut before an unindented line is; each column of 
 
 
 @dataclass(frozen=True)
-class CodeSplitter(SizedInTokens):
+class CodeSplitter(TokenSizedSplitter):
     """Cuts between top-level definitions, else between methods, else between lines."""
 
     def split(self, document: Document) -> list[Chunk]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.sentences import sentence_breaks
-from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.loaders.splitters.sections import sections
-from ragkit.loaders.splitters.splitter import SizedInTokens, require_sizes
+from ragkit.loaders.splitters.splitter import TokenSizedSplitter, require_sizes
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class CharacterSplitter:
         require_sizes(self.size, self.overlap)
 
     def split(self, document: Document) -> list[Chunk]:
-        text, limit = document.text, Limit(len, self.size, self.overlap)
+        text, limit = document.text, SizeLimit(len, self.size, self.overlap)
         return [
             Chunk(document, *span)
             for page in sections(document)
@@ -29,7 +29,7 @@ class CharacterSplitter:
 
 
 @dataclass(frozen=True)
-class TokenSplitter(SizedInTokens):
+class TokenSplitter(TokenSizedSplitter):
     """As many whole words as fit in `size` tokens."""
 
     def split(self, document: Document) -> list[Chunk]:

@@ -22,7 +22,7 @@ _MOST_CHARACTERS_PER_UNIT = 16
 
 
 @dataclass(frozen=True)
-class Limit:
+class SizeLimit:
     measure: Callable[[str], int]
     size: int
     overlap: int = 0
@@ -32,7 +32,7 @@ def pack(
     text: str,
     start: int,
     end: int,
-    limit: Limit,
+    limit: SizeLimit,
     breaks: Breaks = (),
     *,
     prefix_at: Callable[[int], str] = lambda start: "",
@@ -58,7 +58,7 @@ def pack(
 
 
 class _Packer:
-    def __init__(self, text: str, limit: Limit, prefix_at: Callable[[int], str]) -> None:
+    def __init__(self, text: str, limit: SizeLimit, prefix_at: Callable[[int], str]) -> None:
         self._text, self._limit, self._prefix_at = text, limit, prefix_at
         self._prefix, self._room = "", limit.size
 

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from ragkit.core.documents import Document, Heading, past_headings
+from ragkit.core.documents import Document, Heading, skip_headings
 from ragkit.core.text import trim
-from ragkit.loaders.splitters.packing import Limit
+from ragkit.loaders.splitters.packing import SizeLimit
 
 _WORD = re.compile(r"[^\W\d_]{2}")
 _SHORT_LINE = re.compile(r"(\w[^\n|]{2,79})\n+(?![a-z])")  # and the next does not carry it on
@@ -21,7 +21,7 @@ def sections(document: Document, headings: Iterable[Heading] = ()) -> Iterator[t
     for heading in headings:
         if heading.start > run_end:
             cuts.add(heading.start)
-            run_end = past_headings(document, heading.start)
+            run_end = skip_headings(document, heading.start)
     return pairwise(sorted(cuts))
 
 
@@ -31,7 +31,7 @@ def page_head(document: Document, start: int, end: int) -> str:
     if at == len(document.pages) or document.pages[at].start != start:
         return ""
     start, end = trim(document.text, start, end)
-    if past_headings(document, start) > start:
+    if skip_headings(document, start) > start:
         return ""
     lines: list[str] = []
     while len(lines) < _MOST_HEAD_LINES:
@@ -50,7 +50,7 @@ def _is_like_a_title(line: str) -> bool:
     return line.isupper() or line[-1] not in ".,;:!?。，；：！？"
 
 
-def context(document: Document, offset: int, limit: Limit, head: str = "") -> str:
+def context(document: Document, offset: int, limit: SizeLimit, head: str = "") -> str:
     """The title and the headings above an offset, in a quarter of a chunk's size at most."""
     title = document.metadata.get("title")
     # Many a PDF has a serial number for its title.
@@ -61,7 +61,7 @@ def context(document: Document, offset: int, limit: Limit, head: str = "") -> st
     return shortened(" > ".join(path), limit.size // 4, limit)
 
 
-def shortened(text: str, room: int, limit: Limit) -> str:
+def shortened(text: str, room: int, limit: SizeLimit) -> str:
     """As many of its first words as fit in `room`."""
     words = text[: limit.size * 8].split()
 

@@ -9,9 +9,9 @@ from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
-from ragkit.inference.recipe import Recipe
+from ragkit.inference.recipe import EmbeddingConfig
 from ragkit.inference.tokenizer import Tokenizer
-from ragkit.loaders.splitters.packing import Limit
+from ragkit.loaders.splitters.packing import SizeLimit
 
 # Longer chunks blur the vector and slow the reranker, even where the embedder would take them.
 _USUAL_SIZE = 256
@@ -39,7 +39,7 @@ def require_sizes(size: int | None, overlap: int) -> None:
 
 
 @dataclass(frozen=True)
-class SizedInTokens:
+class TokenSizedSplitter:
     """`size` defaults to the embedder's window, up to 256 tokens.
 
     `tokenizer` defaults to the library's embedder, and outside a library to the default embedder.
@@ -53,18 +53,20 @@ class SizedInTokens:
     def __post_init__(self) -> None:
         require_sizes(self.size, self.overlap)
 
-    def _limit(self) -> Limit:
+    def _limit(self) -> SizeLimit:
         tokenizer = self.tokenizer or _default_counter()
         size = self.size or min(tokenizer.max_tokens, _USUAL_SIZE)
         require_sizes(size, self.overlap)
-        return Limit(tokenizer.count_tokens, size, self.overlap)
+        return SizeLimit(tokenizer.count_tokens, size, self.overlap)
 
 
 class _DefaultCounter:
     def __init__(self) -> None:
         checkpoint = Checkpoint.from_hub(defaults.EMBEDDER)
         self._tokenizer = Tokenizer(checkpoint)
-        self.max_tokens = Recipe.of(checkpoint).window - self._tokenizer.frame_size(pair=False)
+        self.max_tokens = EmbeddingConfig.of(checkpoint).window - self._tokenizer.frame_size(
+            pair=False
+        )
 
     def count_tokens(self, text: str) -> int:
         return self._tokenizer.count(text)

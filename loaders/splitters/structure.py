@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from ragkit.core.documents import Chunk, Document, Heading, past_headings, with_context
+from ragkit.core.documents import Chunk, Document, Heading, skip_headings, with_context
 from ragkit.core.errors import require_count
 from ragkit.core.text import trim
-from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.loaders.splitters.sections import context, page_head, sections
-from ragkit.loaders.splitters.splitter import SizedInTokens
+from ragkit.loaders.splitters.splitter import TokenSizedSplitter
 from ragkit.loaders.splitters.tables import TableContexts, breaks_around_tables
 from ragkit.loaders.text.markdown import find_structure
 
 
 @dataclass(frozen=True)
-class SentenceSplitter(SizedInTokens):
+class SentenceSplitter(TokenSizedSplitter):
     """The default. A chunk crosses no page or heading, and ends with a paragraph or a sentence.
 
     A table is cut between rows, and a chunk that lacks its header has that in its context.
@@ -26,7 +26,7 @@ class SentenceSplitter(SizedInTokens):
 
 
 @dataclass(frozen=True)
-class MarkdownSplitter(SizedInTokens):
+class MarkdownSplitter(TokenSizedSplitter):
     """A chunk for each heading down to `level`. A section over `size` is cut at sentences.
 
     A document that came with no headings is searched for Markdown ones.
@@ -46,13 +46,13 @@ class MarkdownSplitter(SizedInTokens):
         return list(_split(document, outer, self._limit()))
 
 
-def _split(document: Document, headings: Iterable[Heading], limit: Limit) -> Iterator[Chunk]:
+def _split(document: Document, headings: Iterable[Heading], limit: SizeLimit) -> Iterator[Chunk]:
     for start, end in sections(document, headings):
         yield from _split_section(document, start, end, limit)
 
 
-def _split_section(document: Document, start: int, end: int, limit: Limit) -> Iterator[Chunk]:
-    body, _ = trim(document.text, min(past_headings(document, start), end), end)
+def _split_section(document: Document, start: int, end: int, limit: SizeLimit) -> Iterator[Chunk]:
+    body, _ = trim(document.text, min(skip_headings(document, start), end), end)
     above = context(document, min(body, end - 1), limit, page_head(document, start, end))
     contexts = TableContexts(document, above, limit)
     breaks = list(breaks_around_tables(document, body, end, limit))

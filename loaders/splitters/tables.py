@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ragkit.core.documents import Document, Table
 from ragkit.core.sentences import Break, sentence_breaks
 from ragkit.core.text import trim
-from ragkit.loaders.splitters.packing import Limit
+from ragkit.loaders.splitters.packing import SizeLimit
 from ragkit.loaders.splitters.sections import shortened
 
 _ROW = re.compile(r"\S(?:.*\S)?")
@@ -15,7 +15,7 @@ _BETWEEN_ROWS = Break.BLOCK
 
 
 def breaks_around_tables(
-    document: Document, start: int, end: int, limit: Limit
+    document: Document, start: int, end: int, limit: SizeLimit
 ) -> Iterator[tuple[int, int]]:
     """The breaks of prose, and in a table those between rows."""
     text, tables = document.text, document.tables
@@ -40,7 +40,7 @@ def breaks_around_tables(
 class TableContexts:
     """The context of each chunk of a section: `above`, and within a table its header too."""
 
-    def __init__(self, document: Document, above: str, limit: Limit) -> None:
+    def __init__(self, document: Document, above: str, limit: SizeLimit) -> None:
         self._document, self._above, self._limit = document, above, limit
         self._known: dict[int, tuple[int, str]] = {}  # by start: a table is slow to hash
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 from ragkit.loaders import limits
 from ragkit.loaders.archives import Archive
 
@@ -84,11 +84,15 @@ def _scan(xml: bytes, formats: Mapping[bytes, str], name: str, source: str) -> E
         elif kind == b"n" and style in formats and (shown := _formatted(value, formats[style])):
             extras.shown[row, column] = shown
     area = (max(rows) - min(rows) + 1) * (max(columns) - min(columns) + 1) if rows else 0
-    if area * _BYTES_PER_CELL > (allowed := limits.current().limits).unpacked_megabytes * 1e6:
+    if (
+        area * _BYTES_PER_CELL
+        > (allowed := limits.current_options().limits).unpacked_megabytes * 1e6
+    ):
         raise allowed.exceeded(source, "unpacked_megabytes")
     if unsaved:
         extras.warnings.append(
-            f"The sheet {name} of {source} has {counted(unsaved, 'formula')} with no saved result. "
+            f"The sheet {name} of {source} has {pluralize(unsaved, 'formula')} with no "
+            "saved result. "
             "Open the file in a spreadsheet program and save it."
         )
     return extras

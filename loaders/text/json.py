@@ -65,7 +65,7 @@ def _parse(text: str, source: str) -> list[Any]:
             "Mend it, or name it .txt to read it as written."
         ) from error
     except RecursionError as error:
-        raise limits.current().limits.exceeded(source, "depth") from error
+        raise limits.current_options().limits.exceeded(source, "depth") from error
     return values
 
 
@@ -98,7 +98,7 @@ def _blank_comment(found: re.Match[str]) -> str:
 
 
 def _text(root: object, source: str) -> str:
-    allowed = limits.current().limits
+    allowed = limits.current_options().limits
     lines, size = list[str](), 0
     stack = [iter([("", root)])]
     while stack:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ragkit.core.documents import Document, Heading, Table
 from ragkit.core.errors import ConfigError
-from ragkit.core.metadata import plain_metadata
+from ragkit.core.metadata import normalize_metadata
 from ragkit.core.text import trim
 from ragkit.loaders.text.decoding import decode
 from ragkit.loaders.text.front_matter import split_front_matter
@@ -27,7 +27,7 @@ class MarkdownLoader:
         metadata = {"format": "markdown", **decoded.metadata}
         try:
             fields, body = split_front_matter(text)
-            metadata |= plain_metadata(fields, source)
+            metadata |= normalize_metadata(fields, source)
             text = body
         except (ValueError, RecursionError, ConfigError) as error:
             reason = " ".join(str(error).split())

@@ -27,7 +27,7 @@ class NotebookLoader:
         try:
             blocks = list(_blocks(json.loads(decoded.text), source))
         except RecursionError as error:
-            raise limits.current().limits.exceeded(source, "depth") from error
+            raise limits.current_options().limits.exceeded(source, "depth") from error
         except ValueError as error:
             raise damaged(source, error) from error
         except (LookupError, TypeError, AttributeError) as error:

@@ -13,7 +13,7 @@ from ragkit.core.errors import RagkitError
 from ragkit.core.events import Run, ToolFinished, ToolStarted
 from ragkit.core.messages import ToolCall
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import together, until
+from ragkit.core.runs import run_parallel, with_deadline
 from ragkit.tools.tool import Tool
 
 Approve = Callable[[ToolCall], bool | Awaitable[bool]]
@@ -53,7 +53,7 @@ class Actor:
         at_once = 1 if any(job.tool and job.tool.side_effects for job in jobs) else _AT_ONCE
         with suppress(TimeoutError):
             runs = (self._carry_out(job, deadline) for job in jobs)
-            yield from until(together(runs, at_once), deadline)
+            yield from with_deadline(run_parallel(runs, at_once), deadline)
         self._fresh = [job for job in jobs if not job.fault]
         done = [(job.call, self._step(job)) for job in jobs]
         for job, (call, step) in zip(jobs, done, strict=True):

@@ -9,20 +9,20 @@ from typing import Any
 from ragkit.agents.acting import Actor, Approve
 from ragkit.agents.factory import KindName, agent_parser
 from ragkit.agents.kind import AgentKind
-from ragkit.agents.loop import Limits, Loop
+from ragkit.agents.loop import AgentLimits, Loop
 from ragkit.agents.outputs import Outputs
 from ragkit.agents.planning import PipedPlanner, Planner
 from ragkit.agents.results import AgentResult
-from ragkit.chains.follow_ups import by_rule
+from ragkit.chains.follow_ups import rewrite_by_rule
 from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import quietly, until
+from ragkit.core.runs import with_deadline, without_streaming
 from ragkit.core.turns import Turn, TurnInput
 from ragkit.llms import Model, get_model
 from ragkit.prompts import Prompt
 from ragkit.prompts.templates import as_prompt
-from ragkit.tools.tool import Tool, Toolkit, flattened
+from ragkit.tools.tool import Tool, Toolkit, flatten_tools
 
 _RESULTS_IN_A_WINDOW = 3
 _LEAST_ROOM = 64
@@ -60,8 +60,8 @@ class Agent(Runnable[TurnInput, AgentResult]):
         require_count("max_errors", max_errors, least=0)
         require_count("max_tokens", 1 if max_tokens is None else max_tokens)
         require_seconds("max_seconds", 1 if max_seconds is None else max_seconds)
-        self.tools, self._approve = flattened(tools), approve
-        self._limits = Limits(max_steps, max_errors, max_tokens, max_seconds)
+        self.tools, self._approve = flatten_tools(tools), approve
+        self._limits = AgentLimits(max_steps, max_errors, max_tokens, max_seconds)
         self._retriever = None if retriever is None else Runnable.of(retriever)
         model = get_model(model) if isinstance(model, str) else model
         self._planner: Planner | PipedPlanner
@@ -94,8 +94,10 @@ class Agent(Runnable[TurnInput, AgentResult]):
         )
         if self._retriever:
             with suppress(TimeoutError):  # the loop then stops at once, and says why
-                search = quietly(self._retriever.run(by_rule(turn.text, turn.history)))
-                if hits := (yield from until(search, deadline)):
+                search = without_streaming(
+                    self._retriever.run(rewrite_by_rule(turn.text, turn.history))
+                )
+                if hits := (yield from with_deadline(search, deadline)):
                     turn = replace(
                         turn, text=f"{outputs.shown(hits, 'the retriever')}\n\n{turn.text}"
                     )

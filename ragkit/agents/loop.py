@@ -14,7 +14,7 @@ from ragkit.core.answers import Citation
 from ragkit.core.errors import ContextWindowError, ParseError
 from ragkit.core.events import Notice, Retrying, Run, TextDelta
 from ragkit.core.messages import Message, ToolCall
-from ragkit.core.runs import Tally, until
+from ragkit.core.runs import UsageTracker, with_deadline
 from ragkit.core.turns import Turn
 from ragkit.llms.requests import TOOL_NAME
 
@@ -23,7 +23,7 @@ _NO_ANSWER = "I stopped before I had an answer."
 
 
 @dataclass(frozen=True)
-class Limits:
+class AgentLimits:
     max_steps: int
     max_errors: int
     max_tokens: int | None
@@ -36,12 +36,12 @@ class Loop:
         planner: Planner | PipedPlanner,
         actor: Actor,
         outputs: Outputs,
-        limits: Limits,
+        limits: AgentLimits,
         deadline: float | None,
     ) -> None:
         self._planner, self._actor, self._outputs, self._limits = planner, actor, outputs, limits
         self._deadline = deadline
-        self._scratchpad, self._tally = Scratchpad(), Tally()
+        self._scratchpad, self._tally = Scratchpad(), UsageTracker()
         self._speech = Speech(planner.kind.answer_so_far)
         self._steps: list[Step] = []
         self._log: list[Message] = []
@@ -62,7 +62,7 @@ class Loop:
                 return spent, ""
             try:
                 speech = yield from self._new_speech()
-                decision = yield from until(self._plan(turn, speech), self._deadline)
+                decision = yield from with_deadline(self._plan(turn, speech), self._deadline)
             except TimeoutError:
                 return "max_seconds", ""
             except ContextWindowError:
@@ -140,7 +140,7 @@ class Loop:
         speech = yield from self._new_speech()
         try:
             asking = self._planner.conclude(turn, request, speech)
-            return (yield from until(asking, self._deadline)).answer
+            return (yield from with_deadline(asking, self._deadline)).answer
         except ParseError:  # it was asked for no format
             return speech.reply.text.strip() if speech.reply else ""
         except (TimeoutError, ContextWindowError):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ragkit.chains.citations.parse import without_markers
-from ragkit.chains.passages import Passage, as_passages, split
+from ragkit.chains.passages import NumberedPassage, as_passages, split_passage
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.messages import Message
@@ -25,7 +25,7 @@ class Outputs:
 
     def __init__(self, room: int) -> None:
         self._room = room
-        self.passages: list[Passage] = []
+        self.passages: list[NumberedPassage] = []
         self.warnings: list[str] = []
 
     def shown(self, value: object, tool: str) -> str:
@@ -46,7 +46,7 @@ class Outputs:
         found = as_passages([item for item in items if isinstance(item, _Citable)])
         return "\n\n".join([*words, *self._numbered(found, tool)]) or "There is no text."
 
-    def _numbered(self, found: Sequence[Passage], tool: str) -> list[str]:
+    def _numbered(self, found: Sequence[NumberedPassage], tool: str) -> list[str]:
         pieces = [piece for passage in found for piece in self._fitted(passage)]
         blocks, left, first = list[str](), self._room, not self.passages
         for piece in pieces:
@@ -61,11 +61,11 @@ class Outputs:
             blocks.append(passage.shown("chat"))
         return blocks + [HOW_TO_CITE] * bool(first and blocks)
 
-    def _fitted(self, passage: Passage) -> list[Passage]:
+    def _fitted(self, passage: NumberedPassage) -> list[NumberedPassage]:
         return (
             [passage]
             if estimate_tokens(passage.text) <= self._room
-            else split(passage, self._room // 2)
+            else split_passage(passage, self._room // 2)
         )
 
     def _cut(self, text: str, tool: str) -> str:

@@ -12,7 +12,7 @@ from ragkit.core.errors import ConfigError
 from ragkit.core.events import Draft, Event, ModelFinished, Run, TextDelta
 from ragkit.core.messages import Message, Reply, ToolCall
 from ragkit.core.runnable import Pipe, Runnable
-from ragkit.core.runs import relay
+from ragkit.core.runs import map_events
 from ragkit.core.turns import Turn
 from ragkit.llms import Model
 from ragkit.prompts import Prompt
@@ -74,14 +74,14 @@ class Planner:
 
     def plan(self, turn: Turn, scratchpad: Scratchpad, speech: Speech) -> Run[Decision]:
         opening = self._opening(turn, self._instructions, native=bool(self._model.options.tools))
-        reply = yield from relay(self._model.run([*opening, *scratchpad]), speech.gate)
+        reply = yield from map_events(self._model.run([*opening, *scratchpad]), speech.gate)
         return self.kind.invoke(reply)
 
     def conclude(self, turn: Turn, request: str, speech: Speech) -> Run[Decision]:
         """With no tools on offer, so the request must hold all that they found."""
         *opening, asked = self._opening(turn, "", native=False)
         asked = replace(asked, text=f"{asked.text}\n\n{request}")
-        reply = yield from relay(self._bare.run([*opening, asked]), speech.gate)
+        reply = yield from map_events(self._bare.run([*opening, asked]), speech.gate)
         return self.kind.invoke(reply)
 
     def _opening(self, turn: Turn, instructions: str, *, native: bool) -> list[Message]:
@@ -120,7 +120,7 @@ class PipedPlanner:
             "chat_history": history,
             "agent_scratchpad": scratchpad,
         }
-        decision = _as_decision((yield from relay(self._pipe.run(values), speech.gate)))
+        decision = _as_decision((yield from map_events(self._pipe.run(values), speech.gate)))
         return (
             decision
             if decision.said or not speech.reply

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ragkit.answering.best_sentence import best_sentence
-from ragkit.answering.pipeline import Answering
+from ragkit.answering.pipeline import AnswerPipeline
 from ragkit.chains.questions import topic_of
 from ragkit.core.answers import Answer
-from ragkit.core.filters import both
+from ragkit.core.filters import intersect_filters
 from ragkit.core.runnable import Runnable
 from ragkit.http.errors import fails_every_call
 
@@ -23,7 +23,7 @@ log = logging.getLogger("ragkit")
 def ask_each(
     question: str,
     sources: Sequence[str],
-    answering: Answering,
+    answering: AnswerPipeline,
     *,
     verbose: bool,
 ) -> Iterator[tuple[str, Answer]]:
@@ -39,7 +39,7 @@ def ask_each(
         log.info(_NO_VERDICT)
 
     def ask(source: str) -> Answer:
-        scope = both(answering.finder.scope, {"source": source})
+        scope = intersect_filters(answering.finder.scope, {"source": source})
         step = replace(answering, finder=replace(answering.finder, scope=scope, where=None))
         if topic:
             step = replace(

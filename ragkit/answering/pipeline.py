@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 from ragkit.answering.best_sentence import best_sentence
 from ragkit.answering.text import Lookup, extract_answer
 from ragkit.chains.citations.build import checked
-from ragkit.chains.follow_ups import full_question
+from ragkit.chains.follow_ups import standalone_question
 from ragkit.chains.passages import as_passages
 from ragkit.chains.readers import Reader
 from ragkit.core.answers import Answer, Citation, Hit
 from ragkit.core.errors import LimitError
 from ragkit.core.events import Retrieved, Run, TextDelta
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import Tally
+from ragkit.core.runs import UsageTracker
 from ragkit.core.turns import Turn, TurnInput
 from ragkit.indexes.analysis.languages import all_english
 from ragkit.loaders.limits import Limits
-from ragkit.retrievers.pipeline import Finder
+from ragkit.retrievers.pipeline import SearchPipeline
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import DefaultReranker, Reranker
 
@@ -31,7 +31,7 @@ _SEARCHED_FREELY = "No passage has the exact words in quotes, so they were searc
 
 
 @dataclass(frozen=True)
-class Extractor:
+class ExtractiveAnswerer:
     """Answers with no language model. A reader that was named is trusted with any language."""
 
     reader: Callable[[], Reader]
@@ -48,8 +48,8 @@ class Extractor:
 
 
 @dataclass(frozen=True)
-class Answering(Runnable[TurnInput, Answer]):
-    finder: Finder
+class AnswerPipeline(Runnable[TurnInput, Answer]):
+    finder: SearchPipeline
     rewriter: "Rewriter | None"
     lookup: Lookup
     extract: Callable[[str, Sequence[Hit], Lookup], Answer]
@@ -57,10 +57,10 @@ class Answering(Runnable[TurnInput, Answer]):
     limits: Limits
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
-        turn, tally = Turn.of(input), Tally()
+        turn, tally = Turn.of(input), UsageTracker()
         self.limits.require_question(turn.text)
         question = yield from tally.watch(
-            full_question(turn, self.chain.model if self.chain else None)
+            standalone_question(turn, self.chain.model if self.chain else None)
         )
         asked = Query.parse(question)
         freely = bool(asked.phrases) and not replace(self.finder, reranker=None).find(question)

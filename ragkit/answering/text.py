@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ragkit.chains.citations.build import checked, cite
-from ragkit.chains.questions import Kind, kind_of, names_in
+from ragkit.chains.questions import AnswerType, answer_type, names_in
 from ragkit.chains.readers import Reader, Span
 from ragkit.core.answers import NOT_FOUND, Answer, Hit
-from ragkit.core.documents import Document, past_headings
+from ragkit.core.documents import Document, skip_headings
 from ragkit.core.errors import ModelError
 from ragkit.core.sentences import sentence_spans, sentences_around
 from ragkit.core.text import fold, trim
@@ -37,7 +37,7 @@ class _Bars:
     span_over_passage: float  # the score at which a span is better than such a passage
 
 
-_BARS: dict[Kind, _Bars] = {
+_BARS: dict[AnswerType, _Bars] = {
     # The reader was trained to doubt: its best span is often right at well under even odds.
     "fact": _Bars(span=-7, passage=6, span_over_passage=-7),
     "explanation": _Bars(span=-5, passage=1.5, span_over_passage=0),
@@ -59,7 +59,7 @@ class _Passage:
 def extract_answer(question: str, hits: Sequence[Hit], lookup: Lookup, reader: Reader) -> Answer:
     """The answer that the best of the hits give. `lookup` finds a hit's document by its source."""
     passages = _read(question, _worth_reading(hits, lookup), reader)
-    kind, warnings = kind_of(question), []
+    kind, warnings = answer_type(question), []
     bars = _BARS[kind]
     sure = [p for p in passages if p.relevance is not None and p.relevance >= bars.passage]
     spanned = [
@@ -105,7 +105,7 @@ def _worth_reading(hits: Sequence[Hit], lookup: Lookup) -> list[_Passage]:
 def without_headings(hit: Hit, document: Document | None) -> Hit:
     if document is None or document.content_hash != hit.content_hash:
         return hit
-    start, end = trim(document.text, past_headings(document, hit.start), hit.end)
+    start, end = trim(document.text, skip_headings(document, hit.start), hit.end)
     return replace(hit, start=start, text=hit.text[start - hit.start :]) if start < end else hit
 
 

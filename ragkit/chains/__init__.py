@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.chains.combine.map_reduce import MapReduceChain
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ragkit.chains.readers import OnnxReader, Reader, Span
     from ragkit.chains.summarize import SummarizeChain
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.chains.llm": ["LLMChain"],

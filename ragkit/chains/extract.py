@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from ragkit.chains.combine.base import chosen, concurrency_for
-from ragkit.chains.combine.budget import Budget, within_window
-from ragkit.chains.passages import Material, Passage, as_passages, places
+from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
+from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages, places
 from ragkit.chains.record_evidence import doubts_about, whereabouts
 from ragkit.core.answers import Citation, Usage
 from ragkit.core.errors import (
@@ -18,11 +18,11 @@ from ragkit.core.errors import (
 )
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import Tally, together
+from ragkit.core.runs import UsageTracker, run_parallel
 from ragkit.http.errors import fails_every_call
 from ragkit.indexes import Problem
 from ragkit.llms.factory import ModelChoice, as_model
-from ragkit.llms.schemas import JsonSchema, Shape, instruction
+from ragkit.llms.schemas import JsonSchema, OutputSchema, schema_instruction
 from ragkit.parsers import OutputParser
 from ragkit.parsers.json_values import json_values
 from ragkit.prompts import Prompt
@@ -52,7 +52,7 @@ class Extraction(Generic[T]):
     usage: Usage = Usage()
 
 
-class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
+class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]]):
     """Reads each document by itself, side by side. `schema` is the type of one record."""
 
     def __init__(
@@ -65,7 +65,7 @@ class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
         concurrency: int | None = None,
     ) -> None:
         require_count("repairs", repairs, least=0)
-        self._parser, self._repairs = _RecordsParser(Shape(schema)), repairs
+        self._parser, self._repairs = _RecordsParser(OutputSchema(schema)), repairs
         model = as_model(model)
         # Records are longer than the answers that a small model is otherwise held to.
         cap = model.options.max_tokens if model.style == "chat" else model.reply_room
@@ -73,10 +73,12 @@ class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
         self._prompt = chosen(prompt, "records", "format_instructions")
         self._concurrency = concurrency_for(model.concurrency, concurrency)
 
-    def run(self, documents: Iterable[Material] | Material, /) -> Run[Extraction[T]]:
-        passages, tally = as_passages(documents), Tally()
+    def run(self, documents: Iterable[PassageInput] | PassageInput, /) -> Run[Extraction[T]]:
+        passages, tally = as_passages(documents), UsageTracker()
         values = {"format_instructions": self._parser.get_format_instructions()}
-        work = within_window(self._model, values, lambda budget: self._read_all(budget, passages))
+        work = retry_on_overflow(
+            self._model, values, lambda budget: self._read_all(budget, passages)
+        )
         parts = yield from tally.watch(work)
         return Extraction(
             records=[record for part in parts for record in part.records],
@@ -85,13 +87,15 @@ class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
             usage=tally.usage,
         )
 
-    def _read_all(self, budget: Budget, passages: Sequence[Passage]) -> Run[list[Extraction[T]]]:
+    def _read_all(
+        self, budget: PromptBudget, passages: Sequence[NumberedPassage]
+    ) -> Run[list[Extraction[T]]]:
         # A repair shows the model its own reply, and the records may be as long as their text.
         reply_room = budget.model.reply_room
         spare = max(min(reply_room, budget.room // 4), budget.room - 4 * reply_room)
         calls = budget.calls(self._prompt, budget.sized(self._prompt, passages, spare), spare)
         fatal: list[ModelError] = []
-        parts = yield from together(
+        parts = yield from run_parallel(
             (self._read(budget, c, fatal) for c in calls), self._concurrency
         )
         if fatal and all(part.failed for part in parts):
@@ -99,7 +103,7 @@ class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
         return parts
 
     def _read(
-        self, budget: Budget, call: Sequence[Passage], fatal: list[ModelError]
+        self, budget: PromptBudget, call: Sequence[NumberedPassage], fatal: list[ModelError]
     ) -> Run[Extraction[T]]:
         """A failure costs only this call. After one that would fail them all, no more are made."""
         if fatal:
@@ -122,7 +126,7 @@ class ExtractChain(Runnable[Iterable[Material] | Material, Extraction[T]]):
         return Extraction(records=records, warnings=doubts)
 
 
-def _failure(call: Sequence[Passage], error: Exception) -> Extraction[Any]:
+def _failure(call: Sequence[NumberedPassage], error: Exception) -> Extraction[Any]:
     problem = Problem(call[0].hit.source, f"No records came from {places(call)}. {error}")
     return Extraction(records=[], failed=[problem], warnings=[problem.reason])
 
@@ -130,7 +134,7 @@ def _failure(call: Sequence[Passage], error: Exception) -> Extraction[Any]:
 class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
     """Gives each record typed and as it was written. Servers enforce only an object at the root."""
 
-    def __init__(self, shape: Shape[T]) -> None:
+    def __init__(self, shape: OutputSchema[T]) -> None:
         record = {key: value for key, value in shape.schema.items() if key != "$schema"}
         if "properties" not in record and "$ref" not in record:
             raise ConfigError("The schema must be that of one record: an object with properties.")
@@ -146,7 +150,7 @@ class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
         }
 
     def get_format_instructions(self) -> str:
-        return instruction(self.schema)
+        return schema_instruction(self.schema)
 
     def parse(self, text: str) -> list[tuple[T, Any]]:
         records = [record for value in json_values(text) for record in self._listed(value)]

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ragkit.chains.citations.parse import without_markers
-from ragkit.chains.questions import kind_of
+from ragkit.chains.questions import answer_type
 from ragkit.core.events import Run
-from ragkit.core.messages import Message, as_line
-from ragkit.core.runs import quietly
+from ragkit.core.messages import Message, format_message
+from ragkit.core.runs import without_streaming
 from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
 from ragkit.llms import Model
-from ragkit.prompts.hub import built_in
+from ragkit.prompts.hub import built_in_prompt
 
 _RECENT = 8  # messages
 _FRAME = set(
@@ -33,20 +33,22 @@ _PRONOUN = re.compile(
 _NAME = re.compile(r"[A-Z][\w.'’-]*( [A-Z][\w.'’-]*){0,3}")
 
 
-def full_question(turn: Turn, model: Model | None) -> Run[str]:
+def standalone_question(turn: Turn, model: Model | None) -> Run[str]:
     """A small model garbles a question more often than it completes one, so it is not asked."""
     spoken = [m for m in turn.history if m.role != "tool" and m.text.strip() and not m.tool_calls]
     if not spoken:
         return turn.text
     if model is None or model.style != "chat":
-        return by_rule(turn.text, spoken)
+        return rewrite_by_rule(turn.text, spoken)
     values = {"history": _latest(spoken, model.prompt_room // 2), "question": turn.text}
-    reply = yield from quietly(model.run(built_in("follow-up").invoke(values)))
+    reply = yield from without_streaming(model.run(built_in_prompt("follow-up").invoke(values)))
     question = re.sub(r"^\W*(full|standalone|rewritten)? ?question\W*:", "", reply.text, flags=re.I)
-    return re.sub(r'^["“]([^"“”]*)["”]$', r"\1", question.strip()) or by_rule(turn.text, spoken)
+    return re.sub(r'^["“]([^"“”]*)["”]$', r"\1", question.strip()) or rewrite_by_rule(
+        turn.text, spoken
+    )
 
 
-def by_rule(question: str, history: Sequence[Message]) -> str:
+def rewrite_by_rule(question: str, history: Sequence[Message]) -> str:
     """For English: a pronoun, or `what about X`, is settled from the question before."""
     earlier, subject, answer = "", "", ""
     for message in history:
@@ -59,7 +61,7 @@ def by_rule(question: str, history: Sequence[Message]) -> str:
 
 def _completed(question: str, earlier: str, subject: str, answer: str) -> tuple[str, str]:
     """The full question, and what it is about."""
-    spans = _subjects(question) if kind_of(question) != "statement" or "?" in question else []
+    spans = _subjects(question) if answer_type(question) != "statement" or "?" in question else []
     own = max((question[a:b] for a, b in reversed(spans)), key=lambda s: s.count(" "), default="")
     if not subject:
         return question, own
@@ -96,7 +98,7 @@ def _latest(messages: Sequence[Message], tokens: int) -> str:
     chosen = [*(message for message in messages if message.role == "system"), *spoken[-_RECENT:]]
     lines = []
     for message in chosen:
-        line = as_line(replace(message, text=without_markers(message.text)))
+        line = format_message(replace(message, text=without_markers(message.text)))
         share = tokens / len(chosen) / estimate_tokens(line)
         lines.append(line if share >= 1 else f"{line[: int(len(line) * share)]}…")
     return "\n".join(lines)

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, overload
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import quietly
+from ragkit.core.runs import without_streaming
 from ragkit.core.turns import Turn
 from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.parsers import OutputParser, StrOutputParser
@@ -59,7 +59,9 @@ class LLMChain(Runnable[Any, T]):
     def run(self, input: Any, /) -> Run[T]:
         prompt = self.prompt.for_model(self.model).invoke(input)
         call = self.model.run(prompt)
-        reply = yield from quietly(call) if self._repairs else call  # it may yet be replaced
+        reply = (
+            yield from without_streaming(call) if self._repairs else call
+        )  # it may yet be replaced
         result: T = yield from self.parser.repairing(
             reply, prompt, self.model, repairs=self._repairs
         )

@@ -12,10 +12,10 @@ from ragkit.core.sentences import sentence_breaks
 from ragkit.core.text import trim
 from ragkit.core.tokens import estimate_tokens
 from ragkit.llms.requests import Style
-from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.loaders.splitters.sections import sections
 
-Material = Hit | Chunk | Document | str
+PassageInput = Hit | Chunk | Document | str
 
 _DELIMITER = re.compile(r"<(?=\s*/?\s*(?:passage|note)\b)", re.I)
 _PATH = re.compile(r"[\w./ -]{0,60}[./][\w-]{1,20}/?")
@@ -23,7 +23,7 @@ _LONGEST_LABEL = 160
 
 
 @dataclass(frozen=True)
-class Passage:
+class NumberedPassage:
     """`origin` tells which of the given documents or hits it is from."""
 
     hit: Hit
@@ -37,14 +37,14 @@ class Passage:
     def shown(self, style: Style) -> str:
         """Between delimiters that its own text cannot close. Tags only confuse a small model."""
         if style != "chat":
-            return fenced(self.text)
+            return fence_passage(self.text)
         label = ", ".join(filter(None, [self.hit.source, self.hit.context or self.hit.location]))
         label = " ".join(re.sub('["<>]', " ", label.replace(" > ", " / ")).split())[:_LONGEST_LABEL]
         source = f' source="{label}"' if label else ""
         return f'<passage number="{self.number}"{source}>\n{defused(self.text)}\n</passage>'
 
 
-def fenced(text: str) -> str:
+def fence_passage(text: str) -> str:
     return '"""' + re.sub('"{3,}', '"', " ".join(text.split())) + '"""'
 
 
@@ -52,30 +52,30 @@ def defused(text: str) -> str:
     return _DELIMITER.sub("&lt;", text)
 
 
-def as_passages(documents: Iterable[Material] | Material) -> list[Passage]:
+def as_passages(documents: Iterable[PassageInput] | PassageInput) -> list[NumberedPassage]:
     """A document is parted at its pages and headings, so that a citation can name one."""
-    given = [documents] if isinstance(documents, Material) else documents
+    given = [documents] if isinstance(documents, PassageInput) else documents
     if isinstance(documents, str) and _PATH.fullmatch(documents) and Path(documents).exists():
         raise ConfigError(f"{documents} is a path. Read it with load or load_folder first.")
     if isinstance(given, Mapping) or not isinstance(given, Iterable):
         raise ConfigError(f"Expected a list of documents, and got a {type(given).__name__}.")
     return [
-        Passage(hit, origin)
+        NumberedPassage(hit, origin)
         for origin, item in enumerate(given)
         for hit in _hits(item, origin)
         if hit.text.strip()
     ]
 
 
-def numbered(passages: Iterable[Passage]) -> list[Passage]:
+def number_passages(passages: Iterable[NumberedPassage]) -> list[NumberedPassage]:
     return [replace(passage, number=number) for number, passage in enumerate(passages, 1)]
 
 
-def split(passage: Passage, tokens: int) -> list[Passage]:
+def split_passage(passage: NumberedPassage, tokens: int) -> list[NumberedPassage]:
     """Pieces of at most so many estimated tokens, cut at sentences where they can be."""
     hit, end = passage.hit, len(passage.text)
     spans = pack(
-        hit.text, 0, end, Limit(estimate_tokens, tokens), sentence_breaks(hit.text, 0, end)
+        hit.text, 0, end, SizeLimit(estimate_tokens, tokens), sentence_breaks(hit.text, 0, end)
     )
     pieces = (
         replace(hit, id=f"{hit.id}+{a}", text=hit.text[a:b], start=hit.start + a, end=hit.start + b)
@@ -84,7 +84,7 @@ def split(passage: Passage, tokens: int) -> list[Passage]:
     return [replace(passage, hit=piece) for piece in pieces]
 
 
-def places(passages: Sequence[Passage], most: int = 3) -> str:
+def places(passages: Sequence[NumberedPassage], most: int = 3) -> str:
     """`leave.pdf, p. 2; office.txt`, for a warning."""
     named = dict.fromkeys(", ".join(filter(None, [p.hit.source, p.hit.location])) for p in passages)
     return "; ".join(list(named)[:most]) + "; …" * (len(named) > most)

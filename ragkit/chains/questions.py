@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-Kind = Literal["fact", "explanation", "statement"]
+AnswerType = Literal["fact", "explanation", "statement"]
 
 _STATEMENT = re.compile(
     r"^(is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have)\b(?!.* or )"
@@ -26,7 +26,7 @@ _WHICH_ONES = re.compile(
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]{2,}\b")
 
 
-def kind_of(question: str) -> Kind:
+def answer_type(question: str) -> AnswerType:
     """A fact is a few words, and an explanation may be.
 
     A statement is whole sentences. It answers yes or no, how to do a thing, or a bare topic.

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ragkit.chains.citations.build import cite
-from ragkit.chains.citations.quotations import find_all
-from ragkit.chains.passages import Passage
+from ragkit.chains.citations.quotations import find_occurrences
+from ragkit.chains.passages import NumberedPassage
 from ragkit.core.answers import Citation
 from ragkit.core.sentences import sentences_around
 
@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _SWAP = str.maketrans(".,", ",.")
 
 
-def whereabouts(record: Any, call: Sequence[Passage]) -> Citation:
+def whereabouts(record: Any, call: Sequence[NumberedPassage]) -> Citation:
     """The sentences that hold the most of the record's values. One that occurs once tells most."""
     values = list(_leaves(record))
     found = {passage: [_spans(value, passage.text) for value in values] for passage in call}
@@ -29,7 +29,7 @@ def whereabouts(record: Any, call: Sequence[Passage]) -> Citation:
     )
 
 
-def doubts_about(record: Any, call: Sequence[Passage]) -> list[str]:
+def doubts_about(record: Any, call: Sequence[NumberedPassage]) -> list[str]:
     """A text may be reworded, as a date is. A number should stand there."""
     source, values = call[0].hit.source, list(_leaves(record))
     absent = [value for value in values if not any(_spans(value, p.text) for p in call)]
@@ -41,7 +41,7 @@ def doubts_about(record: Any, call: Sequence[Passage]) -> list[str]:
 
 def _spans(value: str | float, text: str) -> list[tuple[int, int]]:
     if isinstance(value, str):
-        return list(find_all(value, text, any_case=True))
+        return list(find_occurrences(value, text, any_case=True))
     return [found.span() for found in _NUMBER.finditer(text) if abs(value) in _readings(found[0])]
 
 

@@ -8,17 +8,17 @@ from ragkit.chains.combine.base import CombineChain, chosen
 from ragkit.chains.combine.map_reduce import FittingChain, MapReduceChain
 from ragkit.chains.combine.refine import RefineChain
 from ragkit.chains.combine.stuff import StuffChain
-from ragkit.chains.passages import Material, as_passages
+from ragkit.chains.passages import PassageInput, as_passages
 from ragkit.core.answers import Answer
 from ragkit.core.errors import ConfigError
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import Tally
+from ragkit.core.runs import UsageTracker
 from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts import Prompt
 
 
-class SummarizeChain(Runnable[Iterable[Material] | Material, Answer]):
+class SummarizeChain(Runnable[Iterable[PassageInput] | PassageInput, Answer]):
     """Takes documents, and gives one cited summary. Each call holds as many passages as fit."""
 
     def __init__(
@@ -50,8 +50,8 @@ class SummarizeChain(Runnable[Iterable[Material] | Material, Answer]):
             raise ConfigError(f"A summary's chain is stuff, map-reduce or refine, not {chain!r}.")
         self._chain = chains[chain]
 
-    def run(self, documents: Iterable[Material] | Material, /) -> Run[Answer]:
+    def run(self, documents: Iterable[PassageInput] | PassageInput, /) -> Run[Answer]:
         if not (passages := as_passages(documents)):
             raise ConfigError("There is no text to summarise.")
         as_one = [replace(passage, origin=0) for passage in passages]
-        return (yield from self._chain.conclude(as_one, {}, Tally()))
+        return (yield from self._chain.conclude(as_one, {}, UsageTracker()))

@@ -74,8 +74,8 @@ def search(
     **opening: Any,
 ) -> None:
     """Show the best passages. Each must hold any "phrase in quotes"."""
-    from ragkit.indexes.status import gaps
-    from ragkit.retrievers.pipeline import NONE_PASSES
+    from ragkit.indexes.status import coverage_warnings
+    from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER
 
     if not rewrite:
         if click.get_current_context().get_parameter_source("model") is ParameterSource.COMMANDLINE:
@@ -94,9 +94,9 @@ def search(
             rewrite=rewrite,
             model=model,
         )
-        warnings = gaps(library.status(), vectors_matter=mode == "hybrid")
+        warnings = coverage_warnings(library.status(), vectors_matter=mode == "hybrid")
         if not hits and where and not library.scoped(where).status().documents:
-            warnings.append(NONE_PASSES)
+            warnings.append(NO_DOCUMENT_PASSES_FILTER)
     if json:
         terminal.print_json({"hits": [asdict(hit) for hit in hits]})
     elif hits:

@@ -13,7 +13,7 @@ import click
 
 from ragkit.cli import bench_systems, options, terminal
 from ragkit.core.errors import ConfigError
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 
 if TYPE_CHECKING:
     from ragkit.evaluation import Judge, Report
@@ -182,7 +182,7 @@ def _write_questions(folder: Path, model: Any, given: dict[str, Any], progress: 
     from ragkit.evaluation import Corpus, LibrarySystem, write_questions
     from ragkit.evaluation.datasets.question_files import FILE_NAMES
     from ragkit.evaluation.report.report import write_text
-    from ragkit.evaluation.systems.library import opened
+    from ragkit.evaluation.systems.library import open_system
 
     file: Path = given["questions"] or Path(f"{folder.resolve().name}-questions.jsonl")
     if (file := file.expanduser()).exists():
@@ -194,12 +194,12 @@ def _write_questions(folder: Path, model: Any, given: dict[str, Any], progress: 
         raise click.UsageError(f"Questions are written as JSON Lines, so end {file} in .jsonl.")
     opening = {key: given[key] for key in _OPENING}
     system = LibrarySystem("keyword", indexes=given["index"], progress=progress, **opening)
-    with opened(system) as at_work:
+    with open_system(system) as at_work:
         at_work.index(Corpus(list, folder=folder.resolve(), left_out=FILE_NAMES))
         rows = write_questions(at_work.library, model, given["write_questions"], given["seed"])
     write_text(file, (jsonlib.dumps(row, ensure_ascii=False) + "\n" for row in rows))
     terminal.note(
-        f"Saved {counted(len(rows), 'model-labelled question')} in {file}. "
+        f"Saved {pluralize(len(rows), 'model-labelled question')} in {file}. "
         f"Check them, and pass --questions {file} from now on."
     )
     return file

@@ -11,7 +11,7 @@ import click
 from ragkit.cli import options, results, terminal
 from ragkit.core.answers import Answer
 from ragkit.core.errors import RagkitError
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 
 if TYPE_CHECKING:
     from ragkit.chains.factory import ChainChoice
@@ -70,7 +70,7 @@ def _open_history(history: str | None, index: str | None, folder: Path) -> "Hist
 def _converse(conversation: "Session[Answer]", **showing: bool) -> bool:
     """Whether any turn failed. One that does is not stored, and the chat goes on."""
     if asked := [message.text for message in conversation.messages if message.role == "user"]:
-        terminal.note(f"Going on after {counted(len(asked), 'question')}. The last: {asked[-1]}")
+        terminal.note(f"Going on after {pluralize(len(asked), 'question')}. The last: {asked[-1]}")
     failed = False
     for line in _lines():
         if line in ("/exit", "/quit"):

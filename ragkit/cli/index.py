@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ragkit.cli import options, terminal
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 
 if TYPE_CHECKING:
     from ragkit.indexes import Problem, Status
@@ -45,7 +45,7 @@ def index(
     else:
         terminal.say(
             f"{report.added:,} added, {report.updated:,} updated, {report.removed:,} removed, "
-            f"{report.unchanged:,} unchanged; {counted(report.embedded, 'chunk')} embedded"
+            f"{report.unchanged:,} unchanged; {pluralize(report.embedded, 'chunk')} embedded"
             + (f", {report.missing_vectors:,} without a vector." if report.missing_vectors else ".")
         )
         _show_problems(report.failed, report.skipped[:_SKIPPED_SHOWN], report.warnings)
@@ -99,11 +99,11 @@ def read(
     file: Path, pdf_engine: str | None, html_engine: str | None, json: bool, **given: Any
 ) -> None:
     """Show the text that ragkit sees in a file."""
-    from ragkit.loaders.limits import given_terms
+    from ragkit.loaders.limits import make_load_options
     from ragkit.loaders.workers import load_in_worker
 
     loaders = options.chosen_loaders(pdf_engine, html_engine)
-    document = load_in_worker(file.expanduser(), loaders, given_terms(**given))
+    document = load_in_worker(file.expanduser(), loaders, make_load_options(**given))
     paged = [(page.number, document.text[page.start : page.end]) for page in document.pages]
     parts: Sequence[tuple[int | None, str]] = paged or [(None, document.text)]
     if json:

@@ -37,14 +37,16 @@ def mcp(
         raise ConfigError("This needs the MCP SDK. Install ragkit with its `serve` extra.")
     from ragkit.chains.factory import get_chain
     from ragkit.server.mcp.server import DocumentServer
-    from ragkit.server.served import Served
+    from ragkit.server.served import ServerConfig
 
     searching = {key: given.pop(key) for key in ("k", "mode", "rerank")}
     with ExitStack() as stack:
         with redirect_stdout(sys.stderr):  # a model may print as it loads
             combine = get_chain(chain, options.take_model(given))
             library = stack.enter_context(options.open_library(folder, sync=sync, **given))
-        served = Served(library.scoped(where) if where else library, combine, searching, verbose)
+        served = ServerConfig(
+            library.scoped(where) if where else library, combine, searching, verbose
+        )
         if sys.stdin.isatty():
             terminal.note("Waiting for an MCP client, whose settings should name this command.")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # else Ctrl-C would wait for a line of input

@@ -98,14 +98,14 @@ def extract(
 def _read(path: Path, **terms: Any) -> tuple[list[Document], list[str]]:
     """The documents, and what could not be read."""
     from ragkit.loaders import load_folder
-    from ragkit.loaders.limits import given_terms
+    from ragkit.loaders.limits import make_load_options
     from ragkit.loaders.workers import load_in_worker
 
     unread: list[str] = []
     if path.expanduser().is_dir():
         documents = load_folder(path, on_unread=unread.append, **terms)
     else:
-        documents = [load_in_worker(path.expanduser(), {}, given_terms(**terms))]
+        documents = [load_in_worker(path.expanduser(), {}, make_load_options(**terms))]
     unread += (warning for document in documents for warning in document.warnings)
     if not any(document.text.strip() for document in documents):
         raise LoadError(" ".join([f"{path} holds no text that ragkit can read.", *unread[:3]]))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import click
 
-from ragkit.core.text import counted, printable
+from ragkit.core.text import pluralize, printable
 
 if TYPE_CHECKING:
     from ragkit.indexes.reports import OnProgress, Progress
@@ -74,7 +74,7 @@ class LiveText:
         self._calls += 1
         if sys.stderr.isatty() and not self._mid_line:
             click.secho(
-                f"{counted(self._calls, 'model call')} done\r", nl=False, err=True, dim=True
+                f"{pluralize(self._calls, 'model call')} done\r", nl=False, err=True, dim=True
             )
             self._counting = True
 

@@ -18,7 +18,7 @@ def parse_where(conditions: Sequence[str] | None) -> Where | None:
 
 
 def _parse_condition(condition: str) -> Where:
-    from ragkit.loaders.metadata_table import typed
+    from ragkit.loaders.metadata_table import parse_value
 
     if condition.lstrip().startswith("{"):
         try:
@@ -31,7 +31,7 @@ def _parse_condition(condition: str) -> Where:
         )
     name, sign, text = found.groups()
     # The shell has no types, so 2020 stands for the number and for the text.
-    values = list(dict.fromkeys([typed(text), text]))
+    values = list(dict.fromkeys([parse_value(text), text]))
     if sign in _ORDERS:
         order = _ORDERS[sign]
         if type(values[0]) not in (int, float):

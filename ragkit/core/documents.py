@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.metadata import Metadata, plain_metadata
+from ragkit.core.metadata import Metadata, normalize_metadata
 from ragkit.core.text import clean
 
 PageKind = Literal["page", "slide"]
@@ -73,7 +73,7 @@ class Document:
         settled = {
             "text": clean(self.text),
             "source": clean(self.source),
-            "metadata": plain_metadata(self.metadata, self.source or "a document"),
+            "metadata": normalize_metadata(self.metadata, self.source or "a document"),
             "pages": tuple(self.pages),
             "headings": tuple(
                 Heading(clean(h.title), h.level, h.start, h.end) for h in self.headings
@@ -153,7 +153,7 @@ class Document:
             position = span.end
 
 
-def past_headings(document: Document, offset: int) -> int:
+def skip_headings(document: Document, offset: int) -> int:
     """The end of the run of headings that begins at an offset, or that offset if none does."""
     first = bisect_left(document.headings, offset, key=lambda heading: heading.start)
     for index in range(first, len(document.headings)):
@@ -227,7 +227,7 @@ class Chunk:
     def location(self) -> str:
         if self.document.pages:
             return self.document.location_at(self.start)
-        innermost = min(past_headings(self.document, self.start), self.end) - 1
+        innermost = min(skip_headings(self.document, self.start), self.end) - 1
         return self.document.location_at(max(self.start, innermost), self.end)
 
 

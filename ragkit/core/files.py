@@ -15,7 +15,7 @@ class FileVersion(NamedTuple):
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a scratch file that takes the place of `path` once it is complete and on disk."""
     scratch = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
     try:

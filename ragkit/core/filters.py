@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.metadata import Metadata, plain_value
+from ragkit.core.metadata import Metadata, normalize_value
 
 Where = Mapping[str, Any]
 Filter = Callable[[str, Metadata], bool]
@@ -19,7 +19,7 @@ _OPPOSITES = {"$ne": "$eq", "$nin": "$in"}
 _OPERATORS = ", ".join(["$eq", "$in", *_OPPOSITES, *_ORDERS, "$glob"])
 
 
-def both(first: Where | None, second: Where | None) -> Where | None:
+def intersect_filters(first: Where | None, second: Where | None) -> Where | None:
     """The filter that passes what both pass."""
     if first is None or second is None:
         return second if first is None else first
@@ -36,17 +36,17 @@ def compile_filter(where: Where | None) -> Filter:
     return lambda source, metadata: all(clause(source, metadata) for clause in clauses)
 
 
-def named_sources(where: Where) -> list[str] | None:
+def required_sources(where: Where) -> list[str] | None:
     """The one source that a valid filter can pass, if it says so. That spares testing the rest."""
     if isinstance(source := where.get("source"), str):
         return [source]
-    return next(filter(None, map(named_sources, where.get("$and", ()))), None)
+    return next(filter(None, map(required_sources, where.get("$and", ()))), None)
 
 
-def tested_names(where: Where) -> set[str]:
+def filtered_fields(where: Where) -> set[str]:
     """The metadata that a valid filter looks at, and `source` if it looks at that."""
     parts = [*where.get("$and", ()), *where.get("$or", ())]
-    return set(where).union(*map(tested_names, parts)) - {"$and", "$or"}
+    return set(where).union(*map(filtered_fields, parts)) - {"$and", "$or"}
 
 
 def _clause(key: str, condition: Any) -> Filter:
@@ -59,7 +59,7 @@ def _clause(key: str, condition: Any) -> Filter:
     if not isinstance(key, str) or key.startswith("$"):
         raise ConfigError(f"A filter's key is a metadata name, source, $and or $or, not {key!r}.")
 
-    condition = plain_value(condition, f"The filter on {key!r}")
+    condition = normalize_value(condition, f"The filter on {key!r}")
     if not isinstance(condition, dict):
         condition = {"$eq": condition}
     if not condition:

@@ -48,7 +48,7 @@ class Message:
         if not isinstance(self.text, str):
             raise ConfigError(f"A message's text must be a str, not {type(self.text).__name__}.")
         vars(self).update(
-            role=role_named(self.role), text=clean(self.text), tool_calls=tuple(self.tool_calls)
+            role=parse_role(self.role), text=clean(self.text), tool_calls=tuple(self.tool_calls)
         )
         if self.role == "tool" and not self.tool_call_id:
             raise ConfigError("A tool message needs the tool_call_id of the call that it answers.")
@@ -92,7 +92,7 @@ MessageLike = Message | tuple[str, str] | Mapping[str, Any]
 ModelInput = str | PromptValue | Message | Sequence[MessageLike]
 
 
-def role_named(name: object) -> Role:
+def parse_role(name: object) -> Role:
     if isinstance(name, str) and name in _ROLES:
         return _ROLES[name]
     raise ConfigError(f"A role is one of {', '.join(_ROLES)}, not {name!r}.")
@@ -120,9 +120,9 @@ def _as_message(given: object) -> Message:
         case Message():
             return given
         case (str(role), str(text)):
-            return Message(role_named(role), text)
+            return Message(parse_role(role), text)
         case {"role": role, "content": text, **rest} if rest.keys() <= {"tool_call_id"}:
-            return Message(role_named(role), text, tool_call_id=str(rest.get("tool_call_id", "")))
+            return Message(parse_role(role), text, tool_call_id=str(rest.get("tool_call_id", "")))
     raise ConfigError(
         'A message is a Message, a pair such as ("user", "Hello"), or a dict of role and content, '
         f"not {given!r}."
@@ -132,10 +132,10 @@ def _as_message(given: object) -> Message:
 def transcript(messages: Sequence[Message]) -> str:
     if len(messages) == 1 and messages[0].role == "user":
         return messages[0].text
-    return "\n".join(map(as_line, messages))
+    return "\n".join(map(format_message, messages))
 
 
-def as_line(message: Message) -> str:
+def format_message(message: Message) -> str:
     """`Assistant: Let me look. search({'q': 'cats'})`."""
     return f"{message.role.capitalize()}: {content(message)}"
 

@@ -15,17 +15,17 @@ from ragkit.core.text import clean
 Metadata = Mapping[str, Any]
 
 
-def plain_metadata(metadata: object, source: str) -> dict[str, Any]:
+def normalize_metadata(metadata: object, source: str) -> dict[str, Any]:
     """A copy of `metadata` in JSON values, or an error that names `source`."""
     if not isinstance(metadata, Mapping):
         raise ConfigError(f"The metadata of {source} must be a dict, not {metadata!r}.")
     return {
-        clean(str(key)): plain_value(value, f"The metadata {key!r} of {source}")
+        clean(str(key)): normalize_value(value, f"The metadata {key!r} of {source}")
         for key, value in metadata.items()
     }
 
 
-def plain_value(value: object, name: str) -> Any:
+def normalize_value(value: object, name: str) -> Any:
     """Dates become ISO 8601 text in UTC, which sorts as they do. NaN, a blank, becomes None."""
     match value:
         case None | bool():
@@ -37,7 +37,7 @@ def plain_value(value: object, name: str) -> Any:
         case numbers.Real():
             return float(value) if math.isfinite(value) else None
         case decimal.Decimal():
-            return plain_value(
+            return normalize_value(
                 int(value) if value.is_finite() and value % 1 == 0 else float(value), name
             )
         case uuid.UUID():
@@ -49,13 +49,13 @@ def plain_value(value: object, name: str) -> Any:
         case os.PathLike():
             return clean(os.fsdecode(value))
         case list() | tuple():
-            return [plain_value(item, name) for item in value]
+            return [normalize_value(item, name) for item in value]
         case set() | frozenset():
-            return sorted((plain_value(item, name) for item in value), key=repr)
+            return sorted((normalize_value(item, name) for item in value), key=repr)
         case Mapping():
-            return {clean(str(key)): plain_value(item, name) for key, item in value.items()}
+            return {clean(str(key)): normalize_value(item, name) for key, item in value.items()}
         case _ if hasattr(value, "tolist"):  # NumPy's booleans and arrays
-            return plain_value(value.tolist(), name)
+            return normalize_value(value.tolist(), name)
     raise ConfigError(
         f"{name} is a {type(value).__name__}. "
         "Use text, a number, true or false, a date, or a list or dict of those."

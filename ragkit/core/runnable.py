@@ -9,7 +9,14 @@ from typing import Any, Generic, Literal, Self, TextIO, TypeVar, overload
 from ragkit.core.asynchrony import on_own_thread, wait_for
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.events import Event, Finished, Notice, Run, TextDelta
-from ragkit.core.runs import attempt, finish, log, quietly, relay, together
+from ragkit.core.runs import (
+    capture_error,
+    log,
+    map_events,
+    run_parallel,
+    run_to_completion,
+    without_streaming,
+)
 from ragkit.core.trace import describe
 from ragkit.core.turns import Turn
 
@@ -53,7 +60,7 @@ class Runnable(ABC, Generic[In, Out]):
         return False
 
     def invoke(self, input: In, /) -> Out:
-        return finish(self.run(input))
+        return run_to_completion(self.run(input))
 
     def events(self, input: In, /) -> Generator[Event, None, None]:
         """All that happens, and last a `Finished` with the result."""
@@ -228,7 +235,7 @@ class Pipe(Runnable[In, Out]):
         value: Any = input
         for index, step in enumerate(self.steps):
             value = yield from (
-                quietly(step.run(value)) if index in self._muted else step.run(value)
+                without_streaming(step.run(value)) if index in self._muted else step.run(value)
             )
         result: Out = value
         return result
@@ -253,7 +260,7 @@ class _Branches(Runnable[Any, dict[str, Any]]):
 
     def run(self, input: Any, /) -> Run[dict[str, Any]]:
         runs = [branch.run(input) for branch in self._branches.values()]
-        return dict(zip(self._branches, (yield from together(runs, len(runs))), strict=True))
+        return dict(zip(self._branches, (yield from run_parallel(runs, len(runs))), strict=True))
 
 
 class _Batch(Runnable[Iterable[Any], list[Any]]):
@@ -264,13 +271,13 @@ class _Batch(Runnable[Iterable[Any], list[Any]]):
     def run(self, inputs: Iterable[Any], /) -> Run[list[Any]]:
         if isinstance(inputs, str | Mapping):
             raise ConfigError("batch takes a list of inputs. For one input, use invoke.")
-        return together(map(self._one, inputs), self._concurrency)
+        return run_parallel(map(self._one, inputs), self._concurrency)
 
     def _one(self, input: Any) -> Run[Any]:
         def started_late() -> Run[Any]:  # `run` itself may be what raises
             return (yield from self._step.run(input))
 
-        return attempt(started_late()) if self._keep_errors else started_late()
+        return capture_error(started_late()) if self._keep_errors else started_late()
 
 
 class _Verbose(Runnable[In, Out]):
@@ -288,7 +295,7 @@ class _Verbose(Runnable[In, Out]):
         return self._step.generates
 
     def run(self, input: In, /) -> Run[Out]:
-        return relay(self._step.run(input), self._tell)
+        return map_events(self._step.run(input), self._tell)
 
     def _tell(self, event: Event) -> Iterable[Event]:
         if text := describe(event):

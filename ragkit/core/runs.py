@@ -17,7 +17,7 @@ T = TypeVar("T")
 log = logging.getLogger("ragkit")
 
 
-def finish(run: Run[T]) -> T:
+def run_to_completion(run: Run[T]) -> T:
     """The result. A notice that no step has taken into its result goes to the log."""
     try:
         while True:
@@ -28,7 +28,7 @@ def finish(run: Run[T]) -> T:
         return result
 
 
-def relay(run: Run[T], change: Callable[[Event], Iterable[Event]]) -> Run[T]:
+def map_events(run: Run[T], change: Callable[[Event], Iterable[Event]]) -> Run[T]:
     """The same run, with each event replaced by those that `change` gives for it."""
     try:
         while True:
@@ -42,12 +42,14 @@ def relay(run: Run[T], change: Callable[[Event], Iterable[Event]]) -> Run[T]:
         run.close()
 
 
-def quietly(run: Run[T]) -> Run[T]:
+def without_streaming(run: Run[T]) -> Run[T]:
     """For an inner step, whose text is not the result's."""
-    return relay(run, lambda event: (Draft(event.text) if isinstance(event, TextDelta) else event,))
+    return map_events(
+        run, lambda event: (Draft(event.text) if isinstance(event, TextDelta) else event,)
+    )
 
 
-class Tally:
+class UsageTracker:
     """Adds up the model calls of the runs that it watches, and takes in their notices."""
 
     def __init__(self) -> None:
@@ -55,7 +57,7 @@ class Tally:
         self.warnings: list[str] = []
 
     def watch(self, run: Run[T]) -> Run[T]:
-        return relay(run, self._count)
+        return map_events(run, self._count)
 
     def _count(self, event: Event) -> Iterable[Event]:
         if isinstance(event, Notice):
@@ -67,7 +69,7 @@ class Tally:
         return (event,)
 
 
-def attempt(run: Run[T]) -> Run[T | Exception]:
+def capture_error(run: Run[T]) -> Run[T | Exception]:
     """The run's result, or its error as a value."""
     try:
         return (yield from run)
@@ -75,12 +77,12 @@ def attempt(run: Run[T]) -> Run[T | Exception]:
         return error
 
 
-def together(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
+def run_parallel(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
     """The results in order, from at most `limit` runs at a time. None of their text is streamed.
 
     The first error ends it. Runs under way then stop at their next event, and the rest never start.
     """
-    muted = list(map(quietly, runs))
+    muted = list(map(without_streaming, runs))
     if limit > 1 and len(muted) > 1:
         return (yield from _on_threads(muted, limit, None))
     in_turn = []
@@ -89,12 +91,12 @@ def together(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
     return in_turn
 
 
-def ahead(run: Run[T]) -> Run[T]:
+def run_in_background(run: Run[T]) -> Run[T]:
     """On a thread that does not wait for its events to be read. Closing this still stops it."""
     return (yield from _on_threads([run], 1, None))[0]
 
 
-def until(run: Run[T], deadline: float | None) -> Run[T]:
+def with_deadline(run: Run[T], deadline: float | None) -> Run[T]:
     """Raises TimeoutError at that `time.monotonic()`. The run then stops at its next event."""
     if deadline is None:
         return (yield from run)

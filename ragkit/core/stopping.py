@@ -5,10 +5,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-current_stop: contextvars.ContextVar["Stop | None"] = contextvars.ContextVar("stop", default=None)
+current_cancellation: contextvars.ContextVar["CancellationToken | None"] = contextvars.ContextVar(
+    "stop", default=None
+)
 
 
-class Stop:
+class CancellationToken:
     def __init__(self) -> None:
         self.requested = False
         self._actions: list[Callable[[], object]] = []
@@ -23,11 +25,11 @@ class Stop:
     @contextmanager
     def governing(self) -> Iterator[None]:
         """Around the run. What it still waits for on other threads ends with this block."""
-        token = current_stop.set(self)
+        token = current_cancellation.set(self)
         try:
             yield
         finally:
-            current_stop.reset(token)
+            current_cancellation.reset(token)
             self.request()
 
     @contextmanager

@@ -25,7 +25,7 @@ def thread_count(threads: int | None) -> int:
     return cores or 1
 
 
-class Once(Generic[T]):
+class Lazy(Generic[T]):
     """Calls `build` on first use, from one thread, and keeps the result. A failure is not kept."""
 
     def __init__(self, build: Callable[[], T]) -> None:

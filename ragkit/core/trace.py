@@ -3,23 +3,23 @@
 import textwrap
 
 from ragkit.core.events import Event, ModelFinished, ModelStarted, Retrieved, Retrying, ToolFinished
-from ragkit.core.messages import as_line
-from ragkit.core.text import counted, printable
+from ragkit.core.messages import format_message
+from ragkit.core.text import pluralize, printable
 
 
 def describe(event: Event) -> str:
     """Nothing for the pieces of a text, which comes whole with its reply."""
     match event:
         case ModelStarted(model, messages):
-            return _block(f"Prompt to {model}", *map(as_line, messages))
+            return _block(f"Prompt to {model}", *map(format_message, messages))
         case ModelFinished(model, _, reply, seconds):
             usage, about = reply.usage, "about " * reply.usage.estimated
             cost = f"{about}{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
             title = f"Reply from {model} ({seconds:.2f} s, {cost if usage.calls else 'cached'})"
-            return _block(title, as_line(reply))
+            return _block(title, format_message(reply))
         case Retrieved(query, hits):
             places = (f"{hit.score:.2f} {hit.source} {hit.location}".strip() for hit in hits)
-            return _block(f"{counted(len(hits), 'hit')} for {query!r}", *places)
+            return _block(f"{pluralize(len(hits), 'hit')} for {query!r}", *places)
         case ToolFinished(call, output, _, seconds):
             return _block(f"{call.name}({dict(call.arguments)}) ({seconds:.2f} s)", output)
         case Retrying(reason, seconds):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.embeddings.embedder import Embedder
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ragkit.embeddings.onnx import OnnxEmbedder
     from ragkit.embeddings.sentence_transformer import SentenceTransformerEmbedder
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.embeddings.factory": ["get_embedder"],

@@ -8,7 +8,9 @@ from ragkit.core.errors import ConfigError
 from ragkit.embeddings.embedder import Vectors
 
 
-def most_varied(vectors: Vectors, goodness: Sequence[float], k: int, diversity: float) -> list[int]:
+def maximal_marginal_relevance(
+    vectors: Vectors, goodness: Sequence[float], k: int, diversity: float
+) -> list[int]:
     """The indexes of up to `k` unit vectors, the first of which is the best."""
     worth = (1 - diversity) * np.array(goodness)
     chosen = [int(np.argmax(goodness))]

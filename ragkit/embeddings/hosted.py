@@ -8,11 +8,11 @@ import numpy as np
 
 from ragkit.core.errors import LimitError, ModelError, require_count
 from ragkit.core.text import clean
-from ragkit.core.threads import Once
+from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.http.addresses import Address, ollama_address, openai_address
-from ragkit.http.client import RETRIES, TIMEOUT, Json, Server
+from ragkit.http.client import RETRIES, TIMEOUT, ApiClient, Json
 
 _TOKENS_A_REQUEST = 100_000
 _NEVER_CUT = 120  # characters
@@ -45,14 +45,14 @@ class _HostedEmbedder(ABC):
         retries: int = RETRIES,
     ) -> None:
         self._model, self._retries = model, retries
-        self._server = Server(self._address(base_url, api_key), model, timeout)
+        self._server = ApiClient(self._address(base_url, api_key), model, timeout)
         usual_batch = 10 if self._server.address.host.endswith("aliyuncs.com") else 64
         self._batch_size = usual_batch if batch_size is None else batch_size
         require_count("batch_size", self._batch_size)
         require_count("retries", retries, least=0)
         self._fields = {"model": model} | ({"dimensions": dimensions} if dimensions else {})
         self._query_prefix, self._passage_prefix = query_prefix, passage_prefix
-        self._window = Once(lambda: max_tokens or self._told_window())
+        self._window = Lazy(lambda: max_tokens or self._told_window())
         variant = f"@{dimensions}" * bool(dimensions) + f" after {passage_prefix!r}" * bool(
             passage_prefix
         )
@@ -140,5 +140,5 @@ class OllamaEmbedder(_HostedEmbedder):
         return _from_ollama(self._server, "api/embed", body, self._retries)
 
 
-def _from_ollama(server: Server, path: str, body: Json, retries: int) -> list[Any]:
+def _from_ollama(server: ApiClient, path: str, body: Json, retries: int) -> list[Any]:
     return list(server.post(path, {**body, "truncate": False}, retries)["embeddings"])

@@ -11,7 +11,7 @@ from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.encoder import Precision, shared_encoder
-from ragkit.inference.recipe import Recipe
+from ragkit.inference.recipe import EmbeddingConfig
 
 _POOLINGS: dict[str, Callable[[Vectors], Vectors]] = {
     "cls": lambda tokens: tokens[0],
@@ -37,7 +37,7 @@ class OnnxEmbedder:
         checkpoint = Checkpoint.find(model)
         self.name = checkpoint.name
         self._encoder = shared_encoder(checkpoint, "tokens", precision)
-        self._recipe = Recipe.of(checkpoint)
+        self._recipe = EmbeddingConfig.of(checkpoint)
         self._threads = thread_count(threads)
 
     @property

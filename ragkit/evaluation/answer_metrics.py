@@ -6,10 +6,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from ragkit.core.text import UNSPACED, fold
+from ragkit.core.text import UNSPACED_SCRIPTS, fold
 
-_TOKEN = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
-_WIDE = re.compile(f"[{UNSPACED}\u3000-\u303f\uff00-\uff65]")
+_TOKEN = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\s{UNSPACED_SCRIPTS}]+")
+_WIDE = re.compile(f"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uff65]")
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 

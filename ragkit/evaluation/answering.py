@@ -9,7 +9,7 @@ from typing import Any
 from ragkit.chains.citations.parse import without_markers
 from ragkit.core.answers import Answer, Citation
 from ragkit.core.errors import ConfigError, LimitError, ParseError
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 from ragkit.evaluation.answer_metrics import exact_match, f1
 from ragkit.evaluation.datasets.corpus import source_of, stored
 from ragkit.evaluation.datasets.dataset import Dataset, Question
@@ -47,11 +47,12 @@ def score_answers(
     if len(seen.answer_seconds) > 1:
         del seen.answer_seconds[0]  # it loaded the models
     if refusals:
-        count = counted(len(refusals), "question")
+        count = pluralize(len(refusals), "question")
         seen.notes.append(f"Too long to ask, and so declined: {count}. The first: {refusals[0]}")
     if unjudged:
         seen.notes.append(
-            f"Left out of its scores: {counted(unjudged, 'verdict')} that the judge could not give."
+            f"Left out of its scores: {pluralize(unjudged, 'verdict')} that the judge could "
+            "not give."
         )
     if any(question.paragraph is not None for question in asked):
         seen.notes.append("Each unanswerable question was asked of its own paragraph alone.")

@@ -14,7 +14,7 @@ from ragkit.evaluation.judge import Judge
 from ragkit.evaluation.measurement import Measurement
 from ragkit.evaluation.report.report import Report
 from ragkit.evaluation.systems.index_cache import IndexCost
-from ragkit.evaluation.systems.library import LibrarySystem, OpenLibrary, opened
+from ragkit.evaluation.systems.library import LibrarySystem, OpenLibrary, open_system
 from ragkit.evaluation.systems.system import System
 
 Contender = System | LibrarySystem | str | os.PathLike[str]
@@ -70,7 +70,7 @@ def evaluate(
             if isinstance(system, str | os.PathLike):
                 retrieval.score_run(Path(system).expanduser(), chosen, seen)
             elif isinstance(system, LibrarySystem):
-                with opened(system) as library:
+                with open_system(system) as library:
                     library.index(chosen.corpus)
                     seen.cost, seen.notes = library.cost, library.gaps(chosen)
                     measure(name, library)

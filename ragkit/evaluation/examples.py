@@ -11,7 +11,7 @@ from ragkit.core.answers import Answer
 from ragkit.core.errors import ConfigError
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import log
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 from ragkit.core.turns import Turn
 from ragkit.evaluation.answer_metrics import exact_match, f1
 from ragkit.evaluation.judge import Judge, Judged
@@ -198,6 +198,7 @@ def _number(found: object) -> float:
 def _failures(report: ChainReport) -> str:
     name, error = next(iter(report.failed[0].errors.items()))
     return (
-        f"Errors in {counted(len(report.failed), 'example')} of {len(report.results):,}: the means "
+        f"Errors in {pluralize(len(report.failed), 'example')} of {len(report.results):,}: "
+        "the means "
         f"leave those scores out. The first was in {name}: {type(error).__name__}: {error}"
     )

@@ -3,16 +3,22 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from ragkit.chains.combine.budget import Budget, within_window
-from ragkit.chains.passages import Material, Passage, as_passages, fenced, numbered
+from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
+from ragkit.chains.passages import (
+    NumberedPassage,
+    PassageInput,
+    as_passages,
+    fence_passage,
+    number_passages,
+)
 from ragkit.core.answers import Answer, Usage
 from ragkit.core.errors import ConfigError, LimitError, ParseError, require_count
 from ragkit.core.events import Run
 from ragkit.core.messages import Message
-from ragkit.core.runs import Tally, finish, log
+from ragkit.core.runs import UsageTracker, log, run_to_completion
 from ragkit.evaluation.verdicts import ChoiceParser, Preference, Verdict, Winner
 from ragkit.llms.factory import ModelChoice, as_model
-from ragkit.prompts.hub import built_in
+from ragkit.prompts.hub import built_in_prompt
 
 Judged = str | Answer | Message
 
@@ -44,9 +50,11 @@ class Judge:
         }
         return self._yes_or_no("judge-correctness", values)
 
-    def faithfulness(self, answer: Judged, passages: Iterable[Material] | Material) -> Verdict:
+    def faithfulness(
+        self, answer: Judged, passages: Iterable[PassageInput] | PassageInput
+    ) -> Verdict:
         """1 if the passages support every claim of the answer, and else 0."""
-        if not (shown := numbered(as_passages(passages))):
+        if not (shown := number_passages(as_passages(passages))):
             raise ConfigError("Faithfulness needs passages, such as answer.hits, and got none.")
         values = {"answer": self._quoted("answer", answer)}
         return self._yes_or_no("judge-faithfulness", values, shown)
@@ -111,11 +119,11 @@ class Judge:
             raise ConfigError(f"The {name} to judge must be a text, not a {type(text).__name__}.")
         words = text if isinstance(text, str) else text.text
         if self.model.style != "chat":
-            return fenced(words)
+            return fence_passage(words)
         return f"<{name}>\n{_TAG.sub('&lt;', words)}\n</{name}>"
 
     def _yes_or_no(
-        self, name: str, values: Mapping[str, str], passages: Sequence[Passage] = ()
+        self, name: str, values: Mapping[str, str], passages: Sequence[NumberedPassage] = ()
     ) -> Verdict:
         choice, reason, usage = self._choose(name, ("yes", "no"), values, passages)
         return Verdict(score=float(choice == "yes"), reason=reason, usage=usage)
@@ -125,14 +133,14 @@ class Judge:
         name: str,
         choices: tuple[str, ...],
         values: Mapping[str, str],
-        passages: Sequence[Passage] = (),
+        passages: Sequence[NumberedPassage] = (),
     ) -> tuple[str, str, Usage]:
-        model, prompt, tally = self.model, built_in(name), Tally()
+        model, prompt, tally = self.model, built_in_prompt(name), UsageTracker()
         parser, repairs = ChoiceParser(choices, model.style), self._repairs
         if model.style != "chat":  # it says all in its first line, and cannot correct itself
             model, repairs = model.bind(stop=[*model.options.stop, "\n"]), 0
 
-        def work(budget: Budget) -> Run[tuple[str, str]]:
+        def work(budget: PromptBudget) -> Run[tuple[str, str]]:
             if not budget.fits(prompt, passages):
                 raise LimitError(
                     f"The texts to judge do not fit the {budget.room:,} tokens that {model.name} "
@@ -144,7 +152,7 @@ class Judge:
             return (yield from parser.repairing(reply, filled, budget.model, repairs=repairs))
 
         try:
-            choice, reason = finish(tally.watch(within_window(model, values, work)))
+            choice, reason = run_to_completion(tally.watch(retry_on_overflow(model, values, work)))
         except ParseError as error:
             raise ParseError(
                 f"{model.name} could not judge this. {error} Try a larger model.", error.text

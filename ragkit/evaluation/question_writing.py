@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ragkit.chains.citations.quotations import find
+from ragkit.chains.citations.quotations import find_quotation
 from ragkit.chains.combine.base import concurrency_for
-from ragkit.chains.combine.budget import Budget, within_window
-from ragkit.chains.passages import Passage, as_passages, split
+from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
+from ragkit.chains.passages import NumberedPassage, as_passages, split_passage
 from ragkit.core.errors import ConfigError, ModelError, require_count
 from ragkit.core.events import Run
-from ragkit.core.runs import finish, log, together
-from ragkit.core.text import counted, fold
+from ragkit.core.runs import log, run_parallel, run_to_completion
+from ragkit.core.text import fold, pluralize
 from ragkit.core.tokens import estimate_tokens
 from ragkit.library import Library
 from ragkit.llms import Model
 from ragkit.llms.factory import ModelChoice, as_model
-from ragkit.prompts.hub import built_in
+from ragkit.prompts.hub import built_in_prompt
 
 Row = dict[str, Any]
 
@@ -54,24 +54,26 @@ def write_questions(
     while wave := list(islice(passages, count - len(rows))):
         tried += len(wave)
         runs = (_row(model, passage) for passage in wave)
-        for row in filter(None, finish(together(runs, concurrency_for(model.concurrency, None)))):
+        for row in filter(
+            None, run_to_completion(run_parallel(runs, concurrency_for(model.concurrency, None)))
+        ):
             rows.setdefault(fold(row["question"]), row)
     if not tried:
         raise ConfigError("The library has no passage long enough to ask about. Add documents.")
-    outcome = f"From {counted(tried, 'passage')}, {model.name} wrote"
+    outcome = f"From {pluralize(tried, 'passage')}, {model.name} wrote"
     if not rows:
         raise ModelError(f"{outcome} no question whose answer is there. Try a larger model.")
     if len(rows) < count:
-        log.warning("%s %s, not %d.", outcome, counted(len(rows), "usable question"), count)
+        log.warning("%s %s, not %d.", outcome, pluralize(len(rows), "usable question"), count)
     return list(rows.values())
 
 
-def _in_turn(library: Library, chance: random.Random) -> Iterator[Passage]:
+def _in_turn(library: Library, chance: random.Random) -> Iterator[NumberedPassage]:
     """A passage of each document before a second of any, so that no long one crowds the rest."""
 
-    def shuffled(source: str) -> Iterator[Passage]:
+    def shuffled(source: str) -> Iterator[NumberedPassage]:
         sections = as_passages(library.document(source))
-        pieces = [piece for section in sections for piece in split(section, _PASSAGE)]
+        pieces = [piece for section in sections for piece in split_passage(section, _PASSAGE)]
         chance.shuffle(pieces)
         yield from (piece for piece in pieces if estimate_tokens(piece.text) >= _SHORTEST_PASSAGE)
 
@@ -84,19 +86,21 @@ def _in_turn(library: Library, chance: random.Random) -> Iterator[Passage]:
             waiting.append(document)
 
 
-def _row(model: Model, sampled: Passage) -> Run[Row | None]:
+def _row(model: Model, sampled: NumberedPassage) -> Run[Row | None]:
     """The answer has a call of its own, which shows that the question leads to it."""
 
-    def work(budget: Budget) -> Run[Row | None]:
-        passage = budget.sized(built_in("write-question"), [sampled], _QUESTION)[0]
+    def work(budget: PromptBudget) -> Run[Row | None]:
+        passage = budget.sized(built_in_prompt("write-question"), [sampled], _QUESTION)[0]
         question = yield from _line(budget, "write-question", passage)
         if not question.endswith(("?", "？", "؟")) or _NEEDS_THE_PASSAGE.search(question):
             return None
         reply = yield from _line(budget, "write-answer", passage, question=question)
-        if not (span := find(reply, passage.text, any_case=True)):
+        if not (span := find_quotation(reply, passage.text, any_case=True)):
             return None
         answer = " ".join(passage.text[slice(*span)].split())
-        if estimate_tokens(answer) > _LONGEST_ANSWER or find(answer, question, any_case=True):
+        if estimate_tokens(answer) > _LONGEST_ANSWER or find_quotation(
+            answer, question, any_case=True
+        ):
             return None
         hit = passage.hit
         return {
@@ -106,11 +110,11 @@ def _row(model: Model, sampled: Passage) -> Run[Row | None]:
             "labelled_by": f"model:{model.name}",
         }
 
-    return within_window(model, {}, work)
+    return retry_on_overflow(model, {}, work)
 
 
-def _line(budget: Budget, name: str, passage: Passage, **values: str) -> Run[str]:
+def _line(budget: PromptBudget, name: str, passage: NumberedPassage, **values: str) -> Run[str]:
     """The reply's first line, without a label or quotation marks."""
-    reply = yield from budget.ask(built_in(name), [passage], **values)
+    reply = yield from budget.ask(built_in_prompt(name), [passage], **values)
     line = _LABEL.sub("", reply.text.strip()).strip().partition("\n")[0].strip()
     return _IN_QUOTES.sub(r"\1", line)

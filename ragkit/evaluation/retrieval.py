@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 from ragkit.evaluation.answer_metrics import holds_answer
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.trec import read_run
@@ -49,7 +49,7 @@ def score_searches(
         _score(found, question, dataset, seen)
         unreranked += reranks and bool(results) and all(hit.relevance is None for hit in results)
     if unreranked:
-        count = counted(unreranked, "question")
+        count = pluralize(unreranked, "question")
         seen.notes.append(f"The reranker could not judge {count}. There the first order stands.")
 
 
@@ -59,7 +59,7 @@ def score_run(file: Path, dataset: Dataset, seen: Measurement) -> None:
         found = ranking(listed(run.get(question.id, {})), question, dataset)
         _score(found, question, dataset, seen)
     if missing := sum(question.id not in run for question in questions):
-        seen.notes.append(f"{file.name} lacks {counted(missing, 'question')}. Each scores 0.")
+        seen.notes.append(f"{file.name} lacks {pluralize(missing, 'question')}. Each scores 0.")
 
 
 def _score(found: Ranking, question: Question, dataset: Dataset, seen: Measurement) -> None:

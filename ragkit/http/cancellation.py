@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from ragkit.core.stopping import Stop
+from ragkit.core.stopping import CancellationToken
 
 
 @contextmanager
-def hanging_up(stop: Stop) -> Iterator[dict[str, Any]]:
+def hanging_up(stop: CancellationToken) -> Iterator[dict[str, Any]]:
     """Gives the `extensions` of a request. Only one that opens a connection shows its socket."""
     with ExitStack() as stack:
 

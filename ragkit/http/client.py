@@ -9,15 +9,15 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from ragkit.core.errors import ConfigError, ModelError, require_seconds
-from ragkit.core.stopping import Stop, current_stop
-from ragkit.core.threads import Once
+from ragkit.core.stopping import CancellationToken, current_cancellation
+from ragkit.core.threads import Lazy
 from ragkit.http.addresses import Address
 from ragkit.http.cancellation import hanging_up
 from ragkit.http.errors import (
     TransientError,
     UnreachableError,
     explain,
-    wait_before_retry,
+    retry_delay,
 )
 from ragkit.http.sse import lines, server_sent_events
 
@@ -31,16 +31,16 @@ RETRIES = 2
 _SHORT_TIMEOUT = 10.0
 
 
-class Server:
+class ApiClient:
     """`timeout` is the longest that the server may go without saying anything new."""
 
     def __init__(self, address: Address, model: str, timeout: float) -> None:
         require_seconds("timeout", timeout)
         self.address, self._model, self._timeout = address, model, timeout
-        self._client = Once(self._connect)
+        self._client = Lazy(self._connect)
         # A call can hang up only on a connection that it opened itself.
-        self._stoppable_client = Once(lambda: self._connect(Connection="close"))
-        self.is_ollama = Once(self._find_ollama)
+        self._stoppable_client = Lazy(lambda: self._connect(Connection="close"))
+        self.is_ollama = Lazy(self._find_ollama)
 
     def post(self, path: str, body: Json, retries: int) -> Json:
         for failures in itertools.count(1):
@@ -48,7 +48,7 @@ class Server:
                 with self._open(path, body, self._timeout) as response:
                     return self._checked(json.loads(response.read()))
             except TransientError as error:
-                time.sleep(wait_before_retry(error, failures, retries))
+                time.sleep(retry_delay(error, failures, retries))
         raise AssertionError("unreachable")
 
     def inquire(self, path: str, body: Json | None = None) -> Json:
@@ -67,7 +67,7 @@ class Server:
 
         The caller must tell from them whether the reply is whole.
         """
-        with self._open(path, body, self._timeout, current_stop.get()) as response:
+        with self._open(path, body, self._timeout, current_cancellation.get()) as response:
             last_news = time.monotonic()
             for name, data in _events(response):
                 if data == "[DONE]":
@@ -111,7 +111,7 @@ class Server:
 
     @contextmanager
     def _open(
-        self, path: str, body: Json | None, timeout: float, stop: Stop | None = None
+        self, path: str, body: Json | None, timeout: float, stop: CancellationToken | None = None
     ) -> Iterator["httpx.Response"]:
         import httpx
 

@@ -60,7 +60,7 @@ def fails_every_call(error: Exception) -> bool:
     return isinstance(error, AccessError | UnreachableError) or not of_a_model
 
 
-def wait_before_retry(error: TransientError, failures: int, retries: int) -> float:
+def retry_delay(error: TransientError, failures: int, retries: int) -> float:
     """Seconds to wait after so many failures. Raises the error if it is time to give up."""
     if error.wait is not None and error.wait > _LONGEST_WAIT:
         raise AccessError(f"{error} It asks for a wait of {error.wait:,.0f} seconds.") from error

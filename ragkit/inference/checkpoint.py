@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ModelError
-from ragkit.core.files import cache_folder, replacing
+from ragkit.core.files import atomic_write, cache_folder
 from ragkit.inference import hub
 
 HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -85,7 +85,7 @@ def save(path: Path, *parts: bytes) -> None:
     """Write one file of the cache."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.writelines(parts)
     except OSError as error:
         raise ModelError(

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragkit.core.errors import ConfigError, ModelError
-from ragkit.core.files import replacing
-from ragkit.core.threads import Once
+from ragkit.core.files import atomic_write
+from ragkit.core.threads import Lazy
 from ragkit.inference.architecture import Architecture, Head
 from ragkit.inference.checkpoint import Checkpoint, save
 from ragkit.inference.runtime import silent_runtime
@@ -33,8 +33,8 @@ class Encoder:
     def __init__(self, checkpoint: Checkpoint, head: Head, precision: Precision) -> None:
         self.checkpoint = checkpoint
         self.architecture = Architecture.of(checkpoint)
-        self.tokenizer = Once(lambda: Tokenizer(checkpoint))
-        self.session = Once(self._open)
+        self.tokenizer = Lazy(lambda: Tokenizer(checkpoint))
+        self.session = Lazy(self._open)
         self._head, self._precision = head, precision
         self._graph = checkpoint.cache / f"{head}-{precision}.onnx"
         self._data = self._graph.with_suffix(".data")
@@ -64,7 +64,7 @@ class Encoder:
         name, weights = self.checkpoint.name, self.checkpoint.weights()
         save(self._data.with_name("name"), name.encode())  # also proves that the cache takes files
         try:
-            with replacing(self._data) as data:
+            with atomic_write(self._data) as data:
                 graph = build_graph(
                     name,
                     weights,

@@ -20,7 +20,7 @@ _E5 = re.compile(r"(intfloat/|local:)(multilingual-)?e5-(small|base|large)(-v2)?
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EmbeddingConfig:
     window: int
     pooling: tuple[str, ...]
     pools_prefix: bool
@@ -29,7 +29,7 @@ class Recipe:
     passage_prefix: str
 
     @staticmethod
-    def of(checkpoint: Checkpoint) -> "Recipe":
+    def of(checkpoint: Checkpoint) -> "EmbeddingConfig":
         """A plain encoder, with none of these settings, is mean-pooled over its whole window."""
         for module in checkpoint.settings("modules.json"):
             kind = module["type"].rpartition(".")[2]
@@ -48,7 +48,7 @@ class Recipe:
         query, passage = prefixes(
             checkpoint.name, usage.get("prompts") or {}, usage.get("default_prompt_name")
         )
-        return Recipe(
+        return EmbeddingConfig(
             window=window(checkpoint.name, min(transformer.get("max_seq_length") or stated, limit)),
             pooling=(modes,) if isinstance(modes, str) else tuple(modes or ["mean"]),
             pools_prefix=pooling.get("include_prompt", True),

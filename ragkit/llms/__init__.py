@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.core.messages import Message, Reply, ToolCall
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ragkit.llms.moderation import FlaggedError, Moderation, ModerationResult
     from ragkit.llms.requests import Ending, Generation, Request, Traits
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.core.messages": ["Message", "Reply", "ToolCall"],

@@ -15,12 +15,12 @@ from ragkit.core.errors import ConfigError, ContextWindowError, ModelError, requ
 from ragkit.core.events import ModelFinished, ModelStarted, Notice, Retrying, Run, TextDelta
 from ragkit.core.messages import Message, ModelInput, Reply, as_messages, content
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import ahead
-from ragkit.core.threads import Once
+from ragkit.core.runs import run_in_background
+from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
 from ragkit.http.client import RETRIES
-from ragkit.http.errors import TransientError, UnreachableError, wait_before_retry
+from ragkit.http.errors import TransientError, UnreachableError, retry_delay
 from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
 from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits
@@ -55,7 +55,7 @@ class Model(Runnable[ModelInput, Reply]):
             require_model(self._fallback)
         self._slots = threading.Semaphore(self.concurrency) if self.concurrency else None
         self._cache = None if cache is None else ReplyCache(cache)
-        self._told = Once(self.traits)
+        self._told = Lazy(self.traits)
 
     # What a provider writes.
 
@@ -195,9 +195,9 @@ class Model(Runnable[ModelInput, Reply]):
             try:
                 # A slot must not wait for the stream's reader, who may be making another call.
                 call = self._call(request)
-                reply = yield from ahead(call) if self._slots else call
+                reply = yield from run_in_background(call) if self._slots else call
             except TransientError as error:
-                wait = wait_before_retry(error, next(failures), self._retries)
+                wait = retry_delay(error, next(failures), self._retries)
                 yield Retrying(str(error), wait)
                 time.sleep(wait)
         if reply.finish_reason == "length":

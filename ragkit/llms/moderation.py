@@ -10,7 +10,7 @@ from ragkit.core.events import Run
 from ragkit.core.messages import Message, content
 from ragkit.core.runnable import Pipe, Runnable
 from ragkit.http.addresses import openai_address
-from ragkit.http.client import RETRIES, Server
+from ragkit.http.client import RETRIES, ApiClient
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -51,7 +51,7 @@ class Moderation(Runnable[Any, Any]):
     ) -> None:
         require_count("retries", retries, least=0)
         self._model, self._retries = model, retries
-        self._server = Server(openai_address(base_url, api_key), model, timeout)
+        self._server = ApiClient(openai_address(base_url, api_key), model, timeout)
 
     def check(self, text: str) -> ModerationResult:
         told = self._server.post(

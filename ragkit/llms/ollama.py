@@ -10,10 +10,10 @@ from ragkit.core.answers import Usage
 from ragkit.core.errors import ConfigError, ContextWindowError, ModelError
 from ragkit.core.events import Draft
 from ragkit.core.messages import Message
-from ragkit.core.threads import Once
+from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.http.addresses import ollama_address
-from ragkit.http.client import Json, Server
+from ragkit.http.client import ApiClient, Json
 from ragkit.llms.requests import SMALL, Ending, Generation, Request, Traits, parsed_call
 from ragkit.llms.served import ServedModel, ServedSettings
 
@@ -133,9 +133,9 @@ def _traits(shown: Json, usual_window: int) -> Traits:
 class OllamaWatch:
     """For a model that is reached by another protocol, on a server that may be Ollama."""
 
-    def __init__(self, server: Server, model: str) -> None:
+    def __init__(self, server: ApiClient, model: str) -> None:
         self._server, self._model = server, model
-        self.traits = Once(self._find_traits)
+        self.traits = Lazy(self._find_traits)
 
     def refuse_if_too_long(self, request: Request) -> None:
         tokens = estimate_tokens(request.text + "".join(map(repr, request.tools)))

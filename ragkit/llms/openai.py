@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from ragkit.core.messages import Message
 from ragkit.core.runs import log
-from ragkit.core.threads import Once
+from ragkit.core.threads import Lazy
 from ragkit.http.addresses import openai_address
 from ragkit.http.client import Json
 from ragkit.http.errors import RejectedError
@@ -35,7 +35,7 @@ class OpenAIModel(ServedModel):
     ) -> None:
         super().__init__(self._scheme, model, openai_address, **settings)
         self._legacy = legacy_functions
-        self._listing = Once(self._find_listing)
+        self._listing = Lazy(self._find_listing)
         self._ollama = OllamaWatch(self._server, model)
         self._refused: set[str] = set()
         if self._server.address.host.endswith(("openai.com", "aliyuncs.com")):

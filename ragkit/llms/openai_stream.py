@@ -7,7 +7,7 @@ from typing import Any
 from ragkit.core.answers import Usage
 from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft
-from ragkit.http.client import Json, Server
+from ragkit.http.client import ApiClient, Json
 from ragkit.llms.requests import Ending, cut_call, parsed_call
 
 _WHOLE = {"stop", "length", "tool_calls", "function_call", "eos", "eos_token", "end_turn"}
@@ -23,7 +23,7 @@ class _Call:
 
 
 class Assembly:
-    def __init__(self, server: Server, model: str) -> None:
+    def __init__(self, server: ApiClient, model: str) -> None:
         self._server, self._model = server, model
         self._calls: list[_Call] = []
         self._reason, self._refusal = "", ""

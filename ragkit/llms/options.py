@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.llms.requests import Request, Style
-from ragkit.llms.schemas import JsonSchema, Shape
+from ragkit.llms.schemas import JsonSchema, OutputSchema
 
 if TYPE_CHECKING:
     from ragkit.llms.model import Model
@@ -42,7 +42,7 @@ def with_options(request: Request, options: Mapping[str, Any]) -> Request:
     if "stop" in changes:
         changes["stop"] = _stops(changes["stop"])
     if changes.get("schema") is not None:
-        changes["schema"] = Shape(changes["schema"]).schema
+        changes["schema"] = OutputSchema(changes["schema"]).schema
     if changes.get("max_tokens") is not None:
         require_count("max_tokens", changes["max_tokens"])
     if (heat := changes.get("temperature")) is not None and not (

@@ -11,7 +11,7 @@ from ragkit.core.answers import Usage
 from ragkit.core.errors import ConfigError, ModelError, ParseError
 from ragkit.core.events import Draft
 from ragkit.core.messages import FinishReason, Message, ToolCall, transcript
-from ragkit.llms.schemas import JsonSchema, instruction
+from ragkit.llms.schemas import JsonSchema, schema_instruction
 
 Style = Literal["chat", "completion", "small"]
 
@@ -87,7 +87,7 @@ class Request:
         if self.schema is None:
             return self
         *earlier, last = self.messages
-        asking = instruction(self.schema)
+        asking = schema_instruction(self.schema)
         if asking in last.text:
             return replace(self, schema=None)
         if last.role == "user":

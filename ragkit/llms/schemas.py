@@ -12,7 +12,7 @@ JsonSchema = Mapping[str, Any]
 _MOST_FAULTS = 5
 
 
-class Shape(Generic[T]):
+class OutputSchema(Generic[T]):
     """From a Pydantic model, a dataclass or any other type that Pydantic reads, or a schema."""
 
     def __init__(self, of: type[T] | JsonSchema) -> None:
@@ -81,7 +81,7 @@ def _listed(faults: list[tuple[Any, str]]) -> str:
     return "; ".join(lines[:_MOST_FAULTS])
 
 
-def instruction(schema: JsonSchema) -> str:
+def schema_instruction(schema: JsonSchema) -> str:
     text = json.dumps(schema, ensure_ascii=False)
     return f"Reply with JSON and nothing else. It must be valid under this JSON schema:\n{text}"
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Unpack
 
 from ragkit.http.addresses import Address
-from ragkit.http.client import TIMEOUT, Server
+from ragkit.http.client import TIMEOUT, ApiClient
 from ragkit.http.errors import UnreachableError
 from ragkit.llms.model import Model
 from ragkit.llms.options import Settings
@@ -34,8 +34,8 @@ class ServedModel(Model):
     ) -> None:
         super().__init__(f"{provider}:{model}", **settings)
 
-        def server_at(locate: Locator) -> Server:
-            return Server(locate(base_url, api_key), model, timeout)
+        def server_at(locate: Locator) -> ApiClient:
+            return ApiClient(locate(base_url, api_key), model, timeout)
 
         self._model, self._server_at, self._server = model, server_at, server_at(locate)
         self._counted = functools.lru_cache(256)(self._count_on_server)

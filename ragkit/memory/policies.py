@@ -7,14 +7,14 @@ from itertools import accumulate
 
 from ragkit.core.errors import ModelError, require_count
 from ragkit.core.events import Run
-from ragkit.core.messages import Message, MessageLike, as_line, as_messages, content
+from ragkit.core.messages import Message, MessageLike, as_messages, content, format_message
 from ragkit.core.runnable import Runnable, Transform
-from ragkit.core.runs import quietly
+from ragkit.core.runs import without_streaming
 from ragkit.core.tokens import estimate_tokens
 from ragkit.llms.factory import ModelChoice, as_model
-from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.prompts import Prompt
-from ragkit.prompts.hub import built_in
+from ragkit.prompts.hub import built_in_prompt
 from ragkit.prompts.templates import as_prompt
 
 Messages = Sequence[MessageLike]
@@ -77,7 +77,7 @@ class RunningSummary(Runnable[Messages, list[Message]]):
         self, model: ModelChoice, *, keep: int = 6, prompt: Prompt | str | None = None
     ) -> None:
         self._model, self._window = as_model(model), Window(keep)
-        self._prompt = built_in("chat-summary") if prompt is None else as_prompt(prompt)
+        self._prompt = built_in_prompt("chat-summary") if prompt is None else as_prompt(prompt)
         self._summaries: dict[bytes, str] = {}
         self._lock = threading.Lock()
 
@@ -92,7 +92,9 @@ class RunningSummary(Runnable[Messages, list[Message]]):
         system, units = _parted(messages)
         spoken = [message for unit in units for message in unit]
         recent = self._window(spoken)
-        if not (lines := [as_line(message) for message in spoken[: len(spoken) - len(recent)]]):
+        if not (
+            lines := [format_message(message) for message in spoken[: len(spoken) - len(recent)]]
+        ):
             return [*system, *recent]
         keys = list(accumulate(lines, _chained, initial=b""))
         with self._lock:
@@ -100,7 +102,7 @@ class RunningSummary(Runnable[Messages, list[Message]]):
                 count for count, key in enumerate(keys) if not count or key in self._summaries
             )
             summary = self._summaries.get(keys[done], "")
-        summary = yield from quietly(self._extend(summary, "\n".join(lines[done:])))
+        summary = yield from without_streaming(self._extend(summary, "\n".join(lines[done:])))
         with self._lock:
             self._summaries[keys[-1]] = summary
             if len(self._summaries) > _REMEMBERED_SUMMARIES:
@@ -118,7 +120,7 @@ class RunningSummary(Runnable[Messages, list[Message]]):
             else self._model
         )
         for start, end in pack(
-            lines, 0, len(lines), Limit(estimate_tokens, model.prompt_room // 2)
+            lines, 0, len(lines), SizeLimit(estimate_tokens, model.prompt_room // 2)
         ):
             values = {"summary": summary or "Nothing yet.", "lines": lines[start:end]}
             reply = yield from model.run(self._prompt.for_model(model).invoke(values))

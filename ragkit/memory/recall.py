@@ -10,9 +10,9 @@ import numpy as np
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import require_count
-from ragkit.core.messages import Message, as_line
-from ragkit.core.threads import Once
-from ragkit.embeddings.diversity import most_varied
+from ragkit.core.messages import Message, format_message
+from ragkit.core.threads import Lazy
+from ragkit.embeddings.diversity import maximal_marginal_relevance
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes import FaissStore
 from ragkit.indexes.postgres.url import refuse_url
@@ -40,10 +40,10 @@ class Recall:
         require_count("k", k)
         refuse_url(index, "Recall keeps its vectors in a folder, or with no index= in none.")
         self._k, self._min_score = k, min_score
-        self._embedder = Once(
+        self._embedder = Lazy(
             lambda: get_embedder() if embedder is None else get_embedder(embedder)
         )
-        self._store = Once(lambda: FaissStore(index, embedder=self._embedder()))
+        self._store = Lazy(lambda: FaissStore(index, embedder=self._embedder()))
         self._stored: dict[str, set[str]] = {}
         self._lock = threading.Lock()
 
@@ -63,7 +63,11 @@ class Recall:
             vectors = np.array(view.vectors(near))
         # The times that the user asked about a fact are nearer than the time that they told it.
         scores = [hit.score for hit in near]
-        hits = [near[index] for index in most_varied(vectors, scores, self._k, 0.6)] if near else []
+        hits = (
+            [near[index] for index in maximal_marginal_relevance(vectors, scores, self._k, 0.6)]
+            if near
+            else []
+        )
         return [hit.text for hit in sorted(hits, key=lambda h: (wanted.index(h.source), h.start))]
 
     def _catch_up(self, owner: str, turns: dict[str, str]) -> None:
@@ -85,7 +89,7 @@ def _turns(messages: Sequence[Message]) -> Iterator[str]:
             yield "\n".join(lines)
             lines = []
         if message.role in ("user", "assistant") and not message.tool_calls:
-            lines.append(as_line(message))
+            lines.append(format_message(message))
     if lines:
         yield "\n".join(lines)
 

@@ -9,7 +9,7 @@ from ragkit.core.errors import ConfigError, ContextWindowError
 from ragkit.core.events import Run
 from ragkit.core.messages import Message, MessageLike
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import quietly
+from ragkit.core.runs import without_streaming
 from ragkit.core.turns import Turn
 from ragkit.memory.history import History, InMemoryHistory, ListHistory
 from ragkit.memory.policies import Policy
@@ -72,7 +72,7 @@ class Session(Runnable[str | Mapping[str, Any], Out]):
             raise ConfigError("A session keeps the history itself. Pass only the new input.")
         seen: Sequence[Message] = self.messages
         if self._memory:
-            seen = yield from quietly(self._memory.run(list(seen)))
+            seen = yield from without_streaming(self._memory.run(list(seen)))
         if self._recall and (recalled := self._recall.find(turn.text, self.history, seen)):
             seen = [Message("system", "\n\n".join([_RECALLED, *recalled])), *seen]
         given = self._step._as_input(Turn(turn.text, seen, turn.values))

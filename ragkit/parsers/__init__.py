@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.parsers.parser import OutputParser
     from ragkit.parsers.structured import JsonOutputParser, PydanticOutputParser
     from ragkit.parsers.text import ListOutputParser, RegexParser, StrOutputParser
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.parsers.parser": ["OutputParser"],

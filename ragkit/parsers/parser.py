@@ -8,7 +8,7 @@ from ragkit.core.errors import ConfigError, ParseError, require_count
 from ragkit.core.events import Retrying, Run
 from ragkit.core.messages import Message, ModelInput, Reply, as_messages
 from ragkit.core.runnable import Transform
-from ragkit.core.runs import finish, quietly
+from ragkit.core.runs import run_to_completion, without_streaming
 from ragkit.llms.factory import ModelChoice, as_model
 
 T = TypeVar("T", covariant=True)
@@ -29,7 +29,7 @@ class OutputParser(Transform[Parsable, T]):
         self, reply: Parsable, prompt: ModelInput, model: ModelChoice, *, repairs: int = 2
     ) -> T:
         """If the reply does not parse, show the model the fault, at most `repairs` times."""
-        return finish(self.repairing(reply, prompt, model, repairs=repairs))
+        return run_to_completion(self.repairing(reply, prompt, model, repairs=repairs))
 
     def repairing(
         self, reply: Parsable, prompt: ModelInput, model: ModelChoice, *, repairs: int = 2
@@ -42,7 +42,7 @@ class OutputParser(Transform[Parsable, T]):
             except ParseError as error:
                 yield Retrying(str(error))
                 request = self._repair_request(as_messages(prompt), str(reply), error)
-            reply = yield from quietly(as_model(model)._uncached().run(request))
+            reply = yield from without_streaming(as_model(model)._uncached().run(request))
         return self._apply(reply)
 
     def _apply(self, reply: Parsable, /) -> T:

@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from ragkit.core.errors import ParseError
-from ragkit.llms.schemas import JsonSchema, Shape, instruction
+from ragkit.llms.schemas import JsonSchema, OutputSchema, schema_instruction
 from ragkit.parsers.json_values import json_values
 from ragkit.parsers.parser import OutputParser
 
@@ -12,11 +12,13 @@ T = TypeVar("T", covariant=True)
 
 class JsonOutputParser(OutputParser[Any]):
     def __init__(self, schema: JsonSchema | None = None) -> None:
-        self._shape: Shape[Any] | None = None if schema is None else Shape(schema)
+        self._shape: OutputSchema[Any] | None = None if schema is None else OutputSchema(schema)
 
     def get_format_instructions(self) -> str:
         return (
-            instruction(self._shape.schema) if self._shape else "Reply with JSON and nothing else."
+            schema_instruction(self._shape.schema)
+            if self._shape
+            else "Reply with JSON and nothing else."
         )
 
     def parse(self, text: str) -> Any:
@@ -27,17 +29,17 @@ class PydanticOutputParser(OutputParser[T]):
     """Gives a Pydantic model, a dataclass, or another type that Pydantic reads, as `list[Item]`."""
 
     def __init__(self, kind: type[T]) -> None:
-        self._shape = Shape(kind)
+        self._shape = OutputSchema(kind)
 
     def get_format_instructions(self) -> str:
-        return instruction(self._shape.schema)
+        return schema_instruction(self._shape.schema)
 
     def parse(self, text: str) -> T:
         value: T = _the_one(text, self._shape)
         return value
 
 
-def _the_one(text: str, shape: Shape[Any] | None) -> Any:
+def _the_one(text: str, shape: OutputSchema[Any] | None) -> Any:
     fitting, fault = [], None
     for value in json_values(text):
         try:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.core.messages import PromptValue
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ragkit.prompts.selector import PromptSelector
     from ragkit.prompts.templates import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.core.messages": ["PromptValue"],

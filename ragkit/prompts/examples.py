@@ -5,9 +5,9 @@ from itertools import accumulate
 from typing import Protocol
 
 from ragkit.core.errors import ConfigError, require_count
-from ragkit.core.threads import Once
+from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
-from ragkit.embeddings.diversity import most_varied, require_diversity
+from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.prompts.prompt import Prompt, Values, shown
@@ -55,7 +55,7 @@ class SimilarityExampleSelector:
     ) -> None:
         require_count("k", k)
         self._examples, self._k, self._keys = list(examples), k, input_keys
-        self._embedder = Once(
+        self._embedder = Lazy(
             lambda: get_embedder() if embedder is None else get_embedder(embedder)
         )
         self._vectors: dict[tuple[str, ...], Vectors] = {}
@@ -100,7 +100,7 @@ class MMRExampleSelector(SimilarityExampleSelector):
         self._diversity = diversity
 
     def _pick(self, vectors: Vectors, cosines: list[float]) -> list[int]:
-        return most_varied(vectors, cosines, self._k, self._diversity)
+        return maximal_marginal_relevance(vectors, cosines, self._k, self._diversity)
 
 
 def _text(values: Values, keys: Sequence[str]) -> str:

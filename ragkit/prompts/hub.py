@@ -89,7 +89,7 @@ def load_prompt(name: str, version: int | None = None, *, sha256: str | None = N
     return loads(data, name)
 
 
-built_in = functools.cache(load_prompt)
+built_in_prompt = functools.cache(load_prompt)
 
 
 def _create(path: Path, data: bytes) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ragkit.core.answers import Hit
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError
-from ragkit.core.messages import Message, PromptValue, as_line
+from ragkit.core.messages import Message, PromptValue, format_message
 from ragkit.core.runnable import Transform
 from ragkit.core.turns import HISTORY_KEYS, Turn
 from ragkit.llms import Model
@@ -103,7 +103,7 @@ def shown(value: Any) -> str:
         case [Hit() | Chunk() | Document(), *_]:
             return "\n\n".join(map(shown, value))
         case [Message(), *_]:
-            return "\n".join(map(as_line, value))
+            return "\n".join(map(format_message, value))
         case []:
             return ""
     return str(value)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.messages import Message, as_messages, role_named
+from ragkit.core.messages import Message, as_messages, parse_role
 from ragkit.prompts.fstring import FString
 from ragkit.prompts.prompt import Prompt, Values
 
@@ -30,7 +30,7 @@ class PromptTemplate(Prompt):
         if not isinstance(template, str):
             raise ConfigError(f"A template is a str, not {template!r}.")
         self.template, self.template_format = template, template_format
-        self.partials, self.role = dict(partials or {}), role_named(role)
+        self.partials, self.role = dict(partials or {}), parse_role(role)
         self._text: FString | Mustache
         if template_format == "f-string":
             self._text = FString(template)

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from ragkit.core.answers import Hit
-from ragkit.core.text import UNSPACED
+from ragkit.core.text import UNSPACED_SCRIPTS
 from ragkit.indexes import View
 from ragkit.indexes.analysis.languages import language_of
 from ragkit.indexes.analysis.terms import query_terms, terms
-from ragkit.retrievers.fusion import DEPTH, in_turn, rescored
+from ragkit.retrievers.fusion import DEPTH, interleave, rescored
 
 # docs/benchmarks.md tells how these were chosen.
 _LONG = 8_000  # characters
@@ -25,7 +25,7 @@ _BEST_HIT_WEIGHT = 9  # against the rarity of the query's words in an opening, i
 _DOUBT = 2  # a document this far behind the likeliest counts 1/e as much
 _SHARE = 0.75  # of the second search in the final score
 
-_WORD = re.compile(rf"[^\W_{UNSPACED}]+")
+_WORD = re.compile(rf"[^\W_{UNSPACED_SCRIPTS}]+")
 
 
 def in_long_documents(hits: Sequence[Hit]) -> bool:
@@ -69,7 +69,7 @@ def focused(
     def score(hit: Hit) -> float:
         return (1 - _SHARE) * first.get(hit.id, 0) + _SHARE * second.get(hit.id, 0) / top
 
-    return rescored(in_turn(hits, found), score, k)
+    return rescored(interleave(hits, found), score, k)
 
 
 def _any_alike(openings: Sequence[set[str]]) -> bool:

@@ -11,7 +11,7 @@ from ragkit.core.filters import Where
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes import Searchable, View
 from ragkit.retrievers.document_routing import focused, in_long_documents
-from ragkit.retrievers.fusion import DEPTH, fused
+from ragkit.retrievers.fusion import DEPTH, fuse
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.retriever import RetrieverStep
 
@@ -67,18 +67,18 @@ class HybridRetriever(RetrieverStep):
             return [] if vector is None else view.by_vector(vector, depth)
 
         def within(view: View, words: str) -> list[Hit]:
-            return fused(
+            return fuse(
                 view, view.by_keywords(words, DEPTH, headings=True), near(view, vector)[:DEPTH]
             )
 
         with self.store.view(where, asked.phrases) as view:
             by_keywords = view.by_keywords(asked.words, depth)
-            hits = fused(view, by_keywords, near(view, vector), depth)
+            hits = fuse(view, by_keywords, near(view, vector), depth)
             if in_long_documents(hits):
                 hits = focused(view, asked.words, hits, within, k)
             elif vector is not None and len(hits) >= DEPTH:  # among few, the best are no sample
                 moved = _toward(vector, view.vectors(hits[:3]))
-                hits = fused(view, by_keywords, near(view, moved), k)
+                hits = fuse(view, by_keywords, near(view, moved), k)
         return hits[:k]
 
 

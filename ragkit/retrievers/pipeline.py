@@ -7,9 +7,9 @@ from typing import Literal
 
 from ragkit.core.answers import Hit
 from ragkit.core.errors import ConfigError, require_count
-from ragkit.core.filters import Where, both
+from ragkit.core.filters import Where, intersect_filters
 from ragkit.indexes.index import Index
-from ragkit.indexes.status import gaps, status
+from ragkit.indexes.status import coverage_warnings, status
 from ragkit.retrievers.first_stage import DenseRetriever, HybridRetriever, KeywordRetriever
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.refiners import MinScoreRetriever, MMRRetriever, RerankRetriever
@@ -19,7 +19,7 @@ from ragkit.retrievers.retriever import Retriever
 Mode = Literal["hybrid", "keyword", "dense"]
 Rewrite = Literal["queries", "hypothetical", "two-hop"]
 
-NONE_PASSES = "No document passes the filter. Check its names and values."
+NO_DOCUMENT_PASSES_FILTER = "No document passes the filter. Check its names and values."
 
 _NOT_RERANKED = "The reranker could not judge this search, so a better passage may be missed."
 _FIRST_STAGES: dict[str, Callable[[Index], Retriever]] = {
@@ -32,7 +32,7 @@ _RANK_OFFSET = 10  # of reciprocal rank fusion: the higher, the less a first pla
 
 
 @dataclass(frozen=True)
-class Finder:
+class SearchPipeline:
     """A search with all but its query settled. `prepare` runs before the index is first read."""
 
     index: Index
@@ -63,16 +63,16 @@ class Finder:
             retriever = MMRRetriever(retriever, self.index, diversity=self.diversity)
         Query.parse(query)  # a bad query should not wait for a sync
         self.prepare()
-        return retriever.retrieve(query, self.k, both(self.scope, self.where))
+        return retriever.retrieve(query, self.k, intersect_filters(self.scope, self.where))
 
     def gaps(self, hits: Sequence[Hit]) -> list[str]:
         """A line for each reason why the search that gave these hits may have missed something."""
-        store, where = self.index.store, both(self.scope, self.where)
-        lines = gaps(status(store, self.scope), vectors_matter=self.mode != "keyword")
+        store, where = self.index.store, intersect_filters(self.scope, self.where)
+        lines = coverage_warnings(status(store, self.scope), vectors_matter=self.mode != "keyword")
         if self.reranker and hits and all(hit.relevance is None for hit in hits):
             lines.append(_NOT_RERANKED)
         none_passes = not hits and where and not status(store, where).documents
-        return [*lines, NONE_PASSES] if none_passes else lines
+        return [*lines, NO_DOCUMENT_PASSES_FILTER] if none_passes else lines
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from ragkit.core.answers import Hit
 from ragkit.core.documents import with_context
 from ragkit.core.errors import ConfigError, LimitError, ModelError, require_count
 from ragkit.core.filters import Where
-from ragkit.embeddings.diversity import most_varied, require_diversity
+from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
 from ragkit.indexes import Searchable
-from ragkit.retrievers.fusion import scaled
+from ragkit.retrievers.fusion import min_max_normalize
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError, Reranker
 from ragkit.retrievers.retriever import Retriever, RetrieverStep
@@ -46,7 +46,9 @@ class RerankRetriever(RetrieverStep):
         hits = self.retriever.retrieve(query, max(k, self.candidates), where)
         if not hits:
             return []
-        first = scaled(hits, floor=min(0, *(hit.score for hit in hits[: self.candidates])))
+        first = min_max_normalize(
+            hits, floor=min(0, *(hit.score for hit in hits[: self.candidates]))
+        )
         opinions = self._opinions(Query.parse(query).words, hits[: self.candidates])
         if opinions is None:
             return [replace(hit, score=max(first[hit.id], 0)) for hit in hits[:k]]
@@ -110,8 +112,10 @@ class MMRRetriever(RetrieverStep):
                 for hit, vector in zip(hits, stored, strict=True)
             ]
         )
-        goodness = scaled(hits, floor=min(0, *(hit.score for hit in hits)))
-        chosen = most_varied(vectors, [goodness[hit.id] for hit in hits], k, self.diversity)
+        goodness = min_max_normalize(hits, floor=min(0, *(hit.score for hit in hits)))
+        chosen = maximal_marginal_relevance(
+            vectors, [goodness[hit.id] for hit in hits], k, self.diversity
+        )
         return [hits[index] for index in chosen]
 
 

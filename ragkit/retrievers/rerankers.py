@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ragkit.core.errors import ConfigError, ModelError
-from ragkit.core.threads import Once, thread_count
+from ragkit.core.threads import Lazy, thread_count
 from ragkit.indexes.analysis.languages import all_english
 from ragkit.inference import defaults, pytorch
 from ragkit.inference.checkpoint import Checkpoint
@@ -72,7 +72,7 @@ class DefaultReranker:
 
     def __init__(self, threads: int | None = None) -> None:
         self.multilingual = _Multilingual(threads)
-        self._english = Once(lambda: OnnxReranker(defaults.RERANKER, threads=threads))
+        self._english = Lazy(lambda: OnnxReranker(defaults.RERANKER, threads=threads))
 
     def relevance(self, query: str, passages: Sequence[str]) -> list[float]:
         suited = self._english() if all_english(query, passages) else self.multilingual
@@ -83,7 +83,7 @@ class _Multilingual:
     """A machine that was set up offline may lack it, and can still search."""
 
     def __init__(self, threads: int | None) -> None:
-        self._model = Once(lambda: OnnxReranker(defaults.MULTILINGUAL_RERANKER, threads=threads))
+        self._model = Lazy(lambda: OnnxReranker(defaults.MULTILINGUAL_RERANKER, threads=threads))
         self._failure: str | None = None
 
     def relevance(self, query: str, passages: Sequence[str]) -> list[float]:

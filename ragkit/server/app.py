@@ -20,7 +20,7 @@ from ragkit.server import errors
 from ragkit.server.background import Background
 from ragkit.server.guard import Guard, require_sound
 from ragkit.server.routes import api, chat, pages, reference
-from ragkit.server.served import Served
+from ragkit.server.served import ServerConfig
 from ragkit.server.work import Places, Work
 
 _STATIC = Path(__file__).parent / "static"
@@ -60,7 +60,7 @@ def create_app(
     require_count("concurrency", concurrency)
     require_sound(token, hosts)
     searching = {"k": k, "mode": mode, "rerank": rerank}
-    served = Served(library, get_chain(chain, model), searching, verbose)
+    served = ServerConfig(library, get_chain(chain, model), searching, verbose)
     background = Background(served, sync=sync)
     work, reading = Work(concurrency), Depends(Places(_READS_AT_ONCE).held)
     files = library.folder if folder is None else Path(folder).expanduser().resolve()

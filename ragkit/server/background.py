@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ragkit.server.served import Served
+from ragkit.server.served import ServerConfig
 from ragkit.server.watcher import Follower
 
 log = logging.getLogger("ragkit")
@@ -15,7 +15,7 @@ _GRACE_SECONDS = 1.5  # a batch of vectors takes about one
 
 
 class Background:
-    def __init__(self, served: Served, *, sync: bool) -> None:
+    def __init__(self, served: ServerConfig, *, sync: bool) -> None:
         self.follower = Follower(served.library) if sync else None
         self._served, self._started = served, False
 

@@ -14,7 +14,7 @@ _ANY_QUESTION = "What is this about?"
 
 
 @dataclass(frozen=True)
-class Served:
+class ServerConfig:
     """`searching` holds the arguments of a search that a request has not given."""
 
     library: Library

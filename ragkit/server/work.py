@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from ragkit.core.events import Event, Finished
 from ragkit.core.runnable import Runnable
-from ragkit.core.stopping import Stop
+from ragkit.core.stopping import CancellationToken
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -70,7 +70,7 @@ class Work:
     def events(self, step: Runnable[In, Any], input: In, request: Request) -> AsyncIterator[Event]:
         """Starts the step, or refuses at once. The step does not wait for a slow reader."""
         self._places.take()
-        loop, left = asyncio.get_running_loop(), Stop()
+        loop, left = asyncio.get_running_loop(), CancellationToken()
         news: asyncio.Queue[Event | Exception] = asyncio.Queue()
 
         def tell(item: Event | Exception) -> None:

@@ -3,13 +3,13 @@
 import sys
 from typing import TYPE_CHECKING
 
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.testing.contract import IndexContract
     from ragkit.testing.scripted import ScriptedModel
 else:
-    __getattr__, __dir__ = on_demand(
+    __getattr__, __dir__ = lazy_exports(
         __name__,
         {
             "ragkit.testing.contract": ["IndexContract"],

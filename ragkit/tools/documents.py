@@ -8,7 +8,7 @@ from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import require_count
 from ragkit.core.sentences import sentence_breaks
 from ragkit.core.text import trim
-from ragkit.loaders.splitters.packing import Limit, pack
+from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.tools.tool import ToolError, Toolkit
 from ragkit.tools.wrapping import tool
 
@@ -59,4 +59,6 @@ def _pages(document: Document) -> dict[int, tuple[int, int]]:
     if document.pages:
         return {page.number: (page.start, page.end) for page in document.pages}
     text, end = document.text, len(document.text)
-    return dict(enumerate(pack(text, 0, end, Limit(len, _PART), sentence_breaks(text, 0, end)), 1))
+    return dict(
+        enumerate(pack(text, 0, end, SizeLimit(len, _PART), sentence_breaks(text, 0, end)), 1)
+    )

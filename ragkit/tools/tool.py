@@ -9,7 +9,7 @@ from ragkit.core.errors import ConfigError, RagkitError
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
 from ragkit.llms.requests import ToolSpec
-from ragkit.llms.schemas import JsonSchema, Shape
+from ragkit.llms.schemas import JsonSchema, OutputSchema
 
 Arguments = Mapping[str, Any]
 
@@ -47,7 +47,7 @@ class Tool(Runnable[Arguments | str, Any]):
         self.side_effects, self.repeatable = side_effects, repeatable
         ToolSpec.of(self)
         self._work: Runnable[Arguments, Any] = Runnable.of(work)
-        self._shape: Shape[Any] = Shape(parameters)
+        self._shape: OutputSchema[Any] = OutputSchema(parameters)
 
     @property
     def generates(self) -> bool:
@@ -101,7 +101,7 @@ class Toolkit:
     """Tools that belong together. It stands wherever a tool or a list of tools does."""
 
     def __init__(self, tools: "Iterable[Tool | Toolkit]") -> None:
-        self.tools = flattened(tools)
+        self.tools = flatten_tools(tools)
 
     def __iter__(self) -> Iterator[Tool]:
         return iter(self.tools)
@@ -112,7 +112,7 @@ class Toolkit:
         raise ConfigError(f"There is no tool {name!r} among {self.tools}.")
 
 
-def flattened(tools: Iterable[Tool | Toolkit] | Tool) -> list[Tool]:
+def flatten_tools(tools: Iterable[Tool | Toolkit] | Tool) -> list[Tool]:
     found: dict[str, Tool] = {}
     for item in tools if isinstance(tools, Iterable) else [tools]:
         if not isinstance(item, Tool | Toolkit):

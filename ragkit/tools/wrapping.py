@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypedDict, Unpack, get_type_hints, overload
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.runnable import Runnable
-from ragkit.llms.schemas import JsonSchema, Shape
+from ragkit.llms.schemas import JsonSchema, OutputSchema
 from ragkit.tools.tool import Arguments, Tool
 
 Wrappable = Callable[..., Any] | Runnable[Any, Any]
@@ -74,7 +74,7 @@ class _FunctionTool(Tool):
     ) -> None:
         original = function.func if isinstance(function, functools.partial) else function
         docstring, name = inspect.getdoc(original) or "", name or getattr(original, "__name__", "")
-        shape = Shape(_arguments_model(function, original, docstring))
+        shape = OutputSchema(_arguments_model(function, original, docstring))
         self._function = function
         description = description or _SECTION.split(docstring)[0]
         super().__init__(name, description, _untitled(shape.schema), self._call, **marks)

@@ -9,7 +9,7 @@ INITS = [ROOT / "ragkit" / "__init__.py", *sorted(ROOT.glob("ragkit/*/__init__.p
 LAZY = {
     ".".join(file.parent.relative_to(ROOT).parts): source
     for file in INITS
-    if "on_demand(" in (source := file.read_text("utf-8"))
+    if "lazy_exports(" in (source := file.read_text("utf-8"))
 }
 
 
@@ -33,9 +33,9 @@ def test_mypy_sees_the_imports_that_are_made(name):
 
 def test_only_the_module_that_is_asked_for_is_imported_also_with_no_source(tmp_path):
     listing = """
-from ragkit.core.exports import on_demand
+from ragkit.core.exports import lazy_exports
 homes = {"shop.bread": ["loaf", "roll"], "shop.broken": ["cake"]}
-__getattr__, __dir__ = on_demand(__name__, homes)
+__getattr__, __dir__ = lazy_exports(__name__, homes)
 __all__ = ["cake", "loaf", "roll"]
 """
     files = {"__init__.py": listing, "bread.py": "loaf, roll = 1, 2", "broken.py": "str.sugar"}

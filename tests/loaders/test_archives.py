@@ -3,7 +3,7 @@ import pytest
 
 from ragkit.core.errors import LoadError
 from ragkit.loaders.archives import Archive, beside, parse_xml
-from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
+from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 
 
 def test_members_are_found_whatever_their_case_slashes_and_escapes():
@@ -14,7 +14,10 @@ def test_members_are_found_whatever_their_case_slashes_and_escapes():
 
 def test_unpacked_size_is_refused_before_anything_is_unpacked():
     data = office.zipped({"a": bytes(600_000), "b": bytes(600_000)})
-    with reading_on(Terms(Limits(unpacked_megabytes=1))), pytest.raises(FileLimitError) as caught:
+    with (
+        using_options(LoadOptions(Limits(unpacked_megabytes=1))),
+        pytest.raises(FileLimitError) as caught,
+    ):
         Archive(data, "a.zip")
     assert caught.match(r"a\.zip is past the limit unpacked_megabytes=1\b")
 

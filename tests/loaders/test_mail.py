@@ -5,7 +5,7 @@ import pytest
 from office import outline
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
+from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 from ragkit.loaders.mail import MailLoader
 
 
@@ -105,7 +105,7 @@ def test_files_within_files_stop_at_the_depth_limit():
         inner, message = bytes(message), mail()
         message.add_attachment(inner, "application", "octet-stream", filename="in.eml")
     assert "Innermost" in read(message).text
-    with reading_on(Terms(Limits(depth=3))):
+    with using_options(LoadOptions(Limits(depth=3))):
         document = read(message)
     assert "Innermost" not in document.text
     assert "depth=3" in document.warnings[0]

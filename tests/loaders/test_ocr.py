@@ -9,7 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 from ragkit import LoadError
 from ragkit.loaders import PdfLoader, ocr
 from ragkit.loaders.image import ImageLoader
-from ragkit.loaders.limits import FileLimitError, Terms, reading_on
+from ragkit.loaders.limits import FileLimitError, LoadOptions, using_options
 from ragkit.loaders.pdf.layout import Line
 
 needs_extra = pytest.mark.skipif(not ocr.is_installed(), reason="needs the ocr extra")
@@ -57,7 +57,7 @@ def shown(monkeypatch):
 @needs_extra
 def test_scanned_page_is_read_under_its_own_number(monkeypatch):
     monkeypatch.setattr(ocr, "SIDE", 700)
-    with reading_on(Terms(passwords=["sesame"])):
+    with using_options(LoadOptions(passwords=["sesame"])):
         document = PdfLoader()(scan(picture(), encrypt="sesame"), "a.pdf")
     assert document.text == f"Cover\n\n{WORDS}"
     assert document.page_at(document.text.index("ferry")) == 2
@@ -160,5 +160,8 @@ def test_bad_image_gives_its_reason(shown, data, reason):
 
 
 def test_quick_sync_leaves_an_image_for_later(shown):
-    with reading_on(Terms(ocr=False)), pytest.raises(LoadError, match="`ragkit index` reads it"):
+    with (
+        using_options(LoadOptions(ocr=False)),
+        pytest.raises(LoadError, match="`ragkit index` reads it"),
+    ):
         ImageLoader()(saved(picture()), "a.png")

@@ -5,7 +5,7 @@ from kit import pdf, python, write
 
 from ragkit import Library, LoadError
 from ragkit.loaders import PdfLoader, TextLoader, workers
-from ragkit.loaders.limits import Limits, Terms
+from ragkit.loaders.limits import Limits, LoadOptions
 
 SCRIPT = """
 from kit import WordEmbedder
@@ -24,20 +24,20 @@ def test_parsing_needs_no_main_guard(folder, tmp_path, as_file):
 
 
 def test_worker_gives_the_document_that_the_loader_does():
-    data, pool = pdf("A\nText", "é", outline=[("A", 0, 1)]), workers.Workers()
-    assert pool.parse(PdfLoader("pypdf"), data, "é.pdf", Terms()) == PdfLoader("pypdf")(
+    data, pool = pdf("A\nText", "é", outline=[("A", 0, 1)]), workers.WorkerPool()
+    assert pool.parse(PdfLoader("pypdf"), data, "é.pdf", LoadOptions()) == PdfLoader("pypdf")(
         data, "é.pdf"
     )
     pool.close()
 
 
 def test_worker_that_dies_costs_only_its_file(monkeypatch):
-    pool = workers.Workers()
+    pool = workers.WorkerPool()
     with monkeypatch.context() as patch:
         patch.setattr(workers, "_START", "import os; input(); os._exit(9)")
         with pytest.raises(LoadError, match=r"reading a\.txt died"):
-            pool.parse(TextLoader(), b"x", "a.txt", Terms())
-    assert pool.parse(TextLoader(), b"x", "b.txt", Terms()).text == "x"
+            pool.parse(TextLoader(), b"x", "a.txt", LoadOptions())
+    assert pool.parse(TextLoader(), b"x", "b.txt", LoadOptions()).text == "x"
     pool.close()
 
 
@@ -66,16 +66,16 @@ def test_hung_worker_ends_itself_if_nothing_else_does(monkeypatch):
     monkeypatch.setattr(workers, "_START", serving("lambda *_: time.sleep(600)"))
     monkeypatch.setattr(workers, "_deadline", lambda *_: nullcontext())
     monkeypatch.setenv("GRACE", "0")
-    with closing(workers.Workers()) as pool, pytest.raises(LoadError, match="died"):
-        pool.parse(TextLoader(), b"x", "a.txt", Terms(Limits(seconds=0.1)))
+    with closing(workers.WorkerPool()) as pool, pytest.raises(LoadError, match="died"):
+        pool.parse(TextLoader(), b"x", "a.txt", LoadOptions(Limits(seconds=0.1)))
 
 
 def test_terms_reach_the_worker_by_its_pipe_alone(monkeypatch):
     shows = "lambda t, *_: Document(repr((t, t.passwords)), repr((sys.orig_argv, os.environ)))"
     monkeypatch.setattr(workers, "_START", serving(shows))
     monkeypatch.setenv("RAGKIT_PASSWORD", "sesame")
-    terms = Terms(Limits(depth=7, seconds=float("inf")), ("sesame",), ocr=False)
-    with closing(workers.Workers()) as pool:
+    terms = LoadOptions(Limits(depth=7, seconds=float("inf")), ("sesame",), ocr=False)
+    with closing(workers.WorkerPool()) as pool:
         seen = pool.parse(TextLoader(), b"x", "a.txt", terms)
     assert seen.text == repr((terms, terms.passwords))
     assert "sesame" not in seen.source

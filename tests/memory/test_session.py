@@ -5,7 +5,7 @@ from kit import WordEmbedder, texts
 
 from ragkit import Agent, ConfigError, Document, Library, Message, ModelError, Session
 from ragkit.chains import LLMChain, StuffChain
-from ragkit.chains.follow_ups import by_rule
+from ragkit.chains.follow_ups import rewrite_by_rule
 from ragkit.llms import ToolCall
 from ragkit.memory import InMemoryHistory, Recall, SqliteHistory, Window
 from ragkit.parsers import StrOutputParser
@@ -176,4 +176,4 @@ def test_a_library_chats_on_the_reader(handbook):
 )
 def test_follow_ups_by_rule(before, question, full):
     history = [m for text in before for m in (Message("user", text), Message("ai", "Ada Lovelace"))]
-    assert by_rule(question, history) == (full or question)
+    assert rewrite_by_rule(question, history) == (full or question)

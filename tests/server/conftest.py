@@ -7,9 +7,9 @@ import pytest
 
 from ragkit import Document
 from ragkit.llms import Model
-from ragkit.loaders.limits import reading_on
+from ragkit.loaders.limits import using_options
 from ragkit.loaders.registry import run_loader
-from ragkit.loaders.workers import Workers
+from ragkit.loaders.workers import WorkerPool
 from ragkit.testing import ScriptedModel
 
 
@@ -18,10 +18,10 @@ def _read_in_this_process(monkeypatch):
     """Starting a process for each sync would be much of these tests' time."""
 
     def parse(workers, loader, data, source, terms):
-        with reading_on(terms):
+        with using_options(terms):
             return run_loader(loader, data, source)
 
-    monkeypatch.setattr(Workers, "parse", parse)
+    monkeypatch.setattr(WorkerPool, "parse", parse)
 
 
 @contextmanager

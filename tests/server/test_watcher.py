@@ -6,7 +6,7 @@ from mocks.clients import ask, eventually, settled, status
 
 from ragkit import Document, Library
 from ragkit.core.errors import ModelError
-from ragkit.loaders.limits import current
+from ragkit.loaders.limits import current_options
 from ragkit.testing import ScriptedModel
 
 BACKLOG = "\n\n".join(f"Paragraph {n} says " + "something more " * 12 for n in range(3000))
@@ -100,7 +100,7 @@ def test_backlog_is_worked_off_and_an_idle_folder_costs_only_quick_syncs(
 
 def test_new_scan_gets_the_full_sync_that_reads_it(follow, folder, embedder):
     def recognise(data, source):
-        return Document(data.decode() * current().ocr, source=source)
+        return Document(data.decode() * current_options().ocr, source=source)
 
     with Library(folder, embedder=embedder, loaders={".scan": recognise}) as library:
         client = follow(library)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ragkit.chains.citations.quotations import find_all
-from ragkit.chains.passages import Passage
+from ragkit.chains.citations.quotations import find_occurrences
+from ragkit.chains.passages import NumberedPassage
 from ragkit.core.sentences import sentence_spans, sentences_around
 from ragkit.indexes.analysis.terms import claim_terms
 
@@ -17,7 +17,7 @@ _LEAD_IN = re.compile(r"^\W*(the )?(final )?answer( to \w+ question)?( is)?\b[:*
 
 @dataclass(frozen=True)
 class Evidence:
-    passage: Passage
+    passage: NumberedPassage
     start: int
     end: int
 
@@ -26,7 +26,9 @@ class Evidence:
         return self.passage.text[self.start : self.end]
 
 
-def find_evidence(answer: str, question: str, passages: Sequence[Passage]) -> list[Evidence]:
+def find_evidence(
+    answer: str, question: str, passages: Sequence[NumberedPassage]
+) -> list[Evidence]:
     """Where the whole answer stands, or else each of its sentences, or nothing."""
     asked = set(claim_terms(question)) if question else set()
     if whole := _best(_holding(answer, passages), asked):
@@ -43,15 +45,15 @@ def _best(candidates: Iterator[Evidence], asked: set[str]) -> Evidence | None:
     return max(candidates, key=lambda c: len(asked.intersection(claim_terms(c.text))), default=None)
 
 
-def _holding(claim: str, passages: Sequence[Passage]) -> Iterator[Evidence]:
+def _holding(claim: str, passages: Sequence[NumberedPassage]) -> Iterator[Evidence]:
     words = _LEAD_IN.sub("", claim).strip(' \n"“”*.,!。')
     if not _YES_OR_NO.fullmatch(words):
         for passage in passages:
-            for span in find_all(words, passage.text, any_case=True):
+            for span in find_occurrences(words, passage.text, any_case=True):
                 yield Evidence(passage, *sentences_around(passage.text, *span))
 
 
-def _saying(claim: str, asked: set[str], passages: Sequence[Passage]) -> Iterator[Evidence]:
+def _saying(claim: str, asked: set[str], passages: Sequence[NumberedPassage]) -> Iterator[Evidence]:
     """Sentences with every telling word that the claim adds to the question, and no other `not`."""
     terms = set(claim_terms(_LEAD_IN.sub("", claim))) - {"yes"}
     figures = set(_FIGURE.findall(claim))

@@ -4,16 +4,18 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from ragkit.core.text import UNSPACED
+from ragkit.core.text import UNSPACED_SCRIPTS
 
 _CLUSTER = re.compile(r"\s+|[\u1100-\u11ff]+|.[\u0300-\u0dff\u3099\u309a]*", re.S)
-_UNSPACED = re.compile(f"[{UNSPACED}，。、]")
-_WORD = f"[^\\W_{UNSPACED}]"
+_UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}，。、]")
+_WORD = f"[^\\W_{UNSPACED_SCRIPTS}]"
 _MARKS = str.maketrans("‘’“”‐", "''\"\"-", "\xad")  # a model retypes these without a thought
 _VALUE_FORMS = ("<super>", "<sub>", "<fraction>")  # 10² is not 102
 
 
-def find_all(quotation: str, text: str, *, any_case: bool = False) -> Iterator[tuple[int, int]]:
+def find_occurrences(
+    quotation: str, text: str, *, any_case: bool = False
+) -> Iterator[tuple[int, int]]:
     """The spans of `text` that are these whole words. `10` is not in `10.50`, `-10` or `10-20`."""
     wanted, _ = _normal(quotation.strip())
     if not wanted:
@@ -29,10 +31,10 @@ def find_all(quotation: str, text: str, *, any_case: bool = False) -> Iterator[t
         yield spans[found.start()][0], spans[found.end() - 1][1]
 
 
-def find(quotation: str, text: str, *, any_case: bool = False) -> tuple[int, int] | None:
+def find_quotation(quotation: str, text: str, *, any_case: bool = False) -> tuple[int, int] | None:
     """A comma or a full stop just inside the closing mark may be the quoter's own."""
     for words in (quotation, quotation.strip().rstrip(".,。，")):
-        if span := next(find_all(words, text, any_case=any_case), None):
+        if span := next(find_occurrences(words, text, any_case=any_case), None):
             return span
     return None
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from ragkit.chains.citations.build import cite
 from ragkit.chains.citations.infer import find_evidence
 from ragkit.chains.citations.parse import Marker, read_markers
-from ragkit.chains.citations.quotations import find
-from ragkit.chains.passages import Passage
+from ragkit.chains.citations.quotations import find_quotation
+from ragkit.chains.passages import NumberedPassage
 from ragkit.core.answers import Citation, CitationStatus
 from ragkit.core.sentences import sentence_spans, sentences_around
 
@@ -16,7 +16,7 @@ _YEARS = range(1000, 2200)
 
 
 def check_citations(
-    reply: str, shown: Sequence[Passage], question: str = "", also_seen: str = ""
+    reply: str, shown: Sequence[NumberedPassage], question: str = "", also_seen: str = ""
 ) -> tuple[list[Citation], list[str]]:
     """The reply's citations, and a warning for each that fails, or if there are none."""
     passages = {passage.number: passage for passage in shown}
@@ -31,7 +31,7 @@ def check_citations(
     for marker in markers:
         if marker.numbers:
             citations += _numbered(marker, passages)
-        elif not find(marker.quotation, f"{question}\n{also_seen}", any_case=True):
+        elif not find_quotation(marker.quotation, f"{question}\n{also_seen}", any_case=True):
             near = [n for m in markers if _in_one_sentence(ends, marker, m) for n in m.numbers]
             citations += _loose(marker, near, passages, infer=not cites)
     if not cites and not any(citation.status == "invalid" for citation in citations):
@@ -45,10 +45,10 @@ def check_citations(
     return citations, faults if citations else [UNCITED]
 
 
-def _numbered(marker: Marker, passages: Mapping[int, Passage]) -> Iterator[Citation]:
+def _numbered(marker: Marker, passages: Mapping[int, NumberedPassage]) -> Iterator[Citation]:
     """Of several numbers after one quotation, one that holds it is enough."""
     cited = [passages[number] for number in marker.numbers if number in passages]
-    spans = {passage.number: find(marker.quotation, passage.text) for passage in cited}
+    spans = {passage.number: find_quotation(marker.quotation, passage.text) for passage in cited}
     for number in marker.numbers:
         passage = passages.get(number)
         if passage and (span := spans[number]):
@@ -60,17 +60,17 @@ def _numbered(marker: Marker, passages: Mapping[int, Passage]) -> Iterator[Citat
 
 
 def _loose(
-    marker: Marker, near: Sequence[int], passages: Mapping[int, Passage], *, infer: bool
+    marker: Marker, near: Sequence[int], passages: Mapping[int, NumberedPassage], *, infer: bool
 ) -> list[Citation]:
     """A quotation with no number just after it belongs to those of its sentence, or to any."""
     words, candidates = marker.quotation, [passages[n] for n in near or passages if n in passages]
     for passage in candidates:
-        if near and (span := find(words, passage.text)):
+        if near and (span := find_quotation(words, passage.text)):
             return [_cite(passage, *span, "quoted")]
-        if span := find(words, passage.text, any_case=True):
+        if span := find_quotation(words, passage.text, any_case=True):
             return [_cite(passage, *sentences_around(passage.text, *span), "inferred")] * infer
     labels = (f"{p.hit.source} {p.hit.context} {p.hit.location}" for p in passages.values())
-    if find(words, " ".join(labels), any_case=True):
+    if find_quotation(words, " ".join(labels), any_case=True):
         return []
     return [
         _invalid(words, near[0], passages.get(near[0])) if near else _invalid(words, None, None)
@@ -82,11 +82,11 @@ def _in_one_sentence(sentence_ends: Sequence[int], first: Marker, second: Marker
     return not any(start <= at < end - 1 for at in sentence_ends)
 
 
-def _cite(passage: Passage, start: int, end: int, status: CitationStatus) -> Citation:
+def _cite(passage: NumberedPassage, start: int, end: int, status: CitationStatus) -> Citation:
     return replace(cite(passage.hit, start, end), status=status, number=passage.number)
 
 
-def _invalid(quotation: str, number: int | None, passage: Passage | None) -> Citation:
+def _invalid(quotation: str, number: int | None, passage: NumberedPassage | None) -> Citation:
     if passage:
         return replace(_cite(passage, 0, 0, "invalid"), quote=quotation)
     return Citation(
@@ -102,7 +102,7 @@ def _invalid(quotation: str, number: int | None, passage: Passage | None) -> Cit
     )
 
 
-def _fault(citation: Citation, passages: Mapping[int, Passage]) -> str:
+def _fault(citation: Citation, passages: Mapping[int, NumberedPassage]) -> str:
     if citation.number is None:
         return f"The answer quotes “{citation.quote}”, which is in none of the passages."
     if citation.number not in passages:

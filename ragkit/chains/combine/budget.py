@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
-from ragkit.chains.passages import Passage, numbered, split
+from ragkit.chains.passages import NumberedPassage, number_passages, split_passage
 from ragkit.core.errors import ContextWindowError, LimitError
 from ragkit.core.events import Notice, Retrying, Run
 from ragkit.core.messages import PromptValue, Reply
@@ -28,7 +28,7 @@ _SMALLEST_PASSAGE = 16  # tokens
 _SMALL_MODEL_REPLY = 256  # such a model may otherwise go on until the window is full
 
 
-class Budget:
+class PromptBudget:
     """One try of one run: the model, the tokens that a prompt may have, and the run's values."""
 
     def __init__(self, model: Model, room: int, values: Mapping[str, Any]) -> None:
@@ -83,19 +83,19 @@ class Budget:
         return groups
 
     def calls(
-        self, prompt: Prompt, passages: Sequence[Passage], spare: int = 0, **values: str
-    ) -> list[list[Passage]]:
+        self, prompt: Prompt, passages: Sequence[NumberedPassage], spare: int = 0, **values: str
+    ) -> list[list[NumberedPassage]]:
         """A group for each document or hit, or as many as it needs."""
         origins = (list(same) for _, same in groupby(passages, lambda passage: passage.origin))
         return [group for same in origins for group in self.groups(prompt, same, spare, **values)]
 
     def sized(
-        self, prompt: Prompt, passages: Sequence[Passage], spare: int = 0, **values: str
-    ) -> list[Passage]:
+        self, prompt: Prompt, passages: Sequence[NumberedPassage], spare: int = 0, **values: str
+    ) -> list[NumberedPassage]:
         """The passages with their numbers, each cut up until it fits by itself."""
-        widest = [Passage(p.hit, p.origin, 99_999) for p in passages]
+        widest = [NumberedPassage(p.hit, p.origin, 99_999) for p in passages]
 
-        def fitted(passage: Passage) -> list[Passage]:
+        def fitted(passage: NumberedPassage) -> list[NumberedPassage]:
             if self.fits(prompt, [passage], spare, **values):
                 return [passage]
             free = self.room - spare - self.model.count_prompt(self.fill(prompt, [], **values))
@@ -108,25 +108,25 @@ class Budget:
                     f"{self.model.name}. Shorten the question or the prompt, lower max_tokens, "
                     "or use a larger window (context_window=)."
                 )
-            return [piece for part in split(passage, size) for piece in fitted(part)]
+            return [piece for part in split_passage(passage, size) for piece in fitted(part)]
 
-        return numbered(piece for passage in widest for piece in fitted(passage))
+        return number_passages(piece for passage in widest for piece in fitted(passage))
 
 
-def within_window(
-    model: Model, values: Mapping[str, Any], work: Callable[[Budget], Run[T]]
+def retry_on_overflow(
+    model: Model, values: Mapping[str, Any], work: Callable[[PromptBudget], Run[T]]
 ) -> Run[T]:
     """Do the work, and if a prompt overflows after all, do it again with smaller ones."""
     model = _reined_in(model)
     room = model.prompt_room
     for _ in range(_REPACKS):
-        budget = Budget(model, room, values)
+        budget = PromptBudget(model, room, values)
         try:
             return (yield from work(budget))
         except ContextWindowError as error:
             room = int(min([room, *budget.refused]) * _SHRINK)
             yield Retrying(f"{error} Packing at most {room:,} tokens.")
-    return (yield from work(Budget(model, room, values)))
+    return (yield from work(PromptBudget(model, room, values)))
 
 
 def _reined_in(model: Model) -> Model:

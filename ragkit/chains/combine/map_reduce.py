@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ragkit.chains.combine.base import CombineChain, Outcome, chosen, is_empty
-from ragkit.chains.combine.budget import Budget, Shown
+from ragkit.chains.combine.budget import PromptBudget, Shown
 from ragkit.chains.combine.notes import Note, note_on
 from ragkit.chains.combine.replies import SIGNAL_LENGTH, aloud, is_signal
 from ragkit.chains.combine.stuff import StuffChain
-from ragkit.chains.passages import Passage, numbered
+from ragkit.chains.passages import NumberedPassage, number_passages
 from ragkit.core.answers import NOT_FOUND
 from ragkit.core.errors import LimitError
 from ragkit.core.events import Run
-from ragkit.core.runs import together
+from ragkit.core.runs import run_parallel
 from ragkit.llms.factory import ModelChoice
 from ragkit.prompts import Prompt
 
@@ -34,7 +34,7 @@ class MapReduceChain(CombineChain):
         self.map_prompt = chosen(map_prompt, "answer-map")
         self.reduce_prompt = chosen(reduce_prompt, "answer-reduce")
 
-    def combine(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
+    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
         passages = budget.sized(self.map_prompt, passages)
         calls = budget.calls(self.map_prompt, _worth_a_note(budget, passages))
         notes = yield from self._notes(budget, self.map_prompt, calls, calls)
@@ -45,7 +45,7 @@ class MapReduceChain(CombineChain):
         reply = yield from aloud(budget.ask(self.reduce_prompt, notes), is_signal, SIGNAL_LENGTH)
         return Outcome(reply.text, passages, _behind(notes))
 
-    def _collapse(self, budget: Budget, notes: Sequence[Note]) -> Run[list[Note]]:
+    def _collapse(self, budget: PromptBudget, notes: Sequence[Note]) -> Run[list[Note]]:
         if all(budget.fits(self.reduce_prompt, [note]) for note in notes):
             groups = budget.groups(self.reduce_prompt, notes)
             fewer = yield from self._notes(
@@ -60,12 +60,12 @@ class MapReduceChain(CombineChain):
 
     def _notes(
         self,
-        budget: Budget,
+        budget: PromptBudget,
         prompt: Prompt,
         groups: Sequence[Sequence[Shown]],
-        sources: Sequence[Sequence[Passage]],
+        sources: Sequence[Sequence[NumberedPassage]],
     ) -> Run[list[Note]]:
-        replies = yield from together((budget.ask(prompt, g) for g in groups), self.concurrency)
+        replies = yield from run_parallel((budget.ask(prompt, g) for g in groups), self.concurrency)
         return [
             note_on(budget, reply.text, passages)
             for reply, passages in zip(replies, sources, strict=True)
@@ -80,12 +80,14 @@ class FittingChain(CombineChain):
         super().__init__(stuff.model)
         self._stuff, self._map_reduce = stuff, map_reduce
 
-    def combine(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
-        fit = budget.fits(self._stuff.prompt, numbered(passages), spare=8)
+    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
+        fit = budget.fits(self._stuff.prompt, number_passages(passages), spare=8)
         return (self._stuff if fit else self._map_reduce).combine(budget, passages)
 
 
-def _worth_a_note(budget: Budget, passages: Sequence[Passage]) -> Sequence[Passage]:
+def _worth_a_note(
+    budget: PromptBudget, passages: Sequence[NumberedPassage]
+) -> Sequence[NumberedPassage]:
     """Shown only an irrelevant passage, a small model makes an answer up, and that is its note."""
     if budget.style != "small":
         return passages
@@ -93,7 +95,7 @@ def _worth_a_note(budget: Budget, passages: Sequence[Passage]) -> Sequence[Passa
     return [p for p in passages if p.hit.relevance is None or p.hit.relevance >= least]
 
 
-def _behind(notes: Sequence[Note]) -> list[Passage]:
+def _behind(notes: Sequence[Note]) -> list[NumberedPassage]:
     return [passage for note in notes for passage in note.passages]
 
 

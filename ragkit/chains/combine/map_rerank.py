@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ragkit.chains.combine.base import CombineChain, Outcome, chosen, is_empty
-from ragkit.chains.combine.budget import Budget
+from ragkit.chains.combine.budget import PromptBudget
 from ragkit.chains.combine.replies import scored
-from ragkit.chains.passages import Passage
+from ragkit.chains.passages import NumberedPassage
 from ragkit.core.answers import NOT_FOUND
 from ragkit.core.events import Run
-from ragkit.core.runs import together
+from ragkit.core.runs import run_parallel
 from ragkit.llms.factory import ModelChoice
 from ragkit.prompts import Prompt
 
@@ -28,10 +28,12 @@ class MapRerankChain(CombineChain):
         super().__init__(model, retriever, concurrency=concurrency)
         self.prompt = chosen(prompt, "answer-score")
 
-    def combine(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
+    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
         passages = budget.sized(self.prompt, passages)
         calls = budget.calls(self.prompt, passages)
-        replies = yield from together((budget.ask(self.prompt, c) for c in calls), self.concurrency)
+        replies = yield from run_parallel(
+            (budget.ask(self.prompt, c) for c in calls), self.concurrency
+        )
         candidates = [
             (score or 0, text, call)
             for (text, score), call in zip((scored(r.text) for r in replies), calls, strict=True)

@@ -5,21 +5,25 @@ from dataclasses import dataclass
 
 from ragkit.chains.citations.infer import find_evidence
 from ragkit.chains.citations.parse import read_markers, written
-from ragkit.chains.combine.budget import Budget
-from ragkit.chains.passages import Passage, defused, fenced
+from ragkit.chains.combine.budget import PromptBudget
+from ragkit.chains.passages import NumberedPassage, defused, fence_passage
 from ragkit.llms.requests import Style
 
 
 @dataclass(frozen=True)
 class Note:
     text: str
-    passages: Sequence[Passage]
+    passages: Sequence[NumberedPassage]
 
     def shown(self, style: Style) -> str:
-        return f"<note>\n{defused(self.text)}\n</note>" if style == "chat" else fenced(self.text)
+        return (
+            f"<note>\n{defused(self.text)}\n</note>"
+            if style == "chat"
+            else fence_passage(self.text)
+        )
 
 
-def note_on(budget: Budget, reply: str, passages: Sequence[Passage]) -> Note:
+def note_on(budget: PromptBudget, reply: str, passages: Sequence[NumberedPassage]) -> Note:
     """The note cites only the passages that it was written from, and at least one of them."""
     reply = reply.strip()
     if budget.style != "chat":
@@ -32,7 +36,7 @@ def note_on(budget: Budget, reply: str, passages: Sequence[Passage]) -> Note:
     return Note(reply if cites else f"{reply} {written(known)}", passages)
 
 
-def in_full(budget: Budget, answer: str, passages: Sequence[Passage]) -> str:
+def in_full(budget: PromptBudget, answer: str, passages: Sequence[NumberedPassage]) -> str:
     """A small model answers `20 weeks`. To weigh that later, it needs the sentence that said so."""
     question = budget.values.get("question")
     found = find_evidence(answer, question, passages) if question else []

@@ -7,7 +7,7 @@ from ragkit.chains.citations.infer import find_evidence
 from ragkit.chains.citations.parse import read_markers
 from ragkit.chains.citations.verify import check_citations
 from ragkit.chains.combine.base import CombineChain, Outcome, chosen, is_empty
-from ragkit.chains.combine.budget import Budget
+from ragkit.chains.combine.budget import PromptBudget
 from ragkit.chains.combine.notes import note_on
 from ragkit.chains.combine.replies import (
     REMARK_LENGTH,
@@ -17,11 +17,11 @@ from ragkit.chains.combine.replies import (
     keeps_answer,
     makes_exception,
 )
-from ragkit.chains.passages import Passage
+from ragkit.chains.passages import NumberedPassage
 from ragkit.core.answers import NOT_FOUND
 from ragkit.core.errors import LimitError
 from ragkit.core.events import Notice, Run
-from ragkit.core.runs import quietly
+from ragkit.core.runs import without_streaming
 from ragkit.llms.factory import ModelChoice
 from ragkit.prompts import Prompt
 
@@ -41,12 +41,12 @@ class RefineChain(CombineChain):
         self.prompt = chosen(prompt, "answer")
         self.refine_prompt = chosen(refine_prompt, "answer-refine", "answer")
 
-    def combine(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
+    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
         spare = min(budget.model.reply_room + 16, budget.room // 2)  # for the answer so far
         passages = budget.sized(self.prompt, passages)
         passages = budget.sized(self.refine_prompt, passages, spare, answer="")
         groups = budget.calls(self.refine_prompt, passages, spare, answer="")
-        answer, carried, read, shown = "", "", list[Passage](), list[Passage]()
+        answer, carried, read, shown = "", "", list[NumberedPassage](), list[NumberedPassage]()
         while groups:
             group = self._take(budget, groups, carried)
             read += group
@@ -55,7 +55,9 @@ class RefineChain(CombineChain):
                 answer, carried, shown = text, note_on(budget, text, read).text, list(read)
         return Outcome(answer or NOT_FOUND, passages, shown)
 
-    def _take(self, budget: Budget, groups: list[list[Passage]], answer: str) -> list[Passage]:
+    def _take(
+        self, budget: PromptBudget, groups: list[list[NumberedPassage]], answer: str
+    ) -> list[NumberedPassage]:
         """The next group, or as much of it as fits beside the answer."""
         group = groups.pop(0)
         count = budget.leading(self.refine_prompt if answer else self.prompt, group, answer=answer)
@@ -68,20 +70,26 @@ class RefineChain(CombineChain):
         return group[:count]
 
     def _ask(
-        self, budget: Budget, group: Sequence[Passage], answer: str, carried: str, *, last: bool
+        self,
+        budget: PromptBudget,
+        group: Sequence[NumberedPassage],
+        answer: str,
+        carried: str,
+        *,
+        last: bool,
     ) -> Run[str]:
         def may_not_stand(opening: str) -> bool:
             return _is_remark(budget, opening) or _is_groundless(answer, opening, group)
 
         call = budget.ask(self.refine_prompt if answer else self.prompt, group, answer=carried)
         if not last:
-            return (yield from quietly(call)).text.strip()
+            return (yield from without_streaming(call)).text.strip()
         gate = (may_not_stand, REMARK_LENGTH) if answer else (is_signal, SIGNAL_LENGTH)
         return (yield from aloud(call, *gate)).text.strip()
 
 
 def _revised(
-    budget: Budget, answer: str, reply: str, group: Sequence[Passage], *, last: bool
+    budget: PromptBudget, answer: str, reply: str, group: Sequence[NumberedPassage], *, last: bool
 ) -> Run[str]:
     """The new answer, or nothing if the old one stands."""
     if not answer:
@@ -95,11 +103,11 @@ def _revised(
     return reply
 
 
-def _is_remark(budget: Budget, reply: str) -> bool:
+def _is_remark(budget: PromptBudget, reply: str) -> bool:
     return is_empty(budget, reply[:REMARK_LENGTH]) or keeps_answer(reply)
 
 
-def _is_groundless(answer: str, reply: str, group: Sequence[Passage]) -> bool:
+def _is_groundless(answer: str, reply: str, group: Sequence[NumberedPassage]) -> bool:
     """A short reply with no support, after a cited answer, is most often a remark in new words."""
     cited, cites = (any(m.numbers for m in read_markers(text, ())) for text in (answer, reply))
     short = len(reply) < REMARK_LENGTH - 20  # all of it was held back

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from ragkit.core.events import Draft, Event, Run, TextDelta
 from ragkit.core.messages import Reply
-from ragkit.core.runs import relay
+from ragkit.core.runs import map_events
 from ragkit.core.sentences import sentence_spans
 
 SIGNAL_LENGTH = 24
@@ -127,6 +127,6 @@ def aloud(run: Run[Reply], is_remark: Callable[[str], bool], patience: int) -> R
         else:
             yield from release()
 
-    reply = yield from relay(run, gate)
+    reply = yield from map_events(run, gate)
     yield from release()
     return reply

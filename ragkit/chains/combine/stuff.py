@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ragkit.chains.combine.base import CombineChain, Outcome, chosen
-from ragkit.chains.combine.budget import Budget
+from ragkit.chains.combine.budget import PromptBudget
 from ragkit.chains.combine.replies import SIGNAL_LENGTH, aloud, is_signal
-from ragkit.chains.passages import Passage, places
+from ragkit.chains.passages import NumberedPassage, places
 from ragkit.core.events import Run
 from ragkit.llms.factory import ModelChoice
 from ragkit.prompts import Prompt
@@ -19,7 +19,7 @@ class StuffChain(CombineChain):
         super().__init__(model, retriever)
         self.prompt = chosen(prompt, "answer")
 
-    def combine(self, budget: Budget, passages: Sequence[Passage]) -> Run[Outcome]:
+    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
         passages = budget.sized(self.prompt, passages)
         count = budget.leading(self.prompt, passages)
         shown, left_out = passages[:count], passages[count:]

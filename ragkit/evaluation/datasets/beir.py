@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
-from ragkit.core.files import cache_folder, replacing
-from ragkit.core.text import counted
+from ragkit.core.files import atomic_write, cache_folder
+from ragkit.core.text import pluralize
 from ragkit.evaluation.datasets.corpus import Corpus, titled
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.records import json_lines, lines, put_once, shown
@@ -48,7 +48,7 @@ def read_beir(folder: Traversable, name: str, split: str | None) -> Dataset:
             f"No document that qrels/{split}.tsv names is in {folder / 'corpus.jsonl'}. "
             "Its columns must be the query's id, the document's id and the grade."
         )
-    lacking = f"The corpus lacks {counted(len(absent), 'judged document')}, such as"
+    lacking = f"The corpus lacks {pluralize(len(absent), 'judged document')}, such as"
     return Dataset(
         name=name,
         kind="beir",
@@ -88,7 +88,7 @@ def download(name: str) -> Path:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         request = httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_SECONDS)
-        with replacing(file) as out, request as response:
+        with atomic_write(file) as out, request as response:
             if response.status_code != 200:
                 raise LoadError(f"{url} answered HTTP {response.status_code}. {remedy}")
             out.writelines(response.iter_bytes())

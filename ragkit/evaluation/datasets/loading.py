@@ -11,7 +11,7 @@ from ragkit.evaluation.datasets.hotpotqa import read_hotpotqa
 from ragkit.evaluation.datasets.question_files import questions_in, read_folder
 from ragkit.evaluation.datasets.records import json_file
 from ragkit.evaluation.datasets.squad import read_squad
-from ragkit.loaders.limits import Limits, Terms, given_terms
+from ragkit.loaders.limits import Limits, LoadOptions, make_load_options
 
 
 def load_dataset(
@@ -29,7 +29,7 @@ def load_dataset(
         questions: A folder's file of questions, if not its `questions.jsonl` or `questions.csv`.
         limits, password: For reading a folder's files into the corpus.
     """
-    place, terms = Path(path).expanduser(), given_terms(limits, password)
+    place, terms = Path(path).expanduser(), make_load_options(limits, password)
     if questions is not None:
         dataset = read_folder(place, Path(questions).expanduser(), terms)
     elif str(path) in beir.NAMES and not place.exists():
@@ -43,7 +43,7 @@ def load_dataset(
     return dataset
 
 
-def _read(path: Path, split: str | None, terms: Terms) -> Dataset:
+def _read(path: Path, split: str | None, terms: LoadOptions) -> Dataset:
     if not path.exists():
         raise LoadError(
             f"{path} does not exist, nor is it one of BEIR's sets: {', '.join(beir.NAMES)}."

@@ -16,7 +16,7 @@ from ragkit.evaluation.datasets.corpus import Corpus, Unit, part_id
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.records import Record, json_lines, put_once, read_text, shown
 from ragkit.loaders import load, load_folder
-from ragkit.loaders.limits import Terms
+from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.walk import require_folder
 
 FILE_NAMES = ("questions.jsonl", "questions.csv")
@@ -28,7 +28,7 @@ def questions_in(folder: Path) -> Path | None:
     return next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
 
 
-def read_folder(folder: Path, file: Path, terms: Terms) -> Dataset:
+def read_folder(folder: Path, file: Path, terms: LoadOptions) -> Dataset:
     require_folder(folder)
     is_csv = file.suffix.lower() == ".csv"
     records = list(_csv_rows(file) if is_csv else json_lines(file))

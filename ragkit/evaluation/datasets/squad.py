@@ -1,7 +1,7 @@
 """Reads a file in SQuAD's layout. Each article becomes a document, as if it were a text file."""
 
 from ragkit.core.documents import Document, Page
-from ragkit.core.text import counted
+from ragkit.core.text import pluralize
 from ragkit.evaluation.datasets.corpus import Corpus, part_id
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.records import Record, put_once
@@ -27,7 +27,7 @@ def read_squad(file: Record, name: str) -> Dataset:
                 put_once(questions, question.id, question, item)
         documents[source] = Document(text, source, pages=spans)
     corpus = Corpus(lambda: list(documents.values()), "paragraph")
-    notes = [f"Left out for having no text: {counted(blank, 'question')}."] if blank else []
+    notes = [f"Left out for having no text: {pluralize(blank, 'question')}."] if blank else []
     return Dataset(
         name=name, kind="squad", corpus=corpus, questions=list(questions.values()), notes=notes
     )

@@ -44,8 +44,8 @@ def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _table(table: tables.Table) -> str:
-    def cell(cell: tables.Cell) -> str:
+def _table(table: tables.ReportTable) -> str:
+    def cell(cell: tables.ReportCell) -> str:
         kind = ' class="best"' if cell.best else ' class="faint"' if cell.faint else ""
         return f"<td{kind}>{_text(cell.text)}</td>"
 

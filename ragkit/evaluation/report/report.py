@@ -14,7 +14,7 @@ import numpy as np
 
 import ragkit
 from ragkit.core.errors import ConfigError
-from ragkit.core.files import replacing
+from ragkit.core.files import atomic_write
 from ragkit.evaluation.datasets import trec
 from ragkit.evaluation.datasets.dataset import Dataset
 from ragkit.evaluation.measurement import Measurement
@@ -151,7 +151,7 @@ def _latency(name: str, seconds: list[float]) -> dict[str, float | None]:
 def write_text(path: Path, parts: Iterable[str]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             file.writelines(part.encode(errors="replace") for part in parts)
     except OSError as error:
         raise ConfigError(f"{path} cannot be written: {error.strerror}. Name another.") from error

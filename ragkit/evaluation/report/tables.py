@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ragkit.core.text import counted, printable
+from ragkit.core.text import pluralize, printable
 
 Summary = Mapping[str, Any]  # a report as JSON
 Systems = Mapping[str, Mapping[str, Any]]
@@ -47,22 +47,22 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Cell:
+class ReportCell:
     text: str
     best: bool = False
     faint: bool = False
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """The first column names the systems, and its heading is the table's title."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[ReportCell]]
     caption: str
 
 
-Column = tuple[str, Mapping[str, Cell]]
+Column = tuple[str, Mapping[str, ReportCell]]
 
 
 def label(metric: str) -> str:
@@ -83,7 +83,7 @@ def subtitle(summary: Summary) -> str:
     dataset = summary["dataset"]
     kind = "model-labelled question" if dataset["labelled_by"] else "question"
     parts = [f"{dataset['split']} split"] if dataset["split"] else []
-    parts.append(counted(dataset["questions"], kind))
+    parts.append(pluralize(dataset["questions"], kind))
     parts += [f"{dataset['unanswerable']:,} of them unanswerable"] * bool(dataset["unanswerable"])
     return ", ".join([*parts, f"judged by {dataset['unit']}"])
 
@@ -97,7 +97,7 @@ def notes(summary: Summary) -> list[str]:
     return [warning] * bool(models) + list(summary["notes"])
 
 
-def tables(summary: Summary) -> list[Table]:
+def tables(summary: Summary) -> list[ReportTable]:
     systems = summary["systems"]
     made = [
         _quality("Search", search_metrics(summary["dataset"]["kind"], systems), summary),
@@ -115,7 +115,7 @@ def as_lines(
         wrapped = textwrap.wrap(_one_line(text), width, break_on_hyphens=False)
         return [style(line, "faint") for line in wrapped]
 
-    def laid_out(row: Sequence[Cell], widths: Sequence[int]) -> str:
+    def laid_out(row: Sequence[ReportCell], widths: Sequence[int]) -> str:
         texts = []
         for number, (cell, room) in enumerate(zip(row, widths, strict=True)):
             text = (str.rjust if number else str.ljust)(_one_line(cell.text), room)
@@ -128,7 +128,7 @@ def as_lines(
     names = max((len(table.header[0]) for table in made), default=0)
     names = max(names, *map(len, summary["systems"]))
     for table in made:
-        header = [Cell(text, best=not number) for number, text in enumerate(table.header)]
+        header = [ReportCell(text, best=not number) for number, text in enumerate(table.header)]
         columns = zip(header, *table.rows, strict=True)
         widths = [names, *(max(len(cell.text) for cell in column) for column in list(columns)[1:])]
         yield from ("", laid_out(header, widths))
@@ -153,7 +153,7 @@ def _measured(metrics: Sequence[str], systems: Systems) -> list[str]:
     return [metric for metric in metrics if any(metric in each for each in systems.values())]
 
 
-def _quality(title: str, metrics: Sequence[str], summary: Summary) -> Table:
+def _quality(title: str, metrics: Sequence[str], summary: Summary) -> ReportTable:
     systems, unit = summary["systems"], summary["dataset"]["unit"]
     columns = [_scores(metric, systems) for metric in metrics]
     captions = [f"{label(m)}: {_MEANINGS[m].format(unit=unit)}." for m in metrics if m in _MEANINGS]
@@ -170,28 +170,30 @@ def _scores(metric: str, systems: Systems) -> Column:
     shown = {name: f"{each[metric]:.3f}" for name, each in systems.items() if metric in each}
     best = (min if metric in _LESS_IS_BETTER else max)(shown.values())
     differ = len({*shown.values()}) > 1
-    return label(metric), {name: Cell(t, best=differ and t == best) for name, t in shown.items()}
+    return label(metric), {
+        name: ReportCell(t, best=differ and t == best) for name, t in shown.items()
+    }
 
 
 def _certainty(metric: str, summary: Summary) -> list[Column]:
     systems = summary["systems"]
     spans = {
-        name: Cell("{:.3f}–{:.3f}".format(*each["intervals"][metric]), faint=True)
+        name: ReportCell("{:.3f}–{:.3f}".format(*each["intervals"][metric]), faint=True)
         for name, each in systems.items()
         if metric in each
     }
     best = best_system(systems, metric)
-    chances = {best: Cell("best", faint=True)}
+    chances = {best: ReportCell("best", faint=True)}
     for test in summary["comparisons"]:
         if test["metric"] == metric and best in (pair := [test["first"], test["second"]]):
             pair.remove(best)
-            chances[pair[0]] = Cell(
+            chances[pair[0]] = ReportCell(
                 "<0.001" if test["p"] < 0.001 else f"{test['p']:.3f}", faint=True
             )
     return [("95% CI", spans), ("p", chances)] if len(chances) > 1 else [("95% CI", spans)]
 
 
-def _speed(summary: Summary) -> Table:
+def _speed(summary: Summary) -> ReportTable:
     systems = summary["systems"]
     figures: list[tuple[str, str, Callable[[float], str]]] = [
         ("search", "latency_median_ms", milliseconds),
@@ -204,7 +206,11 @@ def _speed(summary: Summary) -> Table:
     columns = [
         (
             title,
-            {n: Cell(show(each[key])) for n, each in systems.items() if each.get(key) is not None},
+            {
+                n: ReportCell(show(each[key]))
+                for n, each in systems.items()
+                if each.get(key) is not None
+            },
         )
         for title, key, show in figures
     ]
@@ -214,13 +220,15 @@ def _speed(summary: Summary) -> Table:
     return _table("Speed", [column for column in columns if column[1]], systems, captions)
 
 
-def _table(title: str, columns: Sequence[Column], systems: Systems, captions: list[str]) -> Table:
+def _table(
+    title: str, columns: Sequence[Column], systems: Systems, captions: list[str]
+) -> ReportTable:
     rows = [
-        [Cell(name), *(cells.get(name, Cell("–", faint=True)) for _, cells in columns)]
+        [ReportCell(name), *(cells.get(name, ReportCell("–", faint=True)) for _, cells in columns)]
         for name in systems
         if any(name in cells for _, cells in columns)
     ]
-    return Table([title, *(heading for heading, _ in columns)], rows, " ".join(captions))
+    return ReportTable([title, *(heading for heading, _ in columns)], rows, " ".join(captions))
 
 
 def _seconds(value: float) -> str:

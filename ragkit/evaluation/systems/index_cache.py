@@ -11,7 +11,7 @@ from pathlib import Path
 
 import ragkit
 from ragkit.core.documents import Document
-from ragkit.core.files import cache_folder, replacing
+from ragkit.core.files import atomic_write, cache_folder
 from ragkit.evaluation.datasets.corpus import Corpus
 from ragkit.indexes.location import Location, as_location
 from ragkit.indexes.reports import OnProgress
@@ -67,7 +67,7 @@ def build(
         """With the library closed, as until then its log of writes counts too."""
         stages[stage] = [seconds, _size(location)]
         built.append(stage)
-        with replacing(ledger) as file:
+        with atomic_write(ledger) as file:
             file.write(json.dumps(stages).encode())
 
     with open_library() as library:

@@ -15,7 +15,7 @@ from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError
 from ragkit.core.filters import Where
-from ragkit.core.text import counted, trim
+from ragkit.core.text import pluralize, trim
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.evaluation.datasets.corpus import Corpus, CorpusDocument, part_id, source_of
 from ragkit.evaluation.datasets.dataset import Dataset
@@ -107,7 +107,7 @@ class OpenLibrary:
         lines = [problem.reason for problem in state.failed]
         # Most warnings are of chunks too long for the embedder, which cost keywords nothing.
         if state.warnings and self._system.mode != "keyword":
-            count = counted(len(state.warnings), "warning")
+            count = pluralize(len(state.warnings), "warning")
             lines.append(f"Indexing gave {count}. The first: {state.warnings[0]}")
         if dataset.corpus.folder is None:
             return lines
@@ -154,7 +154,7 @@ class OpenLibrary:
 
 
 @contextmanager
-def opened(system: LibrarySystem) -> Iterator[OpenLibrary]:
+def open_system(system: LibrarySystem) -> Iterator[OpenLibrary]:
     at_work = OpenLibrary(system)
     try:
         yield at_work

@@ -16,13 +16,13 @@ from pydantic import Field
 
 import ragkit
 from ragkit.core.errors import RagkitError, StoreError
-from ragkit.core.stopping import Stop
-from ragkit.indexes.status import gaps
-from ragkit.retrievers.pipeline import NONE_PASSES
+from ragkit.core.stopping import CancellationToken
+from ragkit.indexes.status import coverage_warnings
+from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER
 from ragkit.server.background import Background
 from ragkit.server.mcp import excerpts
 from ragkit.server.mcp.excerpts import Part, Passage, Quote
-from ragkit.server.served import Served
+from ragkit.server.served import ServerConfig
 
 _PATIENCE = 20.0  # seconds: clients give up on a call after 30 or 60
 _MOST_HITS = 20
@@ -66,7 +66,7 @@ class Answered:
 class DocumentServer(MCPServer[None]):
     """`folder` is a name, by which an agent tells one such server from another."""
 
-    def __init__(self, served: Served, folder: str, *, sync: bool) -> None:
+    def __init__(self, served: ServerConfig, folder: str, *, sync: bool) -> None:
         self._served, self._background = served, Background(served, sync=sync)
         super().__init__(
             "ragkit",
@@ -116,9 +116,9 @@ class DocumentServer(MCPServer[None]):
         searching = {**self._served.searching, "where": where} | ({"k": k} if k else {})
         hits = await self._served.retriever(**searching).ainvoke(query)
         state = await asyncio.to_thread(library.status)
-        warnings += gaps(state, vectors_matter=searching["mode"] != "keyword")
+        warnings += coverage_warnings(state, vectors_matter=searching["mode"] != "keyword")
         if where and not hits and not await asyncio.to_thread(library.sources, where):
-            warnings.append(NONE_PASSES)
+            warnings.append(NO_DOCUMENT_PASSES_FILTER)
         return Found(excerpts.passages(hits, warnings), warnings)
 
     async def _ask(
@@ -134,7 +134,7 @@ class DocumentServer(MCPServer[None]):
         Check that the quote does answer the question. To compare, list or explain, use search.
         """
         warnings = await self._staleness()
-        with Stop().governing():  # so that a cancelled call hangs up on a silent model
+        with CancellationToken().governing():  # so that a cancelled call hangs up on a silent model
             answer = await self._served.qa(where=where).ainvoke(question)
         warnings += answer.warnings
         citations = excerpts.quotes(answer.citations, warnings)

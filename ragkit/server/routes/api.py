@@ -21,7 +21,7 @@ from ragkit.server.routes.streams import (
     server_sent,
 )
 from ragkit.server.routes.wire import json_response
-from ragkit.server.served import Served
+from ragkit.server.served import ServerConfig
 from ragkit.server.sessions import RecentHistory
 from ragkit.server.watcher import Follower
 from ragkit.server.work import Silence, Work
@@ -90,7 +90,7 @@ class ServerStatus(Status):
     model: str | None
 
 
-def router(served: Served, work: Work) -> APIRouter:
+def router(served: ServerConfig, work: Work) -> APIRouter:
     routes, history = APIRouter(prefix="/api"), RecentHistory()
 
     @routes.post("/ask", response_model=Answer, responses=OR_EVENTS)
@@ -119,7 +119,7 @@ def router(served: Served, work: Work) -> APIRouter:
     return routes
 
 
-def status_router(served: Served, follower: Follower | None) -> APIRouter:
+def status_router(served: ServerConfig, follower: Follower | None) -> APIRouter:
     routes = APIRouter(prefix="/api")
 
     @routes.get("/status", response_model=ServerStatus)

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from ragkit.core.answers import Answer
 from ragkit.core.events import Event, Finished, ModelFinished, TextDelta
-from ragkit.core.messages import Message, role_named
+from ragkit.core.messages import Message, parse_role
 from ragkit.server.routes import markdown
 from ragkit.server.routes.chat_schemas import (
     ChatChoice,
@@ -26,14 +26,14 @@ from ragkit.server.routes.chat_schemas import (
 )
 from ragkit.server.routes.streams import KEEP_ALIVE, OR_EVENTS, event_response, server_sent
 from ragkit.server.routes.wire import json_response
-from ragkit.server.served import Served
+from ragkit.server.served import ServerConfig
 from ragkit.server.sessions import latest
 from ragkit.server.work import Silence, Work
 
 _NAME = "ragkit"
 
 
-def router(served: Served, work: Work) -> APIRouter:
+def router(served: ServerConfig, work: Work) -> APIRouter:
     routes = APIRouter(prefix="/v1")
     listed = ListedModel(_NAME, "model", int(time.time()), _NAME)
 
@@ -78,7 +78,7 @@ def _as_message(message: ChatMessage) -> Message:
     if not isinstance(text, str):
         text = "\n".join(part.text for part in text if part.type == "text")
     own = message.role == "assistant"
-    return Message(role_named(message.role), markdown.without_appendix(text) if own else text)
+    return Message(parse_role(message.role), markdown.without_appendix(text) if own else text)
 
 
 class _Reply:

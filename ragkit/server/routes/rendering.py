@@ -9,18 +9,18 @@ from dataclasses import astuple
 from typing import TypeVar
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.limits import Limits, Terms
+from ragkit.loaders.limits import Limits, LoadOptions
 from ragkit.loaders.pdf.engines import PasswordNeededError
 from ragkit.loaders.pdf.highlights import Rectangle, find_rectangles
-from ragkit.loaders.pdf.rendering import draw_page
-from ragkit.loaders.workers import Workers
+from ragkit.loaders.pdf.rendering import render_page
+from ragkit.loaders.workers import WorkerPool
 
 T = TypeVar("T")
 Read = Callable[[], bytes]
 
 _SECONDS = 20
 _thread = ThreadPoolExecutor(1, "ragkit-draw")  # so one process, and one file in memory
-_workers = Workers()
+_workers = WorkerPool()
 atexit.register(_workers.close)
 
 
@@ -37,7 +37,7 @@ def rectangles(
 
 
 def _apart(source: str, read: Read, function: Callable[..., T], *arguments: object) -> T:
-    terms = Terms(Limits(seconds=_SECONDS))
+    terms = LoadOptions(Limits(seconds=_SECONDS))
     call = _thread.submit(lambda: _workers.call(function, read(), source, *arguments, terms=terms))
     try:
         return call.result()
@@ -52,7 +52,7 @@ def _apart(source: str, read: Read, function: Callable[..., T], *arguments: obje
 
 def _picture(data: bytes, source: str, page: int) -> str:
     with _explained(source):
-        return base64.b64encode(draw_page(data, page)).decode()
+        return base64.b64encode(render_page(data, page)).decode()
 
 
 def _rectangles(

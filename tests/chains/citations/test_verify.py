@@ -4,7 +4,7 @@ import pytest
 
 from ragkit import Document
 from ragkit.chains import StuffChain
-from ragkit.chains.citations.quotations import find
+from ragkit.chains.citations.quotations import find_quotation
 from ragkit.testing import ScriptedModel
 
 DOCUMENTS = [
@@ -86,5 +86,5 @@ def test_an_inferred_citation_is_the_sentence():
     ],
 )
 def test_a_quotation_may_differ_only_in_white_space_and_unicode_form(quotation, text, found):
-    span = find(quotation, text)
+    span = find_quotation(quotation, text)
     assert (span and text[slice(*span)]) == found

@@ -102,7 +102,7 @@ def test_the_index_is_the_local_one_though_a_worker_is_killed_in_each_stage(
     terms = {"password": PASSWORD, "limits": Limits(file_megabytes=1)}
     with Library(folder, index=tmp_path / "here", **terms) as library:
         expected = library.sync()
-    monkeypatch.setattr("ragkit.loaders.workers.Workers.parse", None)
+    monkeypatch.setattr("ragkit.loaders.workers.WorkerPool.parse", None)
     monkeypatch.setattr("ragkit.embeddings.OnnxEmbedder.embed_documents", None)
     monkeypatch.setattr("ragkit.embeddings.OnnxEmbedder.count_tokens", None)
     with Library(folder, index=tmp_path / "there", **terms) as library:

@@ -2,7 +2,7 @@ import pytest
 from kit import sources, write
 
 from ragkit import ConfigError, Library
-from ragkit.loaders.metadata_table import read_table
+from ragkit.loaders.metadata_table import read_metadata_table
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_index_cannot_point_at_a_table_outside_the_folder(library, sync_with, tm
     ids=["plain", "spreadsheet", "json"],
 )
 def test_table_forms(tmp_path, name, content):
-    table = read_table(write(tmp_path, {name: content}) / name)
+    table = read_metadata_table(write(tmp_path, {name: content}) / name)
     assert table == {"é.pdf": {"year": 2020, "code": "00120", "draft": True}}
 
 
@@ -102,4 +102,4 @@ def test_table_forms(tmp_path, name, content):
 )
 def test_faulty_table_gives_the_line(tmp_path, content, message):
     with pytest.raises(ConfigError, match=message):
-        read_table(write(tmp_path, {"a.csv": content}) / "a.csv")
+        read_metadata_table(write(tmp_path, {"a.csv": content}) / "a.csv")

@@ -5,7 +5,7 @@ from kit import PICTURE, WordEmbedder, pdf, sources, write
 
 from ragkit import ConfigError, Document, Library, LimitError, LoadError
 from ragkit.loaders import Limits, PdfLoader, ocr
-from ragkit.loaders.limits import current
+from ragkit.loaders.limits import current_options
 
 PASSWORD = "open sesame"
 
@@ -26,7 +26,7 @@ def sync(folder, reads):
 
     def loader(data, source):
         reads.append(source)
-        terms, text = current(), data.decode()
+        terms, text = current_options(), data.decode()
         if text == "locked" and PASSWORD not in terms.passwords:
             raise LoadError(f"{source} needs a password.")
         if text == "deep" and terms.limits.depth < 500:

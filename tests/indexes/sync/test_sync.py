@@ -31,7 +31,7 @@ def found(library, query):
 def test_second_sync_does_nothing(folder, library, file_age, monkeypatch):
     write(folder, {"a.txt": "Fee is 10.", "sub/b.md": "Rent is 5."})
     assert counts(library.sync()) == (2, 0, 0, 0, 2)
-    monkeypatch.setattr("ragkit.loaders.workers.Workers.parse", None)
+    monkeypatch.setattr("ragkit.loaders.workers.WorkerPool.parse", None)
     if file_age == "settled files":
         monkeypatch.setattr(executor, "_read", None)
     assert counts(library.sync()) == (0, 0, 0, 2, 0)

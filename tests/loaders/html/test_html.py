@@ -2,7 +2,7 @@ import pytest
 
 from ragkit.loaders import HtmlLoader
 from ragkit.loaders.html import loader as html
-from ragkit.loaders.limits import Limits, Terms, reading_on
+from ragkit.loaders.limits import Limits, LoadOptions, using_options
 
 
 @pytest.fixture(params=["lexbor", "beautifulsoup"])
@@ -133,7 +133,7 @@ def test_heading_within_a_heading_is_part_of_it(read):
 
 
 def test_deep_nesting_is_judged_only_down_to_the_depth_limit(read):
-    with reading_on(Terms(Limits(depth=10))):
+    with using_options(LoadOptions(Limits(depth=10))):
         assert "Deep" in read(f"{BODY}{'<div>' * 10}<nav>Deep</nav><script>x").text
         assert read("<table><tr><td>" * 11 + "a</td><td>b").text == "a\n\nb"
 

@@ -5,9 +5,9 @@ import office
 import pytest
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.limits import Terms, reading_on
+from ragkit.loaders.limits import LoadOptions, using_options
 from ragkit.loaders.office.docx import DocxLoader
-from ragkit.loaders.office.ole import decrypted, kind_of
+from ragkit.loaders.office.ole import decrypted, detect_ole_type
 
 BEGIN, END = struct.pack("<HH16x", 0x809, 16), struct.pack("<HH", 0x0A, 0)
 
@@ -45,12 +45,12 @@ def locked_workbook(password, record):
     ],
 )
 def test_kind_goes_by_the_streams(stream, kind):
-    assert kind_of(office.ole(stream)) == kind
+    assert detect_ole_type(office.ole(stream)) == kind
 
 
 @pytest.mark.parametrize("data", [b"", b"PK\x03\x04", office.ole("Workbook")[:600]])
 def test_other_or_damaged_data_is_of_no_kind(data):
-    assert kind_of(data) == ""
+    assert detect_ole_type(data) == ""
 
 
 def test_file_without_encryption_comes_back_as_it_is():
@@ -59,13 +59,13 @@ def test_file_without_encryption_comes_back_as_it_is():
 
 
 def test_any_of_the_passwords_opens_a_document(locked):
-    with reading_on(Terms(passwords=["", "sésame"])):
+    with using_options(LoadOptions(passwords=["", "sésame"])):
         assert DocxLoader()(locked, "a.docx").text == "Ten"
 
 
 @pytest.mark.parametrize("passwords", [[], ["hunter2", "hunter2\udc80"]])
 def test_missing_or_wrong_password_is_reported_and_never_shown(locked, passwords):
-    with reading_on(Terms(passwords=passwords)), pytest.raises(LoadError) as caught:
+    with using_options(LoadOptions(passwords=passwords)), pytest.raises(LoadError) as caught:
         decrypted(locked, "a.docx")
     assert caught.match(r"a\.docx needs a password.* --password")
     assert "hunter2" not in str(caught.value)
@@ -75,7 +75,7 @@ def test_old_workbook_needs_its_password():
     data = locked_workbook("sesame", b"Ten euros.")
     with pytest.raises(LoadError, match=r"a\.xls needs a password"):
         decrypted(data, "a.xls")
-    with reading_on(Terms(passwords=["wrong", "sesame"])):
+    with using_options(LoadOptions(passwords=["wrong", "sesame"])):
         assert b"Ten euros." in decrypted(data, "a.xls")
 
 

@@ -12,9 +12,9 @@ from reportlab.pdfgen.canvas import Canvas
 
 from ragkit.core.sentences import sentence_spans
 from ragkit.loaders import PdfLoader
-from ragkit.loaders.limits import Terms, reading_on
+from ragkit.loaders.limits import LoadOptions, using_options
 from ragkit.loaders.pdf.highlights import find_rectangles
-from ragkit.loaders.pdf.rendering import draw_page
+from ragkit.loaders.pdf.rendering import render_page
 
 LEFT = textwrap.wrap(
     "The harbour office opens at seven and closes when the last boat of the day has come in. "
@@ -76,7 +76,7 @@ def rectangles_of(data, quote, *, page=1, skip=0, engine="pdfium"):
 def assert_covers_only_the_red(data, quote, *, page=1, **options):
     """Goes by the picture's pixels, so it owes nothing to PDFium's boxes."""
     rectangles = rectangles_of(data, quote, page=page, **options)
-    pixels = np.asarray(Image.open(io.BytesIO(draw_page(data, page))))
+    pixels = np.asarray(Image.open(io.BytesIO(render_page(data, page))))
     inked, covered = pixels[..., 1] < 100, np.zeros(pixels.shape[:2], bool)
     height, width = covered.shape
     for it in rectangles:
@@ -189,7 +189,7 @@ def test_words_that_the_page_does_not_hold_as_text_get_no_rectangles():
 @pytest.mark.parametrize("name", ["three-column-federal-register", "latex-columns-table", "arabic"])
 def test_the_sentences_of_real_files_are_placed(public_data, name):
     data = (public_data / "files" / f"pdf-{name}.pdf").read_bytes()
-    with reading_on(Terms(ocr=False)):
+    with using_options(LoadOptions(ocr=False)):
         document = PdfLoader()(data, name)
     text = document.text[: document.pages[0].end]
     for span in random.Random(0).sample(list(sentence_spans(text)), 4):

@@ -8,7 +8,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from ragkit import LoadError
 from ragkit.loaders import PdfLoader, load, ocr
-from ragkit.loaders.limits import Terms, reading_on
+from ragkit.loaders.limits import LoadOptions, using_options
 from ragkit.loaders.pdf import engines as pdf_engines
 
 
@@ -75,7 +75,7 @@ def test_scan_is_never_an_empty_success(read, monkeypatch):
 
 def test_quick_sync_leaves_scans_for_later(read, monkeypatch):
     monkeypatch.setattr(ocr, "is_installed", lambda: True)
-    with reading_on(Terms(ocr=False)):
+    with using_options(LoadOptions(ocr=False)):
         with pytest.raises(LoadError, match=r"a\.pdf.*`ragkit index` reads it"):
             read(pdf(PICTURE))
         document = read(pdf("Text", PICTURE))
@@ -92,7 +92,7 @@ def test_only_a_user_password_keeps_a_file_shut(read):
 
 def test_each_password_is_tried_and_none_is_shown(read):
     owner_only = pdf("Open", encrypt=StandardEncryption("", ownerPassword="boss"))
-    with reading_on(Terms(passwords=["barley", "sesame"])):
+    with using_options(LoadOptions(passwords=["barley", "sesame"])):
         assert read(pdf("Secret", encrypt="sesame")).text == "Secret"
         assert read(owner_only).text == "Open"
         with pytest.raises(LoadError, match=r"other than those given.*--password") as refusal:
@@ -138,7 +138,7 @@ def test_form_under_aes_is_read_with_its_password(read):
     writer, file = pypdf.PdfWriter(clone_from=io.BytesIO(filled_form())), io.BytesIO()
     writer.encrypt("sésame", algorithm="AES-256")
     writer.write(file)
-    with reading_on(Terms(passwords=["sésame"])):
+    with using_options(LoadOptions(passwords=["sésame"])):
         assert "First name: Zoe" in read(file.getvalue()).text
 
 

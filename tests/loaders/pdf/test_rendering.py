@@ -5,11 +5,11 @@ from kit import pdf
 from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
-from ragkit.loaders.pdf.rendering import draw_page
+from ragkit.loaders.pdf.rendering import render_page
 
 
 def picture(data, number=1):
-    return Image.open(io.BytesIO(draw_page(data, number)), formats=["PNG"])
+    return Image.open(io.BytesIO(render_page(data, number)), formats=["PNG"])
 
 
 @pytest.mark.parametrize(
@@ -40,6 +40,6 @@ def test_what_was_filled_into_a_form_is_drawn():
         canvas.acroForm.textfield(name="Name", value=value, x=72, y=500)
         canvas.showPage()
         canvas.save()
-        return draw_page(file.getvalue(), 1)
+        return render_page(file.getvalue(), 1)
 
     assert form("Mei") != form("")

@@ -9,7 +9,7 @@ from openpyxl.chart import BarChart
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from ragkit import LoadError
-from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
+from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 from ragkit.loaders.spreadsheets.workbook import WorkbookLoader
 
 
@@ -107,7 +107,7 @@ def test_two_far_corners_are_refused_before_they_take_all_memory(book):
 def test_workbook_that_unpacks_past_the_limit_is_refused(book):
     with zipfile.ZipFile(file := io.BytesIO(saved(book)), "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("padding", bytes(2_000_000))
-    with reading_on(Terms(Limits(unpacked_megabytes=1))), pytest.raises(FileLimitError):
+    with using_options(LoadOptions(Limits(unpacked_megabytes=1))), pytest.raises(FileLimitError):
         WorkbookLoader()(file.getvalue(), "a.xlsx")
 
 
@@ -139,5 +139,5 @@ def test_encrypted_workbook_opens_with_its_password_alone(book):
     OOXMLFile(io.BytesIO(saved(book))).encrypt("open", file := io.BytesIO())
     with pytest.raises(LoadError, match="needs a password"):
         WorkbookLoader()(file.getvalue(), "a.xlsx")
-    with reading_on(Terms(passwords=["open"])):
+    with using_options(LoadOptions(passwords=["open"])):
         assert WorkbookLoader()(file.getvalue(), "a.xlsx") == read(book)

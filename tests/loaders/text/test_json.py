@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ragkit import LoadError
-from ragkit.loaders.limits import FileLimitError, Limits, Terms, reading_on
+from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 from ragkit.loaders.text.json import JsonLoader
 
 VALUE = {
@@ -67,7 +67,7 @@ def test_nesting_past_the_limit_is_refused(depth):
 
 
 def test_long_key_cannot_multiply_past_the_limit():
-    with reading_on(Terms(Limits(unpacked_megabytes=1))), pytest.raises(FileLimitError):
+    with using_options(LoadOptions(Limits(unpacked_megabytes=1))), pytest.raises(FileLimitError):
         read(json.dumps({"k" * 10_000: [[1]] * 1000}))
 
 

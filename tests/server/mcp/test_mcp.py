@@ -22,7 +22,7 @@ pytest.importorskip("mcp", reason="needs the serve extra")
 from mcp import Client, StdioServerParameters
 
 from ragkit.server.mcp.server import DocumentServer
-from ragkit.server.served import Served
+from ragkit.server.served import ServerConfig
 
 
 class Agent:
@@ -65,7 +65,7 @@ def connect(library):
 
         def connect(library, model=None, sync=False):
             searching = {"k": 5, "mode": "keyword", "rerank": False}
-            served = Served(library, StuffChain(model or ScriptedModel([])), searching, False)
+            served = ServerConfig(library, StuffChain(model or ScriptedModel([])), searching, False)
             return stack.enter_context(connected(DocumentServer(served, "docs", sync=sync)))
 
         yield connect

@@ -137,7 +137,7 @@ def test_a_file_that_hangs_or_crashes_pdfium_costs_only_its_picture(
     opening = f"lambda data, *_: {fault} if b'Poison' in data else real(data)"
     faulty = f"import os, time, pypdfium2 as p; real = p.PdfDocument; p.PdfDocument = {opening}\n"
     monkeypatch.setattr(workers, "_START", faulty + workers._START)
-    with closing(workers.Workers()) as pool:
+    with closing(workers.WorkerPool()) as pool:
         monkeypatch.setattr("ragkit.server.routes.rendering._workers", pool)
         monkeypatch.setattr("ragkit.server.routes.rendering._SECONDS", seconds)
         view = view_of(client, source="bad.pdf")
