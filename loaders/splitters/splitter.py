@@ -9,7 +9,7 @@ from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
-from ragkit.inference.recipe import EmbeddingConfig
+from ragkit.inference.embedding_config import EmbeddingConfig
 from ragkit.inference.tokenizer import Tokenizer
 from ragkit.loaders.splitters.packing import SizeLimit
 

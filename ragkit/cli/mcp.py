@@ -36,8 +36,8 @@ def mcp(
     if not find_spec("mcp"):
         raise ConfigError("This needs the MCP SDK. Install ragkit with its `serve` extra.")
     from ragkit.chains.factory import get_chain
+    from ragkit.server.config import ServerConfig
     from ragkit.server.mcp.server import DocumentServer
-    from ragkit.server.served import ServerConfig
 
     searching = {key: given.pop(key) for key in ("k", "mode", "rerank")}
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iter
 from contextlib import aclosing, closing
 from typing import Any, Generic, Literal, Self, TextIO, TypeVar, overload
 
-from ragkit.core.asynchrony import on_own_thread, wait_for
+from ragkit.core.asyncio_bridge import on_own_thread, wait_for
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.events import Event, Finished, Notice, Run, TextDelta
 from ragkit.core.runs import (

@@ -10,8 +10,8 @@ from ragkit.core.threads import thread_count
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
+from ragkit.inference.embedding_config import EmbeddingConfig
 from ragkit.inference.encoder import Precision, shared_encoder
-from ragkit.inference.recipe import EmbeddingConfig
 
 _POOLINGS: dict[str, Callable[[Vectors], Vectors]] = {
     "cls": lambda tokens: tokens[0],

@@ -11,7 +11,7 @@ from ragkit.core.text import clean
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.inference import defaults, pytorch
 from ragkit.inference.checkpoint import Checkpoint
-from ragkit.inference.recipe import prefixes, window
+from ragkit.inference.embedding_config import prefixes, window
 
 
 class SentenceTransformerEmbedder:

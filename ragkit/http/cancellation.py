@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from ragkit.core.stopping import CancellationToken
+from ragkit.core.cancellation import CancellationToken
 
 
 @contextmanager

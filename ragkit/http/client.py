@@ -8,8 +8,8 @@ from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
+from ragkit.core.cancellation import CancellationToken, current_cancellation
 from ragkit.core.errors import ConfigError, ModelError, require_seconds
-from ragkit.core.stopping import CancellationToken, current_cancellation
 from ragkit.core.threads import Lazy
 from ragkit.http.addresses import Address
 from ragkit.http.cancellation import hanging_up

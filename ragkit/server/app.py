@@ -18,9 +18,9 @@ from ragkit.llms.factory import ModelChoice
 from ragkit.retrievers.pipeline import Mode
 from ragkit.server import errors
 from ragkit.server.background import Background
+from ragkit.server.config import ServerConfig
 from ragkit.server.guard import Guard, require_sound
 from ragkit.server.routes import api, chat, pages, reference
-from ragkit.server.served import ServerConfig
 from ragkit.server.work import Places, Work
 
 _STATIC = Path(__file__).parent / "static"

@@ -6,7 +6,7 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from ragkit.server.served import ServerConfig
+from ragkit.server.config import ServerConfig
 from ragkit.server.watcher import Follower
 
 log = logging.getLogger("ragkit")

@@ -11,9 +11,9 @@ from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from ragkit.core.cancellation import CancellationToken
 from ragkit.core.events import Event, Finished
 from ragkit.core.runnable import Runnable
-from ragkit.core.stopping import CancellationToken
 
 In = TypeVar("In")
 Out = TypeVar("Out")

@@ -15,14 +15,14 @@ from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 import ragkit
+from ragkit.core.cancellation import CancellationToken
 from ragkit.core.errors import RagkitError, StoreError
-from ragkit.core.stopping import CancellationToken
 from ragkit.indexes.status import coverage_warnings
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER
 from ragkit.server.background import Background
+from ragkit.server.config import ServerConfig
 from ragkit.server.mcp import excerpts
 from ragkit.server.mcp.excerpts import Part, Passage, Quote
-from ragkit.server.served import ServerConfig
 
 _PATIENCE = 20.0  # seconds: clients give up on a call after 30 or 60
 _MOST_HITS = 20

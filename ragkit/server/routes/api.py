@@ -13,6 +13,7 @@ from ragkit.core.runnable import Runnable
 from ragkit.indexes.reports import Progress, Status
 from ragkit.memory import Session
 from ragkit.retrievers.pipeline import Mode
+from ragkit.server.config import ServerConfig
 from ragkit.server.routes.streams import (
     EVENT_STREAM,
     KEEP_ALIVE,
@@ -21,7 +22,6 @@ from ragkit.server.routes.streams import (
     server_sent,
 )
 from ragkit.server.routes.wire import json_response
-from ragkit.server.served import ServerConfig
 from ragkit.server.sessions import RecentHistory
 from ragkit.server.watcher import Follower
 from ragkit.server.work import Silence, Work

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from ragkit.core.answers import Answer
 from ragkit.core.events import Event, Finished, ModelFinished, TextDelta
 from ragkit.core.messages import Message, parse_role
+from ragkit.server.config import ServerConfig
 from ragkit.server.routes import markdown
 from ragkit.server.routes.chat_schemas import (
     ChatChoice,
@@ -26,7 +27,6 @@ from ragkit.server.routes.chat_schemas import (
 )
 from ragkit.server.routes.streams import KEEP_ALIVE, OR_EVENTS, event_response, server_sent
 from ragkit.server.routes.wire import json_response
-from ragkit.server.served import ServerConfig
 from ragkit.server.sessions import latest
 from ragkit.server.work import Silence, Work
 

@@ -21,8 +21,8 @@ pytest.importorskip("mcp", reason="needs the serve extra")
 
 from mcp import Client, StdioServerParameters
 
+from ragkit.server.config import ServerConfig
 from ragkit.server.mcp.server import DocumentServer
-from ragkit.server.served import ServerConfig
 
 
 class Agent:
