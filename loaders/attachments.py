@@ -2,6 +2,7 @@
 
 import contextvars
 
+from ragkit.core.causes import LoadWarning, cause_of
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
 from ragkit.loaders.office.blocks import Block, blocks_of
@@ -21,9 +22,14 @@ def attached(
             raise allowed.exceeded(name, "depth")
         document = load(data, source=name)
     except LoadError as error:
-        warnings.append(f"A file within {source} was left out: {error}")
+        warnings.append(
+            LoadWarning(f"A file within {source} was left out: {error}", cause_of(error))
+        )
         return []
     finally:
         _depth.reset(token)
-    warnings.extend(f"Within {source}: {warning}" for warning in document.warnings)
+    warnings.extend(
+        LoadWarning(f"Within {source}: {warning}", cause_of(warning))
+        for warning in document.warnings
+    )
     return list(blocks_of(document, below))

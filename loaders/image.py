@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ragkit.core.causes import OcrNeededError
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError, require_count
 from ragkit.loaders import ocr
@@ -32,7 +33,7 @@ class ImageLoader:
 
     def __call__(self, data: bytes, source: str) -> Document:
         if not ocr.is_available():
-            raise LoadError(f"{source} is an image, so it needs OCR. {ocr.remedy()}")
+            raise OcrNeededError(f"{source} is an image, so it needs OCR. {ocr.remedy()}")
         import numpy as np
 
         builder, has_words = Builder(), False

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from ragkit.core.errors import ConfigError, LimitError, LoadError, require_count, require_seconds
+from ragkit.core.causes import RecoverableLoadError
+from ragkit.core.errors import ConfigError, LimitError, require_count, require_seconds
 
 
-class FileLimitError(LoadError, LimitError):
+class FileLimitError(RecoverableLoadError, LimitError):
     """A file is past one of the limits. That costs only the file."""
+
+    cause = "limit"
 
 
 @dataclass(frozen=True, kw_only=True)

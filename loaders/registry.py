@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, Protocol
 
+from ragkit.core.causes import OcrNeededError
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.loaders import ocr
@@ -32,6 +33,10 @@ class Loader(Protocol):
 
 class UnsupportedFileError(LoadError):
     """No loader reads this kind of file."""
+
+
+class ImageNeedsOcrError(UnsupportedFileError, OcrNeededError):
+    """An image is an unsupported file for as long as OCR is not installed."""
 
 
 _BUILT_IN = {
@@ -125,7 +130,7 @@ def choose_loader(name: str, head: bytes, loaders: Mapping[str, Loader]) -> Load
         return own
     name = name or "The document"
     if kind == IMAGE and not ocr.is_installed():
-        raise UnsupportedFileError(f"{name} is an image, so it needs OCR. {ocr.remedy()}")
+        raise ImageNeedsOcrError(f"{name} is an image, so it needs OCR. {ocr.remedy()}")
     if kind:
         return _built_in(kind)
     if old := OLD_FORMATS.get(extension[1:]):

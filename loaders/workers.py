@@ -18,6 +18,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from ragkit.core.causes import OcrNeededError, PasswordError, cause_of
 from ragkit.core.documents import Document, from_record, to_record
 from ragkit.core.errors import LoadError
 from ragkit.loaders.descriptions import describe, from_description
@@ -30,6 +31,12 @@ _START = "from ragkit.loaders.workers import serve; serve()"
 _LONGEST_WAIT = 4_000_000  # seconds: timers overflow not far beyond
 _GRACE_SECONDS = 10
 _WATCH_SECONDS = 0.1
+_ERRORS_BY_CAUSE = {
+    None: LoadError,
+    "limit": FileLimitError,
+    "password": PasswordError,
+    "ocr": OcrNeededError,
+}
 
 
 class _Process(subprocess.Popen[bytes]):
@@ -128,7 +135,7 @@ class WorkerPool:
                 raise TimeoutError from None
             raise ChildProcessError(f"exit code {process.returncode}") from error
         if "error" in reply:
-            raise (FileLimitError if reply["past_limit"] else LoadError)(reply["error"])
+            raise _ERRORS_BY_CAUSE[reply["cause"]](reply["error"])
         return reply
 
     def _process(self) -> _Process:
@@ -192,6 +199,6 @@ def _reply(request: dict[str, Any], data: bytes) -> dict[str, Any]:
                 run_loader(from_description(request["loader"]), data, request["source"])
             )
     except LoadError as error:
-        return {"error": str(error), "past_limit": isinstance(error, FileLimitError)}
+        return {"error": str(error), "cause": cause_of(error)}
     finally:
         faulthandler.cancel_dump_traceback_later()

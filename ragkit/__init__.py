@@ -1,8 +1,14 @@
 """Ask a folder of documents a question, and get an answer with a checked citation."""
 
+import os
 from typing import TYPE_CHECKING
 
 from ragkit.core.exports import lazy_exports
+
+# In a clone, ragkit/indexes and ragkit/loaders are links to the folders beside this package. Where
+# git writes links as text files, as on Windows, those folders are found on the package's path.
+if os.path.isfile(os.path.join(__path__[0], "loaders")):  # noqa: PTH113, PTH118 (pathlib is slow to import)
+    __path__.append(os.path.dirname(__path__[0]))  # noqa: PTH120
 
 if TYPE_CHECKING:
     from ragkit.agents import Agent

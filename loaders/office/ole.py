@@ -4,6 +4,7 @@ import io
 import struct
 from contextlib import suppress
 
+from ragkit.core.causes import PasswordError
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
 from ragkit.loaders.archives import damaged, parse_xml
@@ -50,7 +51,7 @@ def decrypted(data: bytes, source: str) -> bytes:
         cause = f"its encryption or container cannot be read: {type(error).__name__}"
         raise damaged(source, cause) from None
     need = "needs a password, and none that was given opens it" if passwords else "needs a password"
-    raise LoadError(f"{source} {need}. Pass --password, or leave it out with .ragkitignore.")
+    raise PasswordError(f"{source} {need}. Pass --password, or leave it out with .ragkitignore.")
 
 
 def _is_encrypted(data: bytes, source: str) -> bool:

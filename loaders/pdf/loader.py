@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ragkit.core.causes import LoadWarning, OcrNeededError, PasswordError
 from ragkit.core.documents import Document, Page
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.loaders import limits, ocr
@@ -76,7 +77,7 @@ class PdfLoader:
             return _read_with_fallback(data, source)
         except PasswordNeededError as error:
             other = " other than those given" if limits.current_options().passwords else ""
-            raise LoadError(
+            raise PasswordError(
                 f"{source} needs a password{other}. "
                 "Pass --password, or leave it out with .ragkitignore."
             ) from error
@@ -138,7 +139,9 @@ def _refuse_if_unread(raw: RawPdf, source: str) -> None:
     if any(page.drawn for page in raw.pages):
         if ocr.is_available():
             raise LoadError(f"OCR found no text in {source}. Leave it out with .ragkitignore.")
-        raise LoadError(f"{source} holds pictures but no text, so it needs OCR. {ocr.remedy()}")
+        raise OcrNeededError(
+            f"{source} holds pictures but no text, so it needs OCR. {ocr.remedy()}"
+        )
     if error := next((page.error for page in raw.pages if page.error), None):
         raise LoadError(f"No page of {source} can be read ({error}). Replace the file.")
 
@@ -153,8 +156,6 @@ def _unread_pages(raw: RawPdf, source: str) -> list[str]:
     drawn = [str(number) for number, page in numbered if page.drawn]
     if drawn and not ocr.is_available():
         which = f"page{'s' if len(drawn) > 1 else ''} {', '.join(drawn)}"
-        warnings.append(
-            f"{source} has pictures but no text on {which}: any words there need OCR. "
-            + ocr.remedy()
-        )
+        problem = f"{source} has pictures but no text on {which}: any words there need OCR."
+        warnings.append(LoadWarning(f"{problem} {ocr.remedy()}", "ocr"))
     return warnings

@@ -6,8 +6,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Literal
 
+from ragkit.core.causes import LoadWarning, cause_of
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, normalize_metadata
 from ragkit.core.text import clean
@@ -81,7 +83,7 @@ class Document:
             "tables": tuple(
                 Table(t.start, t.end, clean(t.name), tuple(t.rows)) for t in self.tables
             ),
-            "warnings": tuple(map(clean, self.warnings)),
+            "warnings": tuple(LoadWarning(clean(each), cause_of(each)) for each in self.warnings),
         }
         for name, value in settled.items():
             object.__setattr__(self, name, value)
@@ -174,11 +176,13 @@ def to_record(document: Document) -> dict[str, Any]:
         "headings": [[h.title, h.level, h.start, h.end] for h in document.headings],
         "tables": [[t.start, t.end, t.name, t.rows] for t in document.tables],
         "warnings": document.warnings,
+        "causes": [cause_of(warning) for warning in document.warnings],
     }
 
 
 def from_record(record: dict[str, Any]) -> Document:
     """The inverse of `to_record`."""
+    causes = record.get("causes", ())
     return Document(
         record["text"],
         record["source"],
@@ -186,7 +190,7 @@ def from_record(record: dict[str, Any]) -> Document:
         pages=[Page(*page) for page in record["pages"]],
         headings=[Heading(*heading) for heading in record["headings"]],
         tables=[Table(*table) for table in record["tables"]],
-        warnings=record["warnings"],
+        warnings=[LoadWarning(*pair) for pair in zip_longest(record["warnings"], causes)],
     )
 
 
