@@ -21,7 +21,14 @@ _VISIBLE = re.compile(r"\S")
 
 @dataclass(frozen=True)
 class Page:
-    """Where a page stands in its document's text. `number` counts from 1."""
+    """A page or a slide is a span of its document's text.
+
+    Attributes:
+        number: The page's position in the file, counted from 1.
+        start: The offset of its first character.
+        end: The offset after its last character.
+        kind: Whether it is a page or a slide.
+    """
 
     number: int
     start: int
@@ -31,7 +38,14 @@ class Page:
 
 @dataclass(frozen=True)
 class Heading:
-    """Where a heading stands in its document's text. Level 1 is the outermost."""
+    """A heading is a span of its document's text.
+
+    Attributes:
+        title: Its words, without markup.
+        level: Its depth. Level 1 is the outermost.
+        start: The offset of its first character.
+        end: The offset after its last character.
+    """
 
     title: str
     level: int
@@ -41,9 +55,13 @@ class Heading:
 
 @dataclass(frozen=True)
 class Table:
-    """Where a table stands in its document's text: a line for each row, the header first.
+    """A table is a span of its document's text, with a line for each row and the header first.
 
-    `name` is a sheet's, and `rows` the number by which a spreadsheet shows each line.
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last character.
+        name: The name of its sheet, if it is from a workbook.
+        rows: The row number that a spreadsheet shows for each line.
     """
 
     start: int
@@ -54,9 +72,19 @@ class Table:
 
 @dataclass(frozen=True)
 class Document:
-    """A text, with the `source` that identifies it.
+    """A document is a text, with the source that identifies it.
 
-    `warnings` tells what its loader could not read, or had to guess.
+    Attributes:
+        text: The whole text. Every offset in ragkit points into it.
+        source: Its name, such as a path within a folder or a URL.
+        metadata: JSON values that filters can test.
+        pages: Its pages or slides, in order.
+        headings: Its headings, in order.
+        tables: Its tables, in order.
+        warnings: What its loader could not read, or had to guess.
+
+    Raises:
+        ConfigError: A metadata value cannot be stored, or spans overlap or lie outside the text.
     """
 
     text: str
@@ -72,7 +100,7 @@ class Document:
         for name in ("text", "source"):
             if not isinstance(value := getattr(self, name), str):
                 raise ConfigError(f"A document's {name} must be a str, not {type(value).__name__}.")
-        settled = {
+        normalized = {
             "text": clean(self.text),
             "source": clean(self.source),
             "metadata": normalize_metadata(self.metadata, self.source or "a document"),
@@ -85,7 +113,7 @@ class Document:
             ),
             "warnings": tuple(LoadWarning(clean(each), cause_of(each)) for each in self.warnings),
         }
-        for name, value in settled.items():
+        for name, value in normalized.items():
             object.__setattr__(self, name, value)
         self._require_in_order("pages", self.pages)
         self._require_in_order("headings", self.headings)
@@ -93,32 +121,39 @@ class Document:
 
     @property
     def page_content(self) -> str:
-        """`text`, by the name that LangChain gives it."""
+        """This is `text`, under the name that LangChain gives it."""
         return self.text
 
     @cached_property
     def content_hash(self) -> str:
-        """The SHA-256 of the text in UTF-8, in hexadecimal."""
+        """The content hash is the SHA-256 of the text in UTF-8, in hexadecimal."""
         return hashlib.sha256(self.text.encode()).hexdigest()
 
     def page_at(self, offset: int) -> int | None:
-        """The number of the page that holds an offset, or None where there are no pages."""
+        """Return the number of the page that holds an offset, or None if there are no pages."""
         before = bisect_right(self.pages, offset, key=lambda page: page.start)
         return self.pages[before - 1].number if before else None
 
     def headings_at(self, offset: int) -> tuple[str, ...]:
-        """The titles that an offset stands under, outermost first."""
-        return self._paths[bisect_right(self.headings, offset, key=lambda heading: heading.start)]
+        """Return the titles of the headings that an offset is under, outermost first."""
+        before = bisect_right(self.headings, offset, key=lambda heading: heading.start)
+        return self._heading_paths[before]
 
     def table_at(self, offset: int) -> Table | None:
-        """The table that holds an offset, if one does."""
+        """Return the table that holds an offset, or None."""
         before = bisect_right(self.tables, offset, key=lambda table: table.start)
         return self.tables[before - 1] if before and offset < self.tables[before - 1].end else None
 
     def location_at(self, offset: int, end: int | None = None) -> str:
-        """Where a person finds an offset, or the span from there to `end`.
+        """Describe where a person finds an offset, or a span.
 
-        It is like `p. 12`, `slide 3`, `Sales, rows 40-58` or `Leave > Parental`, or it is empty.
+        Args:
+            offset: An offset into the text.
+            end: The end of the span, if it is one. It gives a sheet's range of rows.
+
+        Returns:
+            A text such as `p. 12`, `slide 3`, `Sales, rows 40-58` or `Leave > Parental`. It is
+            empty if the document has no such structure.
         """
         if (page := self.page_at(offset)) is not None:
             return f"slide {page}" if self.pages[0].kind == "slide" else f"p. {page}"
@@ -126,17 +161,21 @@ class Document:
         table = self.table_at(offset) or self.table_at(final)
         if not (table and table.rows):
             return " > ".join(self.headings_at(offset))
-        top, *lines = (bisect_left(self._line_ends, at) for at in (table.start, offset, final))
-        first, last = (table.rows[min(max(line - top, 0), len(table.rows) - 1)] for line in lines)
+        first, last = self._row_number(table, offset), self._row_number(table, final)
         rows = f"row {first}" if first == last else f"rows {first}-{last}"
         return f"{table.name}, {rows}" if table.name else rows
+
+    def _row_number(self, table: Table, offset: int) -> int:
+        """Return the spreadsheet's number for the table's row that is nearest to an offset."""
+        line = bisect_left(self._line_ends, offset) - bisect_left(self._line_ends, table.start)
+        return table.rows[min(max(line, 0), len(table.rows) - 1)]
 
     @cached_property
     def _line_ends(self) -> list[int]:
         return [found.start() for found in re.finditer("\n", self.text)]
 
     @cached_property
-    def _paths(self) -> list[tuple[str, ...]]:
+    def _heading_paths(self) -> list[tuple[str, ...]]:
         paths: list[tuple[str, ...]] = [()]
         above: list[Heading] = []
         for heading in self.headings:
@@ -156,7 +195,7 @@ class Document:
 
 
 def skip_headings(document: Document, offset: int) -> int:
-    """The end of the run of headings that begins at an offset, or that offset if none does."""
+    """Return the end of the run of headings that begins at an offset, or else that offset."""
     first = bisect_left(document.headings, offset, key=lambda heading: heading.start)
     for index in range(first, len(document.headings)):
         heading = document.headings[index]
@@ -167,7 +206,7 @@ def skip_headings(document: Document, offset: int) -> int:
 
 
 def to_record(document: Document) -> dict[str, Any]:
-    """A document in JSON values."""
+    """Convert a document to JSON values."""
     return {
         "text": document.text,
         "source": document.source,
@@ -181,7 +220,7 @@ def to_record(document: Document) -> dict[str, Any]:
 
 
 def from_record(record: dict[str, Any]) -> Document:
-    """The inverse of `to_record`."""
+    """Rebuild a document from the result of `to_record`."""
     causes = record.get("causes", ())
     return Document(
         record["text"],
@@ -196,7 +235,17 @@ def from_record(record: dict[str, Any]) -> Document:
 
 @dataclass(frozen=True)
 class Chunk:
-    """A span of a document. Its `context` is embedded and searched with it, but never quoted."""
+    """A chunk is the span of a document that is embedded and searched as one.
+
+    Attributes:
+        document: The document that it is part of.
+        start: The offset of its first character.
+        end: The offset after its last character.
+        context: Text such as its headings, which is embedded and searched with it but never quoted.
+
+    Raises:
+        ConfigError: The span is empty, or lies outside the document.
+    """
 
     document: Document = field(repr=False)
     start: int
@@ -213,22 +262,27 @@ class Chunk:
 
     @property
     def text(self) -> str:
+        """The text is the document's, from `start` to `end`."""
         return self.document.text[self.start : self.end]
 
     @property
     def source(self) -> str:
+        """The source is the document's."""
         return self.document.source
 
     @property
     def metadata(self) -> Metadata:
+        """The metadata is the document's."""
         return self.document.metadata
 
     @property
     def page(self) -> int | None:
+        """The page is the one on which the chunk starts, or None if there are no pages."""
         return self.document.page_at(self.start)
 
     @property
     def location(self) -> str:
+        """The location tells a person where to find the chunk, as `Document.location_at` does."""
         if self.document.pages:
             return self.document.location_at(self.start)
         innermost = min(skip_headings(self.document, self.start), self.end) - 1
@@ -236,5 +290,5 @@ class Chunk:
 
 
 def with_context(context: str, text: str) -> str:
-    """A chunk as the embedder and the reranker see it."""
+    """Join a chunk's context and text, as the embedder and the reranker see them."""
     return f"{context}\n{text}" if context else text
