@@ -1,4 +1,9 @@
-"""Lets a package import each name that it exports only when that name is asked for."""
+"""A package imports each name that it exports only when that name is first used.
+
+The libraries for this do not fit. lazy-loader finds names only inside the package, and several of
+ours export values from `ragkit.core`. apipkg replaces the package's module object, and lazy-imports
+takes longer to import than all of `import ragkit`.
+"""
 
 import importlib
 import sys
@@ -8,18 +13,18 @@ from collections.abc import Callable, Mapping, Sequence
 def lazy_exports(
     package: str, names_by_module: Mapping[str, Sequence[str]]
 ) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
-    """A package's `__getattr__` and `__dir__`.
+    """Return the `__getattr__` and `__dir__` of a package.
 
-    mypy and editors need the same imports under `if TYPE_CHECKING:`. A test holds the two alike.
+    mypy and editors need the same imports under `if TYPE_CHECKING:`. A test checks that they match.
     """
     module = sys.modules[package]
-    homes = {name: home for home, names in names_by_module.items() for name in names}
+    origins = {name: origin for origin, names in names_by_module.items() for name in names}
 
     def get(name: str) -> object:
-        if name not in homes:
+        if name not in origins:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         try:
-            value = getattr(importlib.import_module(homes[name]), name)
+            value = getattr(importlib.import_module(origins[name]), name)
         except AttributeError as error:  # `from` would drop it, and say that there is no such name
             raise ImportError(f"{package}.{name} failed to import: {error}") from error
         setattr(module, name, value)
