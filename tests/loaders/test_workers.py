@@ -46,7 +46,8 @@ def serving(parser):
     return (
         "import os, sys, time; from ragkit import Document\n"
         "from ragkit.loaders import limits, workers\n"
-        f"workers.run_loader = lambda _, data, source: ({parser})(limits.current(), data, source)\n"
+        f"parse = {parser}\n"
+        "workers.run_loader = lambda _, *file: parse(limits.current_options(), *file)\n"
         "workers._GRACE_SECONDS = float(os.environ.get('GRACE', 10)); workers.serve()"
     )
 
