@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from ragkit.core.documents import Document, Table
+from ragkit.core.documents import Document, Table, with_context
 from ragkit.core.sentences import Break, sentence_breaks
 from ragkit.core.text import trim
 from ragkit.loaders.splitters.packing import SizeLimit
@@ -45,6 +45,17 @@ class TableContexts:
         self._known: dict[int, tuple[int, str]] = {}  # by start: a table is slow to hash
 
     def at(self, offset: int) -> str:
+        """Return the fullest context that leaves room for the character at `offset`.
+
+        One character can take four tokens, which is more than a context leaves of a tiny chunk.
+        """
+        character, limit = self._document.text[offset], self._limit
+        for context in (self._fullest_at(offset), self._above):
+            if not context or limit.measure(with_context(context, character)) <= limit.size:
+                return context
+        return ""
+
+    def _fullest_at(self, offset: int) -> str:
         if (table := self._document.table_at(offset)) is None:
             return self._above
         if table.start not in self._known:

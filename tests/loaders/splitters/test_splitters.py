@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from kit import WordEmbedder, pdf, texts
 
@@ -86,6 +86,8 @@ def test_token_chunks_are_slices_within_size_that_lose_nothing(
     assert_sound(document, chunks, tokenizer.count_tokens, size, overlap)
 
 
+@example(blocks=["", [["0:"], ["𐀀"]]], size=8, overlap=0)  # the context leaves no room
+@example(blocks=["", "𐀀"], size=5, overlap=0)
 @given(BLOCKS, st.integers(8, 60), st.integers(0, 7))
 def test_every_splitter_keeps_those_rules_around_tables(tokenizer, blocks, size, overlap):
     document = built(blocks)
