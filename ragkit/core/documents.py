@@ -10,6 +10,7 @@ from itertools import zip_longest
 from typing import Any, Literal
 
 from ragkit.core.causes import LoadWarning, cause_of
+from ragkit.core.cells import Cell, read_grid
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, normalize_metadata
 from ragkit.core.text import clean
@@ -17,6 +18,7 @@ from ragkit.core.text import clean
 PageKind = Literal["page", "slide"]
 
 _VISIBLE = re.compile(r"\S")
+_TABLE_DETAILS = ("header_rows", "caption", "unit")
 
 
 @dataclass(frozen=True)
@@ -57,17 +59,27 @@ class Heading:
 class Table:
     """A table is a span of its document's text, with a line for each row and the header first.
 
+    `Document.cells` gives its cells. It may run over several pages.
+
     Attributes:
         start: The offset of its first character.
         end: The offset after its last character.
         name: The name of its sheet, if it is from a workbook.
         rows: The row number that a spreadsheet shows for each line.
+        header_rows: How many of its first rows name the columns. It is 0 if none does.
+        caption: Its caption or title, or an empty string.
+        unit: The words that give the unit of its figures, such as `in thousands`, or an empty
+            string.
     """
 
     start: int
     end: int
     name: str = ""
     rows: Sequence[int] = field(default=(), repr=False)
+    _: KW_ONLY
+    header_rows: int = 1
+    caption: str = ""
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -108,9 +120,7 @@ class Document:
             "headings": tuple(
                 Heading(clean(h.title), h.level, h.start, h.end) for h in self.headings
             ),
-            "tables": tuple(
-                Table(t.start, t.end, clean(t.name), tuple(t.rows)) for t in self.tables
-            ),
+            "tables": tuple(map(_normalize_table, self.tables)),
             "warnings": tuple(LoadWarning(clean(each), cause_of(each)) for each in self.warnings),
         }
         for name, value in normalized.items():
@@ -143,6 +153,25 @@ class Document:
         """Return the table that holds an offset, or None."""
         before = bisect_right(self.tables, offset, key=lambda table: table.start)
         return self.tables[before - 1] if before and offset < self.tables[before - 1].end else None
+
+    def cells(self, table: Table) -> list[list[Cell]]:
+        """Return a table's cells, row by row, with the header rows first.
+
+        Args:
+            table: One of `tables`.
+
+        Returns:
+            Rows of equal length, in which an empty cell keeps its place.
+
+        Raises:
+            ConfigError: The table is not one of this document's.
+        """
+        if table not in self.tables:
+            raise ConfigError(
+                f"{table!r} is not a table of {self.source or 'this document'}. "
+                "Pass one of document.tables."
+            )
+        return read_grid(self.text, table.start, table.end)
 
     def location_at(self, offset: int, end: int | None = None) -> str:
         """Describe where a person finds an offset, or a span.
@@ -194,6 +223,13 @@ class Document:
             position = span.end
 
 
+def _normalize_table(table: Table) -> Table:
+    texts = {name: clean(getattr(table, name)) for name in ("name", "caption", "unit")}
+    return Table(
+        table.start, table.end, rows=tuple(table.rows), header_rows=table.header_rows, **texts
+    )
+
+
 def skip_headings(document: Document, offset: int) -> int:
     """Return the end of the run of headings that begins at an offset, or else that offset."""
     first = bisect_left(document.headings, offset, key=lambda heading: heading.start)
@@ -213,7 +249,7 @@ def to_record(document: Document) -> dict[str, Any]:
         "metadata": document.metadata,
         "pages": [[page.number, page.start, page.end, page.kind] for page in document.pages],
         "headings": [[h.title, h.level, h.start, h.end] for h in document.headings],
-        "tables": [[t.start, t.end, t.name, t.rows] for t in document.tables],
+        "tables": [_table_record(table) for table in document.tables],
         "warnings": document.warnings,
         "causes": [cause_of(warning) for warning in document.warnings],
     }
@@ -228,9 +264,22 @@ def from_record(record: dict[str, Any]) -> Document:
         record["metadata"],
         pages=[Page(*page) for page in record["pages"]],
         headings=[Heading(*heading) for heading in record["headings"]],
-        tables=[Table(*table) for table in record["tables"]],
+        tables=[_table_from_record(*table) for table in record["tables"]],
         warnings=[LoadWarning(*pair) for pair in zip_longest(record["warnings"], causes)],
     )
+
+
+def _table_record(table: Table) -> list[Any]:
+    details = {name: getattr(table, name) for name in _TABLE_DETAILS}
+    return [table.start, table.end, table.name, table.rows, details]
+
+
+def _table_from_record(
+    start: int, end: int, name: str, rows: Sequence[int], details: dict[str, Any] | None = None
+) -> Table:
+    """Rebuild a table. Index format 1 stored no details, and a later release may store more."""
+    known = {key: value for key, value in (details or {}).items() if key in _TABLE_DETAILS}
+    return Table(start, end, name, rows, **known)
 
 
 @dataclass(frozen=True)
