@@ -1,4 +1,4 @@
-"""What `events` yields, and the type of a step's `run`."""
+"""These are the events that a step's `events` yields, and `Run`, the return type of its `run`."""
 
 from ragkit.core.events import (
     Draft,

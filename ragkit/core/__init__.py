@@ -1,1 +1,1 @@
-"""The values and errors that every other part shares. Standard library only."""
+"""The values, errors and steps that every other package shares. It needs no other library."""

@@ -1,4 +1,7 @@
-"""What a search and a question give back."""
+"""The results of a search and of a question.
+
+The docstrings of these classes are also their descriptions in the server's OpenAPI schema.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal

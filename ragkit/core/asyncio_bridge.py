@@ -1,4 +1,4 @@
-"""The two bridges to asyncio: a generator driven from a loop, and a coroutine awaited from a run.
+"""Two bridges to asyncio drive a generator from a loop, and await a coroutine from a run.
 
 asyncio is imported on use, as it would add a third to the time of `import ragkit`.
 """
@@ -16,58 +16,62 @@ T = TypeVar("T")
 _END: Any = object()
 
 
-class _Caller:
-    """The loop that a run was started from, and the coroutines that the run has under way there."""
+class _AsyncCaller:
+    """The event loop that started a run, and the run's coroutines that are pending on it."""
 
     def __init__(self, loop: "AbstractEventLoop") -> None:
         self.loop = loop
-        self.under_way: set[Future[Any]] = set()
+        self.pending: set[Future[Any]] = set()
 
 
-_caller: contextvars.ContextVar[_Caller | None] = contextvars.ContextVar("caller", default=None)
+_caller = contextvars.ContextVar[_AsyncCaller | None]("caller", default=None)
 
 
 async def on_own_thread(items: Generator[T, None, Any]) -> AsyncGenerator[T, None]:
-    """Each item is made when it is asked for, so leaving the loop stops the work.
+    """Iterate over a generator asynchronously, running it on a thread of its own.
 
-    asyncio's own pool has too few threads for many calls that mostly wait.
+    Each item is made when it is asked for, so leaving the loop stops the work. asyncio's own pool
+    is not used, as it has too few threads for many calls that mostly wait.
     """
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
-    caller, context = _Caller(asyncio.get_running_loop()), contextvars.copy_context()
+    caller, context = _AsyncCaller(asyncio.get_running_loop()), contextvars.copy_context()
     context.run(_caller.set, caller)
-    thread = ThreadPoolExecutor(1, "ragkit")
+    executor = ThreadPoolExecutor(1, "ragkit")
 
     def advance() -> T:
         return context.run(next, items, _END)
 
     try:
-        while (item := await caller.loop.run_in_executor(thread, advance)) is not _END:
+        while (item := await caller.loop.run_in_executor(executor, advance)) is not _END:
             yield item
     finally:
-        for future in list(caller.under_way):
+        for future in list(caller.pending):
             future.cancel()
-        thread.submit(context.run, items.close)
-        thread.shutdown(wait=False)
+        executor.submit(context.run, items.close)
+        executor.shutdown(wait=False)
 
 
 def wait_for(awaitable: Awaitable[T]) -> T:
-    """Await on the loop of the `ainvoke` that this run is under, or else on a loop of its own."""
+    """Block until an awaitable is done, and return its result.
+
+    It runs on the loop of the `ainvoke` that started this run, or else on a loop of its own.
+    """
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
-    async def awaited() -> T:
+    async def run_awaitable() -> T:
         _caller.set(None)  # a plain `invoke` in there must not wait for the loop that it blocks
         return await awaitable
 
     if (caller := _caller.get()) is None:
-        with ThreadPoolExecutor(1) as thread:  # this thread may have a loop, as in a notebook
+        with ThreadPoolExecutor(1) as executor:  # this thread may have a loop, as in a notebook
             context = contextvars.copy_context()
-            return thread.submit(lambda: context.run(asyncio.run, awaited())).result()
-    future = asyncio.run_coroutine_threadsafe(awaited(), caller.loop)
-    caller.under_way.add(future)
+            return executor.submit(lambda: context.run(asyncio.run, run_awaitable())).result()
+    future = asyncio.run_coroutine_threadsafe(run_awaitable(), caller.loop)
+    caller.pending.add(future)
     try:
         return future.result()
     finally:
-        caller.under_way.discard(future)
+        caller.pending.discard(future)

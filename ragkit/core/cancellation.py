@@ -1,4 +1,4 @@
-"""Lets a run be stopped from another thread while it waits, and so has no event to stop at."""
+"""Another thread can cancel a run here while the run is blocked, and so yields no event."""
 
 import contextvars
 import threading
@@ -6,41 +6,47 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 current_cancellation: contextvars.ContextVar["CancellationToken | None"] = contextvars.ContextVar(
-    "stop", default=None
+    "cancellation", default=None
 )
 
 
 class CancellationToken:
+    """A request to cancel a run, and the callbacks that interrupt what the run is waiting for."""
+
     def __init__(self) -> None:
         self.requested = False
-        self._actions: list[Callable[[], object]] = []
+        self._callbacks: list[Callable[[], object]] = []
         self._lock = threading.Lock()
 
     def request(self) -> None:
+        """Cancel the run, and interrupt its waits."""
         with self._lock:
             self.requested = True
-            for action in self._actions:
-                action()
+            for callback in self._callbacks:
+                callback()
 
     @contextmanager
     def governing(self) -> Iterator[None]:
-        """Around the run. What it still waits for on other threads ends with this block."""
-        token = current_cancellation.set(self)
+        """Make this the current token within the block, and cancel it when the block ends.
+
+        Whatever the run still waits for on other threads therefore ends with the block.
+        """
+        previous = current_cancellation.set(self)
         try:
             yield
         finally:
-            current_cancellation.reset(token)
+            current_cancellation.reset(previous)
             self.request()
 
     @contextmanager
-    def doing(self, action: Callable[[], object]) -> Iterator[None]:
-        """Around a wait. `action` ends it, at once if the stop has come already."""
+    def doing(self, callback: Callable[[], object]) -> Iterator[None]:
+        """Call `callback` on a cancellation within the block, or at once if one came before."""
         with self._lock:
-            self._actions.append(action)
+            self._callbacks.append(callback)
             if self.requested:
-                action()
+                callback()
         try:
             yield
         finally:
             with self._lock:
-                self._actions.remove(action)
+                self._callbacks.remove(callback)

@@ -1,8 +1,8 @@
-"""Every error that ragkit raises on purpose. A message names the cause and the remedy."""
+"""These are the errors that ragkit raises on purpose. A message names cause and remedy."""
 
 
 class RagkitError(Exception):
-    """The parent of all of ragkit's errors."""
+    """This is the base class of all of ragkit's errors."""
 
 
 class ConfigError(RagkitError):
@@ -34,15 +34,16 @@ class LimitError(RagkitError):
 
 
 class ContextWindowError(LimitError, ModelError):
-    """A prompt is too long for its model. A chain that meets this packs less, and tries again."""
+    """A prompt is too long for its model. A chain that catches this retries with less context."""
 
 
 def require_seconds(name: str, value: object) -> None:
+    """Raise a ConfigError unless the argument `name` is a positive number of seconds."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not value > 0:
         raise ConfigError(f"{name} must be a number of seconds above 0, not {value!r}.")
 
 
 def require_count(name: str, value: object, *, least: int = 1) -> None:
-    """Refuse an argument that is not a whole number of at least `least`."""
+    """Raise a ConfigError unless the argument `name` is a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise ConfigError(f"{name} must be a whole number of at least {least}, not {value!r}.")

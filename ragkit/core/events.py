@@ -1,4 +1,4 @@
-"""What a run tells as it goes. Streaming, verbose output and usage totals all read these."""
+"""A run yields these events. Streaming, verbose output and usage totals are all built on them."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -9,26 +9,26 @@ from ragkit.core.messages import Message, Reply, ToolCall
 
 
 class Event:
-    """The parent of all events. Later releases may add kinds, so pass over any you don't know."""
+    """This is the base class of events. Later releases may add kinds, so skip unknown ones."""
 
 
 T = TypeVar("T")
 Run = Generator[Event, None, T]
-"""A generator that yields events and returns a result."""
+"""A run is a generator that yields events and returns a result."""
 
 
 @dataclass(frozen=True)
 class TextDelta(Event):
-    """The next piece of the result's text."""
+    """The next piece of the result's text has been written."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Draft(Event):
-    """A piece of what a model writes on the way: its reasoning, or an inner step's reply.
+    """A model wrote text that is not part of the result: reasoning, or an inner step's reply.
 
-    Unlike silence, it gives the consumer a moment at which to stop the run.
+    It is yielded so that the consumer has a moment at which to stop the run.
     """
 
     text: str
@@ -36,12 +36,16 @@ class Draft(Event):
 
 @dataclass(frozen=True)
 class ModelStarted(Event):
+    """The model of this name is being called with these messages."""
+
     model: str
     messages: Sequence[Message]
 
 
 @dataclass(frozen=True)
 class ModelFinished(Event):
+    """The model of this name replied to these messages, which took `seconds`."""
+
     model: str
     messages: Sequence[Message]
     reply: Reply
@@ -58,25 +62,29 @@ class Retrying(Event):
 
 @dataclass(frozen=True)
 class Notice(Event):
-    """Something that the result's reader should know. A chain puts it in `Answer.warnings`."""
+    """The result's reader should see this warning. A chain moves it to `Answer.warnings`."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Retrieved(Event):
+    """A retriever found these hits for this query."""
+
     query: str
     hits: Sequence[Hit]
 
 
 @dataclass(frozen=True)
 class ToolStarted(Event):
+    """An agent is about to run this tool call."""
+
     call: ToolCall
 
 
 @dataclass(frozen=True)
 class ToolFinished(Event):
-    """`output` is what the model is told."""
+    """A tool call ended after `seconds`. `output` is the result or error that the model gets."""
 
     call: ToolCall
     output: str
@@ -86,6 +94,6 @@ class ToolFinished(Event):
 
 @dataclass(frozen=True)
 class Finished(Event):
-    """The last of `events`, with what `invoke` would return."""
+    """The run is over. This is the last of `events`, and holds what `invoke` would return."""
 
     result: Any

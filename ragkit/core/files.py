@@ -1,4 +1,4 @@
-"""Writes a file so that it is wholly old or wholly new, whenever the process dies."""
+"""These helpers write files atomically, notice changed files, and locate ragkit's cache."""
 
 import os
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from typing import BinaryIO, NamedTuple
 
 
 class FileVersion(NamedTuple):
+    """These fields of `stat` change when a file is replaced or written over."""
+
     size: int
     mtime_ns: int
     ctime_ns: int
@@ -16,25 +18,28 @@ class FileVersion(NamedTuple):
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a scratch file that takes the place of `path` once it is complete and on disk."""
-    scratch = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
+    """Open a temporary file that replaces `path` once it is complete and on disk.
+
+    `path` is therefore wholly old or wholly new, whenever the process dies.
+    """
+    temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with scratch.open("xb") as file:
+        with temporary.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        scratch.replace(path)
+        temporary.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def file_version(path: Path) -> FileVersion:
-    """It changes when the file is replaced, or written over."""
-    status = path.stat()
-    return FileVersion(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    """Return a value that changes when the file is replaced or written over."""
+    stat = path.stat()
+    return FileVersion(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 
 
 def cache_folder(name: str) -> Path:
-    """A part of ragkit's cache. It may not exist yet."""
+    """Return the path of this subfolder of ragkit's cache. It may not exist yet."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "ragkit"
     return Path(os.environ.get("RAGKIT_CACHE") or default).expanduser().resolve() / name

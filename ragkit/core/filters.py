@@ -1,4 +1,4 @@
-"""Turns a `where` filter into a test of a document's source and metadata."""
+"""A `where` filter is compiled here to a predicate on a document's source and metadata."""
 
 import operator
 import re
@@ -10,46 +10,55 @@ from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, normalize_value
 
 Where = Mapping[str, Any]
-Filter = Callable[[str, Metadata], bool]
-_Test = Callable[[Any], bool]
+"""A filter on source and metadata, such as `{"year": {"$gte": 2020}}`."""
 
-_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
-_PERIOD = re.compile(r"\d{4}(-\d\d){0,2}")
-_OPPOSITES = {"$ne": "$eq", "$nin": "$in"}
-_OPERATORS = ", ".join(["$eq", "$in", *_OPPOSITES, *_ORDERS, "$glob"])
+Filter = Callable[[str, Metadata], bool]
+_Predicate = Callable[[Any], bool]
+
+_COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_DATE_PREFIX = re.compile(r"\d{4}(-\d\d){0,2}")
+_NEGATIONS = {"$ne": "$eq", "$nin": "$in"}
+_OPERATORS = ", ".join(["$eq", "$in", *_NEGATIONS, *_COMPARISONS, "$glob"])
 
 
 def intersect_filters(first: Where | None, second: Where | None) -> Where | None:
-    """The filter that passes what both pass."""
+    """Return a filter that matches what both filters match."""
     if first is None or second is None:
         return second if first is None else first
     return {"$and": [first, second]}
 
 
 def compile_filter(where: Where | None) -> Filter:
-    """Check a filter and return its test. None passes everything."""
+    """Validate a filter and return its predicate. None matches every document."""
     if where is None:
         return lambda source, metadata: True
     if not isinstance(where, Mapping):
         raise ConfigError(f'A filter must be a dict such as {{"year": 2020}}, not {where!r}.')
-    clauses = [_clause(key, condition) for key, condition in where.items()]
+    clauses = [_compile_clause(key, condition) for key, condition in where.items()]
     return lambda source, metadata: all(clause(source, metadata) for clause in clauses)
 
 
 def required_sources(where: Where) -> list[str] | None:
-    """The one source that a valid filter can pass, if it says so. That spares testing the rest."""
+    """Return the one source that a valid filter requires, in a list, or None if there is none.
+
+    The caller then need not test the other documents.
+    """
     if isinstance(source := where.get("source"), str):
         return [source]
-    return next(filter(None, map(required_sources, where.get("$and", ()))), None)
+    for part in where.get("$and", ()):
+        if sources := required_sources(part):
+            return sources
+    return None
 
 
 def filtered_fields(where: Where) -> set[str]:
-    """The metadata that a valid filter looks at, and `source` if it looks at that."""
+    """Return the metadata keys that a valid filter reads, with `source` if it reads that."""
     parts = [*where.get("$and", ()), *where.get("$or", ())]
     return set(where).union(*map(filtered_fields, parts)) - {"$and", "$or"}
 
 
-def _clause(key: str, condition: Any) -> Filter:
+def _compile_clause(key: str, condition: Any) -> Filter:
+    """Compile one key of a filter: `$and`, `$or`, `source` or the name of a metadata field."""
     if key in ("$and", "$or"):
         if not isinstance(condition, list | tuple) or None in condition:
             raise ConfigError(f"{key} takes a list of filters, not {condition!r}.")
@@ -64,7 +73,7 @@ def _clause(key: str, condition: Any) -> Filter:
         condition = {"$eq": condition}
     if not condition:
         raise ConfigError(f"The filter on {key!r} is empty. Give a value, or one of {_OPERATORS}.")
-    tests = [_test(key, name, operand) for name, operand in condition.items()]
+    tests = [_compile_operator(key, name, operand) for name, operand in condition.items()]
 
     def passes(source: str, metadata: Metadata) -> bool:
         value = source if key == "source" else metadata.get(key)
@@ -73,32 +82,40 @@ def _clause(key: str, condition: Any) -> Filter:
     return passes
 
 
-def _test(key: str, name: str, operand: Any) -> _Test:
-    """A list in the metadata, such as tags, passes when one of its items does."""
-    test = _item_test(key, _OPPOSITES.get(name, name), operand)
-    wanted = name not in _OPPOSITES
-    return lambda value: any(map(test, value if isinstance(value, list) else [value])) == wanted
+def _compile_operator(key: str, name: str, operand: Any) -> _Predicate:
+    """Compile one operator. A list in the metadata, such as tags, matches if any item does."""
+    test = _compile_item_test(key, _NEGATIONS.get(name, name), operand)
+
+    def matches(value: Any) -> bool:
+        items = value if isinstance(value, list) else [value]
+        found = any(map(test, items))
+        return not found if name in _NEGATIONS else found
+
+    return matches
 
 
-def _item_test(key: str, name: str, operand: Any) -> _Test:
+def _compile_item_test(key: str, name: str, operand: Any) -> _Predicate:
+    """Compile an operator that is not a negation to a test of a single value."""
+    operand_type = _comparable_type(operand)
     if name == "$eq":
         expected = "one value (for several, use $in)"
         if not isinstance(operand, list | dict):
-            return lambda value: _kind(value) is _kind(operand) and value == operand
+            return lambda value: _comparable_type(value) is operand_type and value == operand
     elif name == "$in":
         expected = "a list of values"
         if isinstance(operand, list) and not any(isinstance(v, list | dict) for v in operand):
-            options = {(_kind(option), option) for option in operand}
+            options = {(_comparable_type(option), option) for option in operand}
             return lambda value: (
-                not isinstance(value, list | dict) and (_kind(value), value) in options
+                not isinstance(value, list | dict) and (_comparable_type(value), value) in options
             )
-    elif name in _ORDERS:
+    elif name in _COMPARISONS:
         expected = "a number, text or a date"
-        if isinstance(operand, str) and _PERIOD.fullmatch(operand):
-            order, digits = _ORDERS[name], len(operand)  # noon on a day is not after that day
-            return lambda value: isinstance(value, str) and order(value[:digits], operand)
-        if _kind(operand) in (float, str):
-            return lambda value: _kind(value) is _kind(operand) and _ORDERS[name](value, operand)
+        compare = _COMPARISONS[name]
+        if isinstance(operand, str) and _DATE_PREFIX.fullmatch(operand):
+            length = len(operand)  # the value is cut to this, as noon on a day is not after it
+            return lambda value: isinstance(value, str) and compare(value[:length], operand)
+        if operand_type in (float, str):
+            return lambda value: _comparable_type(value) is operand_type and compare(value, operand)
     elif name == "$glob":
         expected = "a pattern such as 'leases/*'"
         if isinstance(operand, str):
@@ -108,6 +125,6 @@ def _item_test(key: str, name: str, operand: Any) -> _Test:
     raise ConfigError(f"The filter on {key!r} needs {expected}, not {operand!r}.")
 
 
-def _kind(value: object) -> type:
-    """Values compare only within a kind, so True is not 1, and 2020 is not "2020"."""
+def _comparable_type(value: object) -> type:
+    """Return the type within which a value compares: True is not 1, and 2020 is not "2020"."""
     return float if type(value) is int else type(value)

@@ -1,4 +1,4 @@
-"""What is said to a language model, and what it says back."""
+"""These are the messages that a language model takes, and the reply that it returns."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -23,7 +23,7 @@ _ROLES: dict[str, Role] = {
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A model's request to run a tool. The result goes back under the same `id`."""
+    """A model asks to run the tool `name`. The result goes back under the same `id`."""
 
     name: str
     arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)
@@ -32,9 +32,18 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Message:
-    """One turn. The roles `human` and `ai` become `user` and `assistant`.
+    """A message is one turn of a conversation.
 
-    `provider_data` is what a provider needs back on the next turn, such as signed reasoning.
+    Args:
+        role: Who speaks. `human` and `ai` become `user` and `assistant`.
+        text: What is said.
+        tool_calls: The tools that the assistant asks to run.
+        tool_call_id: The call that a `tool` message answers.
+        provider_data: What a provider needs back on the next turn, such as signed reasoning.
+
+    Raises:
+        ConfigError: The role is unknown, the text is not a string, or a `tool` message has no
+            `tool_call_id`.
     """
 
     role: Role | Literal["human", "ai"]
@@ -55,7 +64,7 @@ class Message:
 
     @property
     def content(self) -> str:
-        """`text`, by the name that LangChain gives it."""
+        """This is `text`, under the name that LangChain gives it."""
         return self.text
 
     def __str__(self) -> str:
@@ -64,7 +73,13 @@ class Message:
 
 @dataclass(frozen=True, kw_only=True)
 class Reply(Message):
-    """A model's message. If `finish_reason` is `length`, a token limit ended it early."""
+    """A reply is a message from a model.
+
+    Attributes:
+        finish_reason: Why the model stopped. `length` means that a token limit ended it early.
+        usage: The calls and tokens that it cost.
+        model: The name of the model that wrote it.
+    """
 
     finish_reason: FinishReason = "stop"
     usage: Usage = Usage()
@@ -73,15 +88,16 @@ class Reply(Message):
 
 @dataclass(frozen=True)
 class PromptValue:
-    """A filled prompt, for a model that takes messages or one that takes plain text."""
+    """A prompt with its values filled in can be read as messages or as plain text."""
 
     messages: Sequence[Message]
 
     def to_messages(self) -> list[Message]:
+        """Return the prompt as a list of messages."""
         return list(self.messages)
 
     def to_string(self) -> str:
-        """A lone user message as it is. Anything else, as a transcript."""
+        """Return the text of a lone user message, or else a transcript of all the messages."""
         return transcript(self.messages)
 
     def __str__(self) -> str:
@@ -93,55 +109,58 @@ ModelInput = str | PromptValue | Message | Sequence[MessageLike]
 
 
 def parse_role(name: object) -> Role:
+    """Return the standard role for a role's name or alias, or raise a ConfigError."""
     if isinstance(name, str) and name in _ROLES:
         return _ROLES[name]
     raise ConfigError(f"A role is one of {', '.join(_ROLES)}, not {name!r}.")
 
 
-def as_messages(given: ModelInput) -> tuple[Message, ...]:
-    if isinstance(given, PromptValue):
-        return tuple(given.messages)
-    if isinstance(given, str):
-        return (Message("user", given),)
-    if isinstance(given, Message):
-        return (given,)
-    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str):
-        return (_as_message(given),)
-    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+def as_messages(value: ModelInput) -> tuple[Message, ...]:
+    """Convert any input that a model takes to messages, or raise a ConfigError."""
+    if isinstance(value, PromptValue):
+        return tuple(value.messages)
+    if isinstance(value, str):
+        return (Message("user", value),)
+    if isinstance(value, Message):
+        return (value,)
+    if isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], str):
+        return (_as_message(value),)
+    if isinstance(value, Mapping) or not isinstance(value, Iterable):
         raise ConfigError(
-            f"Expected a text or a list of messages, and got a {type(given).__name__}. "
+            f"Expected a text or a list of messages, and got a {type(value).__name__}. "
             "To fill in values, use a prompt template."
         )
-    return tuple(map(_as_message, given))
+    return tuple(map(_as_message, value))
 
 
-def _as_message(given: object) -> Message:
-    match given:
+def _as_message(value: object) -> Message:
+    match value:
         case Message():
-            return given
+            return value
         case (str(role), str(text)):
             return Message(parse_role(role), text)
         case {"role": role, "content": text, **rest} if rest.keys() <= {"tool_call_id"}:
             return Message(parse_role(role), text, tool_call_id=str(rest.get("tool_call_id", "")))
     raise ConfigError(
         'A message is a Message, a pair such as ("user", "Hello"), or a dict of role and content, '
-        f"not {given!r}."
+        f"not {value!r}."
     )
 
 
 def transcript(messages: Sequence[Message]) -> str:
+    """Return the text of a lone user message, or else each message after its role."""
     if len(messages) == 1 and messages[0].role == "user":
         return messages[0].text
     return "\n".join(map(format_message, messages))
 
 
 def format_message(message: Message) -> str:
-    """`Assistant: Let me look. search({'q': 'cats'})`."""
+    """Format a message for a transcript: `Assistant: Let me look. search({'q': 'cats'})`."""
     return f"{message.role.capitalize()}: {content(message)}"
 
 
 def content(message: Message) -> str:
-    """All that a message says, its calls too."""
+    """Return a message's text, followed by its tool calls."""
     if not message.tool_calls:
         return message.text
     calls = (f"{call.name}({dict(call.arguments)})" for call in message.tool_calls)
@@ -149,12 +168,13 @@ def content(message: Message) -> str:
 
 
 def from_record(record: Mapping[str, Any]) -> Message:
+    """Rebuild a message from the result of `to_record`."""
     calls = [ToolCall(**call) for call in record.get("tool_calls", ())]
     return Message(**{**record, "tool_calls": calls})
 
 
 def to_record(message: Message) -> dict[str, Any]:
-    """A message in JSON values, without its empty fields."""
+    """Return a message as JSON values for storage, without its empty optional fields."""
     calls = [
         {"name": c.name, "arguments": dict(c.arguments), "id": c.id} for c in message.tool_calls
     ]

@@ -1,4 +1,4 @@
-"""Reduces metadata to JSON values, so that it reads the same before and after it is stored."""
+"""Metadata is reduced to JSON values, so that it reads the same before and after it is stored."""
 
 import datetime
 import decimal
@@ -13,10 +13,11 @@ from ragkit.core.errors import ConfigError
 from ragkit.core.text import clean
 
 Metadata = Mapping[str, Any]
+"""A document's metadata maps the names of fields to JSON values."""
 
 
 def normalize_metadata(metadata: object, source: str) -> dict[str, Any]:
-    """A copy of `metadata` in JSON values, or an error that names `source`."""
+    """Return a copy of `metadata` in JSON values, or raise a ConfigError that names `source`."""
     if not isinstance(metadata, Mapping):
         raise ConfigError(f"The metadata of {source} must be a dict, not {metadata!r}.")
     return {
@@ -26,7 +27,10 @@ def normalize_metadata(metadata: object, source: str) -> dict[str, Any]:
 
 
 def normalize_value(value: object, name: str) -> Any:
-    """Dates become ISO 8601 text in UTC, which sorts as they do. NaN, a blank, becomes None."""
+    """Return a value as a JSON value, or raise a ConfigError that begins with `name`.
+
+    Dates become ISO 8601 text in UTC, which sorts as they do. NaN marks a blank, and becomes None.
+    """
     match value:
         case None | bool():
             return value
@@ -37,9 +41,9 @@ def normalize_value(value: object, name: str) -> Any:
         case numbers.Real():
             return float(value) if math.isfinite(value) else None
         case decimal.Decimal():
-            return normalize_value(
-                int(value) if value.is_finite() and value % 1 == 0 else float(value), name
-            )
+            if value.is_finite() and value % 1 == 0:
+                return int(value)
+            return normalize_value(float(value), name)
         case uuid.UUID():
             return str(value)
         case datetime.datetime() if value.tzinfo:

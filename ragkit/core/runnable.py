@@ -1,4 +1,4 @@
-"""The verbs that every step has, written once, and the pipe that joins steps."""
+"""`Runnable` gives every step `invoke`, `stream` and `batch`, and `Pipe` joins steps."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -29,45 +29,75 @@ _BATCH_CONCURRENCY = 16
 
 
 class Runnable(ABC, Generic[In, Out]):
-    """A step from an input to a result. A subclass writes `run`, and gets all the rest.
+    """A step turns an input into a result. A subclass writes `run`, and inherits all the rest.
 
     A step keeps no state of a run, so threads and tasks may share it.
     """
 
     @abstractmethod
     def run(self, input: In, /) -> Run[Out]:
-        """Yield events, and return the result. Run an inner step with `yield from step.run(x)`."""
+        """Yield events, and return the result. Run an inner step with `yield from step.run(x)`.
+
+        Args:
+            input: What the step works on.
+
+        Returns:
+            A generator of events, whose return value is the result.
+        """
 
     @property
     def generates(self) -> bool:
-        """Whether this step has the say over the text. In a pipe, only the last such streams."""
+        """This is true if the step decides the text. In a pipe, only the last such step streams."""
         return True
 
     def _as_input(self, turn: Turn) -> Any:
-        """A turn of a session, in the form that this step takes."""
+        """Convert a turn of a session to the input that this step takes."""
         return {**turn.values, "input": turn.text, "history": list(turn.history)}
 
     def _variables_wanted(self) -> list[str]:
-        """The keys of the dict that this step takes, if it fills a prompt."""
+        """Return the keys of the dict that this step takes, if it fills a prompt."""
         return []
 
     def _before(self, step: "Runnable[Any, Any]") -> Self:
-        """This step, as it should be where that one follows."""
+        """Return this step, adapted to the step that follows it in a pipe."""
         return self
 
     @property
     def _passes_through(self) -> bool:
+        """This is true if the step returns its input, so the next step decides a pipe's input."""
         return False
 
     def invoke(self, input: In, /) -> Out:
+        """Run the step to its end. Warnings that the result does not hold are logged.
+
+        Args:
+            input: What the step works on.
+
+        Returns:
+            The step's result.
+        """
         return run_to_completion(self.run(input))
 
     def events(self, input: In, /) -> Generator[Event, None, None]:
-        """All that happens, and last a `Finished` with the result."""
+        """Run the step, and report all that happens.
+
+        Args:
+            input: What the step works on.
+
+        Yields:
+            Each event, and last a `Finished` with the result.
+        """
         yield Finished((yield from self.run(input)))
 
     def stream(self, input: In, /) -> Generator[str, None, None]:
-        """The text as it is written. If no step streams any, the result as one text."""
+        """Run the step, and stream its text. Warnings are logged.
+
+        Args:
+            input: What the step works on.
+
+        Yields:
+            The text in pieces, as it is written. If no step streams, the result as one text.
+        """
         streamed = False
         with closing(self.events(input)) as events:
             for event in events:
@@ -79,7 +109,8 @@ class Runnable(ABC, Generic[In, Out]):
                 elif isinstance(event, Finished):
                     if not streamed and (text := str(event.result)):
                         yield text
-                    for warning in getattr(event.result, "warnings", ()):  # else nobody sees them
+                    # The caller never gets the result, and so would miss its warnings.
+                    for warning in getattr(event.result, "warnings", ()):
                         log.warning("%s", warning)
 
     @overload
@@ -103,10 +134,24 @@ class Runnable(ABC, Generic[In, Out]):
         concurrency: int = _BATCH_CONCURRENCY,
         return_exceptions: bool = False,
     ) -> list[Any]:
-        """The results in order. The first error ends it, unless errors are to be returned."""
-        return _Batch(self, concurrency, return_exceptions).invoke(inputs)
+        """Run the step on many inputs, on threads.
+
+        Args:
+            inputs: The inputs, each as `invoke` takes it.
+            concurrency: The most inputs that run at once.
+            return_exceptions: Whether an error is returned in place of its input's result.
+                Otherwise the first error is raised, and stops the rest.
+
+        Returns:
+            The results, in the order of the inputs.
+
+        Raises:
+            ConfigError: `inputs` is a single text or dict, or `concurrency` is below 1.
+        """
+        return _BatchStep(self, concurrency, return_exceptions).invoke(inputs)
 
     async def ainvoke(self, input: In, /) -> Out:
+        """Run `invoke` on a thread of its own, and await the result."""
         async with aclosing(self.aevents(input)) as events:
             async for event in events:
                 if isinstance(event, Notice):
@@ -116,9 +161,11 @@ class Runnable(ABC, Generic[In, Out]):
         return result
 
     def aevents(self, input: In, /) -> AsyncGenerator[Event, None]:
+        """Run `events` on a thread of its own, and yield them asynchronously."""
         return on_own_thread(self.events(input))
 
     def astream(self, input: In, /) -> AsyncGenerator[str, None]:
+        """Run `stream` on a thread of its own, and yield the text asynchronously."""
         return on_own_thread(self.stream(input))
 
     @overload
@@ -142,11 +189,19 @@ class Runnable(ABC, Generic[In, Out]):
         concurrency: int = _BATCH_CONCURRENCY,
         return_exceptions: bool = False,
     ) -> list[Any]:
-        return await _Batch(self, concurrency, return_exceptions).ainvoke(inputs)
+        """Run `batch` with the same arguments on a thread of its own, and await the results."""
+        return await _BatchStep(self, concurrency, return_exceptions).ainvoke(inputs)
 
     def verbose(self, file: TextIO | None = None) -> "Runnable[In, Out]":
-        """This step, telling each prompt, reply, time and token count to standard error."""
-        return _Verbose(self, file)
+        """Wrap this step so that it prints each prompt, reply, time and token count.
+
+        Args:
+            file: Where to print. The default is standard error.
+
+        Returns:
+            A step with the same input and result.
+        """
+        return _VerboseStep(self, file)
 
     @overload
     @staticmethod
@@ -162,15 +217,28 @@ class Runnable(ABC, Generic[In, Out]):
     def of(step: Mapping[str, Any]) -> "Runnable[Any, dict[str, Any]]": ...
     @staticmethod
     def of(step: Any) -> "Runnable[Any, Any]":
-        """A function as a step, or a dict of steps that each get the input, side by side."""
+        """Convert a function, a retriever or a dict of steps to a step.
+
+        Args:
+            step: A step, a function of one argument (sync or async), an object with `retrieve`, or
+                a dict of those, which all get the same input and run in parallel.
+
+        Returns:
+            The step. One that was a `Runnable` already is returned as it is.
+
+        Raises:
+            ConfigError: `step` is none of these.
+        """
         if isinstance(step, Runnable):
             return step
         if isinstance(step, Mapping):
-            return _Branches({key: Runnable.of(branch) for key, branch in step.items()})
+            return _ParallelSteps({key: Runnable.of(branch) for key, branch in step.items()})
         if isinstance(step, type) and issubclass(step, Runnable):
             raise ConfigError(f"{step.__name__} is a class. Make one: {step.__name__}().")
-        if callable(step) or callable(step := getattr(step, "retrieve", step)):
-            return _Function(step)
+        if not callable(step):
+            step = getattr(step, "retrieve", step)
+        if callable(step):
+            return _FunctionStep(step)
         raise ConfigError(
             f"A step is a Runnable, a function, a retriever or a dict of those, not {step!r}."
         )
@@ -195,10 +263,11 @@ class Runnable(ABC, Generic[In, Out]):
 
 
 class Transform(Runnable[In, Out]):
-    """A step that needs no model: it has a result, and no events."""
+    """A transform is a step that needs no model: it has a result, and no events."""
 
     @abstractmethod
-    def _apply(self, input: In, /) -> Out: ...
+    def _apply(self, input: In, /) -> Out:
+        """Return the result for this input."""
 
     @property
     def generates(self) -> bool:
@@ -210,15 +279,17 @@ class Transform(Runnable[In, Out]):
 
 
 class Pipe(Runnable[In, Out]):
-    """Steps in a row. A pipe of pipes is one flat pipe."""
+    """A pipe feeds each step's result to the next step. A pipe of pipes is flattened."""
 
     def __init__(self, *steps: Runnable[Any, Any]) -> None:
         self.steps: list[Runnable[Any, Any]] = []
         for step in steps:
             first, *rest = step.steps if isinstance(step, Pipe) else [step]
-            self.steps[-1:] = [*(last._before(first) for last in self.steps[-1:]), first, *rest]
+            if self.steps:
+                self.steps[-1] = self.steps[-1]._before(first)
+            self.steps += [first, *rest]
         generating = [index for index, step in enumerate(self.steps) if step.generates]
-        self._muted = frozenset(generating[:-1])
+        self._unstreamed = frozenset(generating[:-1])
         self._first = next((step for step in self.steps if not step._passes_through), self.steps[0])
 
     def _as_input(self, turn: Turn) -> Any:
@@ -234,14 +305,17 @@ class Pipe(Runnable[In, Out]):
     def run(self, input: In, /) -> Run[Out]:
         value: Any = input
         for index, step in enumerate(self.steps):
-            value = yield from (
-                without_streaming(step.run(value)) if index in self._muted else step.run(value)
-            )
+            run = step.run(value)
+            if index in self._unstreamed:
+                run = without_streaming(run)
+            value = yield from run
         result: Out = value
         return result
 
 
-class _Function(Transform[Any, Any]):
+class _FunctionStep(Transform[Any, Any]):
+    """This step calls a function, and awaits the result if it is awaitable."""
+
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
 
@@ -250,7 +324,9 @@ class _Function(Transform[Any, Any]):
         return wait_for(result) if isinstance(result, Awaitable) else result
 
 
-class _Branches(Runnable[Any, dict[str, Any]]):
+class _ParallelSteps(Runnable[Any, dict[str, Any]]):
+    """This step gives its input to a dict of steps at once, and returns a dict of results."""
+
     def __init__(self, branches: Mapping[str, Runnable[Any, Any]]) -> None:
         self._branches = branches
 
@@ -260,27 +336,36 @@ class _Branches(Runnable[Any, dict[str, Any]]):
 
     def run(self, input: Any, /) -> Run[dict[str, Any]]:
         runs = [branch.run(input) for branch in self._branches.values()]
-        return dict(zip(self._branches, (yield from run_parallel(runs, len(runs))), strict=True))
+        results = yield from run_parallel(runs, len(runs))
+        return dict(zip(self._branches, results, strict=True))
 
 
-class _Batch(Runnable[Iterable[Any], list[Any]]):
-    def __init__(self, step: Runnable[Any, Any], concurrency: int, keep_errors: bool) -> None:
+class _BatchStep(Runnable[Iterable[Any], list[Any]]):
+    """This step runs another on each of a list of inputs."""
+
+    def __init__(self, step: Runnable[Any, Any], concurrency: int, return_exceptions: bool) -> None:
         require_count("concurrency", concurrency)
-        self._step, self._concurrency, self._keep_errors = step, concurrency, keep_errors
+        self._step, self._concurrency, self._return_exceptions = (
+            step,
+            concurrency,
+            return_exceptions,
+        )
 
     def run(self, inputs: Iterable[Any], /) -> Run[list[Any]]:
         if isinstance(inputs, str | Mapping):
             raise ConfigError("batch takes a list of inputs. For one input, use invoke.")
-        return run_parallel(map(self._one, inputs), self._concurrency)
+        return run_parallel(map(self._run_one, inputs), self._concurrency)
 
-    def _one(self, input: Any) -> Run[Any]:
-        def started_late() -> Run[Any]:  # `run` itself may be what raises
+    def _run_one(self, input: Any) -> Run[Any]:
+        def start() -> Run[Any]:  # a generator defers the call, as `run` itself may raise
             return (yield from self._step.run(input))
 
-        return capture_error(started_late()) if self._keep_errors else started_late()
+        return capture_error(start()) if self._return_exceptions else start()
 
 
-class _Verbose(Runnable[In, Out]):
+class _VerboseStep(Runnable[In, Out]):
+    """This step runs another, and prints its events."""
+
     def __init__(self, step: Runnable[In, Out], file: TextIO | None) -> None:
         self._step, self._file = step, file
 
@@ -295,9 +380,9 @@ class _Verbose(Runnable[In, Out]):
         return self._step.generates
 
     def run(self, input: In, /) -> Run[Out]:
-        return map_events(self._step.run(input), self._tell)
+        return map_events(self._step.run(input), self._print_event)
 
-    def _tell(self, event: Event) -> Iterable[Event]:
+    def _print_event(self, event: Event) -> Iterable[Event]:
         if text := describe(event):
             print(f"{text}\n", end="", file=self._file or sys.stderr, flush=True)
         return (event,)

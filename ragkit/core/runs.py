@@ -1,4 +1,4 @@
-"""Ways to drive a run: to its end, muted, under a tally, beside others, or to a deadline."""
+"""These functions drive a run: to its end, without streaming, in parallel, or to a deadline."""
 
 import contextvars
 import logging
@@ -18,7 +18,7 @@ log = logging.getLogger("ragkit")
 
 
 def run_to_completion(run: Run[T]) -> T:
-    """The result. A notice that no step has taken into its result goes to the log."""
+    """Run to the end and return the result. A notice that no step has taken in is logged."""
     try:
         while True:
             if isinstance(event := next(run), Notice):
@@ -28,8 +28,8 @@ def run_to_completion(run: Run[T]) -> T:
         return result
 
 
-def map_events(run: Run[T], change: Callable[[Event], Iterable[Event]]) -> Run[T]:
-    """The same run, with each event replaced by those that `change` gives for it."""
+def map_events(run: Run[T], transform: Callable[[Event], Iterable[Event]]) -> Run[T]:
+    """Return the same run, with each event replaced by those that `transform` returns for it."""
     try:
         while True:
             try:
@@ -37,29 +37,30 @@ def map_events(run: Run[T], change: Callable[[Event], Iterable[Event]]) -> Run[T
             except StopIteration as end:
                 result: T = end.value
                 return result
-            yield from change(event)
+            yield from transform(event)
     finally:
         run.close()
 
 
 def without_streaming(run: Run[T]) -> Run[T]:
-    """For an inner step, whose text is not the result's."""
+    """Turn a run's text into drafts. This is for an inner step, whose text is not the result's."""
     return map_events(
         run, lambda event: (Draft(event.text) if isinstance(event, TextDelta) else event,)
     )
 
 
 class UsageTracker:
-    """Adds up the model calls of the runs that it watches, and takes in their notices."""
+    """A tracker adds up the usage of the runs that it watches, and collects their notices."""
 
     def __init__(self) -> None:
         self.usage = Usage()
         self.warnings: list[str] = []
 
     def watch(self, run: Run[T]) -> Run[T]:
-        return map_events(run, self._count)
+        """Return the same run without its notices, which go to `warnings`, each once."""
+        return map_events(run, self._record)
 
-    def _count(self, event: Event) -> Iterable[Event]:
+    def _record(self, event: Event) -> Iterable[Event]:
         if isinstance(event, Notice):
             if event.text not in self.warnings:
                 self.warnings.append(event.text)
@@ -70,7 +71,7 @@ class UsageTracker:
 
 
 def capture_error(run: Run[T]) -> Run[T | Exception]:
-    """The run's result, or its error as a value."""
+    """Return the run's result, or the exception that it raises."""
     try:
         return (yield from run)
     except Exception as error:
@@ -78,44 +79,50 @@ def capture_error(run: Run[T]) -> Run[T | Exception]:
 
 
 def run_parallel(runs: Iterable[Run[T]], limit: int) -> Run[list[T]]:
-    """The results in order, from at most `limit` runs at a time. None of their text is streamed.
+    """Run at most `limit` runs at a time, and return their results in order.
 
-    The first error ends it. Runs under way then stop at their next event, and the rest never start.
+    None of their text is streamed. The first error is raised: runs under way then stop at their
+    next event, and the rest never start.
     """
-    muted = list(map(without_streaming, runs))
-    if limit > 1 and len(muted) > 1:
-        return (yield from _on_threads(muted, limit, None))
-    in_turn = []
-    for run in muted:
-        in_turn.append((yield from run))
-    return in_turn
+    unstreamed = list(map(without_streaming, runs))
+    if limit > 1 and len(unstreamed) > 1:
+        return (yield from _run_on_threads(unstreamed, limit, None))
+    results = []
+    for run in unstreamed:
+        results.append((yield from run))
+    return results
 
 
 def run_in_background(run: Run[T]) -> Run[T]:
-    """On a thread that does not wait for its events to be read. Closing this still stops it."""
-    return (yield from _on_threads([run], 1, None))[0]
+    """Run on a thread that does not wait for its events to be read. Closing still stops it."""
+    return (yield from _run_on_threads([run], 1, None))[0]
 
 
 def with_deadline(run: Run[T], deadline: float | None) -> Run[T]:
-    """Raises TimeoutError at that `time.monotonic()`. The run then stops at its next event."""
+    """Run until `time.monotonic()` reaches `deadline`, and then raise TimeoutError.
+
+    The run itself then stops at its next event.
+    """
     if deadline is None:
         return (yield from run)
-    return (yield from _on_threads([run], 1, deadline))[0]
+    return (yield from _run_on_threads([run], 1, deadline))[0]
 
 
-def _on_threads(runs: Sequence[Run[T]], limit: int, deadline: float | None) -> Run[list[T]]:
-    waiting, stopped = deque(enumerate(runs)), threading.Event()
-    news: queue.SimpleQueue[Event | BaseException | tuple[int, T]] = queue.SimpleQueue()
+def _run_on_threads(runs: Sequence[Run[T]], limit: int, deadline: float | None) -> Run[list[T]]:
+    """Run on up to `limit` threads, yield the events as they come, and return the results."""
+    pending, stopped = deque(enumerate(runs)), threading.Event()
+    outbox: queue.SimpleQueue[Event | BaseException | tuple[int, T]] = queue.SimpleQueue()
     for _ in range(min(limit, len(runs))):
-        work = (_work_through, waiting, news, stopped)
-        threading.Thread(target=contextvars.copy_context().run, args=work, daemon=True).start()
+        args = (_run_pending, pending, outbox, stopped)
+        threading.Thread(target=contextvars.copy_context().run, args=args, daemon=True).start()
     results: dict[int, T] = {}
     try:
         while len(results) < len(runs):
-            if deadline and time.monotonic() >= deadline and news.empty():
+            if deadline and time.monotonic() >= deadline and outbox.empty():
                 raise TimeoutError
+            timeout = None if deadline is None else max(deadline - time.monotonic(), 0)
             try:
-                item = news.get(timeout=deadline and max(deadline - time.monotonic(), 0))
+                item = outbox.get(timeout=timeout)
             except queue.Empty:
                 continue
             if isinstance(item, Event):
@@ -123,28 +130,30 @@ def _on_threads(runs: Sequence[Run[T]], limit: int, deadline: float | None) -> R
             elif isinstance(item, BaseException):
                 raise item
             else:
-                results[item[0]] = item[1]
+                index, result = item
+                results[index] = result
     finally:
         stopped.set()
     return [results[index] for index in range(len(runs))]
 
 
-def _work_through(
-    waiting: deque[tuple[int, Run[T]]],
-    news: queue.SimpleQueue[Event | BaseException | tuple[int, T]],
+def _run_pending(
+    pending: deque[tuple[int, Run[T]]],
+    outbox: queue.SimpleQueue[Event | BaseException | tuple[int, T]],
     stopped: threading.Event,
 ) -> None:
+    """Work through the pending runs, sending each event, numbered result or error to `outbox`."""
     while not stopped.is_set():
         try:
-            index, run = waiting.popleft()
+            index, run = pending.popleft()
         except IndexError:
             return
         try:
             while not stopped.is_set():
-                news.put(next(run))
+                outbox.put(next(run))
             run.close()
         except StopIteration as end:
-            news.put((index, end.value))
+            outbox.put((index, end.value))
         except BaseException as error:
             stopped.set()
-            news.put(error)
+            outbox.put(error)

@@ -1,4 +1,4 @@
-"""How many cores this process may use, and a way to build a costly thing once."""
+"""These helpers count the cores that this process may use, and build a costly value once."""
 
 import math
 import os
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def thread_count(threads: int | None) -> int:
-    """`threads` if given; else the cores left by the CPU affinity and by a container's quota."""
+    """Return `threads`, or if it is None the cores that affinity and a container's quota allow."""
     if threads is not None:
         require_count("threads", threads)
         return threads
@@ -26,7 +26,10 @@ def thread_count(threads: int | None) -> int:
 
 
 class Lazy(Generic[T]):
-    """Calls `build` on first use, from one thread, and keeps the result. A failure is not kept."""
+    """A lazy value calls `build` on first use, under a lock, and keeps the result.
+
+    A failure is not kept, so the next use tries again.
+    """
 
     def __init__(self, build: Callable[[], T]) -> None:
         self._build = build

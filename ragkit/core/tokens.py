@@ -1,4 +1,4 @@
-"""Estimates a text's tokens, for a model whose tokenizer is out of reach."""
+"""Tokens are estimated here for a model whose tokenizer is not available."""
 
 import re
 
@@ -9,4 +9,8 @@ _WIDE = re.compile("[^\0-\u07ff]")  # three bytes or more, as in Chinese
 
 
 def estimate_tokens(text: str) -> int:
-    return len(_TOKEN.findall(text)) + (0 if text.isascii() else len(_WIDE.findall(text)))
+    """Estimate the number of tokens in a text, erring high."""
+    count = len(_TOKEN.findall(text))
+    if not text.isascii():
+        count += len(_WIDE.findall(text))
+    return count
