@@ -12,7 +12,7 @@ if os.path.isfile(os.path.join(__path__[0], "loaders")):  # noqa: PTH113, PTH118
 
 if TYPE_CHECKING:
     from ragkit.agents import Agent
-    from ragkit.core.answers import Answer, Citation, Hit, Usage
+    from ragkit.core.answers import Answer, Citation, CitationStatus, Hit, Usage
     from ragkit.core.documents import Chunk, Document
     from ragkit.core.errors import (
         ConfigError,
@@ -24,8 +24,11 @@ if TYPE_CHECKING:
         RagkitError,
         StoreError,
     )
+    from ragkit.core.filters import Where
     from ragkit.core.messages import Message
+    from ragkit.core.metadata import Metadata
     from ragkit.core.runnable import Runnable
+    from ragkit.core.turns import TurnInput
     from ragkit.library import Library
     from ragkit.llms import get_model
     from ragkit.memory import Session
@@ -35,7 +38,7 @@ else:
         __name__,
         {
             "ragkit.agents": ["Agent"],
-            "ragkit.core.answers": ["Answer", "Citation", "Hit", "Usage"],
+            "ragkit.core.answers": ["Answer", "Citation", "CitationStatus", "Hit", "Usage"],
             "ragkit.core.documents": ["Chunk", "Document"],
             "ragkit.core.errors": [
                 "ConfigError",
@@ -47,8 +50,11 @@ else:
                 "RagkitError",
                 "StoreError",
             ],
+            "ragkit.core.filters": ["Where"],
             "ragkit.core.messages": ["Message"],
+            "ragkit.core.metadata": ["Metadata"],
             "ragkit.core.runnable": ["Runnable"],
+            "ragkit.core.turns": ["TurnInput"],
             "ragkit.library": ["Library"],
             "ragkit.llms": ["get_model"],
             "ragkit.memory": ["Session"],
@@ -62,6 +68,7 @@ __all__ = [
     "Answer",
     "Chunk",
     "Citation",
+    "CitationStatus",
     "ConfigError",
     "ContextWindowError",
     "Document",
@@ -70,13 +77,16 @@ __all__ = [
     "LimitError",
     "LoadError",
     "Message",
+    "Metadata",
     "ModelError",
     "ParseError",
     "RagkitError",
     "Runnable",
     "Session",
     "StoreError",
+    "TurnInput",
     "Usage",
+    "Where",
     "get_model",
     "tool",
 ]

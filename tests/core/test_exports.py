@@ -16,7 +16,7 @@ LAZY = {
 @pytest.mark.parametrize("name", LAZY)
 def test_every_export_is_found_and_listed_and_no_other_name(name):
     package = importlib.import_module(name)
-    assert all(callable(getattr(package, export)) for export in package.__all__)
+    assert all(getattr(package, export) is not None for export in package.__all__)
     assert [each for each in dir(package) if not each.startswith("__")] == sorted(package.__all__)
     with pytest.raises(AttributeError, match=f"'{name}' has no attribute 'Nothing'"):
         _ = package.Nothing
