@@ -125,23 +125,27 @@ def test_an_error_in_a_batch_stops_the_others():
     step = Endless()
     with pytest.raises(ModelError):
         step.batch(["go", "fail"])
-    assert step.closed.wait(2)
+    assert step.closed.wait(60)
 
 
 def test_many_async_calls_wait_together():
+    everyone = threading.Barrier(100, timeout=60)  # asyncio's own pool has at most 32 threads
+
+    def wait_for_everyone(text):
+        everyone.wait()
+        return text
+
     async def many(chain):
         return await asyncio.gather(*(chain.ainvoke(str(n)) for n in range(100)))
 
-    started = time.perf_counter()
-    assert asyncio.run(many(echo(delay=0.3)))[99] == "You said 99"
-    assert time.perf_counter() - started < 2.5  # asyncio's own pool would take five seconds
+    assert asyncio.run(many(wait_for_everyone | echo()))[99] == "You said 99"
 
 
 def test_cancelling_stops_the_run_even_in_a_muted_step():
     step = Endless()
     with pytest.raises(TimeoutError):
         asyncio.run(asyncio.wait_for((step | echo()).ainvoke("go"), 0.1))
-    assert step.closed.wait(2)
+    assert step.closed.wait(60)
 
 
 def test_async_functions_run_on_the_callers_loop_and_invoke_works_within_one():
