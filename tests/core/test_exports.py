@@ -24,7 +24,8 @@ def test_every_export_is_found_and_listed_and_no_other_name(name):
 
 @pytest.mark.parametrize("name", LAZY)
 def test_mypy_sees_the_imports_that_are_made(name):
-    choice = next(node for node in ast.parse(LAZY[name]).body if isinstance(node, ast.If))
+    conditions = [node for node in ast.parse(LAZY[name]).body if isinstance(node, ast.If)]
+    choice = next(node for node in conditions if ast.unparse(node.test) == "TYPE_CHECKING")
     seen = {line.module: [alias.name for alias in line.names] for line in choice.body}
     listed = importlib.import_module(name).__all__
     assert {each for names in seen.values() for each in names} <= set(listed)
