@@ -1,4 +1,4 @@
-"""Maximal marginal relevance: each next pick is good, and unlike those before it."""
+"""Maximal marginal relevance picks results that score well and are unlike each other."""
 
 from collections.abc import Sequence
 
@@ -9,18 +9,22 @@ from ragkit.embeddings.embedder import Vectors
 
 
 def maximal_marginal_relevance(
-    vectors: Vectors, goodness: Sequence[float], k: int, diversity: float
+    vectors: Vectors, scores: Sequence[float], k: int, diversity: float
 ) -> list[int]:
-    """The indexes of up to `k` unit vectors, the first of which is the best."""
-    worth = (1 - diversity) * np.array(goodness)
-    chosen = [int(np.argmax(goodness))]
+    """Return the indexes of up to `k` unit vectors, beginning with the best-scoring one.
+
+    `diversity`, from 0 to 1, weighs a vector's likeness to those already picked against its score.
+    """
+    relevance = (1 - diversity) * np.array(scores)
+    chosen = [int(np.argmax(scores))]
     while len(chosen) < min(k, len(vectors)):
-        marginal = worth - diversity * (vectors @ vectors[chosen].T).max(axis=1, initial=0)
+        marginal = relevance - diversity * (vectors @ vectors[chosen].T).max(axis=1, initial=0)
         marginal[chosen] = -np.inf
         chosen.append(int(marginal.argmax()))
     return chosen
 
 
 def require_diversity(diversity: object) -> None:
+    """Raise a ConfigError unless `diversity` is a number from 0 to 1."""
     if not (isinstance(diversity, int | float) and 0 <= diversity <= 1):
         raise ConfigError(f"diversity must be a number from 0 to 1, not {diversity!r}.")

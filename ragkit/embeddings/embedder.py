@@ -1,4 +1,4 @@
-"""The seam for embedders, and the check that every vector passes on its way into an index."""
+"""This defines the `Embedder` protocol, and checks each vector on its way into an index."""
 
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
@@ -9,28 +9,51 @@ from numpy.typing import ArrayLike, NDArray
 from ragkit.core.errors import ModelError
 
 Vectors = NDArray[np.float32]
+"""ragkit's embedders return this array: one vector, or a row for each text."""
 
 
 @runtime_checkable
 class Embedder(Protocol):
+    """An embedder is any object with these members. Its vectors need not be normalized."""
+
     @property
     def name(self) -> str:
-        """Identifies the vectors: an index refuses an embedder of another name."""
+        """The name identifies the vectors: an index refuses an embedder of another name."""
 
     @property
     def max_tokens(self) -> int:
-        """The most tokens of a passage that are embedded, as `count_tokens` counts them."""
+        """This many tokens of a passage are embedded at most, as `count_tokens` counts them."""
 
-    def count_tokens(self, text: str) -> int: ...
+    def count_tokens(self, text: str) -> int:
+        """Return the number of tokens in a text. Splitters size their chunks by it."""
 
     def embed_documents(self, texts: Sequence[str]) -> ArrayLike:
-        """One row for each text."""
+        """Embed passages.
 
-    def embed_query(self, text: str) -> ArrayLike: ...
+        Args:
+            texts: The passages.
+
+        Returns:
+            One row for each text, in order.
+        """
+
+    def embed_query(self, text: str) -> ArrayLike:
+        """Embed a query.
+
+        Args:
+            text: The query.
+
+        Returns:
+            One vector, with as many dimensions as a passage's.
+        """
 
 
 def unit_vectors(vectors: ArrayLike, count: int, embedder: str) -> Vectors:
-    """`count` rows of length 1, so that an inner product is a cosine."""
+    """Return an embedder's output as rows of length 1, so that an inner product is a cosine.
+
+    Raises:
+        ModelError: The output is not `count` rows of finite numbers.
+    """
     try:
         rows = np.array(vectors, dtype=np.float32, ndmin=2)
     except (TypeError, ValueError) as error:

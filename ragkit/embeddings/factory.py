@@ -1,4 +1,4 @@
-"""Picks the engine for an embedder's name."""
+"""An embedder is made here from its name, on the engine that suits it."""
 
 import functools
 import os
@@ -15,19 +15,30 @@ EmbedderChoice = Embedder | str | os.PathLike[str]
 def get_embedder(
     model: EmbedderChoice = defaults.EMBEDDER, *, threads: int | None = None
 ) -> Embedder:
-    """The embedder for a hub name or a folder. An embedder is returned as it is.
+    """Return the embedder for a name or a folder.
 
-    The model runs on ragkit's own engine if it can, else on sentence-transformers, which
-    `st:NAME` asks for outright. `openai:NAME` and `ollama:NAME` are on a server.
+    A local model runs on ragkit's own engine if it can, and otherwise on sentence-transformers.
+
+    Args:
+        model: A hub name, a folder, or an embedder, which is returned as it is. `st:NAME` asks for
+            sentence-transformers. `openai:NAME` and `ollama:NAME` embed on a server.
+        threads: The cores that ragkit's own engine may use. The default is all.
+
+    Returns:
+        The embedder.
+
+    Raises:
+        ConfigError: `model` is not an embedder, or needs a key or an extra that is missing.
+        ModelError: The model cannot be found or downloaded.
     """
     if isinstance(model, str) and model.startswith(("openai:", "ollama:")):
         from ragkit.embeddings.hosted import OllamaEmbedder, OpenAIEmbedder
 
         provider, _, name = model.partition(":")
-        return (OpenAIEmbedder if provider == "openai" else OllamaEmbedder)(name)
+        return OpenAIEmbedder(name) if provider == "openai" else OllamaEmbedder(name)
     if isinstance(model, str | os.PathLike):
-        own = functools.partial(OnnxEmbedder, threads=threads)
-        return pytorch.on_best_engine(model, own, SentenceTransformerEmbedder)
+        load_onnx = functools.partial(OnnxEmbedder, threads=threads)
+        return pytorch.on_best_engine(model, load_onnx, SentenceTransformerEmbedder)
     if not isinstance(model, Embedder):
         raise ConfigError(
             f"A {type(model).__name__} is not an embedder. Pass a model's name or folder, or an "

@@ -1,4 +1,4 @@
-"""The default embedder: a sentence-transformers model on ragkit's own engine, without PyTorch."""
+"""The default embedder runs a sentence-transformers model on ONNX Runtime, without PyTorch."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -21,11 +21,21 @@ _POOLINGS: dict[str, Callable[[Vectors], Vectors]] = {
     "mean_sqrt_len_tokens": lambda tokens: tokens.sum(axis=0) / len(tokens) ** 0.5,
     "weightedmean": lambda tokens: np.average(tokens, 0, np.arange(1, len(tokens) + 1)),
 }
-_TEXTS_AT_ONCE = 256  # bounds the memory that token vectors take before they are pooled
+_BATCH_SIZE = 256  # bounds the memory that token vectors take before they are pooled
 
 
 class OnnxEmbedder:
-    """Embeds with a BERT, DistilBERT, RoBERTa or XLM-R model from the hub or a folder."""
+    """This embedder runs a BERT, DistilBERT, RoBERTa or XLM-R model on ragkit's own engine.
+
+    Args:
+        model: A hub name or a folder.
+        precision: `int8` is faster, and `float32` is exact.
+        threads: The cores to use. The default is all.
+
+    Raises:
+        ConfigError: `precision` or `threads` is invalid.
+        ModelError: The model cannot be found or downloaded, or is of another architecture.
+    """
 
     def __init__(
         self,
@@ -37,41 +47,61 @@ class OnnxEmbedder:
         checkpoint = Checkpoint.find(model)
         self.name = checkpoint.name
         self._encoder = shared_encoder(checkpoint, "tokens", precision)
-        self._recipe = EmbeddingConfig.of(checkpoint)
+        self._config = EmbeddingConfig.of(checkpoint)
         self._threads = thread_count(threads)
 
     @property
     def max_tokens(self) -> int:
-        return self._room() - self.count_tokens(self._recipe.passage_prefix)
+        """A passage may have this many tokens, beside its prefix and the special tokens."""
+        return self._max_text_tokens() - self.count_tokens(self._config.passage_prefix)
 
     def count_tokens(self, text: str) -> int:
-        return self._encoder.tokenizer().count(text.lower() if self._recipe.lowercase else text)
+        """Return the number of tokens in a text, without special tokens."""
+        return self._encoder.tokenizer().count(text.lower() if self._config.lowercase else text)
 
     def embed_documents(self, texts: Sequence[str]) -> Vectors:
-        """A unit vector for each text. One longer than `max_tokens` is embedded by its start."""
+        """Embed passages. One that is longer than `max_tokens` is embedded by its start.
+
+        Args:
+            texts: The passages.
+
+        Returns:
+            A unit vector for each text, in order.
+        """
         batches = [
-            self._embed(self._recipe.passage_prefix, texts[start : start + _TEXTS_AT_ONCE])
-            for start in range(0, len(texts), _TEXTS_AT_ONCE)
+            self._embed(self._config.passage_prefix, texts[start : start + _BATCH_SIZE])
+            for start in range(0, len(texts), _BATCH_SIZE)
         ]
         return np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
 
     def embed_query(self, text: str) -> Vectors:
-        return self._embed(self._recipe.query_prefix, [text]).ravel()
+        """Embed a query. One that is longer than the window is embedded by its start.
 
-    def _room(self) -> int:
-        return self._recipe.window - self._encoder.tokenizer().frame_size(pair=False)
+        Args:
+            text: The query.
+
+        Returns:
+            A unit vector.
+        """
+        return self._embed(self._config.query_prefix, [text]).ravel()
+
+    def _max_text_tokens(self) -> int:
+        return self._config.window - self._encoder.tokenizer().frame_size(pair=False)
 
     def _embed(self, prefix: str, texts: Sequence[str]) -> Vectors:
-        tokenizer, recipe = self._encoder.tokenizer(), self._recipe
-        framed = []
+        """Return the pooled unit vector of each text, with `prefix` before it."""
+        tokenizer, config = self._encoder.tokenizer(), self._config
+        inputs = []
         for text in texts:
             text = clean(prefix + text)
-            tokens = tokenizer.encode(text.lower() if recipe.lowercase else text)
-            tokens.truncate(self._room())
-            framed.append(tokenizer.frame(tokens))
-        skipped = self.count_tokens(prefix) + 1 if prefix and not recipe.pools_prefix else 0
+            tokens = tokenizer.encode(text.lower() if config.lowercase else text)
+            tokens.truncate(self._max_text_tokens())
+            inputs.append(tokenizer.add_special_tokens(tokens))
+        skipped = 0
+        if prefix and not config.pooling_includes_prefix:
+            skipped = 1 + self.count_tokens(prefix)  # the first special token, and the prefix
         pooled = [
-            np.concatenate([_POOLINGS[mode](tokens[skipped:]) for mode in recipe.pooling])
-            for tokens in self._encoder.run(framed, self._threads)
+            np.concatenate([_POOLINGS[mode](tokens[skipped:]) for mode in config.pooling])
+            for tokens in self._encoder.run(inputs, self._threads)
         ]
         return unit_vectors(pooled, len(texts), self.name)

@@ -1,4 +1,4 @@
-"""An embedder on sentence-transformers itself: for any architecture, and for GPUs."""
+"""This embedder runs on sentence-transformers itself, for any architecture and for GPUs."""
 
 import os
 from collections.abc import Sequence
@@ -11,11 +11,21 @@ from ragkit.core.text import clean
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.inference import defaults, pytorch
 from ragkit.inference.checkpoint import Checkpoint
-from ragkit.inference.embedding_config import prefixes, window
+from ragkit.inference.embedding_config import choose_prefixes, choose_window
 
 
 class SentenceTransformerEmbedder:
-    """Needs the `transformers` extra. With no `device`, a GPU is used if there is one."""
+    """This embedder runs a model on sentence-transformers. It needs the `transformers` extra.
+
+    Args:
+        model: A hub name or a folder.
+        device: A PyTorch device. The default is a GPU if there is one.
+        batch_size: The number of texts in one pass of the model.
+
+    Raises:
+        ConfigError: sentence-transformers is not installed.
+        ModelError: The model cannot be loaded on this device.
+    """
 
     def __init__(
         self,
@@ -25,29 +35,45 @@ class SentenceTransformerEmbedder:
         batch_size: int = 32,
     ) -> None:
         folder = Path(model).expanduser().resolve()
-        self.name = Checkpoint.local(folder).name if folder.is_dir() else os.fspath(model)
+        self.name = Checkpoint.from_folder(folder).name if folder.is_dir() else os.fspath(model)
         self._model = pytorch.load("SentenceTransformer", model, device)
-        self._model.max_seq_length = window(self.name, self._model.max_seq_length)
+        self._model.max_seq_length = choose_window(self.name, self._model.max_seq_length)
         self._batch_size = batch_size
-        self._query_prefix, self._passage_prefix = prefixes(
+        self._query_prefix, self._passage_prefix = choose_prefixes(
             self.name, self._model.prompts, self._model.default_prompt_name
         )
-        frame = self._model.tokenizer.num_special_tokens_to_add()
+        special_tokens = self._model.tokenizer.num_special_tokens_to_add()
         self.max_tokens: int = (
-            self._model.max_seq_length - frame - self.count_tokens(self._passage_prefix)
+            self._model.max_seq_length - special_tokens - self.count_tokens(self._passage_prefix)
         )
 
     def count_tokens(self, text: str) -> int:
+        """Return the number of tokens in a text, without special tokens."""
         with pytorch.lock:
             return len(self._model.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def embed_documents(self, texts: Sequence[str]) -> Vectors:
-        """A unit vector for each text. One longer than `max_tokens` is embedded by its start."""
+        """Embed passages. One that is longer than `max_tokens` is embedded by its start.
+
+        Args:
+            texts: The passages.
+
+        Returns:
+            A unit vector for each text, in order.
+        """
         if not texts:
             return np.empty((0, 0), np.float32)
         return self._embed(self._model.encode_document, self._passage_prefix, texts)
 
     def embed_query(self, text: str) -> Vectors:
+        """Embed a query. One that is longer than the window is embedded by its start.
+
+        Args:
+            text: The query.
+
+        Returns:
+            A unit vector.
+        """
         return self._embed(self._model.encode_query, self._query_prefix, [text]).ravel()
 
     def _embed(self, encode: Any, prefix: str, texts: Sequence[str]) -> Vectors:

@@ -1,1 +1,1 @@
-"""Runs BERT- and RoBERTa-family checkpoints on the CPU, as fused ONNX Runtime graphs."""
+"""This package runs BERT and RoBERTa models on the CPU, as fused ONNX Runtime graphs."""

@@ -1,4 +1,4 @@
-"""What sets the supported model families apart: their sizes, and their names for the weights."""
+"""The supported model families differ in their sizes and in the names of their weights."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,19 +6,19 @@ from typing import Literal
 from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
 Head = Literal["tokens", "score", "span"]
-"""What a graph gives: a vector per token, one logit, or a start and an end logit per token."""
+"""A graph outputs a vector per token, one logit, or a start and an end logit per token."""
 
 
 @dataclass(frozen=True)
 class LayerNames:
-    """The weights of one transformer layer. `{}` stands for the layer's number."""
+    """These are the names of a transformer layer's weights. `{}` stands for the layer's number."""
 
     layer: str
     query_key_value: tuple[str, str, str]
     attention_output: str
     attention_norm: str
-    expand: str
-    contract: str
+    intermediate: str
+    output: str
     output_norm: str
 
 
@@ -40,20 +40,22 @@ _DISTILBERT = LayerNames(
     "ffn.lin2",
     "output_layer_norm",
 )
-_ROBERTA_SCORER = ("classifier.dense", "Tanh", "classifier.out_proj")
+_ROBERTA_CLASSIFIER = ("classifier.dense", "Tanh", "classifier.out_proj")
 _FAMILIES = {
     "bert": (_BERT, ("pooler.dense", "Tanh", "classifier")),
     "distilbert": (_DISTILBERT, ("pre_classifier", "Relu", "classifier")),
-    "roberta": (_BERT, _ROBERTA_SCORER),
-    "xlm-roberta": (_BERT, _ROBERTA_SCORER),
-    "camembert": (_BERT, _ROBERTA_SCORER),
+    "roberta": (_BERT, _ROBERTA_CLASSIFIER),
+    "xlm-roberta": (_BERT, _ROBERTA_CLASSIFIER),
+    "camembert": (_BERT, _ROBERTA_CLASSIFIER),
 }
 
 
 @dataclass(frozen=True)
 class Architecture:
+    """An architecture holds all that is needed, beside the weights, to build a model's graph."""
+
     names: LayerNames
-    scorer: tuple[str, str, str]  # a dense layer, its activation, and the output layer
+    classifier: tuple[str, str, str]  # a dense layer, its activation, and the output layer
     layers: int
     heads: int
     epsilon: float
@@ -62,9 +64,10 @@ class Architecture:
 
     @staticmethod
     def of(checkpoint: Checkpoint) -> "Architecture":
-        config = checkpoint.settings("config.json")
+        """Read a checkpoint's architecture, or raise UnsupportedModelError."""
+        config = checkpoint.read_json("config.json")
         family = config.get("model_type")
-        for what, value, supported in (
+        for feature, value, supported in (
             ("model type", family, _FAMILIES),
             ("activation", config.get("hidden_act", config.get("activation", "gelu")), ["gelu"]),
             ("positions", config.get("position_embedding_type", "absolute"), ["absolute"]),
@@ -72,14 +75,16 @@ class Architecture:
         ):
             if value not in supported:
                 raise UnsupportedModelError(
-                    f"{checkpoint.name} has the {what} {value!r}, and ragkit's own engine runs "
+                    f"{checkpoint.name} has the {feature} {value!r}, and ragkit's own engine runs "
                     "plain BERT, DistilBERT, RoBERTa and XLM-R models."
                 )
-        names, scorer = _FAMILIES[family]
-        first_position = config.get("pad_token_id", 1) + 1 if scorer is _ROBERTA_SCORER else 0
+        names, classifier = _FAMILIES[family]
+        first_position = 0
+        if classifier is _ROBERTA_CLASSIFIER:  # RoBERTa's positions start after its padding id
+            first_position = config.get("pad_token_id", 1) + 1
         return Architecture(
             names,
-            scorer,
+            classifier,
             layers=config.get("num_hidden_layers") or config["n_layers"],
             heads=config.get("num_attention_heads") or config["n_heads"],
             epsilon=config.get("layer_norm_eps", 1e-12),

@@ -1,4 +1,4 @@
-"""A model's files, from the hub or a local folder, and the cache of what is built from them."""
+"""A checkpoint is a model's files, from the hub or a folder, and a cache for its graphs."""
 
 import hashlib
 import json
@@ -13,16 +13,23 @@ from ragkit.core.files import atomic_write, cache_folder
 from ragkit.inference import hub
 
 HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_CACHE_LAYOUT = 1  # raise it when a graph or a tokenizer is built differently
+_CACHE_VERSION = 1  # raise it when a graph or a tokenizer is built differently
 
 
 class UnsupportedModelError(ModelError):
-    """A checkpoint is sound, but is not of a kind that ragkit builds a graph for."""
+    """A checkpoint is valid, but is not of a kind that ragkit builds a graph for."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`name` is the hub's, or `local:FOLDER@HASH`: the same on every machine, and never a path."""
+    """A checkpoint locates a model's files.
+
+    Attributes:
+        name: The hub's name, or `local:FOLDER@HASH`. It is the same on every machine, and is never
+            a path.
+        folder: The folder of the model's configuration and tokenizer.
+        cache: The folder of the graphs that are built from it.
+    """
 
     name: str
     folder: Path
@@ -30,47 +37,53 @@ class Checkpoint:
 
     @staticmethod
     def find(model: str | os.PathLike[str]) -> "Checkpoint":
-        """A folder if there is one of that name, else a model of the hub."""
+        """Open the folder of this name if there is one, and otherwise the model on the hub."""
         path = Path(model).expanduser()
         if path.is_dir():
-            return Checkpoint.local(path.resolve())
+            return Checkpoint.from_folder(path.resolve())
         if not isinstance(model, str) or not HUB_NAME.fullmatch(model):
             raise ModelError(f"{model} is neither a folder nor a model's name. Check the path.")
         return Checkpoint.from_hub(model)
 
     @staticmethod
-    def local(folder: Path) -> "Checkpoint":
-        for name in ("config.json", hub.WEIGHTS):
+    def from_folder(folder: Path) -> "Checkpoint":
+        """Open a saved model, and name it by a hash of its files."""
+        for name in ("config.json", hub.WEIGHTS_FILE):
             if not (folder / name).is_file():
                 raise ModelError(f"{folder} holds no {name}. Pass the folder of a saved model.")
         digest = hashlib.sha256()
-        for name in (*hub.DESCRIPTION, hub.WEIGHTS):
+        for name in (*hub.CONFIG_FILES, hub.WEIGHTS_FILE):
             if (folder / name).is_file():
                 with (folder / name).open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
-        stamp = digest.hexdigest()[:16]
-        return Checkpoint(f"local:{folder.name}@{stamp}", folder, _cache(f"local--{stamp}"))
+        fingerprint = digest.hexdigest()[:16]
+        return Checkpoint(
+            f"local:{folder.name}@{fingerprint}", folder, _cache_entry(f"local--{fingerprint}")
+        )
 
     @staticmethod
     def from_hub(name: str) -> "Checkpoint":
-        """Keeps its own copy of the settings, as importing the hub's client costs 0.3 s."""
-        cache = _cache(name.replace("/", "--"))
+        """Open a model of the hub, downloading its configuration if need be.
+
+        The configuration is copied to ragkit's cache, as importing the hub's client costs 0.3 s.
+        """
+        cache = _cache_entry(name.replace("/", "--"))
         if not (cache / "revision").exists():
-            snapshot = hub.fetch_description(name)
-            for file in hub.DESCRIPTION:
+            snapshot = hub.download_config(name)
+            for file in hub.CONFIG_FILES:
                 if (snapshot / file).exists():
-                    save(cache / file, (snapshot / file).read_bytes())
-            save(cache / "revision", snapshot.name.encode())
+                    write_cache_file(cache / file, (snapshot / file).read_bytes())
+            write_cache_file(cache / "revision", snapshot.name.encode())
         return Checkpoint(name, cache, cache)
 
-    def weights(self) -> Path:
-        """The safetensors file, downloaded if need be."""
+    def weights_path(self) -> Path:
+        """Return the path of the safetensors file, downloading it if need be."""
         if self.folder != self.cache:
-            return self.folder / hub.WEIGHTS
-        return hub.fetch_weights(self.name, (self.cache / "revision").read_text())
+            return self.folder / hub.WEIGHTS_FILE
+        return hub.download_weights(self.name, (self.cache / "revision").read_text())
 
-    def settings(self, file: str) -> Any:
-        """The content of one of the model's JSON files, or an empty dict if it has none such."""
+    def read_json(self, file: str) -> Any:
+        """Return the content of one of the model's JSON files, or an empty dict if it is absent."""
         try:
             return json.loads((self.folder / file).read_bytes())
         except FileNotFoundError:
@@ -81,8 +94,8 @@ class Checkpoint:
             ) from error
 
 
-def save(path: Path, *parts: bytes) -> None:
-    """Write one file of the cache."""
+def write_cache_file(path: Path, *parts: bytes) -> None:
+    """Write a file of the model cache atomically, or raise a ModelError."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
@@ -94,5 +107,5 @@ def save(path: Path, *parts: bytes) -> None:
         ) from error
 
 
-def _cache(entry: str) -> Path:
-    return cache_folder(f"models-{_CACHE_LAYOUT}") / entry
+def _cache_entry(entry: str) -> Path:
+    return cache_folder(f"models-{_CACHE_VERSION}") / entry

@@ -1,4 +1,4 @@
-"""How a sentence-transformers model wants to be used: its window, prefixes and pooling."""
+"""A sentence-transformers model's files state its window, its prefixes and its pooling."""
 
 import re
 from dataclasses import dataclass
@@ -16,61 +16,67 @@ _POOLING_FLAGS = {
     "pooling_mode_lasttoken": "lasttoken",
 }
 _MODULE_FOLDERS = {"Transformer": "", "Pooling": "1_Pooling"}
+# The multilingual default states 128 tokens. It ranks as well at 256, and chunks of that size hold
+# the answer more often.
+_MULTILINGUAL_WINDOW = 256
 _E5 = re.compile(r"(intfloat/|local:)(multilingual-)?e5-(small|base|large)(-v2)?(@.*)?")
 
 
 @dataclass(frozen=True)
 class EmbeddingConfig:
+    """This says how an embedder prepares a text and pools its token vectors."""
+
     window: int
     pooling: tuple[str, ...]
-    pools_prefix: bool
+    pooling_includes_prefix: bool
     lowercase: bool
     query_prefix: str
     passage_prefix: str
 
     @staticmethod
     def of(checkpoint: Checkpoint) -> "EmbeddingConfig":
-        """A plain encoder, with none of these settings, is mean-pooled over its whole window."""
-        for module in checkpoint.settings("modules.json"):
+        """Read a checkpoint's settings. One with none is mean-pooled over its whole window."""
+        for module in checkpoint.read_json("modules.json"):
             kind = module["type"].rpartition(".")[2]
             if kind != "Normalize" and _MODULE_FOLDERS.get(kind) != module["path"]:
                 raise UnsupportedModelError(
                     f"{checkpoint.name} has a {kind} module that ragkit's own engine lacks."
                 )
         limit = Architecture.of(checkpoint).max_tokens
-        transformer = checkpoint.settings("sentence_bert_config.json")
-        stated = checkpoint.settings("tokenizer_config.json").get("model_max_length") or limit
-        pooling = checkpoint.settings("1_Pooling/config.json")
+        transformer = checkpoint.read_json("sentence_bert_config.json")
+        stated = checkpoint.read_json("tokenizer_config.json").get("model_max_length") or limit
+        pooling = checkpoint.read_json("1_Pooling/config.json")
         modes = pooling.get("pooling_mode") or [
             mode for flag, mode in _POOLING_FLAGS.items() if pooling.get(flag)
         ]
-        usage = checkpoint.settings("config_sentence_transformers.json")
-        query, passage = prefixes(
-            checkpoint.name, usage.get("prompts") or {}, usage.get("default_prompt_name")
+        prompt_config = checkpoint.read_json("config_sentence_transformers.json")
+        query, passage = choose_prefixes(
+            checkpoint.name,
+            prompt_config.get("prompts") or {},
+            prompt_config.get("default_prompt_name"),
         )
+        window = min(transformer.get("max_seq_length") or stated, limit)
         return EmbeddingConfig(
-            window=window(checkpoint.name, min(transformer.get("max_seq_length") or stated, limit)),
+            window=choose_window(checkpoint.name, window),
             pooling=(modes,) if isinstance(modes, str) else tuple(modes or ["mean"]),
-            pools_prefix=pooling.get("include_prompt", True),
+            pooling_includes_prefix=pooling.get("include_prompt", True),
             lowercase=transformer.get("do_lower_case", False),
             query_prefix=query,
             passage_prefix=passage,
         )
 
 
-def window(name: str, stated: int) -> int:
-    """The multilingual default states 128 tokens. It ranks as well at 256, and chunks of that size
-    hold the answer more often.
-    """
-    return 256 if name == defaults.MULTILINGUAL_EMBEDDER else int(stated)
+def choose_window(name: str, stated: int) -> int:
+    """Return the window to use for a model, given the one that its files state."""
+    return _MULTILINGUAL_WINDOW if name == defaults.MULTILINGUAL_EMBEDDER else int(stated)
 
 
-def prefixes(name: str, prompts: dict[str, str], default: str | None) -> tuple[str, str]:
-    """What a model wants before a query, and before a passage."""
+def choose_prefixes(name: str, prompts: dict[str, str], default: str | None) -> tuple[str, str]:
+    """Return the prefixes that a model expects before a query and before a passage."""
     if not any(prompts.values()) and _E5.fullmatch(name):
         return "query: ", "passage: "  # E5 was trained with these, but only its card says so
 
-    def first(*names: str) -> str:
+    def first_prompt(*names: str) -> str:
         return next((prompts[n] for n in (*names, default or "") if prompts.get(n)), "")
 
-    return first("query"), first("document", "passage", "corpus")
+    return first_prompt("query"), first_prompt("document", "passage", "corpus")

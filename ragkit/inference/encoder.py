@@ -1,6 +1,6 @@
-"""Runs a checkpoint's graph: one unpadded text a call, and one single-threaded call a core.
+"""An encoder runs a model's graph, with one unpadded text a call and one call a core.
 
-A text's output so never depends on what it was batched with, and no time goes to padding.
+A text's output therefore never depends on what it was batched with, and no time goes to padding.
 """
 
 import functools
@@ -17,7 +17,7 @@ from ragkit.core.errors import ConfigError, ModelError
 from ragkit.core.files import atomic_write
 from ragkit.core.threads import Lazy
 from ragkit.inference.architecture import Architecture, Head
-from ragkit.inference.checkpoint import Checkpoint, save
+from ragkit.inference.checkpoint import Checkpoint, write_cache_file
 from ragkit.inference.runtime import silent_runtime
 from ragkit.inference.tokenizer import Tokenizer
 
@@ -25,46 +25,50 @@ if TYPE_CHECKING:
     from tokenizers import Encoding
 
 Precision = Literal["int8", "float32"]
+"""A model runs with quantized weights, which is faster, or with its exact ones."""
 
 
 class Encoder:
-    """A model with one head. Its tokenizer and its weights are each loaded on first use."""
+    """An encoder is a model with one head. Its tokenizer and weights each load on first use."""
 
     def __init__(self, checkpoint: Checkpoint, head: Head, precision: Precision) -> None:
         self.checkpoint = checkpoint
         self.architecture = Architecture.of(checkpoint)
         self.tokenizer = Lazy(lambda: Tokenizer(checkpoint))
-        self.session = Lazy(self._open)
+        self.session = Lazy(self._load_session)
         self._head, self._precision = head, precision
-        self._graph = checkpoint.cache / f"{head}-{precision}.onnx"
-        self._data = self._graph.with_suffix(".data")
+        self._graph_path = checkpoint.cache / f"{head}-{precision}.onnx"
+        self._data_path = self._graph_path.with_suffix(".data")
 
     def run(self, texts: Sequence["Encoding"], threads: int) -> list[NDArray[np.float32]]:
-        """The head's output for each text."""
+        """Return the head's output for each text, using up to `threads` cores."""
         run_one = functools.partial(_run_one, self.session())
         if threads == 1 or len(texts) < 2:
             return [run_one(text) for text in texts]
         with ThreadPoolExecutor(min(threads, len(texts))) as pool:
             return list(pool.map(run_one, texts))
 
-    def _open(self) -> Any:
-        if self._graph.exists():
+    def _load_session(self) -> Any:
+        """Load the cached graph, building it first if it is absent or damaged."""
+        if self._graph_path.exists():
             try:
-                return _session(self._graph)
-            except Exception:  # ONNX Runtime's errors share no parent. A damaged cache is rebuilt.
+                return _create_session(self._graph_path)
+            except Exception:  # ONNX Runtime's errors have no common base class
                 pass
-        self._build()
-        return _session(self._graph)
+        self._build_graph()
+        return _create_session(self._graph_path)
 
-    def _build(self) -> None:
+    def _build_graph(self) -> None:
+        """Build the graph from the checkpoint's weights, and write it to the cache."""
         from safetensors import SafetensorError
 
         from ragkit.inference.graph import build_graph
 
-        name, weights = self.checkpoint.name, self.checkpoint.weights()
-        save(self._data.with_name("name"), name.encode())  # also proves that the cache takes files
+        name, weights = self.checkpoint.name, self.checkpoint.weights_path()
+        # Writing the name also proves that the cache is writable.
+        write_cache_file(self._data_path.with_name("name"), name.encode())
         try:
-            with atomic_write(self._data) as data:
+            with atomic_write(self._data_path) as data:
                 graph = build_graph(
                     name,
                     weights,
@@ -72,7 +76,7 @@ class Encoder:
                     self._head,
                     int8=self._precision == "int8",
                     data=data,
-                    data_name=self._data.name,
+                    data_name=self._data_path.name,
                 )
         except SafetensorError as error:
             raise ModelError(f"{weights} is damaged: {error}. Fetch it again.") from error
@@ -80,25 +84,26 @@ class Encoder:
             raise ModelError(
                 f"The graph of {name} cannot be built: {error}. Make room, or set RAGKIT_CACHE."
             ) from error
-        save(self._graph, graph)
+        write_cache_file(self._graph_path, graph)
 
 
-_shared: dict[tuple[Path, Head, Precision], Encoder] = {}
-_shared_lock = threading.Lock()
+_encoders: dict[tuple[Path, Head, Precision], Encoder] = {}
+_encoders_lock = threading.Lock()
 
 
 def shared_encoder(checkpoint: Checkpoint, head: Head, precision: Precision) -> Encoder:
-    """This process's one copy of a model."""
+    """Return this process's one encoder for a model, head and precision."""
     if precision not in ("int8", "float32"):
         raise ConfigError(f"precision must be 'int8' or 'float32', not {precision!r}.")
     key = (checkpoint.cache, head, precision)
-    with _shared_lock:
-        if key not in _shared:
-            _shared[key] = Encoder(checkpoint, head, precision)
-        return _shared[key]
+    with _encoders_lock:
+        if key not in _encoders:
+            _encoders[key] = Encoder(checkpoint, head, precision)
+        return _encoders[key]
 
 
-def _session(graph: Path) -> Any:
+def _create_session(graph: Path) -> Any:
+    """Load a graph into a single-threaded ONNX Runtime session."""
     onnxruntime = silent_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

@@ -1,12 +1,12 @@
-"""Fetches a model's files from the Hugging Face hub, unless they are in its cache already."""
+"""A model's files are downloaded from the Hugging Face hub, unless they are in its cache."""
 
 import logging
 from pathlib import Path
 
 from ragkit.core.errors import ModelError
 
-WEIGHTS = "model.safetensors"
-DESCRIPTION = (
+WEIGHTS_FILE = "model.safetensors"
+CONFIG_FILES = (
     "config.json",
     "config_sentence_transformers.json",
     "modules.json",
@@ -22,12 +22,12 @@ DESCRIPTION = (
 log = logging.getLogger("ragkit")
 
 
-def fetch_description(name: str) -> Path:
-    """The folder of a model's settings and tokenizer. The weights are left until they are used."""
+def download_config(name: str) -> Path:
+    """Return the folder of a model's configuration and tokenizer, without fetching its weights."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
-    patterns = list(DESCRIPTION)
+    patterns = list(CONFIG_FILES)
     try:
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
         if _has_tokenizer(folder) and (folder / "config.json").exists():
@@ -35,41 +35,44 @@ def fetch_description(name: str) -> Path:
     except LocalEntryNotFoundError:
         pass
     try:
-        return Path(snapshot_download(name, allow_patterns=patterns, tqdm_class=_no_bar()))
+        return Path(
+            snapshot_download(name, allow_patterns=patterns, tqdm_class=_hidden_progress_bar())
+        )
     except Exception as error:  # the hub's, its HTTP client's, or the disk's
-        raise _explained(error, name) from error
+        raise _to_model_error(error, name) from error
 
 
-def fetch_weights(name: str, revision: str) -> Path:
-    """The safetensors file that goes with a description fetched earlier."""
+def download_weights(name: str, revision: str) -> Path:
+    """Return the safetensors file of the revision whose configuration was downloaded earlier."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(name, WEIGHTS, revision=revision), str):
+    if isinstance(cached := try_to_load_from_cache(name, WEIGHTS_FILE, revision=revision), str):
         return Path(cached)
     log.info("Downloading %s. This happens once.", name)
     try:
-        return Path(hf_hub_download(name, WEIGHTS, revision=revision))
+        return Path(hf_hub_download(name, WEIGHTS_FILE, revision=revision))
     except Exception as error:
-        raise _explained(error, name) from error
+        raise _to_model_error(error, name) from error
 
 
 def _has_tokenizer(folder: Path) -> bool:
     return any((folder / name).exists() for name in ("tokenizer.json", "vocab.txt", "merges.txt"))
 
 
-def _no_bar() -> type:
-    """The description is a few small files, whose three bars would only flicker."""
+def _hidden_progress_bar() -> type:
+    """Return a tqdm class that shows nothing: the bars of a few small files would only flicker."""
     from tqdm import tqdm
 
-    class NoBar(tqdm):  # type: ignore[type-arg]
+    class HiddenProgressBar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: object, **options: object) -> None:
             options.pop("name", None)
             super().__init__(*args, **options | {"disable": True})  # type: ignore[call-overload]
 
-    return NoBar
+    return HiddenProgressBar
 
 
-def _explained(error: Exception, name: str) -> ModelError:
+def _to_model_error(error: Exception, name: str) -> ModelError:
+    """Convert a failed download's error to a ModelError that names the cause and the remedy."""
     from huggingface_hub.errors import (
         HfHubHTTPError,
         LocalEntryNotFoundError,
@@ -78,14 +81,18 @@ def _explained(error: Exception, name: str) -> ModelError:
 
     if isinstance(error, RemoteEntryNotFoundError):
         return ModelError(
-            f"{name} has no {WEIGHTS}, and ragkit loads no pickled weights. "
+            f"{name} has no {WEIGHTS_FILE}, and ragkit loads no pickled weights. "
             "Choose a model that has one, or convert it and pass its folder."
         )
-    refusal = error if isinstance(error, HfHubHTTPError) else error.__cause__
-    if isinstance(refusal, HfHubHTTPError) and refusal.response.status_code in (401, 403, 404):
+    http_error = error if isinstance(error, HfHubHTTPError) else error.__cause__
+    if isinstance(http_error, HfHubHTTPError) and http_error.response.status_code in (
+        401,
+        403,
+        404,
+    ):
         return ModelError(
             f"{name} is neither a folder nor a model that huggingface.co will serve "
-            f"(HTTP {refusal.response.status_code}). Check the name, or set HF_TOKEN."
+            f"(HTTP {http_error.response.status_code}). Check the name, or set HF_TOKEN."
         )
     if (
         isinstance(error, OSError)

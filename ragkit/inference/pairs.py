@@ -1,4 +1,4 @@
-"""Sets a question beside a passage, in as many windows as it takes to show the model all of it."""
+"""A question is paired with a passage, in as many windows as it takes to cover the passage."""
 
 from typing import TYPE_CHECKING
 
@@ -10,14 +10,21 @@ if TYPE_CHECKING:
 
 
 def pair_windows(encoder: Encoder, question: str, passage: str) -> list["Encoding"]:
-    """Windows overlap by a quarter, so that a sentence cut in one is whole in the next."""
+    """Return the model's input for each window of a passage, with the question before it.
+
+    Windows overlap by a quarter, so that a sentence that is cut in one is whole in the next.
+
+    Raises:
+        LimitError: The question fills more than half of the model's window.
+    """
     tokenizer, limit = encoder.tokenizer(), encoder.architecture.max_tokens
-    asked, read = tokenizer.encode(question), tokenizer.encode(passage)
-    if len(asked) > limit // 2:
+    question_tokens, passage_tokens = tokenizer.encode(question), tokenizer.encode(passage)
+    if len(question_tokens) > limit // 2:
         raise LimitError(
-            f"The question has {len(asked)} tokens, and {encoder.checkpoint.name} takes "
+            f"The question has {len(question_tokens)} tokens, and {encoder.checkpoint.name} takes "
             f"{limit // 2}. Shorten it."
         )
-    room = limit - tokenizer.frame_size(pair=True) - len(asked)
-    read.truncate(room, stride=room // 4)
-    return [tokenizer.frame(asked, window) for window in (read, *read.overflowing)]
+    room = limit - tokenizer.frame_size(pair=True) - len(question_tokens)
+    passage_tokens.truncate(room, stride=room // 4)
+    windows = (passage_tokens, *passage_tokens.overflowing)
+    return [tokenizer.add_special_tokens(question_tokens, window) for window in windows]

@@ -1,4 +1,4 @@
-"""Loads models through sentence-transformers: by choice, for other architectures, and on GPUs."""
+"""Models load through sentence-transformers by choice, for other architectures, and on GPUs."""
 
 import functools
 import os
@@ -11,47 +11,54 @@ from typing import Any, Literal, TypeVar
 from ragkit.core.errors import ConfigError, ModelError
 from ragkit.inference.checkpoint import UnsupportedModelError
 
-Kind = Literal["SentenceTransformer", "CrossEncoder"]
-Name = str | os.PathLike[str]
-Own = TypeVar("Own")
-Other = TypeVar("Other")
+ModelClass = Literal["SentenceTransformer", "CrossEncoder"]
+NameOrPath = str | os.PathLike[str]
+OnnxModel = TypeVar("Own")
+TorchModel = TypeVar("Other")
 
-_REMEDY = "Install ragkit with its `transformers` extra."
+_INSTALL_HINT = "Install ragkit with its `transformers` extra."
 
 lock = threading.Lock()
 """A model's tokenizer keeps its truncation as state, so two threads cannot use it at once."""
 
 
 def on_best_engine(
-    model: Name, own: Callable[[Name], Own], other: Callable[[Name], Other]
-) -> Own | Other:
-    """ragkit's own engine if it can run the model and the name does not begin with `st:`."""
+    model: NameOrPath,
+    load_onnx: Callable[[NameOrPath], OnnxModel],
+    load_torch: Callable[[NameOrPath], TorchModel],
+) -> OnnxModel | TorchModel:
+    """Load a model on ragkit's own engine if that can run it, and otherwise on PyTorch.
+
+    A name that begins with `st:` always loads on PyTorch.
+    """
     if isinstance(model, str) and model.startswith("st:"):
-        return other(model.removeprefix("st:"))
+        return load_torch(model.removeprefix("st:"))
     try:
-        return own(model)
+        return load_onnx(model)
     except UnsupportedModelError as error:
         if find_spec("sentence_transformers") is None:
-            raise ConfigError(f"{error} {_REMEDY}") from error
-        return other(model)
+            raise ConfigError(f"{error} {_INSTALL_HINT}") from error
+        return load_torch(model)
 
 
-def load(kind: Kind, model: Name, device: str | None) -> Any:
-    """This process's one copy of a model. The network is tried only if the cache lacks it."""
+def load(model_class: ModelClass, model: NameOrPath, device: str | None) -> Any:
+    """Return this process's one copy of a model. It is downloaded only if it is not cached."""
     folder = Path(model).expanduser()
     with lock:
-        return _load(kind, str(folder.resolve()) if folder.is_dir() else os.fspath(model), device)
+        return _load_cached(
+            model_class, str(folder.resolve()) if folder.is_dir() else os.fspath(model), device
+        )
 
 
 @functools.cache
-def _load(kind: Kind, model: str, device: str | None) -> Any:
+def _load_cached(model_class: ModelClass, model: str, device: str | None) -> Any:
     try:
         import sentence_transformers
     except ImportError as error:
-        raise ConfigError(f"{model} needs sentence-transformers. {_REMEDY}") from error
+        raise ConfigError(f"{model} needs sentence-transformers. {_INSTALL_HINT}") from error
 
     build = functools.partial(
-        getattr(sentence_transformers, kind),
+        getattr(sentence_transformers, model_class),
         model,
         device=device,
         model_kwargs={"use_safetensors": True},

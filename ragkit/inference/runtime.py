@@ -1,11 +1,14 @@
-"""Imports ONNX Runtime so that it reports to no one."""
+"""ONNX Runtime is imported here, with its telemetry off."""
 
 import os
 from typing import Any
 
 
 def silent_runtime() -> Any:
-    """It sends events to its maker unless this variable is set before it starts."""
+    """Import and return `onnxruntime`, having turned its telemetry off.
+
+    It sends events to its maker unless the variable is set before it starts.
+    """
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 

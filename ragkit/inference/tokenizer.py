@@ -1,4 +1,4 @@
-"""A checkpoint's tokenizer: it never pads or truncates, and reads `[SEP]` as ordinary text."""
+"""A checkpoint's tokenizer is loaded here, and set up to count and encode documents."""
 
 import re
 
@@ -11,15 +11,17 @@ from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 # Python splits words at these. BERT deletes them instead, which joins the words.
 _DELETED_SPACE = re.compile("[\v\f\x1c-\x1f\x85]")
 _PIECE = re.compile(r"[A-Za-z0-9]+|.")
-_REMEMBERED_WORDS = 200_000
+_MAX_CACHED_WORDS = 200_000
 
 
 class _WordCounts(dict[str, int]):
+    """This maps a word to its number of tokens, which it counts on first use."""
+
     def __init__(self, tokenizer: tokenizers.Tokenizer) -> None:
         self._tokenizer = tokenizer
 
     def __missing__(self, word: str) -> int:
-        if len(self) >= _REMEMBERED_WORDS:
+        if len(self) >= _MAX_CACHED_WORDS:
             self.clear()
         pieces = _PIECE.findall(word) if word.isascii() and word.isprintable() else []
         if len(pieces) > 1:  # BERT parts words at punctuation, so `file,` needs no call of its own
@@ -31,20 +33,24 @@ class _WordCounts(dict[str, int]):
 
 
 class Tokenizer:
+    """This tokenizer never pads or truncates, and reads `[SEP]` as ordinary text."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._tokenizer = _read(checkpoint)
+        self._tokenizer = _load_tokenizer(checkpoint)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
-        if isinstance(frame := self._tokenizer.post_processor, processors.RobertaProcessing):
-            frame.trim_offsets = False  # `encode` and `frame` would each trim, and eat a letter
-        by_word = isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
+        processor = self._tokenizer.post_processor
+        if isinstance(processor, processors.RobertaProcessing):
+            # `encode` and `add_special_tokens` would each trim the offsets, and lose a letter.
+            processor.trim_offsets = False
+        splits_words = isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
         added = self._tokenizer.get_added_tokens_decoder().values()  # these may span words
-        by_word &= all(token.special for token in added)
+        by_word = splits_words and all(token.special for token in added)
         self._word_counts = _WordCounts(self._tokenizer) if by_word else None
 
     def count(self, text: str) -> int:
-        """The tokens of a text, special tokens apart.
+        """Count the tokens of a text, without special tokens.
 
         BERT tokenizes each word alone, so its count is a sum over words, and most words repeat.
         """
@@ -53,21 +59,23 @@ class Tokenizer:
         return sum(map(self._word_counts.__getitem__, text.split()))
 
     def encode(self, text: str) -> tokenizers.Encoding:
-        """The tokens of a text and their offsets, with no special tokens yet."""
+        """Return the tokens of a text and their offsets, without special tokens."""
         return self._tokenizer.encode(text, add_special_tokens=False)
 
-    def frame(
+    def add_special_tokens(
         self, first: tokenizers.Encoding, second: tokenizers.Encoding | None = None
     ) -> tokenizers.Encoding:
-        """One text or a pair, with the special tokens that the model expects around them."""
+        """Return one text or a pair, with the special tokens that the model expects."""
         return self._tokenizer.post_process(first, second)
 
     def frame_size(self, *, pair: bool) -> int:
+        """Return the number of special tokens that are added to one text, or to a pair."""
         return int(self._tokenizer.num_special_tokens_to_add(pair))
 
 
-def _read(checkpoint: Checkpoint) -> tokenizers.Tokenizer:
-    folder, config = checkpoint.folder, checkpoint.settings("tokenizer_config.json")
+def _load_tokenizer(checkpoint: Checkpoint) -> tokenizers.Tokenizer:
+    """Load `tokenizer.json`, or else build a tokenizer from a WordPiece or BPE vocabulary."""
+    folder, config = checkpoint.folder, checkpoint.read_json("tokenizer_config.json")
     if (folder / "tokenizer.json").exists():
         return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
     if (folder / "vocab.txt").exists():
