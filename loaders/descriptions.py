@@ -27,8 +27,8 @@ _BUILT_IN = {
     "image": "ragkit.loaders.image:ImageLoader",
     "container": "ragkit.loaders.containers:ContainerLoader",
     "sentences": "ragkit.loaders.splitters.structure:SentenceSplitter",
-    "characters": "ragkit.loaders.splitters.fixed:CharacterSplitter",
-    "tokens": "ragkit.loaders.splitters.fixed:TokenSplitter",
+    "characters": "ragkit.loaders.splitters.plain:CharacterSplitter",
+    "tokens": "ragkit.loaders.splitters.plain:TokenSplitter",
     "headings": "ragkit.loaders.splitters.structure:MarkdownSplitter",
     "code": "ragkit.loaders.splitters.code:CodeSplitter",
 }

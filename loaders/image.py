@@ -12,8 +12,8 @@ from ragkit.core.errors import LoadError, require_count
 from ragkit.loaders import ocr
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.limits import FileLimitError
+from ragkit.loaders.pdf.cleanup import mend
 from ragkit.loaders.pdf.layout import text_of
-from ragkit.loaders.pdf.text import mend
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from ragkit.loaders import limits, ocr
 from ragkit.loaders.pdf.forms import filled_values
 from ragkit.loaders.pdf.layout import SPLIT, Line
-from ragkit.loaders.pdf.lines import read_lines
 from ragkit.loaders.pdf.margins import in_margin
+from ragkit.loaders.pdf.text_page import read_lines
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

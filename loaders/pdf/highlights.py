@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from ragkit.loaders.pdf.engines import opened_by_pdfium
 from ragkit.loaders.pdf.layout import SPLIT, Line
-from ragkit.loaders.pdf.lines import Box, Characters, read_lines
+from ragkit.loaders.pdf.text_page import Box, Characters, read_lines
 
 _HYPHENS = f"-\xad{SPLIT}"  # the loader takes them out of words that it mends
 _SHINGLE = 6  # letters that must agree in a row. Single ones would make the matching quadratic

@@ -8,6 +8,7 @@ from ragkit.core.causes import LoadWarning, OcrNeededError, PasswordError
 from ragkit.core.documents import Document, Page
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.loaders import limits, ocr
+from ragkit.loaders.pdf.cleanup import find_headings, mend
 from ragkit.loaders.pdf.engines import (
     PasswordNeededError,
     RawPage,
@@ -19,7 +20,6 @@ from ragkit.loaders.pdf.engines import (
 )
 from ragkit.loaders.pdf.layout import Line, text_of
 from ragkit.loaders.pdf.margins import without_running_lines
-from ragkit.loaders.pdf.text import find_headings, mend
 
 _PAGE_BREAK = "\n\n"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from ragkit.core.documents import Chunk, Document, Heading, skip_headings, with_context
 from ragkit.core.errors import require_count
 from ragkit.core.text import trim
+from ragkit.loaders.splitters.context import TableContexts, breaks_around_tables
 from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.loaders.splitters.sections import context, page_head, sections
 from ragkit.loaders.splitters.splitter import TokenSizedSplitter
-from ragkit.loaders.splitters.tables import TableContexts, breaks_around_tables
 from ragkit.loaders.text.markdown import find_structure
 
 
