@@ -1,1 +1,1 @@
-"""Splitters: each says where it likes to cut, and `packing` does the cutting."""
+"""Each splitter offers its preferred break points, and `packing` cuts the text at them."""

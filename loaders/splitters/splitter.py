@@ -1,4 +1,4 @@
-"""The seam for splitters, and what the built-in ones that count tokens share."""
+"""Define the splitter protocol, and the base of the built-in splitters that count tokens."""
 
 import functools
 from collections.abc import Iterable
@@ -14,15 +14,25 @@ from ragkit.inference.tokenizer import Tokenizer
 from ragkit.loaders.splitters.packing import SizeLimit
 
 # Longer chunks blur the vector and slow the reranker, even where the embedder would take them.
-_USUAL_SIZE = 256
+_MAX_DEFAULT_SIZE = 256
 
 
 class Splitter(Protocol):
-    def split(self, document: Document, /) -> Iterable[Chunk]: ...
+    """A splitter cuts a document into the chunks that are indexed and retrieved."""
+
+    def split(self, document: Document, /) -> Iterable[Chunk]:
+        """Split a document into chunks.
+
+        Args:
+            document: The document to split.
+
+        Returns:
+            Its chunks, each of which is a span of `document.text`.
+        """
 
 
 class TokenCounter(Protocol):
-    """What a splitter needs of an embedder."""
+    """A token counter is the part of an embedder that a splitter needs."""
 
     @property
     def max_tokens(self) -> int: ...
@@ -31,6 +41,7 @@ class TokenCounter(Protocol):
 
 
 def require_sizes(size: int | None, overlap: int) -> None:
+    """Raise ConfigError unless the size is positive and the overlap is less than it."""
     require_count("overlap", overlap, least=0)
     if size is not None:
         require_count("size", size)
@@ -40,9 +51,10 @@ def require_sizes(size: int | None, overlap: int) -> None:
 
 @dataclass(frozen=True)
 class TokenSizedSplitter:
-    """`size` defaults to the embedder's window, up to 256 tokens.
+    """This is the base of the splitters whose `size` and `overlap` count tokens.
 
-    `tokenizer` defaults to the library's embedder, and outside a library to the default embedder.
+    `size` defaults to the embedder's window, up to 256 tokens. `tokenizer` defaults to the
+    library's embedder, and outside a library to the default embedder.
     """
 
     size: int | None = None
@@ -53,14 +65,16 @@ class TokenSizedSplitter:
     def __post_init__(self) -> None:
         require_sizes(self.size, self.overlap)
 
-    def _limit(self) -> SizeLimit:
-        tokenizer = self.tokenizer or _default_counter()
-        size = self.size or min(tokenizer.max_tokens, _USUAL_SIZE)
+    def _size_limit(self) -> SizeLimit:
+        tokenizer = self.tokenizer or _load_default_counter()
+        size = self.size or min(tokenizer.max_tokens, _MAX_DEFAULT_SIZE)
         require_sizes(size, self.overlap)
         return SizeLimit(tokenizer.count_tokens, size, self.overlap)
 
 
-class _DefaultCounter:
+class _DefaultTokenCounter:
+    """Count tokens as the default embedder does, without loading its model."""
+
     def __init__(self) -> None:
         checkpoint = Checkpoint.from_hub(defaults.EMBEDDER)
         self._tokenizer = Tokenizer(checkpoint)
@@ -72,4 +86,4 @@ class _DefaultCounter:
         return self._tokenizer.count(text)
 
 
-_default_counter = functools.cache(_DefaultCounter)
+_load_default_counter = functools.cache(_DefaultTokenCounter)

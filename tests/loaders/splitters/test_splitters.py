@@ -27,12 +27,15 @@ CELLS = st.text(max_size=12) | st.lists(st.sampled_from(PIECES), max_size=8).map
 BLOCKS = st.lists(TEXTS | st.lists(st.lists(CELLS, max_size=5), max_size=8), max_size=4)
 
 
-def built(blocks):
-    """A text is a paragraph, and a list of rows a table."""
+def build_document(blocks):
+    """Build a document in which each text is a paragraph, and each list of rows a table."""
     builder = Builder()
     for number, block in enumerate(blocks):
-        builder.heading("Part" * (number % 2), 1)
-        (builder.paragraph if isinstance(block, str) else builder.table)(block)
+        builder.heading("Part" if number % 2 else "", 1)
+        if isinstance(block, str):
+            builder.paragraph(block)
+        else:
+            builder.table(block)
     return builder.document("a", {})
 
 
@@ -45,7 +48,7 @@ def sales(count, header=("region", "note", "total")):
 
 
 class BytePairs:
-    """A tokenizer whose counts do not add up."""
+    """This tokenizer's counts do not add up."""
 
     max_tokens = 500
 
@@ -90,7 +93,7 @@ def test_token_chunks_are_slices_within_size_that_lose_nothing(
 @example(blocks=["", "𐀀"], size=5, overlap=0)
 @given(BLOCKS, st.integers(8, 60), st.integers(0, 7))
 def test_every_splitter_keeps_those_rules_around_tables(tokenizer, blocks, size, overlap):
-    document = built(blocks)
+    document = build_document(blocks)
     assert_sound(document, CharacterSplitter(size, overlap).split(document), len, size, overlap)
     for kind in BY_TOKENS:
         chunks = kind(size, overlap, tokenizer=tokenizer).split(document)
@@ -112,7 +115,7 @@ def test_wide_header_is_shortened():
 
 
 def test_row_too_long_for_a_chunk_is_cut_at_sentences():
-    chunks = SentenceSplitter(tokenizer=WORDS).split(built([[["a"], ["It is so. " * 50]]]))
+    chunks = SentenceSplitter(tokenizer=WORDS).split(build_document([[["a"], ["It is so. " * 50]]]))
     assert {chunk.text[-3:] for chunk in chunks} == {"so."}
 
 
