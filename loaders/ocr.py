@@ -1,4 +1,4 @@
-"""Reads the words in a picture with RapidOCR, which is imported only when one is read."""
+"""Recognize the text in a picture with RapidOCR, which is imported only when it is needed."""
 
 import math
 import threading
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ragkit.core.errors import LoadError
 from ragkit.inference.runtime import silent_runtime
@@ -15,22 +15,37 @@ from ragkit.loaders import limits
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ragkit.loaders.pdf.layout import Line
+    from ragkit.loaders.pdf.lines import Line
 
-SIDE = 1750  # of a square with as many pixels as a picture is read at: 180 dpi for a page
+# A picture is read with as many pixels as a square of this side, which is 180 dpi for a page.
+PICTURE_SIDE = 1750
 
 _MODELS = {"Det": "PP-OCRv6_det_small.onnx", "Rec": "PP-OCRv6_rec_small.onnx"}
-_LEGIBLE = 0.6  # a line with a lower score is mostly wrong
-_UPRIGHT = 0.9  # a picture with a lower mean score is tried the other way up
-_lock = threading.Lock()  # one reading takes every core
+_MIN_LINE_SCORE = 0.6  # A line with a lower score is mostly wrong.
+_MIN_UPRIGHT_SCORE = 0.9  # A picture with a lower mean score is tried the other way up.
+_MIN_SIDEWAYS_RATIO = 1.5  # A line that is this much taller than wide lies on its side.
+_MIN_INK_CONTRAST = 40  # Ink differs from the paper by more than this many grey levels.
+_MIN_INK_PIXELS = 20  # One short word darkens 40 pixels of a picture that is some 800 long.
+_lock = threading.Lock()  # One recognition takes every core.
+
+
+class _Detection(NamedTuple):
+    """A detection is a line as RapidOCR gives it. Its corners go clockwise from the top left."""
+
+    corners: list[list[float]]
+    text: str
+    score: float
 
 
 @dataclass(frozen=True)
-class Reading:
+class OcrResult:
+    """A result holds a picture's lines in reading order, and counts those that were illegible."""
+
     lines: list["Line"]
-    illegible: int  # how many more were seen
+    illegible: int
 
     def warnings(self, where: str) -> list[str]:
+        """Return what to tell the user about the picture that `where` names."""
         if not self.lines:
             return [f"OCR found no text on {where}."]
         if self.illegible:
@@ -43,53 +58,53 @@ def is_installed() -> bool:
 
 
 def is_available() -> bool:
-    """Whether the reading that is under way may use it."""
+    """Return whether the load that is under way may use OCR."""
     return limits.current_options().ocr and is_installed()
 
 
 def remedy() -> str:
-    """What to tell someone whose file needs OCR when it is not available."""
+    """Return what to tell someone whose file needs OCR when it is not available."""
     if is_installed():
         return "That is slow, so only `ragkit index` reads it."
     return "Install that with: pip install 'ragkit[ocr]'"
 
 
 def is_blank(grey: "NDArray[Any]") -> bool:
-    """For a picture some 800 pixels long, where one short word darkens 40 of them."""
+    """Return whether a grey picture, some 800 pixels long, has too little ink for a word."""
     import numpy as np
 
-    return int(np.count_nonzero(abs(grey - np.median(grey)) > 40)) < 20
+    ink = abs(grey - np.median(grey)) > _MIN_INK_CONTRAST
+    return int(np.count_nonzero(ink)) < _MIN_INK_PIXELS
 
 
-def read(picture: "NDArray[Any]", source: str) -> Reading:
-    """The lines in a grey picture, which may lie on any side."""
+def recognize(picture: "NDArray[Any]", source: str) -> OcrResult:
+    """Recognize the lines in a grey picture, which may lie on any side."""
     import numpy as np
 
-    found = _recognise(picture, source)
-    if sum(_is_tall(corners) * len(text) for corners, text, _ in found) > _letters(found) / 2:
+    detections = _detect(picture, source)
+    sideways = [detection for detection in detections if _is_sideways(detection)]
+    if _count_letters(sideways) > _count_letters(detections) / 2:
         picture = np.rot90(picture)
-        found = _recognise(picture, source)
-    if found and _confidence(found) < _UPRIGHT:
-        found = max(found, _recognise(np.rot90(picture, 2), source), key=_confidence)
-    legible = [(corners, text) for corners, text, score in found if score >= _LEGIBLE]
-    return Reading(_straightened(legible), len(found) - len(legible))
+        detections = _detect(picture, source)
+    if detections and _mean_score(detections) < _MIN_UPRIGHT_SCORE:
+        detections = max(detections, _detect(np.rot90(picture, 2), source), key=_mean_score)
+    legible = [detection for detection in detections if detection.score >= _MIN_LINE_SCORE]
+    return OcrResult(_deskew(legible), len(detections) - len(legible))
 
 
-Found = list[tuple[Any, str, float]]  # four corners clockwise from the top left, text and score
-
-
-def _recognise(picture: "NDArray[Any]", source: str) -> Found:
+def _detect(picture: "NDArray[Any]", source: str) -> list[_Detection]:
     try:
         with _lock:
             result = _engine()(picture.copy())
-    except Exception as error:  # it has native parts, and their failures have no common class
+    except Exception as error:  # It has native parts, and their failures have no common class.
         raise LoadError(
             f"OCR failed on {source} ({type(error).__name__}: {error}). "
             "Run pip install --force-reinstall 'ragkit[ocr]', or leave it out with .ragkitignore."
         ) from error
     if not getattr(result, "txts", None):
         return []
-    return list(zip(result.boxes.tolist(), result.txts, result.scores, strict=True))
+    lines = zip(result.boxes.tolist(), result.txts, result.scores, strict=True)
+    return [_Detection(*line) for line in lines]
 
 
 @cache
@@ -108,34 +123,45 @@ def _engine() -> Any:
             "Global.use_vertical_padding": False,
             "Det.limit_side_len": 32,
             "Global.text_score": 0.0,
-            "Global.use_cls": False,  # it turns single lines, which leaves them in reverse order
+            "Global.use_cls": False,  # It turns single lines, which leaves them in reverse order.
         }
     )
 
 
-def _is_tall(corners: Any) -> bool:
-    return math.dist(corners[0], corners[3]) > 1.5 * math.dist(corners[0], corners[1])
+def _is_sideways(detection: _Detection) -> bool:
+    top_left, top_right, _, bottom_left = detection.corners
+    return math.dist(top_left, bottom_left) > _MIN_SIDEWAYS_RATIO * math.dist(top_left, top_right)
 
 
-def _letters(found: Found) -> int:
-    return sum(len(text) for _, text, _ in found)
+def _count_letters(detections: list[_Detection]) -> int:
+    return sum(len(detection.text) for detection in detections)
 
 
-def _confidence(found: Found) -> float:
-    return sum(score * len(text) for _, text, score in found) / (_letters(found) or 1)
+def _mean_score(detections: list[_Detection]) -> float:
+    """Return the mean score, with each line weighted by its length."""
+    total = sum(detection.score * len(detection.text) for detection in detections)
+    return total / (_count_letters(detections) or 1)
 
 
-def _straightened(found: list[tuple[Any, str]]) -> list["Line"]:
-    """A scan is seldom straight, and one degree puts the end of a row level with the next row."""
+def _deskew(detections: list[_Detection]) -> list["Line"]:
+    """Straighten the lines by the slope of the longest third, and put them in reading order.
+
+    A scan is seldom straight, and one degree puts the end of a row level with the next row.
+    """
     from statistics import median
 
-    from ragkit.loaders.pdf.layout import Line, by_position
+    from ragkit.loaders.pdf.layout import sort_by_position
+    from ragkit.loaders.pdf.lines import Line
 
-    longest = sorted(found, key=lambda each: -len(each[1]))[: len(found) // 3 + 1]
-    slope = median([(b[1] - a[1]) / max(b[0] - a[0], 1) for (a, b, _, _), _ in longest] or [0])
+    by_length = sorted(detections, key=lambda detection: -len(detection.text))
+    slopes = []
+    for detection in by_length[: len(detections) // 3 + 1]:
+        (left_x, left_y), (right_x, right_y), _, _ = detection.corners
+        slopes.append((right_y - left_y) / max(right_x - left_x, 1))
+    slope = median(slopes or [0])
     lines = []
-    for corners, text in found:
+    for corners, text, _ in detections:
         xs = [x + slope * y for x, y in corners]
         ys = [y - slope * x for x, y in corners]
         lines.append(Line(text.strip(), min(xs), min(ys), max(xs), max(ys)))
-    return by_position(lines)
+    return sort_by_position(lines)

@@ -1,1 +1,1 @@
-"""The PDF loader extracts each page's lines, and puts them in reading order."""
+"""The PDF loader extracts the lines of each page, and puts them in reading order."""

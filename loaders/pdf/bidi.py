@@ -1,4 +1,4 @@
-"""Turns a line with Arabic or Hebrew from the order of its glyphs into the order of typing."""
+"""Convert a line with Arabic or Hebrew from visual order to logical order, as it was typed."""
 
 import re
 import unicodedata
@@ -6,41 +6,45 @@ from collections.abc import Sequence
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
-_KINDS = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "ES": ".", "CS": ".", "ET": "%"}
+# Each bidirectional class has one character here, so that runs are found with regular expressions.
+_CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "ES": ".", "CS": ".", "ET": "%"}
 _NUMBER = r"%?9+(?:\.9+)*%?"
-_RUNS_FORWARD = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*[L9])?|{_NUMBER}")
-_RUNS_BACKWARD = re.compile(r"R(?:[^L]*R)?")
+_LEFT_TO_RIGHT_RUN = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*[L9])?|{_NUMBER}")
+_RIGHT_TO_LEFT_RUN = re.compile(r"R(?:[^L]*R)?")
 _LAM_ALEF = re.compile("ل[اأإآ]|الله")
-_RUN_TOGETHER = re.compile("(?<=[A-Za-z])(?=[א-תء-ي])")  # the space was typed on the wrong side
+_MISSING_SPACE = re.compile("(?<=[A-Za-z])(?=[א-תء-ي])")  # The space was on the wrong side.
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "«": "»"}
 
 
-def ligature(letters: str) -> str:
-    """PDFium reverses the letters of one glyph with the rest, unless it spelt them out itself."""
+def reorder_ligature(letters: str) -> str:
+    """Return the letters of one glyph in logical order.
+
+    PDFium reverses them with the rest of the line, unless it spelt them out itself.
+    """
     if RIGHT_TO_LEFT.search(letters) and not _LAM_ALEF.fullmatch(letters):
         letters = letters[::-1]
         return "".join(sorted(letters, key=lambda letter: bool(unicodedata.combining(letter))))
     return letters
 
 
-def as_typed(glyphs: Sequence[str], right_to_left: bool) -> str:
-    """`glyphs` are in order from the left, and `right_to_left` is the direction of the page."""
+def to_logical_order(glyphs: Sequence[str], right_to_left: bool) -> str:
+    """Return the text of glyphs given from the left. `right_to_left` is the page's direction."""
     ordered = list(glyphs)
     if right_to_left:
-        for run in _RUNS_FORWARD.finditer(_kinds(glyphs)):
+        for run in _LEFT_TO_RIGHT_RUN.finditer(_classify(glyphs)):
             ordered[run.start() : run.end()] = reversed(glyphs[run.start() : run.end()])
-        return _RUN_TOGETHER.sub(" ", _brackets_facing_in("".join(reversed(ordered))))
-    for run in reversed(list(_RUNS_BACKWARD.finditer(_kinds(glyphs)))):
-        ordered[run.start() : run.end()] = [as_typed(glyphs[run.start() : run.end()], True)]
+        return _MISSING_SPACE.sub(" ", _orient_brackets("".join(reversed(ordered))))
+    for run in reversed(list(_RIGHT_TO_LEFT_RUN.finditer(_classify(glyphs)))):
+        ordered[run.start() : run.end()] = [to_logical_order(glyphs[run.start() : run.end()], True)]
     return "".join(ordered)
 
 
-def _kinds(glyphs: Sequence[str]) -> str:
-    return "".join(_KINDS.get(unicodedata.bidirectional(glyph[0]), " ") for glyph in glyphs)
+def _classify(glyphs: Sequence[str]) -> str:
+    return "".join(_CLASSES.get(unicodedata.bidirectional(glyph[0]), " ") for glyph in glyphs)
 
 
-def _brackets_facing_in(text: str) -> str:
-    """Files differ on whether a bracket is stored as it looks or as it was typed."""
+def _orient_brackets(text: str) -> str:
+    """Turn brackets to face their words, since files store them as they look or as typed."""
     for opening, closing in _BRACKETS.items():
         either = re.escape(opening + closing)
         opens = rf"(?<!\S)[{either}](?=\w)"

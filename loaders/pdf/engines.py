@@ -1,4 +1,4 @@
-"""Takes the lines, the form values and the outline out of a PDF, with PDFium or with pypdf."""
+"""Extract the lines, the form values and the outline of a PDF, with PDFium or with pypdf."""
 
 import io
 import logging
@@ -10,20 +10,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ragkit.loaders import limits, ocr
-from ragkit.loaders.pdf.forms import filled_values
-from ragkit.loaders.pdf.layout import SPLIT, Line
-from ragkit.loaders.pdf.margins import in_margin
+from ragkit.loaders.pdf.forms import read_field_values
+from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
+from ragkit.loaders.pdf.margins import is_in_margin
+from ragkit.loaders.pdf.outline import Bookmark
 from ragkit.loaders.pdf.text_page import read_lines
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents
+_pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents.
 _PASSWORD_ERROR = 4
 _IMAGE_OBJECT = 3
-_GLANCE = 700  # pixels a side, to tell a blank page
-_LINE_END_HYPHEN = re.compile(r"(?<=[^\W\d])-\n(?=\w)")
-_NO_EDGES = Line("")
+_THUMBNAIL_SIDE = 700  # In pixels. This is enough to tell a blank page.
+_HYPHEN_AND_NEWLINE = re.compile(r"(?<=[^\W\d])-\n(?=\w)")
+_NO_BOX = Line("")
 
 
 class PasswordNeededError(Exception):
@@ -32,22 +33,27 @@ class PasswordNeededError(Exception):
 
 @dataclass(frozen=True)
 class RawPage:
+    """A raw page is what an engine extracted from one page, before any clean-up.
+
+    Attributes:
+        lines: Its lines, in reading order.
+        box: Its edges, in the coordinates of the lines. Only PDFium gives them.
+        is_scan: Whether it shows something, but has no text beyond a stamp in the margin.
+        has_fields: Whether it may have form fields.
+        error: Why it could not be read, if it could not.
+    """
+
     lines: Sequence[Line] = ()
-    edges: Line = _NO_EDGES
-    drawn: bool = False  # it shows something, but has no text beyond a stamp: a scan, most likely
+    box: Line = _NO_BOX
+    is_scan: bool = False
     has_fields: bool = False
     error: str = ""
 
 
 @dataclass(frozen=True)
-class Bookmark:
-    title: str
-    level: int
-    page: int  # counts from 0
-
-
-@dataclass(frozen=True)
 class RawPdf:
+    """A raw PDF is what an engine extracted from a whole file."""
+
     pages: list[RawPage]
     outline: list[Bookmark]
     title: str
@@ -55,34 +61,44 @@ class RawPdf:
 
 
 def read_with_pdfium(data: bytes) -> RawPdf:
-    with opened_by_pdfium(data) as pdf:
-        pages = [_guarded(_pdfium_page, pdf, index) for index in range(len(pdf))]
+    """Extract a PDF with PDFium. A page that fails has its `error` set."""
+    with open_with_pdfium(data) as pdf:
+        pages = [_try_read_page(_read_pdfium_page, pdf, index) for index in range(len(pdf))]
         outline, title, author = [], "", ""
-        with suppress(Exception):  # the text is whole without these
+        with suppress(Exception):  # The text is whole without these.
             title, author = (pdf.get_metadata_value(key) for key in ("Title", "Author"))
-            for mark in pdf.get_toc():
-                if (target := mark.get_dest()) and (page := target.get_index()) is not None:
-                    outline.append(Bookmark(mark.get_title(), mark.level + 1, page))
+            for bookmark in pdf.get_toc():
+                target = bookmark.get_dest()
+                page = target.get_index() if target else None
+                if page is not None:
+                    outline.append(Bookmark(bookmark.get_title(), bookmark.level + 1, page))
         return RawPdf(pages, outline, title, author)
 
 
-def picture_of_page(data: bytes, index: int) -> "NDArray[Any]":
-    """The file is opened anew for each, so that other threads have PDFium during the OCR."""
-    with opened_by_pdfium(data) as pdf, closing(pdf[index]) as page:
-        return _rendered(page, ocr.SIDE)
+def render_for_ocr(data: bytes, index: int) -> "NDArray[Any]":
+    """Return a page as a grey picture of the size that OCR reads.
+
+    The file is opened anew for each page, so that other threads can use PDFium during the OCR.
+    """
+    with open_with_pdfium(data) as pdf, closing(pdf[index]) as page:
+        return _render_grey(page, ocr.PICTURE_SIDE)
 
 
-def _passwords() -> list[str]:
-    """None comes first: a file with only an owner's password fails with a wrong one."""
+def _list_passwords() -> list[str]:
+    """Return the passwords to try.
+
+    The empty one comes first, since a file with only an owner's password fails with a wrong one.
+    """
     return ["", *limits.current_options().passwords]
 
 
 @contextmanager
-def opened_by_pdfium(data: bytes) -> Iterator[Any]:
+def open_with_pdfium(data: bytes) -> Iterator[Any]:
+    """Open a PDF and hold PDFium's lock. Raise PasswordNeededError if no password opens it."""
     import pypdfium2
 
     with _pdfium_lock:
-        for password in _passwords():
+        for password in _list_passwords():
             try:
                 pdf = pypdfium2.PdfDocument(data, password or None)
             except pypdfium2.PdfiumError as error:
@@ -95,19 +111,23 @@ def opened_by_pdfium(data: bytes) -> Iterator[Any]:
     raise PasswordNeededError
 
 
-def _pdfium_page(pdf: Any, index: int) -> RawPage:
+def _read_pdfium_page(pdf: Any, index: int) -> RawPage:
     with closing(pdf[index]) as page:
-        lines, edges = read_lines(page)
+        lines, box = read_lines(page)
         if lines:
-            suspect = all(in_margin(line, edges) for line in lines) and _is_one_picture(page)
+            may_be_scan = all(is_in_margin(line, box) for line in lines) and _is_mostly_image(page)
         else:
-            suspect = next(page.get_objects(), None) is not None
-        drawn = suspect and not ocr.is_blank(_rendered(page, _GLANCE))
-        return RawPage(lines, edges, drawn, _has_fields(page, bool(pdf.get_formtype())))
+            may_be_scan = next(page.get_objects(), None) is not None
+        is_scan = may_be_scan and not ocr.is_blank(_render_grey(page, _THUMBNAIL_SIDE))
+        return RawPage(lines, box, is_scan, _has_fields(page, bool(pdf.get_formtype())))
 
 
 def _has_fields(page: Any, in_form: bool) -> bool:
-    """A merged file keeps its fields but is no form. It gets a glance, since links are many."""
+    """Return whether a page has form fields.
+
+    A merged file keeps its fields, but is not marked as a form. In such a file only a page's last
+    annotation is checked, since links are annotations too, and are many.
+    """
     import pypdfium2.raw as pdfium
 
     indexes = range(pdfium.FPDFPage_GetAnnotCount(page))
@@ -120,14 +140,15 @@ def _has_fields(page: Any, in_form: bool) -> bool:
     return False
 
 
-def _is_one_picture(page: Any) -> bool:
+def _is_mostly_image(page: Any) -> bool:
+    """Return whether images cover over half of a page."""
     boxes = [image.get_bounds() for image in page.get_objects([_IMAGE_OBJECT])]
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     return bool(area > page.get_width() * page.get_height() / 2)
 
 
-def _rendered(page: Any, side: int) -> "NDArray[Any]":
-    """In grey, with as many pixels as a square of that side, however large the page is."""
+def _render_grey(page: Any, side: int) -> "NDArray[Any]":
+    """Render a page in grey, with as many pixels as a square of that side, whatever its size."""
     scale = side / (page.get_width() * page.get_height()) ** 0.5
     with closing(page.render(scale, grayscale=True)) as bitmap:
         pixels: NDArray[Any] = bitmap.to_numpy().reshape(bitmap.height, bitmap.width).copy()
@@ -135,52 +156,53 @@ def _rendered(page: Any, side: int) -> "NDArray[Any]":
 
 
 def read_with_pypdf(data: bytes) -> RawPdf:
-    pdf = _opened_by_pypdf(data)
-    pages = [_guarded(_pypdf_page, pdf, index) for index in range(len(pdf.pages))]
+    """Extract a PDF with pypdf, which gives no positions. A page that fails has its `error` set."""
+    pdf = _open_with_pypdf(data)
+    pages = [_try_read_page(_read_pypdf_page, pdf, index) for index in range(len(pdf.pages))]
     outline, title, author = [], "", ""
     with suppress(Exception):
         if pdf.metadata:
             title, author = str(pdf.metadata.title or ""), str(pdf.metadata.author or "")
-        outline = list(_pypdf_outline(pdf, pdf.outline, 1))
+        outline = list(_read_pypdf_outline(pdf, pdf.outline, 1))
     return RawPdf(pages, outline, title, author)
 
 
 def read_form(data: bytes, pages: Sequence[RawPage]) -> list[list[str]]:
-    """The filled values on each page."""
-    pairs = zip(pages, _opened_by_pypdf(data).pages, strict=True)
-    return [filled_values(page) if raw.has_fields else [] for raw, page in pairs]
+    """Return the filled form fields of each page, as lines of text."""
+    pairs = zip(pages, _open_with_pypdf(data).pages, strict=True)
+    return [read_field_values(page) if raw.has_fields else [] for raw, page in pairs]
 
 
-def _opened_by_pypdf(data: bytes) -> Any:
+def _open_with_pypdf(data: bytes) -> Any:
     import pypdf
 
-    # Its notes on what it mended would reach the terminal without the name of the file.
+    # Its notes on what it repaired would reach the terminal without the name of the file.
     logger = logging.getLogger("pypdf")
     if not logger.handlers:
         logger.addHandler(logging.NullHandler())
     pdf = pypdf.PdfReader(io.BytesIO(data))
-    if pdf.is_encrypted and not any(pdf.decrypt(password) for password in _passwords()):
+    if pdf.is_encrypted and not any(pdf.decrypt(password) for password in _list_passwords()):
         raise PasswordNeededError
     return pdf
 
 
-def _pypdf_page(pdf: Any, index: int) -> RawPage:
+def _read_pypdf_page(pdf: Any, index: int) -> RawPage:
     page = pdf.pages[index]
-    text = _LINE_END_HYPHEN.sub(SPLIT, page.extract_text().strip())
-    drawn = not text and bool(page.images.keys())
-    return RawPage([Line(text)] if text else [], drawn=drawn, has_fields="/Annots" in page)
+    text = _HYPHEN_AND_NEWLINE.sub(LINE_END_HYPHEN, page.extract_text().strip())
+    is_scan = not text and bool(page.images.keys())
+    return RawPage([Line(text)] if text else [], is_scan=is_scan, has_fields="/Annots" in page)
 
 
-def _pypdf_outline(pdf: Any, items: list[Any], level: int) -> Iterator[Bookmark]:
+def _read_pypdf_outline(pdf: Any, items: list[Any], level: int) -> Iterator[Bookmark]:
     for item in items:
         if isinstance(item, list):
-            yield from _pypdf_outline(pdf, item, level + 1)
+            yield from _read_pypdf_outline(pdf, item, level + 1)
         elif (page := pdf.get_destination_page_number(item)) is not None:
             yield Bookmark(str(item.title), level, page)
 
 
-def _guarded(read: Callable[[Any, int], RawPage], pdf: Any, index: int) -> RawPage:
+def _try_read_page(read: Callable[[Any, int], RawPage], pdf: Any, index: int) -> RawPage:
     try:
         return read(pdf, index)
-    except Exception as error:  # a parser can fail in any way, and it must cost only this page
+    except Exception as error:  # A parser can fail in any way, and it must cost only this page.
         return RawPage(error=str(error).rstrip(".") or type(error).__name__)

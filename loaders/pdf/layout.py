@@ -1,302 +1,198 @@
-"""Puts the lines of a page in reading order, by where they stand.
+"""Put the lines of a page in reading order, by their positions.
 
 Most pages are drawn in the order in which they are read, and that order knows what positions do
 not, such as which lines make one cell. So it stands until the positions show it to be wrong.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
-SPLIT = "\ufffe"  # PDFium's mark for a hyphen that ended a line
-GAP = "\t"  # stands for a space much wider than those between words
+from ragkit.loaders.pdf.lines import (
+    LINE_END_HYPHEN,
+    Line,
+    bounding_box,
+    group_into_rows,
+    is_mid_sentence,
+    join_row,
+    on_same_row,
+)
+from ragkit.loaders.pdf.table_rows import reassemble_rows
 
-_HYPHEN = re.compile(r"(?<=[^\W\d])-\Z")
-_FIGURE = re.compile(r"[^\w]*\d[\d\W]*[A-Za-z]{0,3}|.+:")  # $4.50, 06/22/2015, 12 kg, or a label
-_INDEX_ENTRY = re.compile(r".*(?:[^\W\d], |\. ?\. ?)\d[\d, –-]*")
-_IDEOGRAPHS = re.compile("[\u3040-\u9fff]{8}")
+_Block = list[Line]  # These lines were drawn one under the other.
 
+_FINAL_HYPHEN = re.compile(r"(?<=[^\W\d])-\Z")
+_MAX_COLUMN_EDGES = 8  # Only so many of the commonest left edges are tried as a column's.
+_MIN_PROSE_LINES = 2
+_MIN_PROSE_SHARE = 0.35  # In prose, at least this share of the lines begin in mid-sentence.
+_MIN_UPWARD_LINES = 3
 
-class Line(NamedTuple):
-    """Text on one baseline. It reads from `left` to `right`, and the next line is further down.
-
-    A turned or right-to-left page is turned or mirrored to make that so. This is a tuple because
-    a manual has tens of thousands.
-    """
-
-    text: str
-    left: float = 0
-    top: float = 0
-    right: float = 0
-    bottom: float = 0
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    @property
-    def middle(self) -> float:
-        return (self.top + self.bottom) / 2
+# These distances are in line heights.
+_MIN_COLUMN_OFFSET = 5  # A later column starts this far from the left margin.
+_MIN_BLANK_BAND = 2  # So much blank space across the page ends a set of columns.
+_MAX_BLOCK_STEP = 2.2  # The next line of a block is at most this far down.
+_MAX_UPWARD_STEP = 4  # The next line of text that is drawn upward is at most this far up,
+_MAX_UPWARD_SHIFT = 3  # and this far to the side.
 
 
-def in_reading_order(drawn: list[Line], cut: Callable[[Line], list[Line]]) -> list[Line]:
-    """For lines in the order in which they were drawn. `cut` gives the cells of one."""
-    if all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(drawn)):
-        return drawn
-    if all(upper.top < lower.middle for upper, lower in pairwise(drawn)):  # it never goes back up
-        return _with_neighbours_joined(_printed_once(drawn))
-    lines = _with_neighbours_joined(_with_rows_whole(_printed_once(drawn), cut))
-    blocks = _blocks(_downward(lines))
-    return [line for band in _bands(blocks) for block in _across(band) for line in block]
+def sort_into_reading_order(
+    lines: list[Line], split_cells: Callable[[Line], list[Line]]
+) -> list[Line]:
+    """Return lines that come in drawing order in reading order. `split_cells` gives one's cells."""
+    if all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(lines)):
+        return lines  # Each is below the one before.
+    never_goes_up = all(upper.top < lower.middle for upper, lower in pairwise(lines))
+    lines = _drop_overprints(lines)
+    if never_goes_up:
+        return _join_neighbours(lines)
+    lines = _join_neighbours(reassemble_rows(lines, split_cells))
+    bands = _group_into_bands(_group_into_blocks(_reverse_upward_runs(lines)))
+    return [line for band in bands for block in _sort_columns(band) for line in block]
 
 
-def by_position(pieces: list[Line]) -> list[Line]:
-    """For pieces whose order tells nothing: column by column where there is prose, else by rows."""
-    return in_columns(pieces) or [joined(row) for row in rows(pieces)]
+def sort_by_position(pieces: list[Line]) -> list[Line]:
+    """Return pieces whose order tells nothing as lines: prose by column, and the rest by row."""
+    return sort_by_column(pieces) or [join_row(row) for row in group_into_rows(pieces)]
 
 
-def in_columns(pieces: list[Line]) -> list[Line] | None:
-    """The lines column by column, if somewhere a gutter runs between prose and prose."""
+def sort_by_column(pieces: list[Line]) -> list[Line] | None:
+    """Return the lines column by column, or None if no gutter runs between prose and prose."""
     margin = min((piece.left for piece in pieces), default=0)
-    inner = (piece for piece in pieces if piece.left > margin + 5 * piece.height)
-    edges = Counter(round(piece.left) for piece in inner if flows(piece.text))
-    all_rows = rows(pieces)
-    for edge, _ in edges.most_common(8):
-        for start, end in _runs_clear_of(edge, all_rows):
-            above, run, below = (
-                [piece for row in part for piece in row]
-                for part in (all_rows[:start], all_rows[start:end], all_rows[end:])
-            )
-            sides = [[p for p in run if _starts_before(p, edge) == left] for left in (True, False)]
-            if all(map(_is_prose, sides)):
-                columns = [_hyphen_marked(line) for side in sides for line in by_position(side)]
-                return [*by_position(above), *columns, *by_position(below)]
+    inner = (piece for piece in pieces if piece.left > margin + _MIN_COLUMN_OFFSET * piece.height)
+    edges = Counter(round(piece.left) for piece in inner if is_mid_sentence(piece.text))
+    rows = group_into_rows(pieces)
+    for edge, _ in edges.most_common(_MAX_COLUMN_EDGES):
+        for start, end in _find_runs_clear_of(edge, rows):
+            run = _flatten(rows[start:end])
+            left = [piece for piece in run if _starts_before(piece, edge)]
+            right = [piece for piece in run if not _starts_before(piece, edge)]
+            if _is_prose(left) and _is_prose(right):
+                return [
+                    *sort_by_position(_flatten(rows[:start])),
+                    *map(_mark_final_hyphen, sort_by_position(left) + sort_by_position(right)),
+                    *sort_by_position(_flatten(rows[end:])),
+                ]
     return None
 
 
-def rows(lines: Sequence[Line]) -> list[list[Line]]:
-    """The lines that stand side by side, from the top."""
-    found: list[list[Line]] = []
-    for line in sorted(lines, key=lambda line: line.middle):
-        if found and _level(found[-1][0], line):
-            found[-1].append(line)
-        else:
-            found.append([line])
-    return found
-
-
-def joined(row: Sequence[Line]) -> Line:
-    *cells, last = sorted(row, key=lambda line: line.left)
-    return _around(row, GAP.join([*(cell.text.replace(SPLIT, "-") for cell in cells), last.text]))
-
-
-def text_of(lines: Sequence[Line]) -> str:
-    """A line that ends in half a word runs on into the line that has the rest."""
-    parts = [f"{line.text}\n" for line in lines]
-    for index, line in enumerate(lines):
-        if line.text.endswith(SPLIT):
-            rest = lines[index + 1] if index + 1 < len(lines) else Line("")
-            runs_on = rest.text[:1].islower() or 0 < rest.middle - line.middle < 2.5 * line.height
-            parts[index] = line.text if runs_on else f"{line.text[:-1]}-\n"
-    return "".join(parts)
-
-
-def flows(text: str) -> bool:
-    """Whether this looks like a line from the middle of a sentence, which a cell seldom does."""
-    if _IDEOGRAPHS.search(text):
-        return True
-    return text[:1].isalpha() and not text[0].isupper() and text.count(" ") >= 3
+def _flatten(rows: list[list[Line]]) -> list[Line]:
+    return [piece for row in rows for piece in row]
 
 
 def _is_prose(lines: Sequence[Line]) -> bool:
-    return sum(flows(line.text) for line in lines) >= max(2, 0.35 * len(lines))
+    mid_sentence = sum(is_mid_sentence(line.text) for line in lines)
+    return mid_sentence >= max(_MIN_PROSE_LINES, _MIN_PROSE_SHARE * len(lines))
 
 
-def _level(one: Line, other: Line) -> bool:
-    return abs(one.middle - other.middle) < min(one.height, other.height) / 2
-
-
-def _around(lines: Sequence[Line], text: str = "") -> Line:
-    _, lefts, tops, rights, bottoms = zip(*lines, strict=True)
-    return Line(text, min(lefts), min(tops), max(rights), max(bottoms))
-
-
-def _hyphen_marked(line: Line) -> Line:
-    return line._replace(text=_HYPHEN.sub(SPLIT, line.text))
+def _mark_final_hyphen(line: Line) -> Line:
+    return line._replace(text=_FINAL_HYPHEN.sub(LINE_END_HYPHEN, line.text))
 
 
 def _starts_before(piece: Line, edge: float) -> bool:
-    return piece.left < edge - piece.height / 2  # the edge of a scanned column wavers
+    return piece.left < edge - piece.height / 2  # The edge of a scanned column wavers.
 
 
-def _runs_clear_of(edge: float, all_rows: list[list[Line]]) -> Iterator[tuple[int, int]]:
-    """A run ends at a row that crosses a column's edge, or at a blank band across the page."""
+def _find_runs_clear_of(edge: float, rows: list[list[Line]]) -> Iterator[tuple[int, int]]:
+    """Yield ranges of rows. One ends at a row that crosses a column's edge, or at a blank band."""
     start = 0
-    for index, row in enumerate(all_rows):
+    for index, row in enumerate(rows):
         if any(
             _starts_before(piece, edge) and piece.right > edge + piece.height / 2 for piece in row
         ):
             yield start, index
             start = index + 1
-        elif index and row[0].top - all_rows[index - 1][0].bottom > 2 * row[0].height:
+        elif index and row[0].top - rows[index - 1][0].bottom > _MIN_BLANK_BAND * row[0].height:
             yield start, index
             start = index
-    yield start, len(all_rows)
+    yield start, len(rows)
 
 
-def _printed_once(lines: list[Line]) -> list[Line]:
-    """Without the copies that fake bold or a shadow."""
+def _drop_overprints(lines: list[Line]) -> list[Line]:
+    """Return the lines without the copies that fake bold or a shadow."""
     kept: list[Line] = []
-    seen: dict[str, list[Line]] = {}
+    by_text: dict[str, list[Line]] = {}
     for line in lines:
-        same = seen.setdefault(line.text.rstrip(f"-{SPLIT}"), [])
-        if not same or not any(
-            _level(line, it) and abs(line.left - it.left) < line.height / 4 for it in same
+        same_text = by_text.setdefault(line.text.rstrip(f"-{LINE_END_HYPHEN}"), [])
+        if not same_text or not any(
+            on_same_row(line, other) and abs(line.left - other.left) < line.height / 4
+            for other in same_text
         ):
-            same.append(line)
+            same_text.append(line)
             kept.append(line)
     return kept
 
 
-def _with_rows_whole(drawn: list[Line], cut: Callable[[Line], list[Line]]) -> list[Line]:
-    """A table that was not drawn row by row is put together, where its first cell was drawn."""
-    if len(drawn) - len(rows(drawn)) < 3:
-        return drawn
-    flowing = [flows(line.text) for line in drawn]
-    place = {  # of each line that is no part of a paragraph
-        line: index
-        for index, line in enumerate(drawn)
-        if sum(flowing[max(index - 2, 0) : index + 3]) < 2 and not _INDEX_ENTRY.fullmatch(line.text)
-    }
-    instead: dict[Line, list[Line]] = {}
-    for table in _torn_tables(rows(list(place)), place):
-        cells = [cell for row in table for cell in row]
-        instead |= {cell: [] for cell in cells}
-        whole = [joined([cell for line in row for cell in cut(line)]) for row in table]
-        instead[min(cells, key=place.__getitem__)] = whole
-    return [line for each in drawn for line in instead.get(each, [each])]
-
-
-def _torn_tables(all_rows: list[list[Line]], place: dict[Line, int]) -> Iterator[list[list[Line]]]:
-    """Runs of rows whose cells were drawn far apart, and amid those of the other rows."""
-    drawn = [sorted(place[cell] for cell in row) for row in all_rows]
-    runs: list[list[int]] = []
-    for index, places in enumerate(drawn):
-        if places[-1] - places[0] <= len(places):
-            continue
-        above = drawn[runs[-1][-1]] if runs and index - runs[-1][-1] <= 3 else None
-        if above and places[0] < above[-1] and above[0] < places[-1]:
-            runs[-1].append(index)
-        else:
-            runs.append([index])
-    floor = 0
-    for run in runs:
-        if _is_table([all_rows[index] for index in run]):
-            start, end = max(run[0], floor), run[-1] + 1
-            # Where the drawing turns round, the cells of a row do come one after another.
-            start -= start > floor and len(all_rows[start - 1]) > 1
-            end += end < len(all_rows) and len(all_rows[end]) > 1
-            yield all_rows[start:end]
-            floor = end
-
-
-def _is_table(torn: list[list[Line]]) -> bool:
-    """Two addresses or wrapped cells also stand side by side, so words alone take more rows."""
-    if len(torn) < 3 or not _lines_up(torn):
-        return False
-    with_figure = sum(any(_FIGURE.fullmatch(cell.text) for cell in row) for row in torn)
-    if with_figure >= 0.6 * len(torn):
-        return True
-    terse = sum(
-        all(cell.text[0].isalnum() and not cell.text[0].islower() for cell in row)
-        and (len(row) > 2 or all(cell.text.count(" ") < 3 for cell in row))
-        for row in torn
-    )
-    return terse >= max(6, 0.8 * len(torn))
-
-
-def _lines_up(torn: list[list[Line]]) -> bool:
-    """Whether most rows have a later cell in one column, which the parts of formulas do not."""
-    marks = Counter(
-        mark
-        for row in torn
-        for before, cell in pairwise(sorted(row, key=lambda cell: cell.left))
-        if abs(cell.left - before.right) > cell.height / 4
-        for mark in enumerate(round(x) for x in (cell.left, cell.right, cell.left + cell.right))
-    )
-    return max(marks.values(), default=0) >= max(3, len(torn) / 2)
-
-
-def _with_neighbours_joined(lines: list[Line]) -> list[Line]:
-    """PDFium may end a line between two cells of a row."""
-    whole = lines[:1]
+def _join_neighbours(lines: list[Line]) -> list[Line]:
+    """Join consecutive lines on one row, since PDFium may end a line between two cells."""
+    joined = lines[:1]
     for line in lines[1:]:
-        last = whole[-1]
+        last = joined[-1]
         gap = max(line.left - last.right, last.left - line.right)
-        if gap > line.height and _level(last, line):
-            whole[-1] = joined([last, line])
+        if gap > line.height and on_same_row(last, line):
+            joined[-1] = join_row([last, line])
         else:
-            whole.append(line)
-    return whole
+            joined.append(line)
+    return joined
 
 
-def _downward(lines: list[Line]) -> list[Line]:
-    """Three or more lines that were drawn from the bottom up are put the right way round."""
+def _reverse_upward_runs(lines: list[Line]) -> list[Line]:
+    """Reverse each run of three or more lines that were drawn from the bottom up."""
     runs = [lines[:1]]
     for last, line in pairwise(lines):
-        above = line.height / 2 < last.middle - line.middle < 4 * line.height
-        if above and abs(line.left - last.left) < 3 * line.height:
+        is_above = line.height / 2 < last.middle - line.middle < _MAX_UPWARD_STEP * line.height
+        if is_above and abs(line.left - last.left) < _MAX_UPWARD_SHIFT * line.height:
             runs[-1].append(line)
         else:
             runs.append([line])
-    return [line for run in runs for line in (run[::-1] if len(run) > 2 else run)]
+    return _flatten([run[::-1] if len(run) >= _MIN_UPWARD_LINES else run for run in runs])
 
 
-def _blocks(lines: list[Line]) -> list[list[Line]]:
-    """Lines that were drawn one under the other."""
-    blocks: list[list[Line]] = []
+def _group_into_blocks(lines: list[Line]) -> list[_Block]:
+    blocks: list[_Block] = []
     for line in lines:
-        if blocks and 0 < line.middle - blocks[-1][-1].middle < 2.2 * line.height:
+        if blocks and 0 < line.middle - blocks[-1][-1].middle < _MAX_BLOCK_STEP * line.height:
             blocks[-1].append(line)
         else:
             blocks.append([line])
     return blocks
 
 
-def _bands(blocks: list[list[Line]]) -> list[list[list[Line]]]:
-    """The blocks in groups from the top. No group stands beside another, or was drawn amid one."""
-    spans = sorted(
+def _group_into_bands(blocks: list[_Block]) -> list[list[_Block]]:
+    """Group blocks from the top, so that no band stands beside another or was drawn amid one."""
+    tops = sorted(
         (min(line.middle - line.height / 4 for line in block), index)
         for index, block in enumerate(blocks)
     )
-    beside: list[list[int]] = []
-    floor = float("-inf")
-    for top, index in spans:
-        if top > floor:
-            beside.append([])
-        beside[-1].append(index)
-        floor = max(floor, *(line.middle + line.height / 4 for line in blocks[index]))
-    ranges: list[range] = []
-    for first, last in sorted((min(band), max(band)) for band in beside):
-        if ranges and first < ranges[-1].stop:
-            ranges[-1] = range(ranges[-1].start, max(ranges[-1].stop, last + 1))
+    side_by_side: list[list[int]] = []
+    bottom = -math.inf
+    for top, index in tops:
+        if top > bottom:
+            side_by_side.append([])
+        side_by_side[-1].append(index)
+        bottom = max(bottom, *(line.middle + line.height / 4 for line in blocks[index]))
+    bands: list[range] = []
+    for first, last in sorted((min(group), max(group)) for group in side_by_side):
+        if bands and first < bands[-1].stop:
+            bands[-1] = range(bands[-1].start, max(bands[-1].stop, last + 1))
         else:
-            ranges.append(range(first, last + 1))
-    ranges.sort(key=lambda indexes: min(blocks[index][0].middle for index in indexes))
-    return [blocks[indexes.start : indexes.stop] for indexes in ranges]
+            bands.append(range(first, last + 1))
+    bands.sort(key=lambda band: min(blocks[index][0].middle for index in band))
+    return [blocks[band.start : band.stop] for band in bands]
 
 
-def _across(band: list[list[Line]]) -> list[list[Line]]:
-    """Columns of prose from the left, whichever was drawn first."""
+def _sort_columns(band: list[_Block]) -> list[_Block]:
+    """Return a band's columns of prose from the left, whichever was drawn first."""
     column_of: dict[int, int] = {}
-    column, edge = 0, float("-inf")
-    for box, index in sorted((_around(block), index) for index, block in enumerate(band)):
-        column += box.left > edge
-        column_of[index], edge = column, max(edge, box.right)
+    column_count, right_edge = 0, -math.inf
+    for box, index in sorted((bounding_box(block), index) for index, block in enumerate(band)):
+        if box.left > right_edge:
+            column_count += 1
+        column_of[index] = column_count
+        right_edge = max(right_edge, box.right)
     runs = [list(run) for _, run in groupby(range(len(band)), column_of.__getitem__)]
-    if len(runs) > column:  # as when footnotes run through the columns on their own
+    if len(runs) > column_count:  # Footnotes, for one, may run through the columns on their own.
         return band
     runs.sort(key=lambda run: column_of[run[0]])
     columns = [[line for index in run for line in band[index]] for run in runs]

@@ -1,4 +1,4 @@
-"""Reads PDF: the text page by page, with the outline as headings."""
+"""Load a PDF page by page, with its outline as the headings."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -7,26 +7,36 @@ from typing import Literal
 from ragkit.core.causes import LoadWarning, OcrNeededError, PasswordError
 from ragkit.core.documents import Document, Page
 from ragkit.core.errors import ConfigError, LoadError
+from ragkit.core.metadata import Metadata
 from ragkit.loaders import limits, ocr
-from ragkit.loaders.pdf.cleanup import find_headings, mend
+from ragkit.loaders.pdf.cleanup import clean_pages
 from ragkit.loaders.pdf.engines import (
     PasswordNeededError,
     RawPage,
     RawPdf,
-    picture_of_page,
     read_form,
     read_with_pdfium,
     read_with_pypdf,
+    render_for_ocr,
 )
-from ragkit.loaders.pdf.layout import Line, text_of
-from ragkit.loaders.pdf.margins import without_running_lines
+from ragkit.loaders.pdf.lines import Line, join_lines
+from ragkit.loaders.pdf.margins import remove_running_lines
+from ragkit.loaders.pdf.outline import find_headings
 
 _PAGE_BREAK = "\n\n"
 
 
 @dataclass(frozen=True)
 class PdfLoader:
-    """PDFium is many times faster. pypdf reads a file or a page that PDFium fails on."""
+    """Load a PDF's text in reading order, with its pages, outline and filled form fields.
+
+    Args:
+        engine: The library that extracts the text. PDFium is many times faster, and pypdf then
+            reads a file or a page that PDFium fails on.
+
+    Raises:
+        ConfigError: The engine is neither of those.
+    """
 
     engine: Literal["pdfium", "pypdf"] = "pdfium"
 
@@ -35,40 +45,44 @@ class PdfLoader:
             raise ConfigError(f"The PDF engine is pdfium or pypdf, not {self.engine!r}.")
 
     def __call__(self, data: bytes, source: str) -> Document:
-        raw, warnings = self._read(data, source)
+        """Load a PDF. Scanned pages are read by OCR, if that is available.
+
+        Args:
+            data: The file's bytes.
+            source: The name that the document and any messages go by.
+
+        Returns:
+            The document, with a warning for each page that could not be read.
+
+        Raises:
+            LoadError: The file is damaged, needs a password, or is a scan that cannot be read.
+        """
+        raw, warnings = self._extract(data, source)
         if ocr.is_available():
-            raw = _with_scans_read(raw, data, source, warnings)
-        bodies = without_running_lines([(page.lines, page.edges) for page in raw.pages])
-        values = _filled_values(raw, data, source, warnings)
-        texts = mend(
-            [
-                text_of([*lines, *map(Line, more)])
-                for lines, more in zip(bodies, values, strict=True)
-            ]
-        )
+            raw = _read_scans(raw, data, source, warnings)
+        bodies = remove_running_lines([(page.lines, page.box) for page in raw.pages])
+        values = _read_form_values(raw, data, source, warnings)
+        for lines, page_values in zip(bodies, values, strict=True):
+            lines.extend(map(Line, page_values))
+        texts = clean_pages([join_lines(lines) for lines in bodies])
         if not any(texts):
-            _refuse_if_unread(raw, source)
+            _raise_if_unread(raw, source)
         pages, start = [], 0
         for number, page_text in enumerate(texts, 1):
             pages.append(Page(number, start, start + len(page_text)))
             start += len(page_text) + len(_PAGE_BREAK)
         text = _PAGE_BREAK.join(texts)
-        put_off = any(page.drawn for page in raw.pages) and not ocr.is_available()
-        stated = {
-            "title": raw.title.strip(),
-            "author": raw.author.strip(),
-            "needs_ocr": put_off and ocr.is_installed(),
-        }
         return Document(
             text,
             source,
-            {"format": "pdf", **{name: value for name, value in stated.items() if value}},
+            _build_metadata(raw),
             pages=pages,
             headings=find_headings(text, pages, raw.outline),
-            warnings=[*warnings, *_unread_pages(raw, source)],
+            warnings=[*warnings, *_warn_of_unread_pages(raw, source)],
         )
 
-    def _read(self, data: bytes, source: str) -> tuple[RawPdf, list[str]]:
+    def _extract(self, data: bytes, source: str) -> tuple[RawPdf, list[str]]:
+        """Return what the engine extracts, with any warnings. Every failure is a LoadError."""
         if not data:
             raise LoadError(f"{source} is empty (0 bytes), so it is no PDF. Replace or delete it.")
         try:
@@ -81,7 +95,7 @@ class PdfLoader:
                 f"{source} needs a password{other}. "
                 "Pass --password, or leave it out with .ragkitignore."
             ) from error
-        except Exception as error:  # a damaged file can fail in any way
+        except Exception as error:  # A damaged file can fail in any way.
             raise LoadError(
                 f"{source} is damaged, or is not a PDF ({str(error).rstrip('.')}). "
                 "Replace it, or leave it out with .ragkitignore."
@@ -89,6 +103,7 @@ class PdfLoader:
 
 
 def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
+    """Extract a PDF with PDFium, and with pypdf wherever PDFium fails."""
     try:
         raw = read_with_pdfium(data)
     except PasswordNeededError:
@@ -97,46 +112,61 @@ def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
         return read_with_pypdf(data), [f"PDFium failed on {source}, so pypdf read it."]
     pages, warnings = list(raw.pages), []
     if any(page.error for page in pages):
-        with suppress(Exception):  # the broken pages are then reported as PDFium left them
+        with suppress(Exception):  # The broken pages are then reported as PDFium left them.
             # If the two count the pages differently, a page would land under another's number.
             pairs = list(zip(raw.pages, read_with_pypdf(data).pages, strict=True))
-            for index, (first, second) in enumerate(pairs):
-                if first.error and second.lines:
-                    pages[index] = second
+            for index, (pdfium_page, pypdf_page) in enumerate(pairs):
+                if pdfium_page.error and pypdf_page.lines:
+                    pages[index] = pypdf_page
                     warnings.append(
                         f"PDFium failed on page {index + 1} of {source}, so pypdf read it."
                     )
     return replace(raw, pages=pages), warnings
 
 
-def _with_scans_read(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> RawPdf:
+def _read_scans(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> RawPdf:
+    """Replace each scanned page with what OCR reads on it, and add to `warnings`."""
     pages = list(raw.pages)
     for index, page in enumerate(raw.pages):
-        if not page.drawn:
+        if not page.is_scan:
             continue
         try:
-            picture = picture_of_page(data, index)
-        except Exception as error:  # pypdf may have read what PDFium cannot
+            picture = render_for_ocr(data, index)
+        except Exception as error:  # pypdf may have read what PDFium cannot.
             pages[index] = RawPage(error=str(error).rstrip("."))
             continue
-        reading = ocr.read(picture, source)
-        warnings += reading.warnings(f"page {index + 1} of {source}")
-        if reading.lines:
-            pages[index] = RawPage(reading.lines, has_fields=page.has_fields)
+        result = ocr.recognize(picture, source)
+        warnings += result.warnings(f"page {index + 1} of {source}")
+        if result.lines:
+            pages[index] = RawPage(result.lines, has_fields=page.has_fields)
     return replace(raw, pages=pages)
 
 
-def _filled_values(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> list[list[str]]:
+def _read_form_values(
+    raw: RawPdf, data: bytes, source: str, warnings: list[str]
+) -> list[list[str]]:
+    """Return each page's filled fields. A damaged form gives none, and adds to `warnings`."""
     try:
         if any(page.has_fields for page in raw.pages):
             return read_form(data, raw.pages)
-    except Exception as error:  # a damaged form can fail in any way
+    except Exception as error:  # A damaged form can fail in any way.
         warnings.append(f"{source} is read without what was filled into its form ({error}).")
     return [[] for _ in raw.pages]
 
 
-def _refuse_if_unread(raw: RawPdf, source: str) -> None:
-    if any(page.drawn for page in raw.pages):
+def _build_metadata(raw: RawPdf) -> Metadata:
+    has_unread_scans = any(page.is_scan for page in raw.pages) and not ocr.is_available()
+    optional = {
+        "title": raw.title.strip(),
+        "author": raw.author.strip(),
+        "needs_ocr": has_unread_scans and ocr.is_installed(),
+    }
+    return {"format": "pdf", **{name: value for name, value in optional.items() if value}}
+
+
+def _raise_if_unread(raw: RawPdf, source: str) -> None:
+    """Raise LoadError if a PDF gave no text because it is scanned or damaged, and not blank."""
+    if any(page.is_scan for page in raw.pages):
         if ocr.is_available():
             raise LoadError(f"OCR found no text in {source}. Leave it out with .ragkitignore.")
         raise OcrNeededError(
@@ -146,16 +176,16 @@ def _refuse_if_unread(raw: RawPdf, source: str) -> None:
         raise LoadError(f"No page of {source} can be read ({error}). Replace the file.")
 
 
-def _unread_pages(raw: RawPdf, source: str) -> list[str]:
+def _warn_of_unread_pages(raw: RawPdf, source: str) -> list[str]:
     numbered = list(enumerate(raw.pages, 1))
     warnings = [
         f"{source} is read without page {number}, which is damaged ({page.error})."
         for number, page in numbered
         if page.error
     ]
-    drawn = [str(number) for number, page in numbered if page.drawn]
-    if drawn and not ocr.is_available():
-        which = f"page{'s' if len(drawn) > 1 else ''} {', '.join(drawn)}"
+    scans = [str(number) for number, page in numbered if page.is_scan]
+    if scans and not ocr.is_available():
+        which = f"page{'s' if len(scans) > 1 else ''} {', '.join(scans)}"
         problem = f"{source} has pictures but no text on {which}: any words there need OCR."
         warnings.append(LoadWarning(f"{problem} {ocr.remedy()}", "ocr"))
     return warnings

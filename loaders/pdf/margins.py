@@ -1,4 +1,4 @@
-"""Takes running headers, footers and page numbers out of a PDF's pages.
+"""Remove running headers, footers and page numbers from a PDF's pages.
 
 The first copy of each wording stays, so that no words leave the document.
 """
@@ -10,103 +10,130 @@ from itertools import pairwise
 from operator import attrgetter
 from statistics import median
 
-from ragkit.loaders.pdf.layout import GAP, Line
+from ragkit.loaders.pdf.lines import WIDE_GAP, Line
 
-_MARGIN = 0.13  # of the page's height
-_CHAPTER = 8  # pages: so many under one header show that it runs, however long the document
-_PAGE = r"(?:page|p\.|seite|página|pagina|strona|стр\.)"
+_MARGIN_SHARE = 0.13  # The top and bottom margins each take this share of the page's height.
+_MAX_MARGIN_LINES = 5
+_MAX_RELATIVE_HEIGHT = 1.25  # A line that is this much taller than the body's is a title.
+# A table's header is as far from the first row as the rows are from each other, so a running
+# line must stand this many line spacings from the body.
+_MIN_SEPARATION = 1.4
+_MAX_LINE_SPACING = 3  # In line heights.
+_MAX_LETTER_WIDTH = 0.7  # In line heights. A line that is wider for each letter has gaps in it.
+_POSITION_STEP = 4  # In points. Vertical positions are compared after rounding to this.
+
+_MIN_REPEATS = 3
+_MIN_PAGE_SHARE = 0.4  # A header runs if it is on this share of the pages,
+_CHAPTER_PAGES = 8  # or on this many, however long the document is.
+_MAX_NUMBER_OFFSET = 30  # A bare number in a footer is this close to the index of its page.
+
+_PAGE_WORD = r"(?:page|p\.|seite|página|pagina|strona|стр\.)"
 _NUMERAL = r"(\d{1,6}|[ivx]{1,6})(?: ?(?:of|/|von|de|sur) ?\d+)?"
-# It must stand apart or say what it is: `Invoice 1001` and `Question 3` count up as well.
+# It must stand apart or say what it is, since `Invoice 1001` and `Question 3` count up as well.
 _PAGE_NUMBER = re.compile(
-    rf"(?:^|(?<=[{GAP}|•·]))[-– ]*(?:[A-Z]-)?{_NUMERAL}[-– ]*(?=$|[{GAP}|•·])"
-    rf"|\b{_PAGE} ?{_NUMERAL}\b",
+    rf"(?:^|(?<=[{WIDE_GAP}|•·]))[-– ]*(?:[A-Z]-)?{_NUMERAL}[-– ]*(?=$|[{WIDE_GAP}|•·])"
+    rf"|\b{_PAGE_WORD} ?{_NUMERAL}\b",
     re.IGNORECASE,
 )
-_OUTER_NUMBER = re.compile(r"\A\d{1,4}(?= )|(?<= )\d{1,4}\Z")  # enough, in a footer of some words
+# In a footer of several words, a number at either end is enough.
+_OUTER_NUMBER = re.compile(r"\A\d{1,4}(?= )|(?<= )\d{1,4}\Z")
+
+_Pages = Sequence[tuple[Sequence[Line], Line]]  # Each page is its lines and its box.
 
 
-def in_margin(line: Line, edges: Line) -> bool:
-    return min(line.middle - edges.top, edges.bottom - line.middle) < _MARGIN * edges.height
+def is_in_margin(line: Line, page_box: Line) -> bool:
+    """Return whether a line stands in the top or the bottom margin."""
+    distance = min(line.middle - page_box.top, page_box.bottom - line.middle)
+    return distance < _MARGIN_SHARE * page_box.height
 
 
-def without_running_lines(pages: Sequence[tuple[Sequence[Line], Line]]) -> list[list[Line]]:
-    """A page is its lines and its edges."""
-    outer = [
-        (index, line, list(_numbers(line, index, edges)))
-        for index, (lines, edges) in enumerate(pages)
-        for line in set(_outer_lines(lines, edges))
-    ]
-    enough = max(2, min(3, len(pages)))
-    counting = Counter(key for _, _, numbers in outer for key, _ in numbers)
-    running: list[tuple[int, Line, str]] = []
-    repeats: dict[tuple[str, int], list[tuple[int, Line]]] = defaultdict(list)
-    for index, line, numbers in outer:
-        rests = [rest for key, rest in numbers if counting[key] >= enough]
-        if rests:
-            running.append((index, line, rests[0]))
-        else:
-            repeats[line.text, _depth(line)].append((index, line))
-    for (text, _), found in repeats.items():
-        indexes = sorted({index for index, _ in found})
-        # Odd and even pages often differ. What comes back less often is a title or a note.
-        span = indexes[-1] - indexes[0]
-        if len(indexes) >= max(3, span / 2, min(_CHAPTER, 0.4 * len(pages))):
-            running += [(index, line, text) for index, line in found]
+def remove_running_lines(pages: _Pages) -> list[list[Line]]:
+    """Return each page's lines without page numbers, or the repeats of headers and footers."""
     seen: set[str] = set()
     bodies = [list(lines) for lines, _ in pages]
-    for index, line, words in sorted(running):
-        words = " ".join(words.strip(f"|•· {GAP}").split())
-        if not words or words in seen:
+    for index, line, wording in sorted(_find_running_lines(pages)):
+        wording = " ".join(wording.strip(f"|•· {WIDE_GAP}").split())
+        if not wording or wording in seen:
             bodies[index].remove(line)
-        seen.add(words)
+        seen.add(wording)
     return bodies
 
 
-def _outer_lines(lines: Sequence[Line], edges: Line) -> Iterator[Line]:
-    """Those in the top and bottom margins that are set apart from the body, and are no larger."""
-    if len(lines) < 2 or not edges.height:
+def _find_running_lines(pages: _Pages) -> Iterator[tuple[int, Line, str]]:
+    """Yield each running line with its page's index, and its text without the page number."""
+    candidates = [
+        (index, line, list(_find_page_numbers(line, index, page_box)))
+        for index, (lines, page_box) in enumerate(pages)
+        for line in set(_find_margin_lines(lines, page_box))
+    ]
+    min_count = max(2, min(_MIN_REPEATS, len(pages)))
+    counts = Counter(series for _, _, numbers in candidates for series, _ in numbers)
+    repeats: dict[tuple[str, int], list[tuple[int, Line]]] = defaultdict(list)
+    for index, line, numbers in candidates:
+        wordings = [wording for series, wording in numbers if counts[series] >= min_count]
+        if wordings:
+            yield index, line, wordings[0]
+        else:
+            repeats[line.text, _round_position(line)].append((index, line))
+    min_pages = max(_MIN_REPEATS, min(_CHAPTER_PAGES, _MIN_PAGE_SHARE * len(pages)))
+    for (text, _), copies in repeats.items():
+        indexes = sorted({index for index, _ in copies})
+        # Odd and even pages often differ. What comes back less often is a title or a note.
+        if len(indexes) >= max(min_pages, (indexes[-1] - indexes[0]) / 2):
+            yield from ((index, line, text) for index, line in copies)
+
+
+def _find_margin_lines(lines: Sequence[Line], page_box: Line) -> Iterator[Line]:
+    """Yield the lines in the margins that are set apart from the body, and are no larger."""
+    if len(lines) < 2 or not page_box.height:
         return
     downward = sorted(lines, key=attrgetter("top"))
-    if downward[-1].text.isdecimal():  # a printed web page has its number where the text ends
+    if downward[-1].text.isdecimal():  # A printed web page has its number where the text ends.
         yield downward[-1]
     body_height = median(line.bottom - line.top for line in lines)
     steps = [b.top - a.top for a, b in pairwise(downward) if b.top - a.top > body_height / 2]
-    # A table's header is as far from the first row as the rows are from each other.
-    apart = 1.4 * min(median(steps or [0]), 3 * body_height)
-    for inward in (downward[:6], downward[:-7:-1]):
+    min_gap = _MIN_SEPARATION * min(median(steps or [0]), _MAX_LINE_SPACING * body_height)
+    for inward in (downward, downward[::-1]):
         count = 0
-        for index, (line, inner) in enumerate(pairwise(inward), 1):
-            if not in_margin(line, edges):
+        for index, (line, inner) in enumerate(pairwise(inward[: _MAX_MARGIN_LINES + 1]), 1):
+            if not is_in_margin(line, page_box):
                 break
-            if abs(inner.middle - line.middle) > apart:
+            if abs(inner.middle - line.middle) > min_gap:
                 count = index
-        heads_table = (
-            count and inward[0] is downward[0] and _are_cells(inward[count - 1 : count + 1])
-        )
-        count -= bool(heads_table)
-        yield from (line for line in inward[:count] if line.height < 1.25 * body_height)
+        if count and inward is downward and _is_table_header(inward[count - 1], inward[count]):
+            count -= 1
+        max_height = _MAX_RELATIVE_HEIGHT * body_height
+        yield from (line for line in inward[:count] if line.height < max_height)
 
 
-def _are_cells(lines: Sequence[Line]) -> bool:
-    """Whether a line and the next are both spread wider than their letters need, as a table's."""
-    spread = all(line.right - line.left > 0.7 * line.height * len(line.text) for line in lines)
-    return spread and not _PAGE_NUMBER.search(lines[0].text)
+def _is_table_header(line: Line, below: Line) -> bool:
+    """Return whether a line and the next are both spread wider than their letters need."""
+    are_spread = all(
+        row.right - row.left > _MAX_LETTER_WIDTH * row.height * len(row.text)
+        for row in (line, below)
+    )
+    return are_spread and not _PAGE_NUMBER.search(line.text)
 
 
-def _numbers(line: Line, index: int, edges: Line) -> Iterator[tuple[Hashable, str]]:
-    """For what may be a page number: what it shares with those of other pages, and the rest."""
-    candidates = list(_PAGE_NUMBER.finditer(line.text))
-    if not candidates and line.top > edges.middle and line.text.count(" ") > 2:
-        near = _OUTER_NUMBER.finditer(line.text)
-        candidates = [found for found in near if abs(int(found[0]) - index) < 30]
-    for found in candidates:
-        numeral = found[found.lastindex or 0]
-        rest = line.text[: found.start()] + line.text[found.end() :]
+def _find_page_numbers(line: Line, index: int, page_box: Line) -> Iterator[tuple[Hashable, str]]:
+    """Yield a series and the rest of the line, for each number that may be its page's.
+
+    The series is a key that the numbers of other pages share, if they count along with this one.
+    """
+    is_footer = line.top > page_box.middle
+    matches = list(_PAGE_NUMBER.finditer(line.text))
+    if not matches and is_footer and line.text.count(" ") > 2:
+        outer = _OUTER_NUMBER.finditer(line.text)
+        matches = [match for match in outer if abs(int(match[0]) - index) < _MAX_NUMBER_OFFSET]
+    for match in matches:
+        numeral = match[match.lastindex or 0]
+        wording = line.text[: match.start()] + line.text[match.end() :]
         if numeral.isdecimal():
-            yield (int(numeral) - index, line.top > edges.middle, rest and _depth(line)), rest
+            position = _round_position(line) if wording else None
+            yield (int(numeral) - index, is_footer, position), wording
         else:
-            yield _depth(line), rest
+            yield _round_position(line), wording
 
 
-def _depth(line: Line) -> int:
-    return round(line.middle / 4)
+def _round_position(line: Line) -> int:
+    return round(line.middle / _POSITION_STEP)

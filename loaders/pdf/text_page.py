@@ -1,7 +1,7 @@
-"""Finds the lines of a page among PDFium's characters, and where each stands.
+"""Extract the lines of a page, with their boxes, from PDFium's characters.
 
-To ask for every character's place would take several times as long as the text does. So a line
-is placed by its two ends, and is looked into only where something calls for that.
+To ask for every character's box would take several times as long as the text does. So a line is
+located by its two ends, and its words or glyphs are measured only where something calls for that.
 """
 
 import ctypes
@@ -9,29 +9,46 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from itertools import accumulate, groupby, pairwise
 from statistics import median_low, mode
 from typing import Any
 
-from ragkit.loaders.pdf import bidi as pdf_bidi
-from ragkit.loaders.pdf.layout import GAP, SPLIT, Line, in_columns, in_reading_order
+from ragkit.loaders.pdf import bidi
+from ragkit.loaders.pdf.layout import sort_by_column, sort_into_reading_order
+from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, WIDE_GAP, Line
 
 Box = tuple[float, float, float, float]
-Span = tuple[int, int]
+_Span = tuple[int, int]
 
-_LINE = re.compile(rf"[^\s{SPLIT}][^\r\n{SPLIT}]*(?:{SPLIT}|(?<=\S))")
-_BEYOND_CYRILLIC = re.compile("[^\0-\u058f]")  # as a complement, it compiles much faster
+_LINE = re.compile(rf"[^\s{LINE_END_HYPHEN}][^\r\n{LINE_END_HYPHEN}]*(?:{LINE_END_HYPHEN}|(?<=\S))")
+_BEYOND_CYRILLIC = re.compile("[^\0-\u058f]")  # As a complement, it compiles much faster.
 _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _WORD = re.compile(r"\S+")
-_NUMERAL = re.compile(r"(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+")
-_FIGURES = re.compile(r"\d[\d\W]*\Z")
-_STUTTER = re.compile(r"(\S)\1+(\S)\2|(\S.{1,80}?) ?\3")
-_CROWDED = 0.3  # width of a letter to the line's height: about 0.4 in print, half that if doubled
-_NEXT_LINE = 0.75  # of the line's height: further up or down than an exponent goes
-_WIDE = 0.8  # of the line's height: less than a gutter, more than nearly any space between words
-_UPRIGHT: list[Callable[[float, float, float, float], Box]] = [  # by quarter turns, clockwise
+_PAGE_NUMBER = re.compile(r"(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+")
+_FINAL_FIGURES = re.compile(r"\d[\d\W]*\Z")
+_REPEATED_LETTERS = re.compile(r"(\S)\1+(\S)\2|(\S.{1,80}?) ?\3")
+
+# These distances are in line heights.
+_MIN_LETTER_WIDTH = 0.3  # A letter is about 0.4 wide in print, and half that if it is doubled.
+_MAX_BASELINE_SHIFT = 0.75  # This is further up or down than an exponent goes.
+_MIN_WIDE_GAP = 0.8  # This is less than a gutter, and more than nearly any space between words.
+_MIN_COLUMN_WIDTH = 7
+
+_SPACES_PER_HEIGHT = 9  # A gap of over a ninth of the line's height is a space.
+_MIN_INK_WIDTH = 0.01  # In points. Narrower text has no ink.
+_MIN_TWO_COLUMN_LENGTH = 40  # Only a line of more characters is searched for a gutter.
+_FINAL_FIGURES_LENGTH = 12  # So many of a line's last characters are searched for figures.
+_MAX_DISTINCT_SHARE = 0.7  # A line is overprinted if less of it is left without the copies.
+
+# A page is judged by a sample of about this many lines, or pairs of letters.
+_ROTATION_SAMPLE = 5
+_GUTTER_SAMPLE = 6
+_VERTICAL_SAMPLE = 20
+
+# For each number of clockwise quarter turns, this maps PDFium's box to left, top, right and bottom.
+_TO_UPRIGHT: list[Callable[[float, float, float, float], Box]] = [
     lambda left, bottom, right, top: (left, -top, right, -bottom),
     lambda left, bottom, right, top: (-top, -right, -bottom, -left),
     lambda left, bottom, right, top: (-right, bottom, -left, top),
@@ -40,249 +57,294 @@ _UPRIGHT: list[Callable[[float, float, float, float], Box]] = [  # by quarter tu
 
 
 def read_lines(page: Any) -> tuple[list[Line], Line]:
-    """A page's lines in reading order, and its own edges. The page in memory is changed."""
-    page.set_rotation(0)  # PDFium orders text as it is shown, which is right only if it is upright
-    with closing(page.get_textpage()) as text_page:
-        characters = Characters(text_page)
-        widened = characters.may_lack_glyphs and _widen_empty_text(page)
-        if not (characters.turns or widened):
-            return characters.lines(), characters.place(*page.get_bbox())
-    page.set_rotation(-90 * characters.turns % 360)
-    with closing(page.get_textpage()) as text_page:
-        characters = Characters(text_page)
-        return characters.lines(), characters.place(*page.get_bbox())
+    """Return a PDFium page's lines in reading order, and its box. The page in memory is changed."""
+    page.set_rotation(0)  # PDFium orders text as it is shown, which is right only if it is upright.
+    with closing(page.get_textpage()) as handle:
+        text_page = TextPage(handle)
+        widened = text_page.may_lack_glyphs and _widen_inkless_text(page)
+        if not (text_page.quarter_turns or widened):
+            return text_page.extract_lines(), text_page.to_upright(*page.get_bbox())
+    page.set_rotation(-90 * text_page.quarter_turns % 360)
+    with closing(page.get_textpage()) as handle:
+        text_page = TextPage(handle)
+        return text_page.extract_lines(), text_page.to_upright(*page.get_bbox())
 
 
-def _widen_empty_text(page: Any) -> bool:
-    """PDFium skips text with no ink, as when no East Asian font is in the file or installed.
+def _widen_inkless_text(page: Any) -> bool:
+    """Give an outline, and so a width, to text with no ink. Return whether there was any.
 
-    An outline gives it a width. Returns whether there was any.
+    PDFium skips such text, as when no East Asian font is in the file or installed.
     """
     import pypdfium2.raw as pdfium
 
-    found = False
+    widened = False
     for text in page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT]):
         left, _, right, _ = text.get_bounds()
-        if right - left < 0.01:
-            found = True
+        if right - left < _MIN_INK_WIDTH:
+            widened = True
             pdfium.FPDFTextObj_SetTextRenderMode(text, pdfium.FPDF_TEXTRENDERMODE_STROKE)
             pdfium.FPDFPageObj_SetStrokeWidth(text, 1)
-            pdfium.FPDFPageObj_Transform(text, 1, 0, 0, 1, 0, 0)  # so that it is measured again
-    return found
+            pdfium.FPDFPageObj_Transform(text, 1, 0, 0, 1, 0, 0)  # This has it measured again.
+    return widened
 
 
-class Characters:
-    def __init__(self, text_page: Any) -> None:
+class TextPage:
+    """A text page holds PDFium's characters of one page, and locates them on the upright page.
+
+    Attributes:
+        quarter_turns: How far most of the text is rotated, clockwise.
+        may_lack_glyphs: Whether PDFium may have skipped text for want of a font.
+    """
+
+    def __init__(self, handle: Any) -> None:
         import pypdfium2.raw
 
-        self._pdfium, self._page = pypdfium2.raw, text_page.raw
-        self._text: str = text_page.get_text_range(errors="replace")
-        self._indexes = self._character_indexes(text_page.count_chars())
-        self._spans = [found.span() for found in _LINE.finditer(self._text)]
-        foreign = "" if self._text.isascii() else "".join(_BEYOND_CYRILLIC.findall(self._text))
-        backward = len(pdf_bidi.RIGHT_TO_LEFT.findall(foreign))
-        self._mixed = backward > 0
-        self._mirrored = self._mixed and 2 * backward > sum(map(str.isalpha, self._text))
-        self._upright = _UPRIGHT[0]
-        self.turns = self._commonest_turn()
-        east_asian = bool(_EAST_ASIAN.search(foreign))
-        self.may_lack_glyphs = east_asian or not self._spans
-        self._upright = _UPRIGHT[self.turns or (east_asian and self._is_vertical())]
+        self._pdfium, self._page = pypdfium2.raw, handle.raw
+        self._text: str = handle.get_text_range(errors="replace")
+        self._indexes = self._map_offsets_to_indexes(handle.count_chars())
+        self._spans = [match.span() for match in _LINE.finditer(self._text)]
+        rare = "" if self._text.isascii() else "".join(_BEYOND_CYRILLIC.findall(self._text))
+        rtl_count = len(bidi.RIGHT_TO_LEFT.findall(rare))
+        self._has_rtl = rtl_count > 0
+        self._mirrored = self._has_rtl and 2 * rtl_count > sum(map(str.isalpha, self._text))
+        has_east_asian = bool(_EAST_ASIAN.search(rare))
+        self.may_lack_glyphs = has_east_asian or not self._spans
+        self.quarter_turns = self._find_commonest_rotation()
+        self._upright = _TO_UPRIGHT[self.quarter_turns]
+        if not self.quarter_turns and has_east_asian and self._is_vertical():
+            self._upright = _TO_UPRIGHT[1]
 
-    def lines(self) -> list[Line]:
+    def extract_lines(self) -> list[Line]:
+        """Return the page's lines in reading order."""
         if self._has_gutter():
-            pieces = [piece for span in self._spans for piece in self._pieces(*span)]
-            if columns := in_columns(pieces):
+            pieces = [piece for span in self._spans for piece in self._split_at_gaps(*span)]
+            if columns := sort_by_column(pieces):
                 return columns
-        drawn = self._placed(self._spans)
-        if len(spans := self._unstacked(drawn)) > len(drawn):
-            self._spans, drawn = spans, self._placed(spans)
-        for index, line in enumerate(drawn):
-            if self._is_tangled(line):
-                drawn[index] = _with_gaps(self._pieces(*self._spans[index]))
-        tops = [line.top for line in drawn]
-        for index in {tops.index(min(tops)), tops.index(max(tops))} if tops else ():
-            words = drawn[index].text.split()
-            # A page number is told by the gap that sets it apart.
-            if len(words) > 1 and (_NUMERAL.fullmatch(words[0]) or _NUMERAL.fullmatch(words[-1])):
-                drawn[index] = _with_gaps(self._pieces(*self._spans[index]))
-        return in_reading_order(drawn, lambda line: self._pieces(*self._spans[drawn.index(line)]))
+        lines = self._locate(self._spans)
+        spans = self._split_stacked_letters(lines)
+        if len(spans) > len(lines):
+            self._spans, lines = spans, self._locate(spans)
+        for index, line in enumerate(lines):
+            if self._is_garbled(line):
+                lines[index] = _join_with_gaps(self._split_at_gaps(*spans[index]))
+        self._set_page_numbers_apart(lines)
+        return sort_into_reading_order(
+            lines, lambda line: self._split_at_gaps(*spans[lines.index(line)])
+        )
 
-    def place(self, left: float, bottom: float, right: float, top: float, text: str = "") -> Line:
+    def to_upright(self, left: float, bottom: float, right: float, top: float) -> Line:
+        """Convert a box from the file's coordinates to those of the lines."""
         left, top, right, bottom = self._upright(left, bottom, right, top)
         if self._mirrored:
             left, right = -right, -left
-        return Line(text, left, top, right, bottom)
+        return Line("", left, top, right, bottom)
 
-    def _character_indexes(self, count: int) -> "range | list[int]":
-        """PDFium counts characters that it leaves out of the text, and an emoji as two."""
+    def _map_offsets_to_indexes(self, count: int) -> Sequence[int]:
+        """Return PDFium's index for each offset in the text.
+
+        PDFium counts characters that it leaves out of the text, and an emoji as two.
+        """
         if count == len(self._text):
             return range(count)
-        offsets = accumulate((1 + (letter > "\uffff") for letter in self._text), initial=0)
-        return [self._pdfium.FPDFText_GetCharIndexFromTextIndex(self._page, at) for at in offsets]
+        offsets = accumulate((2 if letter > "\uffff" else 1 for letter in self._text), initial=0)
+        to_index = self._pdfium.FPDFText_GetCharIndexFromTextIndex
+        return [to_index(self._page, offset) for offset in offsets]
 
-    def _turn(self, offset: int) -> int:
+    def _rotation_at(self, offset: int) -> int:
         angle: float = self._pdfium.FPDFText_GetCharAngle(self._page, self._indexes[offset])
         return round(angle / (math.pi / 2)) % 4
 
-    def _commonest_turn(self) -> int:
-        turns = Counter[int]()
-        for start, end in self._spans[:: len(self._spans) // 5 + 1]:
-            turns[self._turn(start)] += end - start
-        return max(turns, key=turns.__getitem__, default=0)
+    def _find_commonest_rotation(self) -> int:
+        lengths = Counter[int]()
+        for start, end in self._spans[:: 1 + len(self._spans) // _ROTATION_SAMPLE]:
+            lengths[self._rotation_at(start)] += end - start
+        return max(lengths, key=lengths.__getitem__, default=0)
 
     def _is_vertical(self) -> bool:
-        """Chinese and Japanese can run down the page, in letters that are not turned."""
-        starts = [pair.start() for pair in _EAST_ASIAN.finditer(self._text) if pair[0][1:]]
+        """Return whether Chinese or Japanese runs down the page, in letters that are upright."""
+        starts = [match.start() for match in _EAST_ASIAN.finditer(self._text) if len(match[0]) == 2]
         pairs = [
-            self._placed([(at, at + 1), (at + 1, at + 2)])
-            for at in starts[:: 1 + len(starts) // 20]
+            self._locate([(start, start + 1), (start + 1, start + 2)])
+            for start in starts[:: 1 + len(starts) // _VERTICAL_SAMPLE]
         ]
         return sum(b.top - a.top > abs(b.left - a.left) for a, b in pairs) > len(pairs) / 2
 
-    def _placed(self, spans: list[Span]) -> list[Line]:
-        """Each span's text, with the box between its first and last letters."""
+    def _locate(self, spans: list[_Span]) -> list[Line]:
+        """Return each span's text, with the box between its first and last letters."""
         measure, page, indexes = self._pdfium.FPDFText_GetLooseCharBox, self._page, self._indexes
-        box, placed = self._pdfium.FS_RECTF(), []
+        box, located = self._pdfium.FS_RECTF(), []
         address, upright, text = ctypes.byref(box), self._upright, self._text
         for start, end in spans:
             measure(page, indexes[start], address)
             left, top, right, bottom = upright(box.left, box.bottom, box.right, box.top)
             measure(page, indexes[end - 1], address)
-            last = upright(box.left, box.bottom, box.right, box.top)
-            if last[1] <= top and last[3] >= bottom:  # it may begin with a bullet or a footnote
-                top, bottom = last[1], last[3]
-            elif abs(last[1] - top) > _NEXT_LINE * (bottom - top):
-                top, bottom = min(top, last[1]), max(bottom, last[3])
-            if last[0] < left:
-                left = last[0]
-            if last[2] > right:
-                right = last[2]
+            end_left, end_top, end_right, end_bottom = upright(
+                box.left, box.bottom, box.right, box.top
+            )
+            if end_top <= top and end_bottom >= bottom:  # It may begin with a bullet or a footnote.
+                top, bottom = end_top, end_bottom
+            elif abs(end_top - top) > _MAX_BASELINE_SHIFT * (bottom - top):
+                top, bottom = min(top, end_top), max(bottom, end_bottom)
+            if end_left < left:
+                left = end_left
+            if end_right > right:
+                right = end_right
             if self._mirrored:
                 left, right = -right, -left
-            placed.append((text[start:end], left, top, right, bottom))
-        return list(map(Line._make, placed))
+            located.append((text[start:end], left, top, right, bottom))
+        return list(map(Line._make, located))
 
-    def _unstacked(self, drawn: list[Line]) -> list[Span]:
-        """PDFium takes a column of single letters for one line: cells 1, 2 and 3 would be 123."""
-        heights = [bottom - top for _, _, top, _, bottom in drawn]
-        letter = self._placed([(start, start + 1) for start, _ in self._spans[:1]])
-        tall = (1 + _NEXT_LINE) * min([median_low(heights or [0]), *(it.height for it in letter)])
+    def _split_stacked_letters(self, lines: list[Line]) -> list[_Span]:
+        """Return the spans of these lines, cut wherever a letter stands under the one before.
+
+        PDFium takes a column of single letters for one line, so cells 1, 2 and 3 would be 123.
+        """
+        heights = [bottom - top for _, _, top, _, bottom in lines]
+        first_letter = self._locate([(start, start + 1) for start, _ in self._spans[:1]])
+        usual = min([median_low(heights or [0]), *(letter.height for letter in first_letter)])
+        max_height = (1 + _MAX_BASELINE_SHIFT) * usual
         spans = []
         for (start, end), height in zip(self._spans, heights, strict=True):
-            if height > tall and self._turn(start) == self.turns:
+            if height > max_height and self._rotation_at(start) == self.quarter_turns:
                 offsets = [at for at in range(start, end) if not self._text[at].isspace()]
-                letters = self._placed([(at, at + 1) for at in offsets])
+                letters = self._locate([(offset, offset + 1) for offset in offsets])
                 for index, (upper, lower) in enumerate(pairwise(letters)):
-                    if abs(lower.top - upper.top) > _NEXT_LINE * max(upper.height, lower.height):
+                    max_shift = _MAX_BASELINE_SHIFT * max(upper.height, lower.height)
+                    if abs(lower.top - upper.top) > max_shift:
                         spans.append((start, offsets[index] + 1))
                         start = offsets[index + 1]
             spans.append((start, end))
         return spans
 
-    def _is_tangled(self, line: Line) -> bool:
-        """Whether it runs right to left, or seems to hold its letters several times over."""
+    def _set_page_numbers_apart(self, lines: list[Line]) -> None:
+        """Mark the wide gaps of the top and bottom lines, since a page number is told by one."""
+        if not lines:
+            return
+        tops = [line.top for line in lines]
+        for index in {tops.index(min(tops)), tops.index(max(tops))}:
+            words = lines[index].text.split()
+            if len(words) > 1 and any(map(_PAGE_NUMBER.fullmatch, (words[0], words[-1]))):
+                lines[index] = _join_with_gaps(self._split_at_gaps(*self._spans[index]))
+
+    def _is_garbled(self, line: Line) -> bool:
+        """Return whether a line runs right to left, or seems to hold its letters several times."""
         text, left, top, right, bottom = line
-        if right - left < _CROWDED * (bottom - top) * len(text) and _STUTTER.match(text):
+        is_crowded = right - left < _MIN_LETTER_WIDTH * (bottom - top) * len(text)
+        if is_crowded and _REPEATED_LETTERS.match(text):
             return True
-        return self._mixed and bool(pdf_bidi.RIGHT_TO_LEFT.search(text))
+        return self._has_rtl and bool(bidi.RIGHT_TO_LEFT.search(text))
 
     def _has_gutter(self) -> bool:
-        """Whether two lines in a sample run across columns."""
-        long = [(start, end) for start, end in self._spans if end - start > 40]
-        return sum(self._crosses_gutter(*span) for span in long[:: 1 + len(long) // 6]) >= 2
+        """Return whether two lines in a sample run across columns."""
+        long = [(start, end) for start, end in self._spans if end - start > _MIN_TWO_COLUMN_LENGTH]
+        sample = long[:: 1 + len(long) // _GUTTER_SAMPLE]
+        return sum(self._crosses_gutter(*span) for span in sample) >= 2
 
     def _crosses_gutter(self, start: int, end: int) -> bool:
-        if _FIGURES.search(self._text, end - 12, end):  # a table's row, with gaps of its own
-            return False
+        """Return whether a line has a wide gap with room for a column on each side."""
+        if _FINAL_FIGURES.search(self._text, end - _FINAL_FIGURES_LENGTH, end):
+            return False  # It is a table's row, which has gaps of its own.
         first, last = self._indexes[start], self._indexes[end - 1]
         count = self._pdfium.FPDFText_CountRects(self._page, first, last - first + 1)
         if count < 2:
             return False
-        left, top, right, bottom = sides = [ctypes.c_double() for _ in range(4)]
+        left, top, right, bottom = (ctypes.c_double() for _ in range(4))
         runs = []
         for index in range(count):
-            self._pdfium.FPDFText_GetRect(self._page, index, *sides)
-            runs.append(self._upright(left.value, bottom.value, right.value, top.value))
+            self._pdfium.FPDFText_GetRect(self._page, index, left, top, right, bottom)
+            runs.append(Line("", *self._upright(left.value, bottom.value, right.value, top.value)))
         runs.sort()
-        height = max(run[3] - run[1] for run in runs)
-        begin, finish = runs[0][0] + 7 * height, runs[-1][2] - 7 * height
+        height = max(run.height for run in runs)
+        min_x = runs[0].left + _MIN_COLUMN_WIDTH * height
+        max_x = runs[-1].right - _MIN_COLUMN_WIDTH * height
         return any(
-            after[0] - before[2] > height and begin < before[2] and after[0] < finish
+            after.left - before.right > height and min_x < before.right and after.left < max_x
             for before, after in pairwise(runs)
         )
 
-    def _pieces(self, start: int, end: int) -> list[Line]:
-        """A line, cut at its wide gaps."""
-        if self._is_tangled(*self._placed([(start, end)])) and (glyphs := self._glyphs(start, end)):
-            return [self._spelt(glyphs[run.start : run.stop]) for run in _runs(glyphs)]
+    def _split_at_gaps(self, start: int, end: int) -> list[Line]:
+        """Return the pieces of a line between its wide gaps."""
+        (line,) = self._locate([(start, end)])
+        if self._is_garbled(line) and (glyphs := self._read_glyphs(start, end)):
+            return [self._join_glyphs(glyphs[run.start : run.stop]) for run in _find_runs(glyphs)]
         words = [word.span() for word in _WORD.finditer(self._text, start, end)]
-        runs = _runs(self._placed(words))
-        return self._placed([(words[run.start][0], words[run.stop - 1][1]) for run in runs])
+        runs = _find_runs(self._locate(words))
+        return self._locate([(words[run.start][0], words[run.stop - 1][1]) for run in runs])
 
-    def _glyphs(self, start: int, end: int) -> list[Line]:
-        """In the order in which they stand, or none if PDFium's text of them can be trusted.
+    def _read_glyphs(self, start: int, end: int) -> list[Line]:
+        """Return a line's glyphs by position, or none if PDFium's text of them can be trusted.
 
-        It misplaces the spaces, vowel marks and ligatures of right-to-left text.
+        PDFium misplaces the spaces, vowel marks and ligatures of right-to-left text.
         """
-        runs = [list(run) for _, run in groupby(range(start, end), self._origin)]
-        placed = self._placed([(run[0], run[-1] + 1) for run in runs])
+        runs = [list(run) for _, run in groupby(range(start, end), self._identify_glyph)]
+        located = self._locate([(run[0], run[-1] + 1) for run in runs])
         visible = [
-            glyph._replace(text=pdf_bidi.ligature(glyph.text.strip()))
-            for glyph in sorted(placed, key=lambda glyph: glyph.left + glyph.right)
+            glyph._replace(text=bidi.reorder_ligature(glyph.text.strip()))
+            for glyph in sorted(located, key=lambda glyph: glyph.left + glyph.right)
             if glyph.text.strip()
         ]
         marks = [glyph for glyph in visible if unicodedata.combining(glyph.text[0])]
         letters = [glyph for glyph in visible if not unicodedata.combining(glyph.text[0])]
-        glyphs = _without_copies(letters)
-        if pdf_bidi.RIGHT_TO_LEFT.search(self._text, start, end):
-            return _with_marks(glyphs, marks)
-        return _with_marks(glyphs, marks) if len(glyphs) < 0.7 * len(letters) else []
+        glyphs = _drop_overprinted_glyphs(letters)
+        is_overprinted = len(glyphs) < _MAX_DISTINCT_SHARE * len(letters)
+        if is_overprinted or bidi.RIGHT_TO_LEFT.search(self._text, start, end):
+            return _attach_marks(glyphs, marks)
+        return []
 
-    def _spelt(self, glyphs: list[Line]) -> Line:
+    def _join_glyphs(self, glyphs: list[Line]) -> Line:
+        """Join glyphs into a line in logical order, with a space wherever they stand apart."""
         letters = [glyphs[0].text]
         for before, glyph in pairwise(glyphs):
-            letters += [" "] * (glyph.left - before.right > glyph.height / 9) + [glyph.text]
-        text = pdf_bidi.as_typed(letters[::-1] if self._mirrored else letters, self._mirrored)
+            if glyph.left - before.right > glyph.height / _SPACES_PER_HEIGHT:
+                letters.append(" ")
+            letters.append(glyph.text)
+        if self._mirrored:
+            letters.reverse()
+        text = bidi.to_logical_order(letters, self._mirrored)
         return glyphs[0]._replace(text=text, right=glyphs[-1].right)
 
-    def _origin(self, offset: int) -> tuple[float, float, bool]:
-        """The letters of a ligature share one. A mark may too, but is a glyph of its own."""
+    def _identify_glyph(self, offset: int) -> tuple[float, float, bool]:
+        """Return a key that the characters of one glyph share.
+
+        The letters of a ligature have one origin. A mark may have it too, but is its own glyph.
+        """
         x, y = ctypes.c_double(), ctypes.c_double()
         self._pdfium.FPDFText_GetCharOrigin(self._page, self._indexes[offset], x, y)
         return x.value, y.value, self._text[offset].isalpha()
 
 
-def _without_copies(glyphs: list[Line]) -> list[Line]:
-    """Fake bold prints every letter again, a hair further on, and as often as the others."""
+def _drop_overprinted_glyphs(glyphs: list[Line]) -> list[Line]:
+    """Undo fake bold, which prints every letter equally often, each copy a hair further on."""
     runs = [list(run) for _, run in groupby(glyphs, lambda glyph: glyph.text)]
-    piles = [sum(glyph.left < (run[0].left + run[0].right) / 2 for glyph in run) for run in runs]
-    copies = max(mode(piles or [1]), 1)
+    counts = [sum(glyph.left < (run[0].left + run[0].right) / 2 for glyph in run) for run in runs]
+    copies = max(mode(counts or [1]), 1)
     return [glyph for run in runs for glyph in run[::copies]]
 
 
-def _with_marks(glyphs: list[Line], marks: list[Line]) -> list[Line]:
-    """Each mark after the letter that it stands over."""
-    for mark in marks if glyphs else ():
+def _attach_marks(glyphs: list[Line], marks: list[Line]) -> list[Line]:
+    """Put each combining mark after the letter that it stands over."""
+    if not glyphs:
+        return glyphs
+    for mark in marks:
         distances = [abs(glyph.left + glyph.right - mark.left - mark.right) for glyph in glyphs]
-        under = distances.index(min(distances))
-        glyphs[under] = glyphs[under]._replace(text=glyphs[under].text + mark.text)
+        base = distances.index(min(distances))
+        glyphs[base] = glyphs[base]._replace(text=glyphs[base].text + mark.text)
     return glyphs
 
 
-def _with_gaps(pieces: list[Line]) -> Line:
+def _join_with_gaps(pieces: list[Line]) -> Line:
     return pieces[0]._replace(
-        text=GAP.join(piece.text for piece in pieces),
+        text=WIDE_GAP.join(piece.text for piece in pieces),
         left=min(piece.left for piece in pieces),
         right=max(piece.right for piece in pieces),
     )
 
 
-def _runs(parts: list[Line]) -> list[range]:
-    """The indexes of words or glyphs with no wide gap between them."""
+def _find_runs(parts: list[Line]) -> list[range]:
+    """Return the ranges of words or glyphs that have no wide gap between them."""
     cuts = [
         index
         for index, (before, after) in enumerate(pairwise(parts), 1)
-        if max(after.left - before.right, before.left - after.right) > _WIDE * before.height
+        if max(after.left - before.right, before.left - after.right) > _MIN_WIDE_GAP * before.height
     ]
     return [range(*ends) for ends in pairwise([0, *cuts, len(parts)])]

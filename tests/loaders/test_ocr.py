@@ -10,7 +10,7 @@ from ragkit import LoadError
 from ragkit.loaders import PdfLoader, ocr
 from ragkit.loaders.image import ImageLoader
 from ragkit.loaders.limits import FileLimitError, LoadOptions, using_options
-from ragkit.loaders.pdf.layout import Line
+from ragkit.loaders.pdf.lines import Line
 
 needs_extra = pytest.mark.skipif(not ocr.is_installed(), reason="needs the ocr extra")
 WORDS = "The ferry leaves at noon\nTickets cost 12 euros"
@@ -47,10 +47,10 @@ def shown(monkeypatch):
 
     def read(grey, source):
         pictures.append(grey)
-        return ocr.Reading([Line(f"Picture {len(pictures)}")], illegible=1)
+        return ocr.OcrResult([Line(f"Picture {len(pictures)}")], illegible=1)
 
     monkeypatch.setattr(ocr, "is_installed", lambda: True)
-    monkeypatch.setattr(ocr, "read", read)
+    monkeypatch.setattr(ocr, "recognize", read)
     return pictures
 
 

@@ -9,7 +9,8 @@ from reportlab.pdfbase.pdfmetrics import registerFont, stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from ragkit.loaders import PdfLoader
-from ragkit.loaders.pdf.layout import Line, by_position
+from ragkit.loaders.pdf.layout import sort_by_position
+from ragkit.loaders.pdf.lines import Line
 
 PROSE = (
     "The harbour office opens at seven and closes when the last boat of the day has come in. "
@@ -92,7 +93,7 @@ def test_columns_of_a_scan_are_found_though_their_edges_waver_and_nearly_touch()
         Line(text, x + row % 5, 30 * row, x + 496 + row % 3, 30 * row + 32)
         for x, row, text in in_columns(LINES, 2, width=500)
     ]
-    assert [line.text for line in by_position(pieces[::-1])] == LINES
+    assert [line.text for line in sort_by_position(pieces[::-1])] == LINES
 
 
 def test_word_split_at_the_end_of_a_column_line_is_whole():

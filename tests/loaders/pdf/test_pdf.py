@@ -9,7 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 from ragkit import LoadError
 from ragkit.loaders import PdfLoader, load, ocr
 from ragkit.loaders.limits import LoadOptions, using_options
-from ragkit.loaders.pdf import engines as pdf_engines
+from ragkit.loaders.pdf import engines
 
 
 @pytest.fixture(params=["pdfium", "pypdf"])
@@ -143,7 +143,7 @@ def test_form_under_aes_is_read_with_its_password(read):
 
 
 def test_form_that_cannot_be_read_is_reported(read, monkeypatch):
-    monkeypatch.setattr(pdf_engines, "filled_values", lambda page: 1 / 0)
+    monkeypatch.setattr(engines, "read_field_values", lambda page: 1 / 0)
     document = read(filled_form())
     assert document.text == "Cover\n\nApplication"
     assert "a.pdf is read without what was filled into its form" in document.warnings[0]
@@ -164,8 +164,8 @@ def test_broken_page_is_reported_and_the_rest_is_read():
 
 
 def test_pypdf_reads_the_page_or_the_file_that_pdfium_fails_on(monkeypatch):
-    real = pdf_engines._pdfium_page
-    monkeypatch.setattr(pdf_engines, "_pdfium_page", lambda pdf, i: 1 / 0 if i else real(pdf, i))
+    real = engines._read_pdfium_page
+    monkeypatch.setattr(engines, "_read_pdfium_page", lambda pdf, i: 1 / 0 if i else real(pdf, i))
     document = load(pdf("One", "Two"), source="a.pdf")
     assert pages(document) == {1: "One", 2: "Two"}
     assert document.warnings == ("PDFium failed on page 2 of a.pdf, so pypdf read it.",)
