@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from ragkit.loaders.limits import Limits
     from ragkit.loaders.pdf.loader import PdfLoader
     from ragkit.loaders.registry import Loader, load
-    from ragkit.loaders.splitters.code import CodeSplitter
-    from ragkit.loaders.splitters.plain import CharacterSplitter, TokenSplitter
+    from ragkit.loaders.splitters.plain import CharacterSplitter, CodeSplitter, TokenSplitter
     from ragkit.loaders.splitters.splitter import Splitter
     from ragkit.loaders.splitters.structure import MarkdownSplitter, SentenceSplitter
     from ragkit.loaders.spreadsheets.delimited import CsvLoader
@@ -33,8 +32,11 @@ else:
             "ragkit.loaders.limits": ["Limits"],
             "ragkit.loaders.text.markdown": ["MarkdownLoader"],
             "ragkit.loaders.pdf.loader": ["PdfLoader"],
-            "ragkit.loaders.splitters.code": ["CodeSplitter"],
-            "ragkit.loaders.splitters.plain": ["CharacterSplitter", "TokenSplitter"],
+            "ragkit.loaders.splitters.plain": [
+                "CharacterSplitter",
+                "CodeSplitter",
+                "TokenSplitter",
+            ],
             "ragkit.loaders.splitters.splitter": ["Splitter"],
             "ragkit.loaders.splitters.structure": ["MarkdownSplitter", "SentenceSplitter"],
             "ragkit.loaders.text.plain": ["TextLoader"],

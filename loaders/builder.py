@@ -1,4 +1,4 @@
-"""Builds a document from its blocks, in the layout that every format shares."""
+"""Build a document from its blocks, in the layout that every format shares."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +9,10 @@ _BLANK_LINE = "\n\n"
 
 
 class Builder:
-    """A blank line between blocks, and a line for each row of a table, with ` | ` between cells."""
+    """A builder collects a document's blocks, and keeps the offsets of its structure.
+
+    It puts a blank line between blocks. A table has a line for each row, with ` | ` between cells.
+    """
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
@@ -24,30 +27,37 @@ class Builder:
         self._page_starts.append((self._length, kind))
 
     def paragraph(self, text: str) -> None:
-        """Its line breaks and indentation are kept, as for code or a list."""
-        self._add(text.rstrip().lstrip("\n"))
+        """Add a paragraph. Its line breaks and indentation are kept, as for code or a list."""
+        self._append_block(text.rstrip().lstrip("\n"))
 
     def heading(self, title: str, level: int) -> None:
+        """Add a heading on one line, unless its title is blank."""
         if title := " ".join(title.split()):
-            self._headings.append(Heading(title, level, *self._add(title)))
+            self._headings.append(Heading(title, level, *self._append_block(title)))
 
     def table(
         self, rows: Iterable[Sequence[str]], *, name: str = "", numbers: Sequence[int] = ()
     ) -> None:
-        """The first row is the header. `numbers` are the rows' own, as a spreadsheet shows them."""
+        """Add a table, without its empty rows. The first row is the header.
+
+        `numbers` are the rows' own numbers, as a spreadsheet shows them.
+        """
         lines = list(map(row_text, rows))
-        if kept := [line for line in lines if line]:
-            shown = [n for n, line in zip(numbers, lines, strict=True) if line] if numbers else []
-            self._tables.append(Table(*self._add("\n".join(kept)), name, tuple(shown)))
+        text = "\n".join(line for line in lines if line)
+        if not text:
+            return
+        if numbers:
+            numbers = [number for number, line in zip(numbers, lines, strict=True) if line]
+        self._tables.append(Table(*self._append_block(text), name, tuple(numbers)))
 
     def document(self, source: str, metadata: Metadata) -> Document:
+        """Return the document that the blocks make."""
         text, pages = "".join(self._parts), []
         ends = [*(start for start, _ in self._page_starts[1:]), len(text)]
-        for number, ((start, kind), end) in enumerate(
-            zip(self._page_starts, ends, strict=False), 1
-        ):
-            after_gap = min(start + len(_BLANK_LINE), end) if start else 0
-            pages.append(Page(number, after_gap, end, kind))
+        for index, (start, kind) in enumerate(self._page_starts):
+            if start:  # A page's text begins after the blank line that follows the page before.
+                start = min(start + len(_BLANK_LINE), ends[index])
+            pages.append(Page(index + 1, start, ends[index], kind))
         return Document(
             text,
             source,
@@ -58,16 +68,20 @@ class Builder:
             warnings=self.warnings,
         )
 
-    def _add(self, text: str) -> tuple[int, int]:
+    def _append_block(self, text: str) -> tuple[int, int]:
+        """Append a block unless it is empty, and return its span."""
         if text:
-            self._parts += [_BLANK_LINE, text] if self._parts else [text]
-            self._length += len(text) + len(_BLANK_LINE) * (len(self._parts) > 1)
+            if self._parts:
+                self._parts.append(_BLANK_LINE)
+                self._length += len(_BLANK_LINE)
+            self._parts.append(text)
+            self._length += len(text)
         return self._length - len(text), self._length
 
 
 def row_text(cells: Sequence[str]) -> str:
-    """Empty cells keep their place, but for those at the end."""
-    flat = [" ".join(cell.split()) for cell in cells]
-    while flat and not flat[-1]:
-        flat.pop()
-    return " ".join(" | ".join(flat).split())
+    """Return a table's row as one line. Empty cells keep their place, except at the end."""
+    texts = [" ".join(cell.split()) for cell in cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    return " ".join(" | ".join(texts).split())

@@ -1,6 +1,6 @@
-"""Describes a loader or a splitter in JSON values, and rebuilds a built-in one from that.
+"""Describe a loader or a splitter in JSON values, and rebuild a built-in one from that.
 
-A description comes from an index, which may be a stranger's: it can only pick from the list here.
+A description comes from an index, which may be a stranger's, so it can only pick from a list.
 """
 
 import inspect
@@ -12,7 +12,7 @@ from ragkit.core.errors import StoreError
 
 Description = dict[str, Any]
 
-# By name, so that a format is imported only when a file needs it.
+# The classes are given as strings, so that a format is imported only when a file needs it.
 _BUILT_IN = {
     "pdf": "ragkit.loaders.pdf.loader:PdfLoader",
     "html": "ragkit.loaders.html.loader:HtmlLoader",
@@ -30,29 +30,34 @@ _BUILT_IN = {
     "characters": "ragkit.loaders.splitters.plain:CharacterSplitter",
     "tokens": "ragkit.loaders.splitters.plain:TokenSplitter",
     "headings": "ragkit.loaders.splitters.structure:MarkdownSplitter",
-    "code": "ragkit.loaders.splitters.code:CodeSplitter",
+    "code": "ragkit.loaders.splitters.plain:CodeSplitter",
 }
-_NAMES = {kind: name for name, kind in _BUILT_IN.items()}
+_NAME_BY_PATH = {path: name for name, path in _BUILT_IN.items()}
 
 
-def describe(part: object) -> Description:
-    """`{"name": ...}` for a built-in part, `{"custom": ...}` for a user's, with its settings."""
-    attributes = getattr(part, "__dict__", {})
+def describe(component: object) -> Description:
+    """Describe a loader or a splitter with its settings.
+
+    A built-in one has the key `name`, and a user's has the key `custom`.
+    """
+    attributes = getattr(component, "__dict__", {})
     settings = {
         key: value
         for key, value in attributes.items()
         if isinstance(value, str | int | float) and not key.startswith("_")
     }
-    kind = f"{type(part).__module__}:{type(part).__qualname__}"
-    if kind in _NAMES and attributes.get("tokenizer") is None:
-        return {"name": _NAMES[kind], "settings": settings}
-    name = getattr(part, "__name__", type(part).__name__)
-    return {"custom": name, "settings": {**settings, "code": _code_hash(part)}}
+    path = f"{type(component).__module__}:{type(component).__qualname__}"
+    if path in _NAME_BY_PATH and attributes.get("tokenizer") is None:
+        return {"name": _NAME_BY_PATH[path], "settings": settings}
+    name = getattr(component, "__name__", type(component).__name__)
+    return {"custom": name, "settings": {**settings, "code": _hash_code(component)}}
 
 
-def _code_hash(part: object) -> str:
-    """Changes when a user mends their function or method, so that its work is done again."""
-    method = getattr(part, "split", part if inspect.isroutine(part) else type(part).__call__)
+def _hash_code(component: object) -> str:
+    """Hash a user's function or method, so that its work is done again when they edit it."""
+    method = getattr(
+        component, "split", component if inspect.isroutine(component) else type(component).__call__
+    )
     if (code := getattr(method, "__code__", None)) is None:
         return ""
     constants = [value for value in code.co_consts if isinstance(value, str | bytes | int | float)]
@@ -60,7 +65,7 @@ def _code_hash(part: object) -> str:
 
 
 def from_description(description: Description) -> Any:
-    """The built-in part that was described."""
+    """Rebuild a built-in loader or splitter. Raise StoreError if this release lacks it."""
     try:
         return pkgutil.resolve_name(_BUILT_IN[description["name"]])(**description["settings"])
     except (KeyError, TypeError) as error:

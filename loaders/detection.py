@@ -1,10 +1,14 @@
-"""Tells what kind of file something is, by its first bytes and its extension."""
+"""Detect a file's type from its content, then from its extension.
+
+A type is named by its usual extension, such as `.html`.
+"""
 
 import re
 from pathlib import PurePosixPath
 
 HEAD_SIZE = 2048
-CONTAINER, IMAGE = ".zip or .ole", ".png"
+CONTAINER = ".zip or .ole"  # Only what is inside tells which of CONTAINERS such a file is.
+IMAGE = ".png"
 CONTAINERS = (".docx", ".pptx", ".xlsx", ".odt", ".epub")
 OLD_FORMATS = {
     "doc": "an old Word file. Save it as DOCX, as with `soffice --convert-to docx`",
@@ -12,7 +16,8 @@ OLD_FORMATS = {
     "msg": "an Outlook message. Save it as EML, as with `msgconvert`",
 }
 
-_EXTENSIONS = {
+# Each type has these other extensions.
+_ALIASES = {
     ".pdf": "",
     ".html": ".htm .xhtml",
     ".md": ".markdown .mdown .mdx .qmd .rmd",
@@ -33,9 +38,17 @@ _EXTENSIONS = {
     ".bash .bat .cfg .cjs .cmake .conf .cxx .dart .el .ex .exs .f90 .hs .ics .ini .jl .m .mjs .ml "
     ".properties .proto .ps1 .scss .srt .tf .vb .vtt .vue .xml .zsh",
 }
-_USUAL = {alias: kind for kind, more in _EXTENSIONS.items() for alias in [kind, *more.split()]}
-_OLD = tuple(f".{name}" for name in OLD_FORMATS)
+_TYPE_BY_EXTENSION = {
+    extension: file_type
+    for file_type, aliases in _ALIASES.items()
+    for extension in [file_type, *aliases.split()]
+}
+_OLD_EXTENSIONS = tuple(f".{name}" for name in OLD_FORMATS)
 
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 _COMMENTS = rb"(<!--(?s:.*?)-->\s*)*+"
 _PDF = re.compile(rb"\s*%PDF-\d")
 _RTF = re.compile(rb"(\xef\xbb\xbf)?\s*\{\\rtf")
@@ -51,52 +64,63 @@ _MAIL = re.compile(
     rb"([\w-]+:.*\n([ \t].*\n)*+){2}",
     re.I,
 )
-_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP", re.S)
-_PACKAGE = re.compile(rb"\[Content_Types\]\.xml|_rels/|docProps/|(word|ppt|xl)/|mimetype")
+_IMAGE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP", re.S)
+_OFFICE_PACKAGE = re.compile(rb"\[Content_Types\]\.xml|_rels/|docProps/|(word|ppt|xl)/|mimetype")
 _NOT_TEXT = re.compile(rb"[\0-\x08\x0e-\x19]")
 
 
-def extension_of(name: str) -> str:
-    """In lower case. `README.Debian` and `notes.2024` have none."""
+def get_extension(name: str) -> str:
+    """Return a name's extension in lower case. `README.Debian` and `notes.2024` have none."""
     path = PurePosixPath(name)
     extension = path.suffix.lower()
     is_label = extension[1:].isdigit() or path.stem in ("README", "LICENSE", "COPYING", "NEWS")
-    return "" if is_label and extension not in _USUAL else extension
+    return "" if is_label and extension not in _TYPE_BY_EXTENSION else extension
 
 
-def usual_kind(extension: str) -> str:
-    """`.html` for `.htm`. Empty for an extension that no built-in loader reads."""
-    return _USUAL.get(extension, "")
+def look_up_file_type(extension: str) -> str:
+    """Return an extension's type, as `.html` for `.htm`, or "" if no built-in loader reads it."""
+    return _TYPE_BY_EXTENSION.get(extension, "")
 
 
 def detect_file_type(extension: str, head: bytes) -> str:
-    """The first bytes win where they are telling. Empty if the file is of no kind that we read."""
-    usual = usual_kind(extension)
-    expected = bool(usual) or extension in ("", *_OLD)  # else it may be a .jar, a raw photo, ...
+    """Return a file's type, or "" if no built-in loader reads it.
+
+    The first bytes, `head`, decide where they are telling, and otherwise the extension does.
+    """
+    named_type = look_up_file_type(extension)
+    # A file with an unknown extension may only resemble a known type, as a raw photo or .jar does.
+    is_known = bool(named_type) or extension in ("", *_OLD_EXTENSIONS)
     if _PDF.match(head):
         return ".pdf"
     if _RTF.match(head):
         return ".rtf"
-    if head.startswith(b"PK\x03\x04"):
-        return CONTAINER if usual in CONTAINERS or _PACKAGE.search(head) else ""
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
-        return CONTAINER if expected and extension not in _OLD else ""
-    if _PICTURE.match(head):
-        return IMAGE if expected else ""
-    if head.startswith(b"\x1f\x8b"):
+    if head.startswith(_ZIP_SIGNATURE):
+        return CONTAINER if named_type in CONTAINERS or _OFFICE_PACKAGE.search(head) else ""
+    if head.startswith(_OLE_SIGNATURE):
+        return CONTAINER if is_known and extension not in _OLD_EXTENSIONS else ""
+    if _IMAGE.match(head):
+        return IMAGE if is_known else ""
+    if head.startswith(_GZIP_SIGNATURE):
         return ""
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if head.startswith(_UTF16_BOMS):
         head = head.decode("utf-16", "ignore").encode()
-    is_source = usual in (".md", ".txt") and extension != ".txt"  # as a PHP page is
+    # Source code may begin as HTML does, as a PHP page may.
+    is_source = named_type in (".md", ".txt") and extension != ".txt"
     if _HTML.match(head) and not is_source:
         return ".html"
-    if extension in ("", ".xls", *_OLD):
-        return _kind_of_text(extension, head) or ("" if _XML.match(head) else usual)
-    return usual
+    if extension in ("", ".xls", *_OLD_EXTENSIONS):
+        if text_type := _detect_text_type(extension, head):
+            return text_type
+        if _XML.match(head):
+            return ""
+    return named_type
 
 
-def _kind_of_text(extension: str, head: bytes) -> str:
-    """Programs export text and markup under the extensions that Office will open."""
+def _detect_text_type(extension: str, head: bytes) -> str:
+    """Return the type of a text file that has no extension, or an old one of Office's.
+
+    Programs export text and markup under the extensions that Office will open.
+    """
     if not head or _NOT_TEXT.search(head):
         return ""
     if _MARKUP.match(head):

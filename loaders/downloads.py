@@ -1,4 +1,4 @@
-"""Downloads a URL within a time and a size, and keeps a key from following a redirect away."""
+"""Download a URL within a time and a size limit, without leaking a key to a redirect."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -16,20 +16,24 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class DownloadError(Exception):
-    """Its message lacks a subject and a remedy, which the caller knows: `took over 5 seconds`."""
+    """A download failed.
+
+    The message is a predicate, such as `took over 5 seconds`. The caller adds the subject and the
+    remedy, which only it knows.
+    """
 
 
 class TooSlowError(DownloadError):
-    pass
+    """A download ran past its timeout."""
 
 
 class TooLargeError(DownloadError):
-    pass
+    """A response's body is past the size limit."""
 
 
 @dataclass(frozen=True)
 class Download:
-    """`url` is where the redirects led."""
+    """A download is the final response to a request. `url` is where the redirects led."""
 
     url: str
     status: int
@@ -44,9 +48,15 @@ class Download:
 
 @dataclass(frozen=True, kw_only=True)
 class Downloader:
-    """`timeout` is for the whole download, and `headers` follow no redirect to another server.
+    """A downloader fetches URLs under one set of limits.
 
-    `check` is called before each request, and raises if that URL must not be reached.
+    Attributes:
+        timeout: The seconds that a whole download may take, with its redirects.
+        max_bytes: The maximum size of a body.
+        headers: Headers for the server that is asked. They follow no redirect to another.
+        check: It is called before each request, and raises if that URL must not be reached.
+        most_redirects: The maximum number of redirects to follow.
+        compressed: Whether the server may compress the body.
     """
 
     timeout: float
@@ -64,13 +74,21 @@ class Downloader:
         body: Literal["always", "of success", "never"] = "of success",
         **options: Any,
     ) -> Download:
-        """`body` tells when it is read. `options` are httpx's: `params`, `json` and `headers`."""
+        """Send a request, follow its redirects, and return the response, whatever its status.
+
+        `body` says when the body is read. `options` are httpx's `params`, `json` and `headers`.
+
+        Raises:
+            DownloadError: The request failed, or ran past a limit.
+        """
         import httpx
 
         deadline = time.monotonic() + self.timeout
-        # In a thread of its own, since a server that drips its headers never trips a socket.
+        # It runs in a thread, since a server that drips its headers never times out a socket.
         step: Runnable[None, Download] = Runnable.of(
-            lambda _: self._follow(httpx.URL(url.strip()), method, body, options, deadline)
+            lambda _: self._follow_redirects(
+                httpx.URL(url.strip()), method, body, options, deadline
+            )
         )
         try:
             return run_to_completion(with_deadline(step.run(None), deadline))
@@ -80,36 +98,35 @@ class Downloader:
             cause = str(error) or type(error).__name__
             raise DownloadError(f"cannot be fetched ({cause})") from error
 
-    def _follow(
+    def _follow_redirects(
         self, url: "httpx.URL", method: str, body: str, options: Mapping[str, Any], deadline: float
     ) -> Download:
         import httpx
 
         self.check(url)
-        usual = {"User-Agent": "ragkit"} | (
-            {} if self.compressed else {"Accept-Encoding": "identity"}
-        )
-        proxied = url.host not in _LOOPBACK  # a proxy's loopback is not ours
-        with httpx.Client(timeout=self.timeout, headers=usual, trust_env=proxied) as client:
+        headers = {"User-Agent": "ragkit"}
+        if not self.compressed:
+            headers["Accept-Encoding"] = "identity"
+        proxied = url.host not in _LOOPBACK  # A proxy's loopback is not ours.
+        with httpx.Client(timeout=self.timeout, headers=headers, trust_env=proxied) as client:
             request = client.build_request(method, url, **options)
             request.headers.update(self.headers)
             for _ in range(self.most_redirects + 1):
                 with closing(client.send(request, stream=True)) as response:
                     if response.next_request is None:
                         wanted = response.is_success if body == "of success" else body == "always"
-                        return _described(
-                            response, self._read(response, deadline) if wanted else b""
-                        )
+                        content = self._read_body(response, deadline) if wanted else b""
+                        return _to_download(response, content)
                 request = response.next_request
-                if request.method != method and response.status_code != 303:  # 303 follows success
+                if request.method != method and response.status_code != 303:  # 303 follows success.
                     raise DownloadError(f"has moved to {request.url}, and nothing was changed")
                 self.check(request.url)
                 if (request.url.scheme, request.url.netloc) != (url.scheme, url.netloc):
-                    for name in self.headers:  # they may hold a key
+                    for name in self.headers:  # They may hold a key.
                         request.headers.pop(name, None)
         raise DownloadError(f"redirects more than {self.most_redirects} times")
 
-    def _read(self, response: "httpx.Response", deadline: float) -> bytes:
+    def _read_body(self, response: "httpx.Response", deadline: float) -> bytes:
         body = bytearray()
         for block in response.iter_bytes():
             body += block
@@ -120,7 +137,7 @@ class Downloader:
         return bytes(body)
 
 
-def _described(response: "httpx.Response", body: bytes) -> Download:
+def _to_download(response: "httpx.Response", body: bytes) -> Download:
     media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
     status, charset = response.status_code, response.charset_encoding
     return Download(str(response.url), status, media_type, charset, body)

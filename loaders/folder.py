@@ -1,4 +1,4 @@
-"""Reads all the files of a folder, with no index."""
+"""Load all the files of a folder, with no index."""
 
 import logging
 import os
@@ -25,18 +25,37 @@ def load_folder(
     limits: Limits | None = None,
     on_unread: Callable[[str], object] = log.warning,
 ) -> list[Document]:
-    """The files that a sync would read. `on_unread` is told why each other one is left out."""
-    chosen, terms = normalize_loaders(loaders), make_load_options(limits, password)
+    """Load the files of a folder and its subfolders that a sync would read.
+
+    Args:
+        folder: The path of the folder.
+        loaders: Your own loaders by extension, such as `{".pdf": PdfLoader("pypdf")}`. They go
+            before the built-in ones.
+        password: A password for encrypted files, or several to try.
+        limits: What each file may cost.
+        on_unread: It is called with the reason for each file that is skipped or fails. By default
+            that is logged as a warning.
+
+    Returns:
+        The documents, sorted by source.
+
+    Raises:
+        LoadError: The folder itself cannot be read.
+        ConfigError: `loaders`, `password` or `limits` is of the wrong type.
+    """
+    loaders, options = normalize_loaders(loaders), make_load_options(limits, password)
     listing, documents = walk(Path(folder).expanduser()), []
     with closing(WorkerPool()) as workers:
         for file in listing.files:
             try:
-                loader, data, facts = read_file(listing.root / file.name, chosen, terms.limits)
-                document = workers.parse(loader, data, file.source, terms)
+                loader, data, file_metadata = read_file(
+                    listing.root / file.name, loaders, options.limits
+                )
+                document = workers.parse(loader, data, file.source, options)
             except LoadError as error:
                 on_unread(str(error))
             else:
-                documents.append(replace(document, metadata={**facts, **document.metadata}))
+                documents.append(replace(document, metadata={**file_metadata, **document.metadata}))
     for reason in (*listing.unreadable.values(), *listing.skipped.values()):
         on_unread(reason)
     return documents

@@ -1,4 +1,4 @@
-"""Hands a file to the loader for its kind."""
+"""Choose the loader for a file's type, and run it."""
 
 import functools
 import os
@@ -19,16 +19,29 @@ from ragkit.loaders.detection import (
     IMAGE,
     OLD_FORMATS,
     detect_file_type,
-    extension_of,
-    usual_kind,
+    get_extension,
+    look_up_file_type,
 )
 from ragkit.loaders.detection import HEAD_SIZE as HEAD_SIZE
 from ragkit.loaders.limits import Limits, current_options, make_load_options, using_options
 
 
 class Loader(Protocol):
+    """A loader turns the bytes of a file into a document. A plain function will do."""
+
     def __call__(self, data: bytes, source: str, /) -> Document:
-        """The document in a file's bytes. Raises LoadError if there is none."""
+        """Load the document in a file's bytes.
+
+        Args:
+            data: The file's bytes.
+            source: The name that the document and any messages go by.
+
+        Returns:
+            The document.
+
+        Raises:
+            LoadError: The bytes hold no document that this loader can read.
+        """
 
 
 class UnsupportedFileError(LoadError):
@@ -39,7 +52,7 @@ class ImageNeedsOcrError(UnsupportedFileError, OcrNeededError):
     """An image is an unsupported file for as long as OCR is not installed."""
 
 
-_BUILT_IN = {
+_LOADER_NAMES = {
     ".pdf": "pdf",
     ".html": "html",
     ".md": "markdown",
@@ -63,44 +76,61 @@ def load(
     password: str | Sequence[str] | None = None,
     limits: Limits | None = None,
 ) -> Document:
-    """Read a path, or bytes under the name `source`. `loaders` go by extension, before ours.
+    """Load one file as a document. Its type is detected from its content, then its extension.
 
-    It runs in this process, so of the limits, `seconds` does not apply.
+    Args:
+        file: A path, or the bytes of a file.
+        source: The name that the document goes by. It defaults to the file's name, and for bytes
+            it also gives the extension.
+        loaders: Your own loaders by extension, such as `{".pdf": PdfLoader("pypdf")}`. They go
+            before the built-in ones.
+        password: A password for encrypted files, or several to try.
+        limits: What the file may cost. It is loaded in this process, so `seconds` does not apply.
+
+    Returns:
+        The document. One from a path has the file's `size` and `modified` in its metadata.
+
+    Raises:
+        LoadError: The file is missing, unsupported, damaged, encrypted or past a limit.
+        ConfigError: `loaders`, `password` or `limits` is of the wrong type.
     """
-    chosen = normalize_loaders(loaders)
-    terms = (
-        current_options()
-        if password is None and limits is None
-        else make_load_options(limits, password)
-    )
+    loaders = normalize_loaders(loaders)
+    if password is None and limits is None:
+        options = current_options()  # An attachment inherits those of the file that holds it.
+    else:
+        options = make_load_options(limits, password)
     if isinstance(file, bytes | bytearray | memoryview):
-        data, name, facts = bytes(file), source or "", dict[str, Any]()
-        loader = _loader_within(name, data[:HEAD_SIZE], len(data), chosen, terms.limits)
+        data, name, file_metadata = bytes(file), source or "", dict[str, Any]()
+        loader = _choose_loader_within_limit(
+            name, data[:HEAD_SIZE], len(data), loaders, options.limits
+        )
     else:
         name = Path(file).name
-        loader, data, facts = read_file(Path(file).expanduser(), chosen, terms.limits)
-    with using_options(terms):
+        loader, data, file_metadata = read_file(Path(file).expanduser(), loaders, options.limits)
+    with using_options(options):
         document = run_loader(loader, data, source or name or "document")
-    return replace(document, metadata={**facts, **document.metadata})
+    return replace(document, metadata={**file_metadata, **document.metadata})
 
 
 def read_file(
     path: Path, loaders: Mapping[str, Loader], limits: Limits
 ) -> tuple[Loader, bytes, dict[str, Any]]:
-    """A file's loader, bytes and facts. One that is unsupported or too large is not read."""
+    """Return a file's loader, bytes and metadata. An unsupported or oversized file is not read."""
     try:
-        facts = file_facts(path.stat())
+        file_metadata = file_facts(path.stat())
         if not (path.is_file() or path.is_dir()):
             raise LoadError(f"{path} is a pipe, a socket or a device. Save its content in a file.")
         with path.open("rb") as content:
             head = content.read(HEAD_SIZE)
-            loader = _loader_within(path.name, head, facts["size"], loaders, limits)
-            return loader, head + content.read(), facts
+            loader = _choose_loader_within_limit(
+                path.name, head, file_metadata["size"], loaders, limits
+            )
+            return loader, head + content.read(), file_metadata
     except OSError as error:
         raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def _loader_within(
+def _choose_loader_within_limit(
     name: str, head: bytes, size: int, loaders: Mapping[str, Loader], limits: Limits
 ) -> Loader:
     loader = choose_loader(name, head, loaders)
@@ -110,7 +140,7 @@ def _loader_within(
 
 
 def normalize_loaders(loaders: Mapping[str, Loader] | None) -> dict[str, Loader]:
-    """The user's loaders, checked, under keys such as `.pdf`."""
+    """Check the user's loaders, and return them under keys such as `.pdf`."""
     if not isinstance(loaders, Mapping | None) or not all(
         isinstance(key, str) and callable(loader) and not isinstance(loader, type)
         for key, loader in (loaders or {}).items()
@@ -120,29 +150,36 @@ def normalize_loaders(loaders: Mapping[str, Loader] | None) -> dict[str, Loader]
 
 
 def choose_loader(name: str, head: bytes, loaders: Mapping[str, Loader]) -> Loader:
-    """Go by the first bytes where they are telling, else by the extension."""
+    """Return the loader for a file, by its first bytes where they tell, else by its extension.
+
+    Raises:
+        UnsupportedFileError: Neither `loaders` nor a built-in loader reads this type of file.
+    """
     suffix = PurePosixPath(name).suffix.lower()
-    extension = suffix if suffix in loaders else extension_of(name)
-    usual, kind = usual_kind(extension), detect_file_type(extension, head)
-    kind = usual if kind == CONTAINER and usual in CONTAINERS else kind
-    own = loaders.get(extension) if kind in (usual, "") or not usual else None
-    if own := own or loaders.get(kind):
-        return own
+    extension = suffix if suffix in loaders else get_extension(name)
+    named_type, file_type = look_up_file_type(extension), detect_file_type(extension, head)
+    if file_type == CONTAINER and named_type in CONTAINERS:
+        file_type = named_type
+    is_misnamed = bool(named_type and file_type) and file_type != named_type
+    if not is_misnamed and (loader := loaders.get(extension)):
+        return loader
+    if loader := loaders.get(file_type):
+        return loader
     name = name or "The document"
-    if kind == IMAGE and not ocr.is_installed():
+    if file_type == IMAGE and not ocr.is_installed():
         raise ImageNeedsOcrError(f"{name} is an image, so it needs OCR. {ocr.remedy()}")
-    if kind:
-        return _built_in(kind)
-    if old := OLD_FORMATS.get(extension[1:]):
-        raise UnsupportedFileError(f"{name} is {old}.")
+    if file_type:
+        return _make_built_in_loader(file_type)
+    if explanation := OLD_FORMATS.get(extension[1:]):
+        raise UnsupportedFileError(f"{name} is {explanation}.")
     raise UnsupportedFileError(
         f"{name} is of an unsupported kind. Save it as PDF, DOCX or text, or pass a loader for it."
     )
 
 
 @functools.cache
-def _built_in(kind: str) -> Loader:
-    loader: Loader = from_description({"name": _BUILT_IN[kind], "settings": {}})
+def _make_built_in_loader(file_type: str) -> Loader:
+    loader: Loader = from_description({"name": _LOADER_NAMES[file_type], "settings": {}})
     return loader
 
 
@@ -165,6 +202,6 @@ def run_loader(loader: Loader, data: bytes, source: str) -> Document:
 
 
 def file_facts(status: os.stat_result) -> dict[str, Any]:
-    """The metadata that the file system gives."""
+    """Return the metadata that the file system gives."""
     modified = datetime.fromtimestamp(status.st_mtime, UTC)
     return {"size": status.st_size, "modified": modified.strftime("%Y-%m-%dT%H:%M:%SZ")}

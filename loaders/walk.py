@@ -1,4 +1,4 @@
-"""Lists a folder's files, without the hidden ones and those that `.ragkitignore` names.
+"""List a folder's files, without the hidden ones and those that `.ragkitignore` names.
 
 No link is followed. One that leads out would index what the user never pointed at, and whatever
 one leads to inside is reached by its own name. So there are no loops either.
@@ -19,21 +19,25 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 IGNORE_FILE = ".ragkitignore"
-_HIDDEN = (".", "~$")  # the second is how Office marks a document as open
-_Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]  # each with its folder's prefix, innermost first
+_HIDDEN_PREFIXES = (".", "~$")  # The second is how Office marks a document as open.
+# Each set of ignore patterns comes with its folder's prefix, and the innermost comes first.
+_Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
 class File(NamedTuple):
+    """A file's `name` is its path within the folder, and `source` is that path as valid text."""
+
     source: str
-    name: str  # its path within the folder, as the system knows it
+    name: str
     status: os.stat_result
 
 
 @dataclass
 class Listing:
-    """`skipped` and `unreadable` give a reason by source. What is unreadable may still exist.
+    """A listing holds the files that a walk found.
 
-    Of each file it holds only the name, so that a million fit. The rest is looked up on the way.
+    It keeps only the name of each, so that a million fit, and looks up the rest when asked.
+    `skipped` and `unreadable` map a source to a reason. What is unreadable may still exist.
     """
 
     root: Path
@@ -44,17 +48,17 @@ class Listing:
 
     @property
     def sources(self) -> Iterator[str]:
-        return map(_source, self.names)
+        return map(_to_source, self.names)
 
     @property
     def files(self) -> Iterator[File]:
         return self.look_at(self.names)
 
     def look_at(self, names: Iterable[str]) -> Iterator[File]:
-        """Those that are files by now. For any other that exists, the reason is noted."""
+        """Yield those of the names that are regular files now, and note why any other is not."""
         prefix = f"{self.root}{os.sep}"
         for name in names:
-            source = _source(name)
+            source = _to_source(name)
             try:
                 status = os.lstat(prefix + name)
             except FileNotFoundError:
@@ -66,10 +70,10 @@ class Listing:
             if stat.S_ISREG(status.st_mode):
                 yield File(source, name, status)
             else:
-                self.skipped[source] = f"{source} is {self._no_file(name, status)}"
+                self.skipped[source] = f"{source} is {self._explain_non_file(name, status)}"
 
     def _require_root(self) -> None:
-        """The files of a drive that is unmounted half-way have not been deleted."""
+        """Raise LoadError if the folder is gone, since an unmounted drive's files still exist."""
         with suppress(OSError):
             if os.path.samestat(self.root.stat(), self.root_status):
                 return
@@ -78,7 +82,7 @@ class Listing:
             "Check that it is there, and mounted, and try again."
         )
 
-    def _no_file(self, name: str, status: os.stat_result) -> str:
+    def _explain_non_file(self, name: str, status: os.stat_result) -> str:
         if not stat.S_ISLNK(status.st_mode):
             return "a pipe, a socket or a device, not a file."
         if Path(os.path.realpath(self.root / name)).is_relative_to(self.root):
@@ -87,6 +91,7 @@ class Listing:
 
 
 def require_folder(folder: Path) -> None:
+    """Raise LoadError unless the path is a folder that can be read."""
     try:
         os.scandir(folder).close()
     except NotADirectoryError as error:
@@ -98,7 +103,11 @@ def require_folder(folder: Path) -> None:
 
 
 def walk(folder: Path, leave_out: Collection[Path] = ()) -> Listing:
-    """Raises LoadError if the folder itself cannot be read: that is not the same as empty."""
+    """List the files in a folder and its subfolders by source, without the paths in `leave_out`.
+
+    Raises:
+        LoadError: The folder itself cannot be read, which is not the same as being empty.
+    """
     require_folder(folder)
     listing = Listing(folder.resolve(), folder.stat())
     left_out = {str(path.resolve()) for path in leave_out}
@@ -106,44 +115,45 @@ def walk(folder: Path, leave_out: Collection[Path] = ()) -> Listing:
     while pending:
         prefix, rules = pending.pop()
         try:
-            names, rules = _scan(listing.root, prefix, rules, left_out)
+            names, rules = _scan_folder(listing.root, prefix, rules, left_out)
         except (OSError, LoadError) as error:
-            shown = _source(prefix)
-            reason = f"The folder {shown or folder} cannot be read: {error}. Check its permissions."
+            label = _to_source(prefix)
+            reason = f"The folder {label or folder} cannot be read: {error}. Check its permissions."
             if not prefix:
                 raise LoadError(reason) from error
-            listing.unreadable[shown.rstrip("/")] = reason
+            listing.unreadable[label.rstrip("/")] = reason
             continue
         pending += ((name, rules) for name in names["folder"])
         listing.names += names["file"]
         listing.names += (file.name for file in listing.look_at(names["other"]))
-    listing.names.sort(key=_source)
+    listing.names.sort(key=_to_source)
     return listing
 
 
-def _scan(
+def _scan_folder(
     root: Path, prefix: str, rules: _Rules, left_out: Collection[str]
 ) -> tuple[dict[str, list[str]], _Rules]:
-    """One folder's names by their kind, and the rules that hold in it."""
-    found: dict[str, list[str]] = {"file": [], "folder": [], "other": []}
+    """Return one folder's names by their kind, and the ignore rules that hold in it."""
+    entries: dict[str, list[str]] = {"file": [], "folder": [], "other": []}
     with os.scandir(root / prefix) as scan:
         for entry in scan:
             if entry.name == IGNORE_FILE:
-                rules = ((_source(prefix), _read_rules(Path(entry.path))), *rules)
-            elif entry.name.startswith(_HIDDEN) or entry.path in left_out:
+                rules = ((_to_source(prefix), _read_rules(Path(entry.path))), *rules)
+            elif entry.name.startswith(_HIDDEN_PREFIXES) or entry.path in left_out:
                 continue
             elif entry.is_dir(follow_symlinks=False):
-                found["folder"].append(f"{prefix}{entry.name}/")
+                entries["folder"].append(f"{prefix}{entry.name}/")
             else:
                 kind = "file" if entry.is_file(follow_symlinks=False) else "other"
-                found[kind].append(prefix + entry.name)
+                entries[kind].append(prefix + entry.name)
     if rules:
-        for names in found.values():
-            names[:] = (name for name in names if not _ignored(_source(name), rules))
-    return found, rules
+        for names in entries.values():
+            names[:] = (name for name in names if not _is_ignored(_to_source(name), rules))
+    return entries, rules
 
 
-def _source(name: str) -> str:
+def _to_source(name: str) -> str:
+    """Return a file's name as valid text, with any undecodable bytes escaped."""
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
@@ -161,7 +171,8 @@ def _read_rules(path: Path) -> "GitIgnoreSpec":
         raise LoadError(f"{IGNORE_FILE} has a faulty pattern ({error})") from error
 
 
-def _ignored(source: str, rules: _Rules) -> bool:
+def _is_ignored(source: str, rules: _Rules) -> bool:
+    """Return whether a source is ignored. The innermost folder with a matching rule decides."""
     for prefix, patterns in rules:
         if (verdict := patterns.check_file(source.removeprefix(prefix)).include) is not None:
             return verdict

@@ -1,4 +1,4 @@
-"""Runs the built-in loaders in other processes, so that files are parsed on all cores.
+"""Run the built-in loaders in other processes, so that files are parsed on all cores.
 
 `multiprocessing` would import the caller's script again, which fails in a notebook and in a
 script with no `__main__` guard. These workers import only ragkit, and speak JSON over pipes.
@@ -28,9 +28,9 @@ from ragkit.loaders.registry import Loader, read_file, run_loader
 T = TypeVar("T")
 
 _START = "from ragkit.loaders.workers import serve; serve()"
-_LONGEST_WAIT = 4_000_000  # seconds: timers overflow not far beyond
-_GRACE_SECONDS = 10
-_WATCH_SECONDS = 0.1
+_MAX_TIMER_SECONDS = 4_000_000  # Timers overflow not far beyond this.
+_GRACE_SECONDS = 10  # A worker that is this long past its deadline ends itself.
+_POLL_SECONDS = 0.1
 _ERRORS_BY_CAUSE = {
     None: LoadError,
     "limit": FileLimitError,
@@ -39,8 +39,11 @@ _ERRORS_BY_CAUSE = {
 }
 
 
-class _Process(subprocess.Popen[bytes]):
-    """It is killed once it is past its deadline. A timer for each file would cost too much."""
+class _WorkerProcess(subprocess.Popen[bytes]):
+    """A worker process is killed once it is past its deadline.
+
+    One thread polls for that, since a timer for each file would cost too much.
+    """
 
     def __init__(self) -> None:
         super().__init__(
@@ -58,7 +61,8 @@ class _Process(subprocess.Popen[bytes]):
         self._deadline_lock = threading.Lock()
 
     def set_deadline(self, deadline: float | None) -> None:
-        with self._deadline_lock:  # a kill that comes as the reply does must spare the next file
+        """Set the `time.monotonic()` at which the process is killed, or clear it with None."""
+        with self._deadline_lock:  # A kill that comes as the reply does must spare the next file.
             self._deadline = deadline
             if deadline is not None and not self._watched:
                 self._watched = True
@@ -66,7 +70,7 @@ class _Process(subprocess.Popen[bytes]):
 
     def _watch(self) -> None:
         while True:
-            time.sleep(_WATCH_SECONDS)
+            time.sleep(_POLL_SECONDS)
             with self._deadline_lock:
                 if self._deadline is None:
                     self._watched = False
@@ -78,23 +82,25 @@ class _Process(subprocess.Popen[bytes]):
 
 
 class WorkerPool:
-    """Gives each thread that uses it a process of its own."""
+    """A pool gives each thread that uses it a worker process of its own."""
 
     def __init__(self) -> None:
-        self._processes: dict[int, _Process] = {}
+        self._processes: dict[int, _WorkerProcess] = {}
         self._lock = threading.Lock()
         self._custom_lock = threading.Lock()
         self._closed = False
 
-    def parse(self, loader: Loader, data: bytes, source: str, terms: LoadOptions) -> Document:
+    def parse(self, loader: Loader, data: bytes, source: str, options: LoadOptions) -> Document:
+        """Run a loader on a file's bytes. A hang or a crash becomes a LoadError."""
         description = describe(loader)
-        if "custom" in description:  # only this process knows it, and it may not expect threads
-            with self._custom_lock, using_options(terms):
+        if "custom" in description:
+            # Only this process knows a user's loader, and it may not expect threads.
+            with self._custom_lock, using_options(options):
                 return run_loader(loader, data, source)
         try:
-            return from_record(self._ask({"loader": description, "source": source}, data, terms))
+            return from_record(self._send({"loader": description, "source": source}, data, options))
         except TimeoutError:
-            raise terms.limits.exceeded(source, "seconds") from None
+            raise options.limits.exceeded(source, "seconds") from None
         except ChildProcessError as error:
             raise LoadError(
                 f"The process that was reading {source} died ({error}). "
@@ -105,32 +111,39 @@ class WorkerPool:
     def call(
         self, function: Callable[..., T], data: bytes, *arguments: object, terms: LoadOptions
     ) -> T:
-        """`function(data, *arguments)`, for a module's function that takes and gives JSON's types.
+        """Return `function(data, *arguments)`, as run in a worker.
 
-        Raises its LoadError, TimeoutError if it hangs, or ChildProcessError if it crashes.
+        The function must be at a module's top level, and take and return JSON's types.
+
+        Raises:
+            LoadError: The function raised it.
+            TimeoutError: The function hung.
+            ChildProcessError: The worker crashed.
         """
         name = f"{function.__module__}:{function.__name__}"
-        result: T = self._ask({"function": name, "arguments": arguments}, data, terms)["result"]
+        result: T = self._send({"function": name, "arguments": arguments}, data, terms)["result"]
         return result
 
     def close(self) -> None:
+        """Kill the workers, and refuse any further work."""
         with self._lock:
             self._closed = True
             for process in self._processes.values():
-                _end(process)
+                _kill(process)
 
-    def _ask(self, task: dict[str, Any], data: bytes, terms: LoadOptions) -> dict[str, Any]:
-        process = self._process()
+    def _send(self, task: dict[str, Any], data: bytes, options: LoadOptions) -> dict[str, Any]:
+        """Send a task to this thread's worker, and return the reply or raise its error."""
+        process = self._get_process()
         assert process.stdin and process.stdout  # noqa: PT018 (for the type checker)
-        request = {**task, "size": len(data), **vars(terms), "limits": vars(terms.limits)}
+        request = {**task, "size": len(data), **vars(options), "limits": vars(options.limits)}
         try:
             process.stdin.writelines([json.dumps(request).encode(), b"\n", data])
             process.stdin.flush()
-            process.stdout.readline()  # it begins now: its start-up is not the file's time
-            with _deadline(process, terms.limits.seconds):
+            process.stdout.readline()  # The work begins now. Start-up is not the file's time.
+            with _deadline(process, options.limits.seconds):
                 reply: dict[str, Any] = json.loads(process.stdout.readline())
         except (OSError, ValueError) as error:
-            _end(process)
+            _kill(process)
             if process.expired:
                 raise TimeoutError from None
             raise ChildProcessError(f"exit code {process.returncode}") from error
@@ -138,25 +151,26 @@ class WorkerPool:
             raise _ERRORS_BY_CAUSE[reply["cause"]](reply["error"])
         return reply
 
-    def _process(self) -> _Process:
+    def _get_process(self) -> _WorkerProcess:
+        """Return this thread's worker, and start one if it has none that is alive."""
         with self._lock:
             if self._closed:
                 raise LoadError("Reading was stopped.")
             process = self._processes.get(threading.get_ident())
             if process is None or process.poll() is not None:
-                process = self._processes[threading.get_ident()] = _Process()
+                process = self._processes[threading.get_ident()] = _WorkerProcess()
             return process
 
 
-def load_in_worker(path: Path, loaders: Mapping[str, Loader], terms: LoadOptions) -> Document:
-    """One file as a sync would read it, so that a parser can neither hang nor crash the caller."""
-    loader, data, _ = read_file(path, loaders, terms.limits)
+def load_in_worker(path: Path, loaders: Mapping[str, Loader], options: LoadOptions) -> Document:
+    """Load one file as a sync would, so that a parser can neither hang nor crash the caller."""
+    loader, data, _ = read_file(path, loaders, options.limits)
     with closing(WorkerPool()) as workers:
-        return workers.parse(loader, data, path.name, terms)
+        return workers.parse(loader, data, path.name, options)
 
 
 @contextmanager
-def _deadline(process: _Process, seconds: float) -> Iterator[None]:
+def _deadline(process: _WorkerProcess, seconds: float) -> Iterator[None]:
     process.set_deadline(time.monotonic() + seconds)
     try:
         yield
@@ -164,7 +178,7 @@ def _deadline(process: _Process, seconds: float) -> Iterator[None]:
         process.set_deadline(None)
 
 
-def _end(process: _Process) -> None:
+def _kill(process: _WorkerProcess) -> None:
     process.kill()
     process.wait()
     for pipe in filter(None, (process.stdin, process.stdout)):
@@ -173,10 +187,14 @@ def _end(process: _Process) -> None:
 
 
 def serve() -> None:
-    """A worker's life: answer requests until the parent closes the pipe or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent decides
+    """Run as a worker: answer requests until the parent closes the pipe or dies.
+
+    A request is a line of JSON and then the file's bytes. The worker writes an empty line when it
+    begins, and a line of JSON when it is done.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C, the parent decides.
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a parser prints must not pass for a reply
+    os.dup2(2, 1)  # What a parser prints must not pass for a reply.
     while line := sys.stdin.buffer.readline():
         request = json.loads(line)
         data = sys.stdin.buffer.read(request["size"])
@@ -187,12 +205,13 @@ def serve() -> None:
 
 
 def _reply(request: dict[str, Any], data: bytes) -> dict[str, Any]:
-    terms = LoadOptions(Limits(**request["limits"]), tuple(request["passwords"]), request["ocr"])
+    """Carry out one request in the worker, and return its result or its LoadError as JSON."""
+    options = LoadOptions(Limits(**request["limits"]), tuple(request["passwords"]), request["ocr"])
     # If the parent was killed, nothing else would end a parser that hangs.
-    last_moment = min(terms.limits.seconds, _LONGEST_WAIT) + _GRACE_SECONDS
-    faulthandler.dump_traceback_later(last_moment, exit=True)
+    timeout = min(options.limits.seconds, _MAX_TIMER_SECONDS) + _GRACE_SECONDS
+    faulthandler.dump_traceback_later(timeout, exit=True)
     try:
-        with using_options(terms):
+        with using_options(options):
             if name := request.get("function"):
                 return {"result": pkgutil.resolve_name(name)(data, *request["arguments"])}
             return to_record(

@@ -41,8 +41,8 @@ def test_worker_that_dies_costs_only_its_file(monkeypatch):
     pool.close()
 
 
-def serving(parser):
-    """A worker's start, with a function of the terms, the bytes and the source as its parser."""
+def start_script(parser):
+    """Return a worker's script, whose parser is a function of the options, bytes and source."""
     return (
         "import os, sys, time; from ragkit import Document\n"
         "from ragkit.loaders import limits, workers\n"
@@ -53,9 +53,11 @@ def serving(parser):
 
 
 def test_parser_that_hangs_costs_only_its_file(folder, embedder, monkeypatch):
-    hangs_on_b = "lambda _, data, source: time.sleep(600 * (data == b'B')) or Document('A', source)"
-    slow_start = "import time; time.sleep(1.2)\n"  # which no file is to pay for
-    monkeypatch.setattr(workers, "_START", slow_start + serving(hangs_on_b))
+    hangs_on_b = (
+        "lambda _, data, source: time.sleep(600) if data == b'B' else Document('A', source)"
+    )
+    slow_start = "import time; time.sleep(1.2)\n"  # No file is to pay for this.
+    monkeypatch.setattr(workers, "_START", slow_start + start_script(hangs_on_b))
     write(folder, {"a.txt": "A", "b.txt": "B", "c.txt": "C"})
     with Library(folder, embedder=embedder, limits=Limits(seconds=1), threads=1) as library:
         report = library.sync()
@@ -64,19 +66,19 @@ def test_parser_that_hangs_costs_only_its_file(folder, embedder, monkeypatch):
 
 
 def test_hung_worker_ends_itself_if_nothing_else_does(monkeypatch):
-    monkeypatch.setattr(workers, "_START", serving("lambda *_: time.sleep(600)"))
+    monkeypatch.setattr(workers, "_START", start_script("lambda *_: time.sleep(600)"))
     monkeypatch.setattr(workers, "_deadline", lambda *_: nullcontext())
     monkeypatch.setenv("GRACE", "0")
     with closing(workers.WorkerPool()) as pool, pytest.raises(LoadError, match="died"):
         pool.parse(TextLoader(), b"x", "a.txt", LoadOptions(Limits(seconds=0.1)))
 
 
-def test_terms_reach_the_worker_by_its_pipe_alone(monkeypatch):
+def test_options_reach_the_worker_by_its_pipe_alone(monkeypatch):
     shows = "lambda t, *_: Document(repr((t, t.passwords)), repr((sys.orig_argv, os.environ)))"
-    monkeypatch.setattr(workers, "_START", serving(shows))
+    monkeypatch.setattr(workers, "_START", start_script(shows))
     monkeypatch.setenv("RAGKIT_PASSWORD", "sesame")
-    terms = LoadOptions(Limits(depth=7, seconds=float("inf")), ("sesame",), ocr=False)
+    options = LoadOptions(Limits(depth=7, seconds=float("inf")), ("sesame",), ocr=False)
     with closing(workers.WorkerPool()) as pool:
-        seen = pool.parse(TextLoader(), b"x", "a.txt", terms)
-    assert seen.text == repr((terms, terms.passwords))
+        seen = pool.parse(TextLoader(), b"x", "a.txt", options)
+    assert seen.text == repr((options, options.passwords))
     assert "sesame" not in seen.source
