@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ragkit.agents.acting import Actor, Approve
 from ragkit.agents.factory import KindName, agent_parser
 from ragkit.agents.kind import AgentKind
 from ragkit.agents.loop import AgentLimits, Loop
 from ragkit.agents.outputs import Outputs
 from ragkit.agents.planning import PipedPlanner, Planner
 from ragkit.agents.results import AgentResult
+from ragkit.agents.tool_runner import Actor, Approve
 from ragkit.chains.follow_ups import rewrite_by_rule
 from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.core.events import Run

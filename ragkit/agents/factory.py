@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from ragkit.agents.builtin_kinds import JsonChat, ReAct, SelfAsk, Xml
 from ragkit.agents.kind import AgentKind, ToolCalls
-from ragkit.agents.text_kinds import JsonChat, ReAct, SelfAsk, Xml
 from ragkit.core.errors import ConfigError
 
 KindName = Literal["tools", "functions", "react", "structured-chat", "json-chat", "xml", "self-ask"]

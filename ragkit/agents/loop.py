@@ -4,11 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ragkit.agents.acting import Actor
 from ragkit.agents.kind import Decision
 from ragkit.agents.outputs import Outputs, shortened
 from ragkit.agents.planning import PipedPlanner, Planner, Scratchpad, Speech
 from ragkit.agents.results import AgentResult, Step, StopReason
+from ragkit.agents.tool_runner import Actor
 from ragkit.chains.citations.verify import check_citations
 from ragkit.core.answers import Citation
 from ragkit.core.errors import ContextWindowError, ParseError

@@ -1,13 +1,13 @@
 """Tools, which a model can ask to have run: `@tool` for your own, and those that are built in."""
 
 from ragkit.tools.calculator import calculator
+from ragkit.tools.decorator import tool
 from ragkit.tools.documents import DocumentToolkit
 from ragkit.tools.openapi import OpenApiToolkit
 from ragkit.tools.python import python_tool
 from ragkit.tools.tables import TableToolkit
 from ragkit.tools.tool import Tool, ToolError, Toolkit
 from ragkit.tools.web import HttpToolkit, web_search
-from ragkit.tools.wrapping import tool
 
 __all__ = [
     "DocumentToolkit",

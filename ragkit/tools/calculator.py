@@ -8,8 +8,8 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
+from ragkit.tools.decorator import tool
 from ragkit.tools.tool import ToolError
-from ragkit.tools.wrapping import tool
 
 Number = int | float
 

@@ -9,8 +9,8 @@ from ragkit.core.errors import require_count
 from ragkit.core.sentences import sentence_breaks
 from ragkit.core.text import trim
 from ragkit.loaders.splitters.packing import SizeLimit, pack
+from ragkit.tools.decorator import tool
 from ragkit.tools.tool import ToolError, Toolkit
-from ragkit.tools.wrapping import tool
 
 _PART = 3000  # characters, about a printed page
 

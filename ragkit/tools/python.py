@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ragkit.core.errors import ConfigError, require_count, require_seconds
+from ragkit.tools.decorator import tool
 from ragkit.tools.tool import Tool, ToolError
-from ragkit.tools.wrapping import tool
 
 _LARGEST_FILE = 50_000_000
 _LONGEST_OUTPUT = 10_000

@@ -14,9 +14,9 @@ from typing import Any, Literal
 
 from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
 from ragkit.core.runs import log
+from ragkit.tools.decorator import tool
 from ragkit.tools.sheets import Sheet, identifier, read_sheets, unique
 from ragkit.tools.tool import ToolError, Toolkit
-from ragkit.tools.wrapping import tool
 
 _READING = (
     sqlite3.SQLITE_SELECT,

@@ -9,9 +9,9 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import require_count
 from ragkit.loaders import HtmlLoader, PdfLoader
 from ragkit.loaders.registry import run_loader
+from ragkit.tools.decorator import tool
 from ragkit.tools.fetching import MAX_BYTES, TIMEOUT, Fetcher, NotListedError, host_of
 from ragkit.tools.tool import Tool, ToolError, Toolkit
-from ragkit.tools.wrapping import tool
 
 
 class HttpToolkit(Toolkit):
