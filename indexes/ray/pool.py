@@ -101,10 +101,17 @@ class Pool:
     def _hand_out(self, method: str, per_call: int) -> None:
         for busy in range(_CALLS_TO_AN_ACTOR):
             for actor in self._actors:
-                if self._waiting and actor.is_ready and len(actor.calls) == busy:
+                if len(actor.calls) == busy and self._can_take_next(actor):
                     tasks = self._next_call(per_call)
                     reply = actor.handle.call.remote(method, [task.arguments for task in tasks])
                     actor.calls.append((reply, tasks))
+
+    def _can_take_next(self, actor: _Actor) -> bool:
+        """A task that has seen a death has its actor to itself."""
+        if not (self._waiting and actor.is_ready):
+            return False
+        in_flight = [task for _, tasks in actor.calls for task in tasks]
+        return not in_flight or not any(task.deaths for task in [*in_flight, self._waiting[0]])
 
     def _next_call(self, most: int) -> list[Task]:
         """A task that has seen a death goes alone, so that it takes no other with it."""

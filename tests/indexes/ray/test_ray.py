@@ -24,7 +24,8 @@ from ragkit.loaders import Limits, TokenSplitter
 
 ray = pytest.importorskip("ray", reason="needs the ray extra")
 
-from ragkit.indexes import ray_cluster, ray_pool  # noqa: E402
+from ragkit.indexes.ray import pool  # noqa: E402
+from ragkit.indexes.ray.cluster import connected  # noqa: E402
 
 PASSWORD, KEY = "open-sesame-4711", "sk-test-0815-secret"
 
@@ -36,7 +37,7 @@ def cluster():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 1}')
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        with ray_cluster.connected("local", 2):
+        with connected("local", 2):
             yield Path(ray._private.worker._global_node.get_logs_dir_path())
             assert ray.is_initialized()
             started = set(psutil.Process().children(recursive=True)) - before
@@ -137,7 +138,7 @@ def test_a_file_that_crashes_its_worker_fails_alone_and_a_gpu_embeds_the_rest(cl
 
 
 def test_little_is_in_flight_and_ctrl_c_keeps_what_was_done(cluster, folder, monkeypatch):
-    monkeypatch.setattr(ray_pool, "_BYTES_IN_FLIGHT", 1000)  # some thirty of these files
+    monkeypatch.setattr(pool, "_BYTES_IN_FLIGHT", 1000)  # some thirty of these files
     opened, told = [], []
 
     def interrupt(progress):
