@@ -1,4 +1,12 @@
-"""Joins a Ray cluster for the length of a sync, or starts one that stays on this machine."""
+"""This module joins a Ray cluster for one sync, or starts one that stays on this machine.
+
+Ray has no settings for some of that, so these private names of Ray's are used. They are why
+pyproject.toml caps Ray's version. Check each before raising the cap:
+
+- `ray._private.ray_constants.ENABLE_RAY_CLUSTER` and `NUM_REDIS_GET_RETRIES`
+- `ray._private.node.Node.start_api_server`
+- the `_client_job` argument of `ray.job_config.JobConfig`
+"""
 
 import logging
 import os
@@ -16,71 +24,79 @@ from ray._private import node, ray_constants
 
 from ragkit.core.errors import ConfigError
 
-_CONNECT_SECONDS = 10
+_CONNECT_TIMEOUT_SECONDS = 10
 _LOCAL_ENVIRONMENT = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this keeps Ray to loopback
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray to loopback.
     "RAY_USAGE_STATS_ENABLED": "0",
 }
 
-_lock = threading.RLock()  # a process has one Ray, so a sync that starts it has it to itself
+_lock = threading.RLock()  # A process has one Ray, so a sync that starts it has it to itself.
 
 
 @contextmanager
-def connected(address: str, threads: int) -> Iterator[None]:
-    """A Ray that the caller has initialised is used, and left running."""
-    place = _host_and_port(address)
+def connect(address: str, threads: int) -> Iterator[None]:
+    """Stay connected to the cluster within the block.
+
+    A Ray that the caller has already initialised is used, and left running.
+    """
+    endpoint = _parse_address(address)
     with ExitStack() as stack:
         stack.enter_context(_lock)
         if ray.is_initialized():
             stack.close()
-            _require_same_cluster(address, place)
+            _require_same_cluster(address, endpoint)
         else:
-            if place:
-                _require_listener(address, place)
-            stack.enter_context(_keeping_sigterm())
+            if endpoint:
+                _require_listener(address, endpoint)
+            stack.enter_context(_preserve_sigterm_handler())
             stack.callback(ray.shutdown)
             _initialise(address, threads)
         yield
 
 
 def _initialise(address: str, threads: int) -> None:
+    """Call `ray.init` with ragkit's safeguards, and turn any failure into a ConfigError."""
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         with ExitStack() as stack:
-            # Or Ray finds this machine's address by a route to 8.8.8.8, and listens on them all.
-            stack.enter_context(_replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))
+            # Otherwise Ray finds its address by a route to 8.8.8.8, and listens on all interfaces.
+            stack.enter_context(_patch_attribute(ray_constants, "ENABLE_RAY_CLUSTER", False))
             if address == "local":
-                options |= stack.enter_context(_kept_to_this_machine(threads))
-            else:  # one try, not twenty of 40 seconds each, if what listens there is not Ray
-                stack.enter_context(_replaced(ray_constants, "NUM_REDIS_GET_RETRIES", 1))
-            # As a client's job: any other has its workers import from the current folder, which
-            # may be one of a stranger's files.
+                options |= stack.enter_context(_isolate_local_cluster(threads))
+            else:
+                # If what listens there is not Ray, try once, not twenty times for 40 seconds each.
+                stack.enter_context(_patch_attribute(ray_constants, "NUM_REDIS_GET_RETRIES", 1))
+            # The workers of any job but a client's import modules from the current folder, which
+            # may hold a stranger's files.
             ray.init(address, job_config=ray.job_config.JobConfig(_client_job=True), **options)
     except Exception as error:
-        remedy = " Give the head's address, on one of the cluster's machines."
-        raise ConfigError(
+        message = (
             f"Ray {ray.__version__} cannot be started for {address!r} "
-            f"({type(error).__name__}: {error})." + remedy * (address != "local")
-        ) from error
+            f"({type(error).__name__}: {error})."
+        )
+        if address != "local":
+            message += " Give the head's address, on one of the cluster's machines."
+        raise ConfigError(message) from error
 
 
 @contextmanager
-def _kept_to_this_machine(threads: int) -> Iterator[dict[str, Any]]:
-    """Gives the options for a local cluster.
+def _isolate_local_cluster(threads: int) -> Iterator[dict[str, Any]]:
+    """Yield the options for a local cluster, while Ray is kept from reaching other machines.
 
     Even with no dashboard and no usage statistics, Ray starts the dashboard's process, which asks
     the metadata servers of three clouds where it is. No setting stops that. Nothing here needs it.
     """
     imports = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     with (
-        _environment(_LOCAL_ENVIRONMENT | imports),
-        _replaced(node.Node, "start_api_server", lambda *arguments, **options: None),
+        _patch_environment(_LOCAL_ENVIRONMENT | imports),
+        _patch_attribute(node.Node, "start_api_server", lambda *arguments, **options: None),
     ):
         # A TPU would be looked up in Google's metadata server.
         yield {"num_cpus": threads, "include_dashboard": False, "resources": {"TPU": 0}}
 
 
-def _host_and_port(address: str) -> tuple[str, int] | None:
+def _parse_address(address: str) -> tuple[str, int] | None:
+    """Return the host and port of an address, or None for `local` and `auto`."""
     if address in ("local", "auto"):
         return None
     with suppress(ValueError):
@@ -90,10 +106,10 @@ def _host_and_port(address: str) -> tuple[str, int] | None:
     raise ConfigError("A Ray address is local, auto, HOST:PORT or ray://HOST:PORT. Give one.")
 
 
-def _require_listener(address: str, place: tuple[str, int]) -> None:
-    """Ray itself would try for minutes."""
+def _require_listener(address: str, endpoint: tuple[str, int]) -> None:
+    """Raise if nothing listens at the address, where Ray itself would try for minutes."""
     try:
-        socket.create_connection(place, _CONNECT_SECONDS).close()
+        socket.create_connection(endpoint, _CONNECT_TIMEOUT_SECONDS).close()
     except OSError as error:
         raise ConfigError(
             f"No Ray cluster answers at {address} ({error.strerror or error}). Check the address, "
@@ -101,19 +117,21 @@ def _require_listener(address: str, place: tuple[str, int]) -> None:
         ) from error
 
 
-def _require_same_cluster(address: str, place: tuple[str, int] | None) -> None:
-    if place is None or address.startswith("ray://"):
+def _require_same_cluster(address: str, endpoint: tuple[str, int] | None) -> None:
+    """Raise if the address names a cluster other than the one that this process has joined."""
+    if endpoint is None or address.startswith("ray://"):
         return
     current = ray.get_runtime_context().gcs_address
-    host, port = _host_and_port(current) or place
-    if port != place[1] or not _may_mean(place[0], host):
+    wanted_host, wanted_port = endpoint
+    host, port = _parse_address(current) or endpoint
+    if port != wanted_port or not _may_be_same_host(wanted_host, host):
         raise ConfigError(
             f"This process has joined the Ray cluster at {current}, so it cannot use {address}. "
             'Pass ray="auto" for the first, or call ray.shutdown().'
         )
 
 
-def _may_mean(name: str, host: str) -> bool:
+def _may_be_same_host(name: str, host: str) -> bool:
     if name in (host, "localhost", "127.0.0.1"):
         return True
     with suppress(OSError):
@@ -122,8 +140,8 @@ def _may_mean(name: str, host: str) -> bool:
 
 
 @contextmanager
-def _keeping_sigterm() -> Iterator[None]:
-    """Ray sets a handler of its own, and leaves it there."""
+def _preserve_sigterm_handler() -> Iterator[None]:
+    """Restore the SIGTERM handler afterwards, because Ray sets its own and leaves it there."""
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
@@ -133,23 +151,24 @@ def _keeping_sigterm() -> Iterator[None]:
 
 
 @contextmanager
-def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    """Raises if this Ray has no such attribute, rather than go on without the safeguard."""
-    before = getattr(owner, name)
+def _patch_attribute(owner: object, name: str, value: object) -> Iterator[None]:
+    """Replace an attribute within the block. If Ray lacks it, raise rather than go on unguarded."""
+    original = getattr(owner, name)
     setattr(owner, name, value)
     try:
         yield
     finally:
-        setattr(owner, name, before)
+        setattr(owner, name, original)
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in values if name in os.environ}
+def _patch_environment(values: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables within the block."""
+    original = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:
         yield
     finally:
         for name in values:
             os.environ.pop(name, None)
-        os.environ.update(before)
+        os.environ.update(original)

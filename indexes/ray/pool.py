@@ -1,4 +1,12 @@
-"""Hands tasks to Ray actors, with a bounded number in flight, and outlives any of the actors."""
+"""This module runs tasks on Ray actors, with a bounded number in flight, and survives crashes.
+
+Ray's own pool and retries were tried in its place, on Ray 2.61, and do not fit:
+
+- `max_restarts` with `max_task_retries` repeats a whole call, so one file that crashes the actor
+  fails every file in its batch. A sound call queued behind that one can use up its retries too.
+- `ray.util.ActorPool.map` takes all of its input before it gives a result, which here would hold
+  every file in memory. It also never replaces an actor that has died.
+"""
 
 import importlib
 import logging
@@ -15,61 +23,88 @@ from ragkit.indexes.ray.serialization import cloudpickle
 
 log = logging.getLogger("ragkit")
 
-ATTEMPTS = 3
-_CALLS_TO_AN_ACTOR = 2  # so that it has the next at hand
-_CALLS_AHEAD = 4  # for each actor, of the first task that is not finished
-_BYTES_TO_A_CALL = 250_000
-_BYTES_IN_FLIGHT = 256_000_000
-_PATIENCE_SECONDS = 30
+WorkerFactory = Callable[[], object]
+
+MAX_ATTEMPTS = 3
+_CALLS_PER_ACTOR = 2  # With a second call queued, an actor does not wait for this process.
+_READ_AHEAD_CALLS = 4  # This is for each actor, counted from the first unfinished task.
+_MAX_BYTES_PER_CALL = 250_000
+_MAX_BYTES_IN_FLIGHT = 256_000_000
+_SLOW_START_SECONDS = 30
 
 
 @dataclass
 class Task:
-    """It is `done` with a result, or with none if its actor died at each attempt."""
+    """A task is one item of work. If its actor died at every attempt, it is done with no result."""
 
     arguments: tuple[Any, ...] = field(default=(), repr=False)
     size: int = 0
     result: Any = None
     done: bool = False
-    deaths: int = 0
+    crashes: int = 0
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.crashes > 0
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A call is a batch of tasks that an actor was sent, and the `ObjectRef` of their results."""
+
+    reply: Any
+    tasks: list[Task]
 
 
 @dataclass
 class _Actor:
+    """An actor has its unanswered calls, oldest first. Until it is ready, that is its start."""
+
     handle: Any
-    calls: deque[tuple[Any, list[Task]]]  # the first is its start
+    calls: deque[_Call]
     is_ready: bool = False
 
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for call in self.calls for task in call.tasks]
 
-class Pool:
-    """Up to `size` actors, started as work comes. `worker` gives what builds each one's worker."""
+
+class RayPool:
+    """The pool starts up to `size` actors as work arrives, and replaces those that die.
+
+    `make_factory` returns the function that builds a worker in each actor. It is called only when
+    the first actor is needed, so nothing is serialized for a sync that has no work.
+    """
 
     def __init__(
-        self, size: int, resources: dict[str, int], worker: Callable[[], Callable[[], object]]
+        self, size: int, resources: dict[str, int], make_factory: Callable[[], WorkerFactory]
     ) -> None:
-        self._size, self._resources, self._worker = size, resources, worker
-        self._kind: Any = ray.remote(_host()).options(**resources)
+        self._size = size
+        self._resources = resources
+        self._make_factory = make_factory
+        self._factory_ref: Any = None
+        self._actor_class: Any = ray.remote(_define_actor_class()).options(**resources)
         self._actors: list[_Actor] = []
-        self._waiting: deque[Task] = deque()
-        self._build: Any = None
+        self._queue: deque[Task] = deque()
         self._failed_starts = 0
-        self._version = importlib.import_module("ragkit").__version__  # which is above this layer
+        # The top package is above this layer, so it cannot be imported by a statement.
+        self._version = importlib.import_module("ragkit").__version__
 
     def start(self) -> None:
-        """Wait for one actor, to learn whether any can work."""
+        """Wait until one actor is ready, to learn whether any can work."""
         while not any(actor.is_ready for actor in self._actors):
-            self._grow(to=1)
-            self._collect(wait=True)
+            self._start_actors(1)
+            self._collect(block=True)
 
     def map(self, method: str, tasks: Iterable[Task], per_call: int) -> Generator[Task, None, None]:
-        """The tasks in their order, each once it is done."""
-        stream, window = iter(tasks), deque[Task]()
+        """Run a method of the workers on each task, and yield the finished tasks in order."""
+        source, window = iter(tasks), deque[Task]()
         try:
-            while self._fill(window, stream, _CALLS_AHEAD * self._size * per_call):
-                self._grow(to=len(self._waiting))
-                self._hand_out(method, per_call)
-                self._collect(wait=not window[0].done)
-                self._hand_out(method, per_call)
+            while self._fill_window(window, source, _READ_AHEAD_CALLS * self._size * per_call):
+                self._start_actors(len(self._queue))
+                self._dispatch(method, per_call)
+                self._collect(block=not window[0].done)
+                self._dispatch(method, per_call)
                 while window and window[0].done:
                     yield window.popleft()
         finally:
@@ -77,121 +112,146 @@ class Pool:
                 self.close()
 
     def close(self) -> None:
-        self._waiting.clear()
+        self._queue.clear()
         while self._actors:
             ray.kill(self._actors.pop().handle)
 
-    def _fill(self, window: deque[Task], stream: Iterator[Task], most: int) -> bool:
-        room = _BYTES_IN_FLIGHT - sum(task.size for task in window)
-        while len(window) < most and room > 0 and (task := next(stream, None)):
+    def _fill_window(self, window: deque[Task], source: Iterator[Task], max_tasks: int) -> bool:
+        """Take tasks until the window is full, and return whether it holds any."""
+        free_bytes = _MAX_BYTES_IN_FLIGHT - sum(task.size for task in window)
+        while len(window) < max_tasks and free_bytes > 0 and (task := next(source, None)):
             window.append(task)
-            room -= task.size
+            free_bytes -= task.size
             if not task.done:
-                self._waiting.append(task)
+                self._queue.append(task)
         return bool(window)
 
-    def _grow(self, to: int) -> None:
-        while len(self._actors) < min(to, self._size):
-            if self._build is None:  # in bytes, which only the right ragkit is to open
-                self._build = ray.put(cloudpickle.dumps(self._worker()))
-            handle = self._kind.remote()
-            start = handle.start.remote(self._version, self._build)
-            self._actors.append(_Actor(handle, deque([(start, [])])))
+    def _start_actors(self, wanted: int) -> None:
+        """Start actors until there are as many as wanted, or the pool is full."""
+        while len(self._actors) < min(wanted, self._size):
+            if self._factory_ref is None:
+                # As bytes, it is not unpickled before the actor has checked its ragkit.
+                self._factory_ref = ray.put(cloudpickle.dumps(self._make_factory()))
+            handle = self._actor_class.remote()
+            reply = handle.start.remote(self._version, self._factory_ref)
+            self._actors.append(_Actor(handle, deque([_Call(reply, [])])))
 
-    def _hand_out(self, method: str, per_call: int) -> None:
-        for busy in range(_CALLS_TO_AN_ACTOR):
+    def _dispatch(self, method: str, per_call: int) -> None:
+        """Send queued tasks to the actors that have room, the idle ones first."""
+        for load in range(_CALLS_PER_ACTOR):
             for actor in self._actors:
-                if len(actor.calls) == busy and self._can_take_next(actor):
-                    tasks = self._next_call(per_call)
+                if len(actor.calls) == load and self._can_take_next(actor):
+                    tasks = self._take_batch(per_call)
                     reply = actor.handle.call.remote(method, [task.arguments for task in tasks])
-                    actor.calls.append((reply, tasks))
+                    actor.calls.append(_Call(reply, tasks))
 
     def _can_take_next(self, actor: _Actor) -> bool:
-        """A task that has seen a death has its actor to itself."""
-        if not (self._waiting and actor.is_ready):
+        """Return whether the actor may be sent the task at the front of the queue.
+
+        A suspect must have its actor to itself. Ray sends a call's reply while the next call runs,
+        so a crash in that one can lose the reply, and the finished call would be blamed.
+        """
+        if not (self._queue and actor.is_ready):
             return False
-        in_flight = [task for _, tasks in actor.calls for task in tasks]
-        return not in_flight or not any(task.deaths for task in [*in_flight, self._waiting[0]])
+        if not actor.calls:
+            return True
+        return not any(task.is_suspect for task in [*actor.tasks, self._queue[0]])
 
-    def _next_call(self, most: int) -> list[Task]:
-        """A task that has seen a death goes alone, so that it takes no other with it."""
-        waiting, tasks = self._waiting, [self._waiting.popleft()]
-        most = 1 if tasks[0].deaths else min(most, len(waiting) // self._size)
-        room = _BYTES_TO_A_CALL - tasks[0].size
-        while len(tasks) < most and waiting[0].size <= room and not waiting[0].deaths:
-            tasks.append(waiting.popleft())
-            room -= tasks[-1].size
-        return tasks
+    def _take_batch(self, per_call: int) -> list[Task]:
+        """Take one call's tasks off the queue. A suspect goes alone, so that no other fails too."""
+        queue = self._queue
+        batch = [queue.popleft()]
+        if batch[0].is_suspect:
+            return batch
+        max_tasks = min(per_call, len(queue) // self._size)  # The other actors get their share.
+        free_bytes = _MAX_BYTES_PER_CALL - batch[0].size
+        while len(batch) < max_tasks and queue[0].size <= free_bytes and not queue[0].is_suspect:
+            batch.append(queue.popleft())
+            free_bytes -= batch[-1].size
+        return batch
 
-    def _collect(self, *, wait: bool) -> None:
-        awaited = {actor.calls[0][0]: actor for actor in self._actors if actor.calls}
-        if not awaited:
+    def _collect(self, *, block: bool) -> None:
+        """Handle the replies that have arrived. With `block`, wait for one first."""
+        actors = {actor.calls[0].reply: actor for actor in self._actors if actor.calls}
+        if not actors:
             return
-        if wait:
-            self._wait(list(awaited))
-        for reply in ray.wait(list(awaited), num_returns=len(awaited), timeout=0)[0]:
-            self._take(awaited[reply], reply)
+        if block:
+            self._wait_for_any(list(actors))
+        arrived, _ = ray.wait(list(actors), num_returns=len(actors), timeout=0)
+        for reply in arrived:
+            self._handle_reply(actors[reply])
 
-    def _wait(self, replies: list[Any]) -> None:
-        if not ray.wait(replies, timeout=_PATIENCE_SECONDS)[0]:
-            if not any(actor.is_ready for actor in self._actors):
-                kind = "GPU" if self._resources.get("num_gpus") else "CPU"
-                log.warning("No Ray worker has started yet. Has the cluster a free %s?", kind)
-            ray.wait(replies)
+    def _wait_for_any(self, replies: list[Any]) -> None:
+        """Wait for one reply, with a warning if no actor has started in a long time."""
+        arrived, _ = ray.wait(replies, timeout=_SLOW_START_SECONDS)
+        if arrived:
+            return
+        if not any(actor.is_ready for actor in self._actors):
+            resource = "GPU" if self._resources.get("num_gpus") else "CPU"
+            log.warning("No Ray worker has started yet. Has the cluster a free %s?", resource)
+        ray.wait(replies)
 
-    def _take(self, actor: _Actor, reply: Any) -> None:
+    def _handle_reply(self, actor: _Actor) -> None:
+        """Record the outcome of the actor's oldest call, and raise what its worker raised."""
         try:
-            results = ray.get(reply)
+            results = ray.get(actor.calls[0].reply)
         except RayTaskError as error:
             if isinstance(error.cause, RagkitError):
                 raise error.cause from None
             raise
         except RayError as error:
-            self._bury(actor, error)
+            self._handle_actor_failure(actor, error)
             return
-        _, tasks = actor.calls.popleft()
-        if actor.is_ready:
-            for task, result in zip(tasks, results, strict=True):
-                task.arguments, task.result, task.done = (), result, True
-        elif results:
+        call = actor.calls.popleft()
+        if not actor.is_ready:
+            self._finish_start(actor, problem=results)
+            return
+        for task, result in zip(call.tasks, results, strict=True):
+            task.arguments, task.result, task.done = (), result, True
+
+    def _finish_start(self, actor: _Actor, problem: str) -> None:
+        if problem:
             raise ConfigError(
-                f"A Ray worker {results}, and this machine has ragkit {self._version}. "
+                f"A Ray worker {problem}, and this machine has ragkit {self._version}. "
                 "Install that version on every machine of the cluster."
             )
-        else:
-            actor.is_ready, self._failed_starts = True, 0
+        actor.is_ready = True
+        self._failed_starts = 0
 
-    def _bury(self, actor: _Actor, error: Exception) -> None:
-        """Its tasks go to the front of the queue. Only those that it had begun are suspect."""
+    def _handle_actor_failure(self, actor: _Actor, error: Exception) -> None:
+        """Drop a dead actor, and put its tasks back at the front of the queue.
+
+        The tasks of its oldest call become suspects. They may be innocent, but from then on each
+        runs alone, so no other task's crash can count against it again.
+        """
         self._actors.remove(actor)
         ray.kill(actor.handle)
         if not actor.is_ready:
             self._failed_starts += 1
-            if self._failed_starts >= ATTEMPTS * self._size:
+            if self._failed_starts >= MAX_ATTEMPTS * self._size:
                 raise ConfigError(
                     f"Ray's workers die as they start ({type(error).__name__}). They may lack "
                     "the memory for the model. Ray's logs say more."
                 ) from error
-        for task in actor.calls[0][1]:
-            task.deaths += 1
-            task.done = task.deaths >= ATTEMPTS
-        again = [task for _, tasks in actor.calls for task in tasks if not task.done]
-        self._waiting.extendleft(reversed(again))
+        for task in actor.calls[0].tasks:
+            task.crashes += 1
+            task.done = task.crashes >= MAX_ATTEMPTS
+        self._queue.extendleft(task for task in reversed(actor.tasks) if not task.done)
 
 
-def _host() -> type:
-    """A class from within a function is sent whole, so it runs where ragkit is missing too."""
+def _define_actor_class() -> type:
+    """Return the actors' class. A local class is pickled by value, so it runs without ragkit."""
 
     class RagkitWorker:
-        def start(self, version: str, build: bytes) -> str:
-            """Return what is wrong with this machine's ragkit, if anything."""
+        def start(self, version: str, factory: bytes) -> str:
+            """Build the worker, or return what is wrong with this machine's ragkit."""
             try:
-                found = importlib.import_module("ragkit").__version__
+                installed = importlib.import_module("ragkit").__version__
             except ImportError:
                 return "has no ragkit"
-            if found != version:
-                return f"has ragkit {found}"
-            self._worker = cloudpickle.loads(build)()
+            if installed != version:
+                return f"has ragkit {installed}"
+            self._worker = cloudpickle.loads(factory)()
             return ""
 
         def call(self, method: str, tasks: list[tuple[Any, ...]]) -> list[Any]:

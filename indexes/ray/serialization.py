@@ -1,6 +1,7 @@
-"""Packs a loader, a splitter or an embedder for a Ray worker, and says which one cannot go.
+"""This module serializes a loader, splitter or embedder for Ray, and names any that it cannot.
 
-ragkit's own models go by name, and are loaded there. A hosted embedder's key never goes.
+ragkit's own models are sent by name, and loaded on the worker. A hosted embedder's key is never
+sent.
 """
 
 import io
@@ -22,93 +23,102 @@ from ragkit.inference.encoder import Precision
 
 E = TypeVar("E", bound=Embedder)
 
-cloudpickle: Any = ray.cloudpickle  # it has no annotations
+cloudpickle: Any = ray.cloudpickle  # The module has no type annotations.
 
-HOSTED = (OllamaEmbedder, OpenAIEmbedder)
+HOSTED_EMBEDDERS = (OllamaEmbedder, OpenAIEmbedder)
 
 
 @dataclass(frozen=True)
-class Parcel:
-    what: str
+class Serialized:
+    """This is a pickled object, with a label such as "the loader pdf" to name it in errors."""
+
+    label: str
     content: bytes = field(repr=False)
 
-    def open(self) -> Any:
+    def load(self) -> Any:
         try:
             return cloudpickle.loads(self.content)
         except RagkitError as error:
             raise type(error)(f"On a Ray worker: {error}") from error
         except Exception as error:
             raise ConfigError(
-                f"A Ray worker cannot load {self.what} ({type(error).__name__}: {error}). "
+                f"A Ray worker cannot load {self.label} ({type(error).__name__}: {error}). "
                 "Install its module on every machine of the cluster, or sync without Ray."
             ) from error
 
 
-def pack(part: object, what: str, *, for_gpu: bool = False) -> Parcel:
-    """`for_gpu` moves a model from ragkit's own engine to PyTorch. The two count as one."""
+def serialize(part: object, label: str, *, for_gpu: bool = False) -> Serialized:
+    """Pickle a part of the pipeline, or raise a ConfigError that names it.
 
-    class Packer(cloudpickle.CloudPickler):  # type: ignore[misc]
+    With `for_gpu`, a model on ragkit's own engine is loaded with PyTorch instead. The two count as
+    the same embedder.
+    """
+
+    class ModelPickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         def reducer_override(self, value: object) -> Any:
-            return _recipe(value, for_gpu) or super().reducer_override(value)
+            return _reduce_embedder(value, for_gpu) or super().reducer_override(value)
 
     content = io.BytesIO()
     try:
-        Packer(content).dump(part)
+        ModelPickler(content).dump(part)
     except RagkitError:
         raise
     except Exception as error:
         raise ConfigError(
-            f"Ray cannot send {what} to its workers ({type(error).__name__}: {error}). Have it "
+            f"Ray cannot send {label} to its workers ({type(error).__name__}: {error}). Have it "
             "make its locks, connections and models on first use, or sync without Ray."
         ) from error
-    return Parcel(what, content.getvalue())
+    return Serialized(label, content.getvalue())
 
 
-def _recipe(value: object, for_gpu: bool) -> tuple[Any, ...] | None:
-    """A function and its arguments, which make one of ragkit's embedders again."""
+def _reduce_embedder(value: object, for_gpu: bool) -> tuple[Any, ...] | None:
+    """Return the function and arguments that rebuild one of ragkit's embedders, or else None."""
     if type(value) is OnnxEmbedder:
         checkpoint, name = value._encoder.checkpoint, value.name
         model = os.fspath(checkpoint.folder) if name.startswith("local:") else name
         if for_gpu:
-            return _on_gpu, (model, name)
-        return _on_onnx, (model, name, value._encoder._precision)
+            return _load_on_gpu, (model, name)
+        return _load_onnx, (model, name, value._encoder._precision)
     if type(value) is SentenceTransformerEmbedder:
         name = value.name
         model = value._model.tokenizer.name_or_path if name.startswith("local:") else name
-        return _on_pytorch, (model, name, value._batch_size)
-    if isinstance(value, HOSTED) and type(value) in HOSTED:
-        return _Counter, (value.name, value.max_tokens)
+        return _load_pytorch, (model, name, value._batch_size)
+    if isinstance(value, HOSTED_EMBEDDERS) and type(value) in HOSTED_EMBEDDERS:
+        return _HostedEmbedderStandIn, (value.name, value.max_tokens)
     return None
 
 
-def _on_onnx(model: str, name: str, precision: Precision) -> Embedder:
-    return _named(OnnxEmbedder(model, precision=precision, threads=1), name)
+def _load_onnx(model: str, name: str, precision: Precision) -> Embedder:
+    return _check_name(OnnxEmbedder(model, precision=precision, threads=1), name)
 
 
-def _on_pytorch(model: str, name: str, batch_size: int = 32) -> Embedder:
+def _load_pytorch(model: str, name: str, batch_size: int = 32) -> Embedder:
     device = None if ray.get_gpu_ids() else "cpu"
-    return _named(SentenceTransformerEmbedder(model, device=device, batch_size=batch_size), name)
+    return _check_name(
+        SentenceTransformerEmbedder(model, device=device, batch_size=batch_size), name
+    )
 
 
-def _on_gpu(model: str, name: str) -> Embedder:
+def _load_on_gpu(model: str, name: str) -> Embedder:
     try:
         import torch
     except ImportError as error:
         raise ConfigError("There is no PyTorch. Install ragkit's `transformers` extra.") from error
     if not torch.cuda.is_available():
         raise ConfigError("PyTorch finds no GPU. Install a build of it that has CUDA.")
-    return _on_pytorch(model, name)
+    return _load_pytorch(model, name)
 
 
-def _named(embedder: E, name: str) -> E:
+def _check_name(embedder: E, name: str) -> E:
+    """Return the embedder, if the worker has loaded the same model as this process."""
     if embedder.name != name:
         raise ModelError(f"The model's folder holds {embedder.name}, not {name}. Copy it again.")
     return embedder
 
 
 @dataclass(frozen=True)
-class _Counter:
-    """All that a worker needs of a hosted embedder."""
+class _HostedEmbedderStandIn:
+    """This stands in for a hosted embedder on a worker, which only needs to count tokens."""
 
     name: str
     max_tokens: int

@@ -1,4 +1,4 @@
-"""What runs on Ray's workers: the steps that the local executor takes, on what they are sent."""
+"""These classes run in Ray's actors, and take the same steps as the local executor."""
 
 import functools
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes.ray.serialization import Parcel
+from ragkit.indexes.ray.serialization import Serialized
 from ragkit.indexes.sync.executor import embed
 from ragkit.indexes.sync.reading import Reading, parse, with_split
 from ragkit.indexes.sync.splitting import Split, Splitting
@@ -17,30 +17,38 @@ from ragkit.loaders.workers import WorkerPool
 
 
 class TextWorker:
-    """It too parses in a process of its own, which the limit on seconds can end."""
+    """This worker parses and splits. It parses in a subprocess, which the time limit can end."""
 
     def __init__(
-        self, splitter: Parcel, setting: dict[str, Any], embedder: Parcel, *, needs_ocr: bool
+        self,
+        splitter: Serialized,
+        setting: dict[str, Any],
+        embedder: Serialized,
+        *,
+        needs_ocr: bool,
     ) -> None:
         if needs_ocr and not ocr.is_installed():
             raise ConfigError(
                 "This machine has the `ocr` extra and a Ray worker lacks it, so scans would go "
                 "unread. Install it on every machine of the cluster."
             )
-        self._splitting = Splitting(splitter.open(), setting, embedder.open)
-        self._workers, self._opened = WorkerPool(), functools.cache(Parcel.open)
+        self._splitting = Splitting(splitter.load(), setting, embedder.load)
+        self._parsers = WorkerPool()
+        self._load_once = functools.cache(Serialized.load)
 
-    def read(self, loader: Parcel, data: bytes, source: str, terms: LoadOptions) -> Reading:
-        reading = parse(self._workers, self._opened(loader), data, source, terms)
+    def read(self, loader: Serialized, data: bytes, source: str, options: LoadOptions) -> Reading:
+        reading = parse(self._parsers, self._load_once(loader), data, source, options)
         return with_split(reading, self._splitting)
 
     def split(self, document: Document) -> Split:
         return self._splitting.split(document)
 
 
-class VectorWorker:
-    def __init__(self, embedder: Parcel) -> None:
-        self._embedder = embedder.open()
+class EmbeddingWorker:
+    """This worker embeds texts, with a model that it loads once."""
+
+    def __init__(self, embedder: Serialized) -> None:
+        self._embedder = embedder.load()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return embed(texts, self._embedder)

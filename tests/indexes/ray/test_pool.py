@@ -69,7 +69,7 @@ def read_all(monkeypatch, count, crashing, size, per_call):
     """Return each item's result, and the items of each call that was made."""
     fake = FakeRay(crashing)
     monkeypatch.setattr(pool, "ray", fake)
-    actors = pool.Pool(size, {}, lambda: object)
+    actors = pool.RayPool(size, {}, lambda: object)
     tasks = actors.map("read", (pool.Task((item,)) for item in range(count)), per_call)
     return [task.result for task in tasks], fake.calls
 

@@ -1,4 +1,4 @@
-"""Syncs on one real local cluster, of two CPUs and a GPU that exists only in Ray's books."""
+"""These tests sync on one real local cluster, of two CPUs and one logical GPU."""
 
 import importlib
 import ipaddress
@@ -25,19 +25,19 @@ from ragkit.loaders import Limits, TokenSplitter
 ray = pytest.importorskip("ray", reason="needs the ray extra")
 
 from ragkit.indexes.ray import pool  # noqa: E402
-from ragkit.indexes.ray.cluster import connected  # noqa: E402
+from ragkit.indexes.ray.cluster import connect  # noqa: E402
 
 PASSWORD, KEY = "open-sesame-4711", "sk-test-0815-secret"
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    """Gives the folder of its logs. To each sync, it is a Ray that the caller has initialised."""
+    """Yield the folder of its logs. To each sync, it is a Ray that the caller has initialised."""
     before = set(psutil.Process().children(recursive=True))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 1}')
         patch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-        with connected("local", 2):
+        with connect("local", 2):
             yield Path(ray._private.worker._global_node.get_logs_dir_path())
             assert ray.is_initialized()
             started = set(psutil.Process().children(recursive=True)) - before
@@ -68,7 +68,7 @@ def notes(count, suffix="txt"):
 
 
 def stored(index):
-    """All that an index holds, in the order in which it was written."""
+    """Return all that an index holds, in the order in which it was written."""
     with closing(sqlite3.connect(index / "catalogue.sqlite")) as db:
         return [
             db.execute(f"SELECT {query}").fetchall()
@@ -100,13 +100,13 @@ def test_the_index_is_the_local_one_though_a_worker_is_killed_in_each_stage(
             max(workers(), key=psutil.Process.create_time).kill()
             killed.add(progress.stage)
 
-    terms = {"password": PASSWORD, "limits": Limits(file_megabytes=1)}
-    with Library(folder, index=tmp_path / "here", **terms) as library:
+    options = {"password": PASSWORD, "limits": Limits(file_megabytes=1)}
+    with Library(folder, index=tmp_path / "here", **options) as library:
         expected = library.sync()
     monkeypatch.setattr("ragkit.loaders.workers.WorkerPool.parse", None)
     monkeypatch.setattr("ragkit.embeddings.OnnxEmbedder.embed_documents", None)
     monkeypatch.setattr("ragkit.embeddings.OnnxEmbedder.count_tokens", None)
-    with Library(folder, index=tmp_path / "there", **terms) as library:
+    with Library(folder, index=tmp_path / "there", **options) as library:
         assert library.sync(ray="local", progress=kill_half_way) == expected
     assert killed == {"reading", "embedding"}
     assert sources(expected.failed) == ["big.txt", "cut.pdf"]
@@ -138,11 +138,11 @@ def test_a_file_that_crashes_its_worker_fails_alone_and_a_gpu_embeds_the_rest(cl
 
 
 def test_little_is_in_flight_and_ctrl_c_keeps_what_was_done(cluster, folder, monkeypatch):
-    monkeypatch.setattr(pool, "_BYTES_IN_FLIGHT", 1000)  # some thirty of these files
-    opened, told = [], []
+    monkeypatch.setattr(pool, "_MAX_BYTES_IN_FLIGHT", 1000)  # some thirty of these files
+    opened, done = [], []
 
     def interrupt(progress):
-        told.append(progress.done)
+        done.append(progress.done)
         if progress.done > 10:
             raise KeyboardInterrupt
 
@@ -150,9 +150,9 @@ def test_little_is_in_flight_and_ctrl_c_keeps_what_was_done(cluster, folder, mon
     with Library(folder, embedder=WordEmbedder(), metadata=opened.append) as library:
         with pytest.raises(KeyboardInterrupt):
             library.sync(ray="auto", progress=interrupt)
-        assert len(opened) < told[-1] + 35
+        assert len(opened) < done[-1] + 35
         until(lambda: not workers())
-        assert library.sync().unchanged == told[-1]
+        assert library.sync().unchanged == done[-1]
 
 
 def test_a_new_splitter_runs_there_and_a_hosted_embedders_key_stays_here(
