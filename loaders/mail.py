@@ -18,8 +18,9 @@ from ragkit.loaders.archives import damaged
 from ragkit.loaders.attachments import attached
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.html.loader import HtmlLoader
-from ragkit.loaders.mail_text import Lenient, header, text_of, unflowed, words
+from ragkit.loaders.mail_text import Lenient, header, unflowed, words
 from ragkit.loaders.office.blocks import Block, Paragraph, blocks_of, finished, flat, write
+from ragkit.loaders.text.decoding import decode
 
 _SHOWN = ("From", "To", "Cc", "Bcc", "Date")
 _BODIES = ("text/plain", "text/html")
@@ -106,7 +107,7 @@ class _Reader:
                 page = HtmlLoader()(data, self.source)
                 self.warnings.extend(page.warnings)
                 return list(blocks_of(page, level))
-            decoded = text_of(data, self.source, None)
+            decoded = decode(data, self.source)
         except limits.FileLimitError:
             raise
         except LoadError as error:
@@ -142,7 +143,7 @@ class _Reader:
         data, charset = _payload(part), part.get_content_charset()
         if not (charset and part.get_content_maintype() == "text") or _is_binary(data):
             return data
-        decoded = text_of(data, self.source, charset)
+        decoded = decode(data, self.source, charset)
         self.warnings.extend(decoded.warnings)
         return decoded.text.encode(errors="replace")
 

@@ -8,12 +8,10 @@ from email.message import Message
 from email.policy import Compat32
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.text.decoding import Decoded, decode
+from ragkit.loaders.text.decoding import decode
 
 _WORD = r"=\?[^?\s]+\?[bq]\?[^?]*\?="
 _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*", re.I | re.ASCII)
-# These are valid UTF-8 as well, so only their label tells them.
-_SEVEN_BIT = re.compile("iso-?2022|utf-?7|hz", re.I)
 
 
 class Lenient(Compat32):
@@ -43,15 +41,6 @@ def words(value: str) -> str:
     return " ".join(_ENCODED_WORDS.sub(decoded, value).split())
 
 
-def text_of(data: bytes, source: str, charset: str | None) -> Decoded:
-    charset = charset if charset and charset.isprintable() else None
-    if charset and _SEVEN_BIT.match(charset):
-        # Japanese mail uses the half-width kana of the extended set under the plain label.
-        with suppress(LookupError, UnicodeError):
-            data = data.decode(re.sub("(?i)jp$", "jp-ext", charset)).encode()
-    return decode(data, source, charset)
-
-
 def unflowed(text: str, *, delete_space: bool) -> str:
     """In `format=flowed`, a line that ends in a space goes on in the next of its quoting depth."""
     lines: list[list[str]] = []
@@ -68,6 +57,6 @@ def unflowed(text: str, *, delete_space: bool) -> str:
 
 def _header_text(data: bytes, charset: str | None) -> str:
     try:
-        return text_of(data, "A header", charset).text
+        return decode(data, "A header", charset).text
     except LoadError:
         return data.decode(errors="replace")

@@ -23,7 +23,7 @@ def read_metadata_table(path: Path) -> Table:
     """The metadata of each source that the table names."""
     try:
         decoded = decode(path.read_bytes(), str(path))
-        if decoded.warnings:
+        if decoded.warnings and "\ufffd" in decoded.text:
             raise ValueError("some bytes are not UTF-8, so save it again")
         text = decoded.text
         rows = json.loads(text) if path.suffix.lower() == ".json" else _csv_rows(text)

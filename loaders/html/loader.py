@@ -12,7 +12,10 @@ from ragkit.loaders.text.decoding import decode
 
 _ENGINES = {"lexbor": LexborElement.parse, "beautifulsoup": SoupElement.parse}
 _NAMES = {"lexbor": "Lexbor", "beautifulsoup": "BeautifulSoup"}
-_CHARSET = re.compile(rb"""<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?([\w-]+)""", re.I)
+# A declaration that can be read as ASCII cannot be in UTF-16 or UTF-32, and HTML forbids UTF-7.
+_CHARSET = re.compile(
+    rb"""<(?:meta[^>]*charset|\?xml[^>]*encoding)\s*=\s*["']?(?!utf-?(?:16|32|7))([\w-]+)""", re.I
+)
 # XHTML may close these on the spot. HTML's rules would take the rest of the page as their content.
 _SELF_CLOSED = re.compile(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", re.I)
 

@@ -23,7 +23,7 @@ class NotebookLoader:
     """Pictures, widgets and tracebacks are left out. Nothing is run."""
 
     def __call__(self, data: bytes, source: str) -> Document:
-        decoded = decode(data, source)
+        decoded = decode(data, source, "utf-8")
         try:
             blocks = list(_blocks(json.loads(decoded.text), source))
         except RecursionError as error:

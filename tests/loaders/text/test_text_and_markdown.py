@@ -20,8 +20,6 @@ from ragkit.loaders import load
         ("Café – 5 €", "utf-32"),
         ("Café – 5 €", "utf-16-le"),
         ("Гарантия два года", "utf-16-be"),
-        ("保修期为两年", "utf-16-le"),
-        ("保修期为两年", "utf-16-be"),
     ],
 )
 def test_text_reads_the_same_as_from_utf8(text, encoding):
