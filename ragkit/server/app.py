@@ -21,7 +21,7 @@ from ragkit.server.background import Background
 from ragkit.server.config import ServerConfig
 from ragkit.server.guard import Guard, require_sound
 from ragkit.server.routes import api, chat, pages, reference
-from ragkit.server.work import Places, Work
+from ragkit.server.runner import Places, Work
 
 _STATIC = Path(__file__).parent / "static"
 _READS_AT_ONCE = 40  # as many as FastAPI has threads for

@@ -28,7 +28,7 @@ def _read_in_this_process(monkeypatch):
 def running(app, token=None):
     import uvicorn
 
-    from ragkit.server.listening import listen, url_of
+    from ragkit.server.listener import listen, url_of
 
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
     with listen("127.0.0.1", 0) as listener:

@@ -14,7 +14,7 @@ from ragkit.indexes.reports import Progress, Status
 from ragkit.memory import Session
 from ragkit.retrievers.pipeline import Mode
 from ragkit.server.config import ServerConfig
-from ragkit.server.routes.streams import (
+from ragkit.server.responses import (
     EVENT_STREAM,
     KEEP_ALIVE,
     OR_EVENTS,
@@ -22,9 +22,9 @@ from ragkit.server.routes.streams import (
     server_sent,
 )
 from ragkit.server.routes.wire import json_response
+from ragkit.server.runner import Silence, Work
 from ragkit.server.sessions import RecentHistory
 from ragkit.server.watcher import Follower
-from ragkit.server.work import Silence, Work
 
 _MOST_HITS = 100
 _DEEPEST_FILTER = 32

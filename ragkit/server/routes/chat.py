@@ -13,6 +13,7 @@ from ragkit.core.answers import Answer
 from ragkit.core.events import Event, Finished, ModelFinished, TextDelta
 from ragkit.core.messages import Message, parse_role
 from ragkit.server.config import ServerConfig
+from ragkit.server.responses import KEEP_ALIVE, OR_EVENTS, event_response, server_sent
 from ragkit.server.routes import markdown
 from ragkit.server.routes.chat_schemas import (
     ChatChoice,
@@ -25,10 +26,9 @@ from ragkit.server.routes.chat_schemas import (
     ListedModel,
     ModelList,
 )
-from ragkit.server.routes.streams import KEEP_ALIVE, OR_EVENTS, event_response, server_sent
 from ragkit.server.routes.wire import json_response
+from ragkit.server.runner import Silence, Work
 from ragkit.server.sessions import latest
-from ragkit.server.work import Silence, Work
 
 _NAME = "ragkit"
 
