@@ -53,7 +53,7 @@ def serve(
     """Answer in a browser and over HTTP, and follow the folder's changes."""
     from ragkit.server import create_app  # first, as it names the extra if that is missing
     from ragkit.server.guard import is_loopback
-    from ragkit.server.listener import Server, listen, url_of
+    from ragkit.server.listening import AppServer, format_url, listen
 
     if not (token or is_loopback(host)):
         raise ConfigError(
@@ -71,8 +71,8 @@ def serve(
         ):
             served = library.scoped(where) if where else library
             app = create_app(served, folder=folder, sync=sync, token=token, **chosen)
-            _announce(url_of(listener), needs_token=bool(token), json=json)
-            Server(app).run([listener])
+            _announce(format_url(listener), needs_token=bool(token), json=json)
+            AppServer(app).run([listener])
     except KeyboardInterrupt:
         terminal.note("Stopped. The work that was finished is kept.")
         os._exit(130)  # Python would wait for a thread that is in a download or a model call

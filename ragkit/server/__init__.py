@@ -1,4 +1,4 @@
-"""A library over HTTP. It needs the serve extra."""
+"""The server offers a library over HTTP, and to other agents by MCP. It needs the `serve` extra."""
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ __all__ = ["create_app"]
 
 
 def __getattr__(name: str) -> Any:
+    """Import `create_app` on first use, and name the extra if it is missing."""
     if name != "create_app":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if not (find_spec("fastapi") and find_spec("uvicorn")):

@@ -1,4 +1,4 @@
-"""Puts the routes, the guard and the background work together."""
+"""This module builds the FastAPI app from the routes, the guard and the background work."""
 
 import mimetypes
 import os
@@ -16,15 +16,16 @@ from ragkit.core.errors import ConfigError, require_count
 from ragkit.library import Library
 from ragkit.llms.factory import ModelChoice
 from ragkit.retrievers.pipeline import Mode
-from ragkit.server import errors
-from ragkit.server.background import Background
 from ragkit.server.config import ServerConfig
-from ragkit.server.guard import Guard, require_sound
+from ragkit.server.errors import EXPECTED_ERRORS, ErrorResponse
+from ragkit.server.guard import GuardMiddleware, validate_access_options
+from ragkit.server.responses import handle_error
 from ragkit.server.routes import api, chat, pages, reference
-from ragkit.server.runner import Places, Work
+from ragkit.server.runner import RequestLimit, StepRunner
+from ragkit.server.watcher import BackgroundWork
 
 _STATIC = Path(__file__).parent / "static"
-_READS_AT_ONCE = 40  # as many as FastAPI has threads for
+_MAX_CONCURRENT_READS = 40  # the size of FastAPI's thread pool
 
 
 def create_app(
@@ -42,30 +43,42 @@ def create_app(
     concurrency: int = 8,
     verbose: bool = False,
 ) -> FastAPI:
-    """The web page, the JSON API and the OpenAI-compatible one, as an app to run or to mount.
+    """Create an app that serves the web page, the JSON API and the OpenAI-compatible API.
 
     Args:
-        model, chain, k, mode, rerank: As for `Library.ask`. A request may change the last three.
+        library: The library to answer from. It may be scoped.
+        model: The language model that writes the answers. With none, the reader extracts them.
+        chain: How the model reads the passages, as for `Library.ask`.
+        k: How many passages to find, unless a request says otherwise.
+        mode: How to search, unless a request says otherwise.
+        rerank: Whether a cross-encoder reorders the hits, unless a request says otherwise.
         sync: Whether to follow the folder's changes and to fill in vectors.
         folder: Where the files are, for pictures of their pages. By default, the library's.
         token: What every request for data must send, as `Authorization: Bearer TOKEN`.
         hosts: The names that the server answers to, besides loopback's. With a token and no
             names, it answers to any.
         concurrency: How many questions and searches run at once. Four times as many may wait.
-        verbose: Tell each prompt, reply, time and token count to standard error.
+        verbose: Whether to print each prompt, reply, time and token count to standard error.
+
+    Returns:
+        An app to run in an ASGI server, or to mount in another app.
+
+    Raises:
+        ConfigError: If an argument has the wrong type or value.
     """
     if not isinstance(library, Library):
         raise ConfigError(f'create_app takes one such as Library("docs/"), not {library!r}.')
     require_count("k", k)
     require_count("concurrency", concurrency)
-    require_sound(token, hosts)
-    searching = {"k": k, "mode": mode, "rerank": rerank}
-    served = ServerConfig(library, get_chain(chain, model), searching, verbose)
-    background = Background(served, sync=sync)
-    work, reading = Work(concurrency), Depends(Places(_READS_AT_ONCE).held)
+    validate_access_options(token, hosts)
+    search_defaults = {"k": k, "mode": mode, "rerank": rerank}
+    config = ServerConfig(library, get_chain(chain, model), search_defaults, verbose)
+    background = BackgroundWork(config, sync=sync)
+    runner = StepRunner(concurrency)
+    read_limit = Depends(RequestLimit(_MAX_CONCURRENT_READS).hold)
     files = library.folder if folder is None else Path(folder).expanduser().resolve()
-    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text
-    documented_token = [Depends(HTTPBearer(auto_error=False))] if token else []
+    # The guard checks the token. This only declares it in the OpenAPI document.
+    security = [Depends(HTTPBearer(auto_error=False))] if token else []
 
     app = FastAPI(
         title="ragkit",
@@ -73,18 +86,21 @@ def create_app(
         docs_url=None,
         redoc_url=None,
         lifespan=background.lifespan,
-        dependencies=[Depends(background.start), *documented_token],
-        responses={status: {"model": errors.Failure} for status in ("4XX", "5XX")},
-        exception_handlers=dict.fromkeys(errors.FORESEEN, errors.handle),
+        dependencies=[Depends(background.start), *security],
+        responses={status: {"model": ErrorResponse} for status in ("4XX", "5XX")},
+        exception_handlers=dict.fromkeys(EXPECTED_ERRORS, handle_error),
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.dismiss_clients = work.dismiss_clients
-    app.add_middleware(Guard, token=token, hosts=hosts)
-    app.include_router(api.router(served, work))
-    app.include_router(api.status_router(served, background.follower), dependencies=[reading])
-    app.include_router(pages.router(library, files), dependencies=[reading])
-    app.include_router(chat.router(served, work))
+    app.state.abort_requests = runner.abort_requests
+    app.add_middleware(GuardMiddleware, token=token, hosts=hosts)
+    app.include_router(api.create_router(config, runner))
+    app.include_router(
+        api.create_status_router(config, background.watcher), dependencies=[read_limit]
+    )
+    app.include_router(pages.create_router(library, files), dependencies=[read_limit])
+    app.include_router(chat.create_router(config, runner))
     app.include_router(reference.router())
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)

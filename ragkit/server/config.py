@@ -1,4 +1,4 @@
-"""What a server answers from, and with which models. No request has a say in these."""
+"""This module holds what a server answers from, and with which models."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,29 +10,34 @@ from ragkit.core.runnable import Runnable
 from ragkit.core.turns import TurnInput
 from ragkit.library import Library
 
-_ANY_QUESTION = "What is this about?"
+_WARM_UP_QUESTION = "What is this about?"
 
 
 @dataclass(frozen=True)
 class ServerConfig:
-    """`searching` holds the arguments of a search that a request has not given."""
+    """The configuration is fixed when the server starts: no request picks a library or a model.
+
+    `search_defaults` holds the search arguments to use where a request gives none.
+    """
 
     library: Library
     chain: CombineChain | None
-    searching: Mapping[str, Any]
+    search_defaults: Mapping[str, Any]
     verbose: bool
 
-    def qa(self, **searching: Any) -> Runnable[TurnInput, Answer]:
-        qa = self.library.qa(chain=self.chain, **{**self.searching, **searching})
+    def qa(self, **overrides: Any) -> Runnable[TurnInput, Answer]:
+        """Return the step that answers a question, with a request's own search arguments."""
+        qa = self.library.qa(chain=self.chain, **{**self.search_defaults, **overrides})
         return qa.verbose() if self.verbose else qa
 
-    def retriever(self, **searching: Any) -> Runnable[str, list[Hit]]:
-        return self.library.retriever(**{**self.searching, **searching})
+    def retriever(self, **overrides: Any) -> Runnable[str, list[Hit]]:
+        """Return the step that searches, with a request's own search arguments."""
+        return self.library.retriever(**{**self.search_defaults, **overrides})
 
-    def warm(self) -> None:
-        """Load what a question needs. A language model is asked only for its window."""
+    def warm_up(self) -> None:
+        """Load the models that a question needs. A language model is asked only for its window."""
         if self.chain is None:
-            self.library.ask(_ANY_QUESTION, **self.searching)
+            self.library.ask(_WARM_UP_QUESTION, **self.search_defaults)
         else:
-            self.retriever().invoke(_ANY_QUESTION)
+            self.retriever().invoke(_WARM_UP_QUESTION)
             _ = self.chain.model.context_window

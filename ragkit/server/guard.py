@@ -1,4 +1,4 @@
-"""Decides which requests reach the routes, and what a browser may do with the replies."""
+"""This module decides which requests reach the routes, and sets the replies' security headers."""
 
 import asyncio
 import hmac
@@ -12,14 +12,14 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ragkit.core.errors import ConfigError
-from ragkit.server.errors import failure_response
+from ragkit.server.responses import error_response
 
-BODY_BYTES = 1_000_000
-_BODY_SECONDS = 30
-_HOLDS_NO_DATA = re.compile(r"/|/static/[\w.-]+|/docs|/docs\.css|/openapi\.json")
-_HOST = re.compile(r"(?:\[([^\]]+)\]|([^:]+))(?::\d+)?")
-_JSON = re.compile(r"application/json\s*(;|$)", re.I)
-_REPLY_HEADERS = {
+_MAX_BODY_BYTES = 1_000_000
+_MAX_BODY_SECONDS = 30
+_PUBLIC_PATHS = re.compile(r"/|/static/[\w.-]+|/docs|/docs\.css|/openapi\.json")
+_HOST_HEADER = re.compile(r"(?:\[([^\]]+)\]|([^:]+))(?::\d+)?")
+_JSON_CONTENT_TYPE = re.compile(r"application/json\s*(;|$)", re.I)
+_SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
     "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -30,24 +30,30 @@ _REPLY_HEADERS = {
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether a host name or an IP address is this machine's loopback."""
     try:
         return ipaddress.ip_address(host.removeprefix("::ffff:")).is_loopback
     except ValueError:
         return host.lower() == "localhost"
 
 
-def require_sound(token: str | None, hosts: Collection[str]) -> None:
+def validate_access_options(token: str | None, hosts: Collection[str]) -> None:
+    """Raise a `ConfigError` for a token or a host name that no request could match."""
     if token is not None and not (isinstance(token, str) and re.fullmatch("[!-~]+", token)):
         raise ConfigError("A token is one or more ASCII letters, digits and signs, with no space.")
     if isinstance(hosts, str) or any("/" in host or host.count(":") == 1 for host in hosts):
         raise ConfigError('hosts= takes a list of bare names, such as ["docs.example.com"].')
 
 
-class Guard:
-    """ASGI middleware. It is also where an error that no route foresaw loses its traceback."""
+class GuardMiddleware:
+    """This ASGI middleware checks each request's host, origin, token and body.
+
+    It also turns any error that no route expected into a reply with no traceback.
+    """
 
     def __init__(self, app: ASGIApp, *, token: str | None, hosts: Collection[str]) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
         self._hosts = {host.lower() for host in hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,11 +61,12 @@ class Guard:
             return await self._app(scope, receive, send)
         started = False
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal started
             if message["type"] == "http.response.start":
-                started, headers = True, MutableHeaders(scope=message)
-                for name, value in _REPLY_HEADERS.items():
+                started = True
+                headers = MutableHeaders(scope=message)
+                for name, value in _SECURITY_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
@@ -68,19 +75,23 @@ class Guard:
             self._check_host(headers, scope)
             _check_origin(headers)
             self._check_token(headers, scope)
-            body = await _whole_body(Request(scope, receive))
-            await self._app(scope, _replaying(body, receive), marked)
+            body = await _read_body(Request(scope, receive))
+            await self._app(scope, _replay_body(body, receive), send_with_headers)
         except Exception as error:
             if started:
                 raise
-            await failure_response(error)(scope, receive, marked)
+            await error_response(error)(scope, receive, send_with_headers)
 
     def _check_host(self, headers: Headers, scope: Scope) -> None:
-        """Any web page can point a name of its own at loopback. It cannot know the token."""
+        """Refuse an unknown `Host`, to stop DNS rebinding.
+
+        Any web page can point a name of its own at loopback. It cannot know the token, so with a
+        token and no list of hosts, every name is accepted.
+        """
         if self._token and not self._hosts:
             return
-        found = _HOST.fullmatch(headers.get("host", "").lower())
-        name = found[1] or found[2] if found else ""
+        match = _HOST_HEADER.fullmatch(headers.get("host", "").lower())
+        name = (match[1] or match[2]) if match else ""
         if name in self._hosts:
             return
         if not is_loopback(name):
@@ -94,12 +105,13 @@ class Guard:
             raise HTTPException(403, "Beyond loopback, this server needs token= or hosts=.")
 
     def _check_token(self, headers: Headers, scope: Scope) -> None:
+        """Refuse a request for data that lacks the bearer token, if the server has one."""
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if self._token is None or _HOLDS_NO_DATA.fullmatch(path):
+        if self._token is None or _PUBLIC_PATHS.fullmatch(path):
             return
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        right = hmac.compare_digest(given.strip().encode("latin-1"), self._token.encode())
-        if not (right and scheme.lower() == "bearer"):
+        matches = hmac.compare_digest(given.strip().encode("latin-1"), self._token.encode())
+        if not (matches and scheme.lower() == "bearer"):
             raise HTTPException(
                 401,
                 "The token is missing or wrong. Send the header Authorization: Bearer TOKEN.",
@@ -108,6 +120,7 @@ class Guard:
 
 
 def _check_origin(headers: Headers) -> None:
+    """Refuse a request that another site's page has sent."""
     host, origin = headers.get("host", "").lower(), headers.get("origin")
     if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
         raise HTTPException(
@@ -115,29 +128,32 @@ def _check_origin(headers: Headers) -> None:
         )
 
 
-async def _whole_body(request: Request) -> bytes:
-    """Counted as it comes, since a chunked body declares no length."""
-    too_large = HTTPException(413, f"The body is over {BODY_BYTES:,} bytes. Send less.")
-    if int(request.headers.get("content-length", 0)) > BODY_BYTES:
+async def _read_body(request: Request) -> bytes:
+    """Read the JSON body, and count its bytes as they come, as a chunked one has no length."""
+    too_large = HTTPException(413, f"The body is over {_MAX_BODY_BYTES:,} bytes. Send less.")
+    if int(request.headers.get("content-length", 0)) > _MAX_BODY_BYTES:
         raise too_large
     body = bytearray()
     try:
-        async with asyncio.timeout(_BODY_SECONDS):
+        async with asyncio.timeout(_MAX_BODY_SECONDS):
             async for part in request.stream():
                 body += part
-                if len(body) > BODY_BYTES:
+                if len(body) > _MAX_BODY_BYTES:
                     raise too_large
     except TimeoutError:
-        raise HTTPException(408, f"The body took over {_BODY_SECONDS} seconds to come.") from None
-    if body and not _JSON.match(request.headers.get("content-type", "")):
+        raise HTTPException(
+            408, f"The body took over {_MAX_BODY_SECONDS} seconds to come."
+        ) from None
+    if body and not _JSON_CONTENT_TYPE.match(request.headers.get("content-type", "")):
         raise HTTPException(415, "Send the body with the header Content-Type: application/json.")
     return bytes(body)
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def _replay_body(body: bytes, receive: Receive) -> Receive:
+    """Return a `receive` that gives the app the body that has already been read."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
-    async def replayed() -> Message:
+    async def replay() -> Message:
         return unread.pop() if unread else await receive()
 
-    return replayed
+    return replay

@@ -1,4 +1,7 @@
-"""Runs the app in uvicorn, on a socket that is opened first so that a failure is one sentence."""
+"""This module opens the server's socket, and runs the app on it in uvicorn.
+
+The socket is opened before anything else, so that a failure to listen is a one-line error.
+"""
 
 import errno
 import socket
@@ -10,13 +13,14 @@ from ragkit.core.errors import ConfigError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open a listening socket, or raise a `ConfigError` that names the flag to change."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise ConfigError(f"Port {port} is in use. Choose another with --port.") from error
-        cause = (error.strerror or str(error)).partition(" (while")[0]
+        cause = (error.strerror or str(error)).partition(" (while")[0]  # Python adds the address
         raise ConfigError(
             f"The server cannot listen on {host}, port {port}: {cause}. Check --host and --port."
         ) from error
@@ -25,14 +29,18 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def url_of(listener: socket.socket) -> str:
+def format_url(listener: socket.socket) -> str:
+    """Return the URL at which this machine reaches the socket."""
     host, port = listener.getsockname()[:2]
-    host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    if host in ("0.0.0.0", "::"):
+        host = "localhost"
+    elif ":" in host:
+        host = f"[{host}]"
     return f"http://{host}:{port}"
 
 
-class Server(uvicorn.Server):
-    """When it stops, it tells those who wait for an answer. uvicorn would wait with them."""
+class AppServer(uvicorn.Server):
+    """This server fails the requests under way when it stops. Plain uvicorn would wait for them."""
 
     def __init__(self, app: FastAPI) -> None:
         super().__init__(
@@ -43,5 +51,5 @@ class Server(uvicorn.Server):
         self._app = app
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._app.state.dismiss_clients()
+        self._app.state.abort_requests()
         await super().shutdown(sockets)

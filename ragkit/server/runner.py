@@ -1,4 +1,4 @@
-"""Runs steps on a fixed number of threads, each for only as long as its client listens."""
+"""This module runs each request's step in a thread pool, and cancels it if the client leaves."""
 
 import asyncio
 import threading
@@ -17,50 +17,57 @@ from ragkit.core.runnable import Runnable
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+_EventQueue = asyncio.Queue[Event | Exception]
 
-_WAITING_FOR_EACH_THREAD = 4
-_SILENT_SECONDS = 15  # proxies drop a connection that is silent for a minute or so
-
-
-class Silence(Event):
-    """Nothing has happened for a while."""
+_MAX_QUEUED_PER_THREAD = 4
+_HEARTBEAT_SECONDS = 15  # proxies drop a connection that is silent for a minute or so
 
 
-class Places:
-    """Counts the requests under way, and refuses one too many."""
+class Heartbeat(Event):
+    """This event says that the step has been silent for a while, and is still queued or running."""
 
-    def __init__(self, count: int) -> None:
-        self._count, self._free = count, threading.BoundedSemaphore(count)
 
-    def take(self) -> None:
-        if not self._free.acquire(blocking=False):
+class RequestLimit:
+    """A request limit counts the requests under way, and refuses any beyond it with status 429."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._slots = threading.BoundedSemaphore(limit)
+
+    def acquire(self) -> None:
+        if not self._slots.acquire(blocking=False):
             raise HTTPException(
                 429,
-                f"The server has {self._count} requests under way. Try again in a moment.",
+                f"The server has {self._limit} requests under way. Try again in a moment.",
                 {"Retry-After": "1"},
             )
 
-    def give_back(self) -> None:
-        self._free.release()
+    def release(self) -> None:
+        self._slots.release()
 
-    async def held(self) -> AsyncIterator[None]:
-        """As a route's dependency."""
-        self.take()
+    async def hold(self) -> AsyncIterator[None]:
+        """Hold a slot for the length of a request. This is a FastAPI dependency."""
+        self.acquire()
         try:
             yield
         finally:
-            self.give_back()
+            self.release()
 
 
-class Work:
-    """A place is given back when the thread is done, so leaving and asking again gains nothing."""
+class StepRunner:
+    """The runner has a fixed number of threads, and a bounded queue of steps that wait for one.
+
+    A slot is released when its thread is done, not when its client leaves. So a client gains
+    nothing by disconnecting and asking again.
+    """
 
     def __init__(self, concurrency: int) -> None:
-        self._places = Places(concurrency * (1 + _WAITING_FOR_EACH_THREAD))
+        self._limit = RequestLimit(concurrency * (1 + _MAX_QUEUED_PER_THREAD))
         self._threads = ThreadPoolExecutor(concurrency, "ragkit-request")
-        self._listening: set[asyncio.Queue[Event | Exception]] = set()
+        self._open_queues: set[_EventQueue] = set()
 
-    async def result(self, step: Runnable[In, Out], input: In, request: Request) -> Out:
+    async def invoke(self, step: Runnable[In, Out], input: In, request: Request) -> Out:
+        """Run the step, and return its result."""
         async for event in self.events(step, input, request):
             last = event
         assert isinstance(last, Finished)
@@ -68,63 +75,67 @@ class Work:
         return result
 
     def events(self, step: Runnable[In, Any], input: In, request: Request) -> AsyncIterator[Event]:
-        """Starts the step, or refuses at once. The step does not wait for a slow reader."""
-        self._places.take()
-        loop, left = asyncio.get_running_loop(), CancellationToken()
-        news: asyncio.Queue[Event | Exception] = asyncio.Queue()
+        """Start the step and return its events, or refuse at once if the queue is full.
 
-        def tell(item: Event | Exception) -> None:
+        The events are buffered, so the step does not wait for a client that reads slowly.
+        """
+        self._limit.acquire()
+        loop = asyncio.get_running_loop()
+        cancellation = CancellationToken()
+        queue: _EventQueue = asyncio.Queue()
+
+        def publish(item: Event | Exception) -> None:
             with suppress(RuntimeError):  # the server has stopped
-                loop.call_soon_threadsafe(news.put_nowait, item)
+                loop.call_soon_threadsafe(queue.put_nowait, item)
 
         def run() -> None:
             try:
-                with left.governing(), closing(step.events(input)) as events:
+                with cancellation.governing(), closing(step.events(input)) as events:
                     for event in events:
-                        if left.requested:
+                        if cancellation.requested:
                             return
-                        tell(event)
+                        publish(event)
             except Exception as error:
-                tell(error)
+                publish(error)
             except BaseException as error:  # such as a panic in a Rust extension
-                tell(RuntimeError(repr(error)))
+                publish(RuntimeError(repr(error)))
 
-        def stop(watch: object) -> None:
-            left.request()
-            running.cancel()
-            self._listening.discard(news)
-            news.put_nowait(ClientDisconnect())
+        def cancel(task: object) -> None:
+            cancellation.request()
+            future.cancel()
+            self._open_queues.discard(queue)
+            queue.put_nowait(ClientDisconnect())
 
-        running = self._threads.submit(run)
-        running.add_done_callback(lambda future: self._places.give_back())
-        watch = loop.create_task(_departure(request))
-        watch.add_done_callback(stop)
-        self._listening.add(news)
-        return _read(news, watch)
+        future = self._threads.submit(run)
+        future.add_done_callback(lambda _: self._limit.release())
+        disconnect = loop.create_task(_wait_for_disconnect(request))
+        disconnect.add_done_callback(cancel)
+        self._open_queues.add(queue)
+        return _read_events(queue, disconnect)
 
-    def dismiss_clients(self) -> None:
-        for news in self._listening:
-            news.put_nowait(HTTPException(503, "The server is stopping. Ask again later."))
+    def abort_requests(self) -> None:
+        """Fail every request that is waiting for its step, because the server is stopping."""
+        for queue in self._open_queues:
+            queue.put_nowait(HTTPException(503, "The server is stopping. Ask again later."))
 
 
-async def _departure(request: Request) -> None:
+async def _wait_for_disconnect(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
 
 
-async def _read(
-    news: asyncio.Queue[Event | Exception], watch: asyncio.Task[None]
-) -> AsyncIterator[Event]:
+async def _read_events(queue: _EventQueue, disconnect: asyncio.Task[None]) -> AsyncIterator[Event]:
+    """Yield a step's events up to `Finished`, with a heartbeat in each long silence."""
     item: Event | Exception | None = None
     try:
         while not isinstance(item, Finished):
             try:
-                async with asyncio.timeout(_SILENT_SECONDS):
-                    item = await news.get()
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
+                    item = await queue.get()
             except TimeoutError:
-                item = Silence()
+                item = Heartbeat()
             if isinstance(item, Exception):
                 raise item
             yield item
     finally:
-        watch.cancel()
+        disconnect.cancel()  # its callback cancels the step, if that still runs

@@ -1,4 +1,4 @@
-"""A history that cannot outgrow the server's memory."""
+"""This module keeps the server's chat sessions, within bounds that protect its memory."""
 
 import threading
 from collections import OrderedDict
@@ -7,42 +7,43 @@ from collections.abc import Sequence
 from ragkit.core.messages import Message
 from ragkit.memory import History
 
-_SESSIONS = 1000
-_MESSAGES = 20
-_CHARACTERS = 20_000
+_MAX_SESSIONS = 1000
+_MAX_MESSAGES = 20
+_MAX_CHARACTERS = 20_000
 
 
-def latest(messages: Sequence[Message]) -> list[Message]:
-    """The last few messages, within a size. They begin with one of the user's."""
-    kept = list(messages[-_MESSAGES:])
-    while kept and (kept[0].role != "user" or sum(len(m.text) for m in kept) > _CHARACTERS):
+def trim_history(messages: Sequence[Message]) -> list[Message]:
+    """Return the newest messages that fit a session's bounds, beginning with one of the user's."""
+    kept = list(messages[-_MAX_MESSAGES:])
+    while kept and (kept[0].role != "user" or sum(len(m.text) for m in kept) > _MAX_CHARACTERS):
         del kept[0]
     return kept
 
 
 class RecentHistory(History):
-    """The latest turns of the sessions that were used last."""
+    """This history keeps only the newest turns of the most recently used sessions."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._log: OrderedDict[str, list[Message]] = OrderedDict()
+        self._sessions: OrderedDict[str, list[Message]] = OrderedDict()
         self._lock = threading.Lock()
 
     def sessions(self) -> list[str]:
         with self._lock:
-            return list(self._log)
+            return list(self._sessions)
 
     @property
     def messages(self) -> list[Message]:
         with self._lock:
-            return list(self._log.get(self.id, ()))
+            return list(self._sessions.get(self.id, ()))
 
     def append(self, messages: Sequence[Message]) -> None:
         with self._lock:
-            self._log[self.id] = latest([*self._log.pop(self.id, ()), *messages])
-            if len(self._log) > _SESSIONS:
-                self._log.popitem(last=False)
+            earlier = self._sessions.pop(self.id, ())  # so that the session moves to the end
+            self._sessions[self.id] = trim_history([*earlier, *messages])
+            if len(self._sessions) > _MAX_SESSIONS:
+                self._sessions.popitem(last=False)
 
     def clear(self) -> None:
         with self._lock:
-            self._log.pop(self.id, None)
+            self._sessions.pop(self.id, None)

@@ -28,11 +28,11 @@ def _read_in_this_process(monkeypatch):
 def running(app, token=None):
     import uvicorn
 
-    from ragkit.server.listener import listen, url_of
+    from ragkit.server.listener import format_url, listen
 
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
     with listen("127.0.0.1", 0) as listener:
-        url = url_of(listener)
+        url = format_url(listener)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         while thread.is_alive() and not server.started:

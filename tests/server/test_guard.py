@@ -89,7 +89,7 @@ def test_body_is_limited_however_it_is_sent(start_with, chunked):
 
 
 def test_body_that_never_ends_is_given_up(start_with, monkeypatch):
-    monkeypatch.setattr("ragkit.server.guard._BODY_SECONDS", 0.05)
+    monkeypatch.setattr("ragkit.server.guard._MAX_BODY_SECONDS", 0.05)
     url = start_with().base_url
     with closing(HTTPConnection(url.host, url.port, timeout=30)) as connection:
         connection.request("POST", "/api/ask", "{", JSON | {"Content-Length": "99"})

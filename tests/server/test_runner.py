@@ -79,8 +79,8 @@ def test_too_many_requests_are_refused_and_the_rest_are_answered(start_with, gat
     assert ask(client).is_success
 
 
-def test_client_that_leaves_the_queue_costs_no_call_and_no_place(start_with, gate, monkeypatch):
-    monkeypatch.setattr("ragkit.server.runner._SILENT_SECONDS", 0.02)  # its first event is a silence
+def test_client_that_leaves_the_queue_costs_no_call_and_no_slot(start_with, gate, monkeypatch):
+    monkeypatch.setattr("ragkit.server.runner._HEARTBEAT_SECONDS", 0.02)  # so that a reply begins
     model = ScriptedModel(lambda request: gate.wait(60) and "Yes.")
     client = start_with(model, concurrency=1)
     with asking(client):
@@ -96,7 +96,7 @@ def test_client_that_leaves_the_queue_costs_no_call_and_no_place(start_with, gat
 
 @pytest.mark.parametrize("path", BODY)
 def test_silent_model_does_not_leave_the_stream_silent(start_with, gate, monkeypatch, path):
-    monkeypatch.setattr("ragkit.server.runner._SILENT_SECONDS", 0.02)
+    monkeypatch.setattr("ragkit.server.runner._HEARTBEAT_SECONDS", 0.02)
     client = start_with(ScriptedModel(lambda request: gate.wait(60) and "Indeed."))
     with client.stream("POST", path, json=BODY[path] | {"stream": True}) as response:
         lines = response.iter_lines()

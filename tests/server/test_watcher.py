@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 from kit import WordEmbedder, write
@@ -7,6 +8,7 @@ from mocks.clients import ask, eventually, settled, status
 from ragkit import Document, Library
 from ragkit.core.errors import ModelError
 from ragkit.loaders.limits import current_options
+from ragkit.server.watcher import FolderWatcher
 from ragkit.testing import ScriptedModel
 
 BACKLOG = "\n\n".join(f"Paragraph {n} says " + "something more " * 12 for n in range(3000))
@@ -29,8 +31,8 @@ def embedder():
 
 @pytest.fixture
 def follow(start, monkeypatch):
-    monkeypatch.setattr("ragkit.server.watcher._LEAST_PAUSE", 0.02)
-    monkeypatch.setattr("ragkit.server.watcher._PAUSE_TO_AN_IDLE_LOOK", 1)
+    monkeypatch.setattr("ragkit.server.watcher._MIN_POLL_SECONDS", 0.02)
+    monkeypatch.setattr("ragkit.server.watcher._IDLE_BACKOFF", 1)
     return lambda library, **options: start(
         library, model=ScriptedModel(lambda request: "Yes."), rerank=False, **options
     )
@@ -93,8 +95,8 @@ def test_backlog_is_worked_off_and_an_idle_folder_costs_only_quick_syncs(
     assert settled(client)["missing_vectors"] == 0
     write(folder, {"b.txt": "Pears."})
     eventually(lambda: found(client, "pears"))
-    looks = len(syncs)
-    eventually(lambda: len(syncs) > looks + 3)
+    polls = len(syncs)
+    eventually(lambda: len(syncs) > polls + 3)
     assert syncs.count("all") == 1
 
 
@@ -109,19 +111,27 @@ def test_new_scan_gets_the_full_sync_that_reads_it(follow, folder, embedder):
         eventually(lambda: found(client, "quinces"))
 
 
-def test_slow_look_is_followed_by_a_longer_pause(follow, library, monkeypatch):
-    looks, sync = [], library.sync
+@pytest.mark.parametrize(("busy", "pause"), [(False, 20.0), (True, 2.0)])
+def test_slow_poll_is_followed_by_a_longer_pause(folder, library, monkeypatch, busy, pause):
+    """Each poll takes 2 seconds of a fake clock, and the pauses are recorded, not waited out."""
+    clock, pauses, sync = SimpleNamespace(now=0.0), [], library.sync
 
-    def slow(**options):
-        looks.append(time.monotonic())
-        time.sleep(0.05)
+    def slow_sync(**options):
+        if busy:
+            write(folder, {f"{len(pauses)}.txt": "Pears."})
+        clock.now += 2
         return sync(**options)
 
-    monkeypatch.setattr(library, "sync", slow)
-    monkeypatch.setattr("ragkit.server.watcher._PAUSE_TO_AN_IDLE_LOOK", 5)
-    follow(library)
-    eventually(lambda: len(looks) >= 5)
-    assert looks[4] - looks[3] >= 0.3
+    def record_pause(seconds):
+        pauses.append(seconds)
+        return len(pauses) == 5
+
+    monkeypatch.setattr(library, "sync", slow_sync)
+    monkeypatch.setattr("ragkit.server.watcher.time", SimpleNamespace(monotonic=lambda: clock.now))
+    watcher = FolderWatcher(library)
+    monkeypatch.setattr(watcher._stopping, "wait", record_pause)
+    watcher._watch()
+    assert pauses == [0.0, 1.0, 1.0, pause, pause]  # the shortest of the last three counts
 
 
 def test_failing_sync_is_reported_once_and_outlived(follow, folder, policies, embedder, caplog):

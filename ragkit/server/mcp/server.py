@@ -1,4 +1,4 @@
-"""A library as three tools for other agents, by the Model Context Protocol."""
+"""This module offers a library as three Model Context Protocol tools: search, ask, read_page."""
 
 import asyncio
 import difflib
@@ -19,14 +19,15 @@ from ragkit.core.cancellation import CancellationToken
 from ragkit.core.errors import RagkitError, StoreError
 from ragkit.indexes.status import coverage_warnings
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER
-from ragkit.server.background import Background
 from ragkit.server.config import ServerConfig
 from ragkit.server.mcp import excerpts
-from ragkit.server.mcp.excerpts import Part, Passage, Quote
+from ragkit.server.mcp.excerpts import PageExcerpt, PassageExcerpt, QuoteExcerpt
+from ragkit.server.schema_names import schema_name
+from ragkit.server.watcher import BackgroundWork
 
-_PATIENCE = 20.0  # seconds: clients give up on a call after 30 or 60
-_MOST_HITS = 20
-_NEAREST = 3
+_MAX_WAIT_SECONDS = 20.0  # clients give up on a call after 30 or 60 seconds
+_MAX_HITS = 20
+_NEAREST_HITS = 3  # shown when there is no answer
 _READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _INSTRUCTIONS = (
     "The documents in the folder {folder}, kept up to date. Use ask for a single fact, search for "
@@ -44,35 +45,38 @@ _Filter = Annotated[
 ]
 
 
+@schema_name("Found")
 @dataclass(frozen=True)
-class Found:
+class SearchOutput:
     """`hits` has the best first. `warnings` tells what the search may have missed."""
 
-    hits: list[Passage]
+    hits: list[PassageExcerpt]
     warnings: list[str]
 
 
+@schema_name("Answered")
 @dataclass(frozen=True)
-class Answered:
+class AskOutput:
     """If `abstained`, no answer was found, and `hits` has the nearest passages."""
 
     text: str
     abstained: bool
-    citations: list[Quote]
-    hits: list[Passage]
+    citations: list[QuoteExcerpt]
+    hits: list[PassageExcerpt]
     warnings: list[str]
 
 
 class DocumentServer(MCPServer[None]):
-    """`folder` is a name, by which an agent tells one such server from another."""
+    """This is the MCP server. An agent tells it from others of its kind by the `folder` name."""
 
-    def __init__(self, served: ServerConfig, folder: str, *, sync: bool) -> None:
-        self._served, self._background = served, Background(served, sync=sync)
+    def __init__(self, config: ServerConfig, folder: str, *, sync: bool) -> None:
+        self._config = config
+        self._background = BackgroundWork(config, sync=sync)
         super().__init__(
             "ragkit",
             version=ragkit.__version__,
             instructions=_INSTRUCTIONS.format(folder=folder),
-            lifespan=self._running,
+            lifespan=self._lifespan,
             log_level=None,
         )
         for name, title, tool in (
@@ -86,7 +90,10 @@ class DocumentServer(MCPServer[None]):
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """The SDK would pass over a misnamed filter, and would hide our errors' remedies."""
+        """Call a tool, refusing unknown arguments and passing on the messages of ragkit's errors.
+
+        The SDK alone would ignore a misnamed filter, and would hide the remedy in an error.
+        """
         for tool in await self.list_tools():
             known = tool.input_schema["properties"]
             if tool.name == name and (unknown := sorted(arguments.keys() - known)):
@@ -102,24 +109,27 @@ class DocumentServer(MCPServer[None]):
         self,
         query: Annotated[str, Field(description='A question, keywords, or an "exact phrase".')],
         k: Annotated[
-            int | None, Field(ge=1, le=_MOST_HITS, description="How many passages. Usually 5.")
+            int | None, Field(ge=1, le=_MAX_HITS, description="How many passages. Usually 5.")
         ] = None,
         where: _Filter = None,
-    ) -> Found:
+    ) -> SearchOutput:
         """Search the documents in the folder {folder} by meaning and by keywords.
 
         Gives the best passages, each with its source, page and offsets. A passage whose relevance
         (0 to 1) is near 0 is probably on another subject: try other words. Search for one subject
         at a time.
         """
-        warnings, library = await self._staleness(), self._served.library
-        searching = {**self._served.searching, "where": where} | ({"k": k} if k else {})
-        hits = await self._served.retriever(**searching).ainvoke(query)
-        state = await asyncio.to_thread(library.status)
-        warnings += coverage_warnings(state, vectors_matter=searching["mode"] != "keyword")
+        warnings = await self._check_freshness()
+        library = self._config.library
+        arguments = {**self._config.search_defaults, "where": where}
+        if k:
+            arguments["k"] = k
+        hits = await self._config.retriever(**arguments).ainvoke(query)
+        status = await asyncio.to_thread(library.status)
+        warnings += coverage_warnings(status, vectors_matter=arguments["mode"] != "keyword")
         if where and not hits and not await asyncio.to_thread(library.sources, where):
             warnings.append(NO_DOCUMENT_PASSES_FILTER)
-        return Found(excerpts.passages(hits, warnings), warnings)
+        return SearchOutput(excerpts.excerpt_hits(hits, warnings), warnings)
 
     async def _ask(
         self,
@@ -127,19 +137,21 @@ class DocumentServer(MCPServer[None]):
             str, Field(pattern=r"\S", description="One whole question. Earlier ones are unknown.")
         ],
         where: _Filter = None,
-    ) -> Answered:
+    ) -> AskOutput:
         """Answer a question of fact from the documents in the folder {folder}.
 
         Gives a short answer and the words that it rests on, with their source, page and offsets.
         Check that the quote does answer the question. To compare, list or explain, use search.
         """
-        warnings = await self._staleness()
+        warnings = await self._check_freshness()
         with CancellationToken().governing():  # so that a cancelled call hangs up on a silent model
-            answer = await self._served.qa(where=where).ainvoke(question)
+            answer = await self._config.qa(where=where).ainvoke(question)
         warnings += answer.warnings
-        citations = excerpts.quotes(answer.citations, warnings)
-        nearest = excerpts.passages(answer.hits[:_NEAREST] if answer.abstained else [], warnings)
-        return Answered(answer.text, answer.abstained, citations, nearest, warnings)
+        citations = excerpts.excerpt_citations(answer.citations, warnings)
+        nearest = excerpts.excerpt_hits(
+            answer.hits[:_NEAREST_HITS] if answer.abstained else [], warnings
+        )
+        return AskOutput(answer.text, answer.abstained, citations, nearest, warnings)
 
     async def _read_page(
         self,
@@ -153,47 +165,51 @@ class DocumentServer(MCPServer[None]):
                 ge=0, description="The offset to read from, such as a little before a passage's."
             ),
         ] = None,
-    ) -> Part:
+    ) -> PageExcerpt:
         """Read a document in the folder {folder}: one page, or on from an offset.
 
         Gives at most 8,000 characters. To go on, call it again with the arguments in `next`. With
         only a source, it reads from the beginning.
         """
-        warnings = await self._staleness()
-        part = excerpts.part_of(await asyncio.to_thread(self._document, source), page, start)
-        return replace(part, warnings=[*part.warnings, *warnings])
+        warnings = await self._check_freshness()
+        document = await asyncio.to_thread(self._get_document, source)
+        excerpt = excerpts.excerpt_page(document, page, start)
+        return replace(excerpt, warnings=[*excerpt.warnings, *warnings])
 
-    def _document(self, source: str) -> ragkit.Document:
+    def _get_document(self, source: str) -> ragkit.Document:
+        """Return a document, or raise an error that says why not or suggests similar names."""
         try:
-            return self._served.library.document(source)
+            return self._config.library.document(source)
         except StoreError as error:
-            state, known = self._served.library.status(), self._served.library.sources()
-            for problem in (*state.failed, *state.skipped):
+            status, known = self._config.library.status(), self._config.library.sources()
+            for problem in (*status.failed, *status.skipped):
                 if problem.source == source:
                     raise StoreError(problem.reason) from None
-            if source not in known and (alike := difflib.get_close_matches(source, known)):
-                raise StoreError(f"{error} The nearest: {', '.join(alike)}.") from None
+            if source not in known and (similar := difflib.get_close_matches(source, known)):
+                raise StoreError(f"{error} The nearest: {', '.join(similar)}.") from None
             raise
 
-    async def _staleness(self) -> list[str]:
-        """Waits for the first look at the folder. Then tells why the index may be behind it."""
-        if (follower := self._background.follower) is None:
+    async def _check_freshness(self) -> list[str]:
+        """Wait for the first sync, and return warnings if the index may be behind the folder."""
+        if (watcher := self._background.watcher) is None:
             return []
-        deadline = asyncio.get_running_loop().time() + _PATIENCE
-        while not follower.has_looked.is_set() and asyncio.get_running_loop().time() < deadline:
+        deadline = asyncio.get_running_loop().time() + _MAX_WAIT_SECONDS
+        while not watcher.first_poll_done.is_set() and asyncio.get_running_loop().time() < deadline:
             await asyncio.sleep(0.05)
-        progress, error = follower.progress, follower.error
+        progress, error = watcher.progress, watcher.error
         reading = progress if progress and progress.stage == "reading" else None
         count = f" ({reading.done:,} of {reading.total:,} files)" if reading else ""
-        if not follower.has_looked.is_set():
+        if not watcher.first_poll_done.is_set():
             raise ToolError(f"The folder is still being read{count}. Call again in a moment.")
         if error:
             return [f"The index may be behind the folder. {error}"]
-        behind = reading and reading.done < reading.total
-        return [f"Changes in the folder are still being read{count}."] if behind else []
+        if reading and reading.done < reading.total:
+            return [f"Changes in the folder are still being read{count}."]
+        return []
 
     @asynccontextmanager
-    async def _running(self, server: object) -> AsyncIterator[None]:
+    async def _lifespan(self, server: object) -> AsyncIterator[None]:
+        """Run the background work, and keep stray prints out of the protocol's stream."""
         # The SDK has diverted the descriptor, but a buffered print could outlast that.
         with redirect_stdout(sys.stderr):
             async with self._background.lifespan(server):

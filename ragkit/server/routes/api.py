@@ -1,4 +1,4 @@
-"""The routes under /api: ask, search and status."""
+"""These routes, under /api, answer questions, search, and report the index's status."""
 
 from collections.abc import AsyncIterator
 from dataclasses import asdict, dataclass
@@ -17,25 +17,27 @@ from ragkit.server.config import ServerConfig
 from ragkit.server.responses import (
     EVENT_STREAM,
     KEEP_ALIVE,
-    OR_EVENTS,
-    event_response,
-    server_sent,
+    STREAMING_RESPONSES,
+    format_sse,
+    json_response,
+    sse_response,
 )
-from ragkit.server.routes.wire import json_response
-from ragkit.server.runner import Silence, Work
+from ragkit.server.runner import Heartbeat, StepRunner
 from ragkit.server.sessions import RecentHistory
-from ragkit.server.watcher import Follower
+from ragkit.server.watcher import FolderWatcher
 
-_MOST_HITS = 100
-_DEEPEST_FILTER = 32
-_Words = Annotated[str, Field(pattern=r"\S")]
-_Share = Annotated[float, Field(ge=0, le=1)]
+_MAX_HITS = 100
+_MAX_FILTER_DEPTH = 32
+_NonBlank = Annotated[str, Field(pattern=r"\S")]
+_Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Searching(BaseModel):
+class _SearchArguments(BaseModel):
+    """These are the search arguments that both requests take."""
+
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
-    k: Annotated[int, Field(ge=1, le=_MOST_HITS)] | None = Field(
+    k: Annotated[int, Field(ge=1, le=_MAX_HITS)] | None = Field(
         None, description="How many passages to find. Default: the server's."
     )
     mode: Mode | None = Field(None, description="How to search. Default: the server's.")
@@ -48,18 +50,21 @@ class _Searching(BaseModel):
 
     @field_validator("where")
     @classmethod
-    def _shallow(cls, where: object) -> object:
+    def _limit_depth(cls, where: object) -> object:
+        """Refuse a filter that is nested deep enough to overflow the stack."""
         level: list[Any] = [where]
-        for _ in range(_DEEPEST_FILTER):
-            lists = (it.values() if isinstance(it, dict) else it for it in level)
-            level = [inner for it in lists for inner in it or () if isinstance(inner, dict | list)]
+        for _ in range(_MAX_FILTER_DEPTH):
+            children: list[Any] = []
+            for node in level:
+                children += node.values() if isinstance(node, dict) else node or ()
+            level = [child for child in children if isinstance(child, dict | list)]
         if level:
-            raise ValueError(f"it is nested over {_DEEPEST_FILTER} deep")
+            raise ValueError(f"it is nested over {_MAX_FILTER_DEPTH} deep")
         return where
 
 
-class AskRequest(_Searching):
-    question: _Words = Field(examples=["How long is parental leave?"])
+class AskRequest(_SearchArguments):
+    question: _NonBlank = Field(examples=["How long is parental leave?"])
     session: Annotated[str, Field(min_length=1, max_length=200)] | None = Field(
         None, description="A name of your choosing. Questions under one name are one conversation."
     )
@@ -68,9 +73,9 @@ class AskRequest(_Searching):
     )
 
 
-class SearchRequest(_Searching):
-    query: _Words = Field(examples=["lost computer"])
-    diversity: _Share | None = Field(None, description="Trades score for variety.")
+class SearchRequest(_SearchArguments):
+    query: _NonBlank = Field(examples=["lost computer"])
+    diversity: _Fraction | None = Field(None, description="Trades score for variety.")
     min_score: float | None = Field(None, description="Leaves out lower scores.")
 
 
@@ -90,62 +95,70 @@ class ServerStatus(Status):
     model: str | None
 
 
-def router(served: ServerConfig, work: Work) -> APIRouter:
-    routes, history = APIRouter(prefix="/api"), RecentHistory()
+def create_router(config: ServerConfig, runner: StepRunner) -> APIRouter:
+    """Create the routes /api/ask and /api/search."""
+    router = APIRouter(prefix="/api")
+    history = RecentHistory()
 
-    @routes.post("/ask", response_model=Answer, responses=OR_EVENTS)
+    @router.post("/ask", response_model=Answer, responses=STREAMING_RESPONSES)
     async def ask(body: AskRequest, request: Request) -> Response:
         """Answer a question, with checked citations, or say that the documents don't.
 
         With `stream`, the events are `retrieved` (query, hits), `text` (text) and `retrying`
         (reason, seconds). The last is `answer`, with the whole answer, or `error`.
         """
-        qa = served.qa(**body.model_dump(include=set(_Searching.model_fields), exclude_none=True))
+        qa = config.qa(
+            **body.model_dump(include=set(_SearchArguments.model_fields), exclude_none=True)
+        )
         step: Runnable[str, Answer] = (
             Session(qa, history=history, id=body.session) if body.session else qa
         )
-        prefers_events = request.headers.get("accept", "").startswith(EVENT_STREAM)
-        if prefers_events if body.stream is None else body.stream:
-            events = work.events(step, body.question, request)
-            return await event_response(_streamed(events), "error")
-        return json_response(await work.result(step, body.question, request))
+        stream = body.stream
+        if stream is None:
+            stream = request.headers.get("accept", "").startswith(EVENT_STREAM)
+        if stream:
+            events = runner.events(step, body.question, request)
+            return await sse_response(_format_events(events), "error")
+        return json_response(await runner.invoke(step, body.question, request))
 
-    @routes.post("/search", response_model=SearchResult)
+    @router.post("/search", response_model=SearchResult)
     async def search(body: SearchRequest, request: Request) -> Response:
         """Find the best passages. Each must hold any "phrase in quotes"."""
-        retriever = served.retriever(**body.model_dump(exclude={"query"}, exclude_none=True))
-        return json_response(SearchResult(await work.result(retriever, body.query, request)))
+        retriever = config.retriever(**body.model_dump(exclude={"query"}, exclude_none=True))
+        return json_response(SearchResult(await runner.invoke(retriever, body.query, request)))
 
-    return routes
+    return router
 
 
-def status_router(served: ServerConfig, follower: Follower | None) -> APIRouter:
-    routes = APIRouter(prefix="/api")
+def create_status_router(config: ServerConfig, watcher: FolderWatcher | None) -> APIRouter:
+    """Create the route /api/status, which does not queue behind the questions."""
+    router = APIRouter(prefix="/api")
 
-    @routes.get("/status", response_model=ServerStatus)
+    @router.get("/status", response_model=ServerStatus)
     def status() -> Response:
         """What the index holds, how far the sync is, and which files it lacks and why."""
         state = ServerStatus(
-            progress=follower.progress if follower else None,  # first, so that no count is older
-            sync_error=follower.error if follower else None,
-            model=served.chain.model.name if served.chain else None,
-            **vars(served.library.status()),
+            progress=watcher.progress if watcher else None,  # first, so that no count is older
+            sync_error=watcher.error if watcher else None,
+            model=config.chain.model.name if config.chain else None,
+            **vars(config.library.status()),
         )
         return json_response(state)
 
-    return routes
+    return router
 
 
-async def _streamed(events: AsyncIterator[Event]) -> AsyncIterator[str]:
+async def _format_events(events: AsyncIterator[Event]) -> AsyncIterator[str]:
+    """Format the events that a client can use as server-sent events, and drop the rest."""
     async for event in events:
         match event:
             case Retrieved():
-                yield server_sent(asdict(event), "retrieved")
+                yield format_sse(asdict(event), "retrieved")
             case TextDelta():
-                yield server_sent(asdict(event), "text")
+                yield format_sse(asdict(event), "text")
             case Retrying():
-                yield server_sent(asdict(event), "retrying")
+                yield format_sse(asdict(event), "retrying")
             case Finished(answer):
-                yield server_sent(asdict(answer), "answer")
-            case Silence():
+                yield format_sse(asdict(answer), "answer")
+            case Heartbeat():
                 yield KEEP_ALIVE

@@ -1,4 +1,4 @@
-"""Writes an answer for chat front ends, which render Markdown and load any image that it names."""
+"""This module writes an answer for chat front ends, which render Markdown and load its images."""
 
 import re
 from collections.abc import Iterable
@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from ragkit.core.answers import Answer, Citation, Hit
 from ragkit.core.text import printable
 
-_NEAREST = 3
+_NEAREST_HITS = 3  # listed when there is no answer
 _HEADINGS = ("Sources", "Nearest passages", "Notes")
 _APPENDIX = re.compile(rf"\n\n\*\*(?:{'|'.join(_HEADINGS)})\*\*\n\n- .*", re.S)
-_INSIDE_AN_OPENING = re.compile(r"(?<=!)(?=\[)|(?<=<)(?=[A-Za-z!?/])")
+_INSIDE_IMAGE_OR_TAG_OPENER = re.compile(r"(?<=!)(?=\[)|(?<=<)(?=[A-Za-z!?/])")
 _MARKUP = re.compile(r"[\\`*\[\]<~$&]|(?<![^\W_])_|_(?![^\W_])")
 _STATUS_NOTES = {
     "referenced": " (cited, with no quotation)",
@@ -17,52 +17,63 @@ _STATUS_NOTES = {
 }
 
 
-class Defuser:
-    """Puts a space into each `![` and each `<tag`, also where they span two pieces of a stream.
+class MarkdownSanitizer:
+    """The sanitizer puts a space into each `![` and `<tag`, even across two pieces of a stream.
 
-    It spares no code block, as front ends differ on where one ends. A backslash would not do: one
-    before it undoes it.
+    That keeps a document from making a front end fetch a URL. Code blocks are not spared, as front
+    ends differ on where one ends. A backslash would not do, since another before it undoes it.
     """
 
     def __init__(self) -> None:
-        self._last = " "
+        self._last_character = " "
 
     def feed(self, piece: str) -> str:
-        text = self._last + printable(piece.replace("\r", ""))
-        self._last = text[-1]
-        return _INSIDE_AN_OPENING.sub(" ", text)[1:]
+        """Return the next piece of the stream, made safe."""
+        text = self._last_character + printable(piece.replace("\r", ""))
+        self._last_character = text[-1]
+        return _INSIDE_IMAGE_OR_TAG_OPENER.sub(" ", text)[1:]
 
 
-def appendix(answer: Answer) -> str:
-    """What follows an answer's text."""
-    nearest = answer.hits[:_NEAREST] if answer.abstained else []
-    lists = (map(_cited, answer.citations), map(_place, nearest), map(_plain, answer.warnings))
-    return "".join(map(_section, _HEADINGS, lists))
+def format_appendix(answer: Answer) -> str:
+    """Format what follows an answer's text: its sources, the nearest passages and its warnings."""
+    nearest = answer.hits[:_NEAREST_HITS] if answer.abstained else []
+    sections = (
+        map(_format_citation, answer.citations),
+        map(_format_location, nearest),
+        map(_escape, answer.warnings),
+    )
+    return "".join(map(_format_section, _HEADINGS, sections))
 
 
-def without_appendix(reply: str) -> str:
-    """For a reply that comes back as history."""
+def strip_appendix(reply: str) -> str:
+    """Remove the appendix from a reply that a client sends back, as plain text, in the history."""
     return _APPENDIX.sub("", reply)
 
 
-def _section(heading: str, lines: Iterable[str]) -> str:
-    listed = "\n".join(f"- {line}" for line in dict.fromkeys(lines))
-    return listed and f"\n\n**{heading}**\n\n{listed}"
+def _format_section(heading: str, lines: Iterable[str]) -> str:
+    """Format the distinct lines as a list under a heading. With no lines there is no section."""
+    items = "\n".join(f"- {line}" for line in dict.fromkeys(lines))
+    return f"\n\n**{heading}**\n\n{items}" if items else ""
 
 
-def _cited(citation: Citation) -> str:
-    numbered = citation.number is not None and citation.status != "inferred"
-    number, quote = f"[{citation.number}] " * numbered, f"“{_plain(citation.quote)}”"
+def _format_citation(citation: Citation) -> str:
+    """Format a citation as its number, its location and its quote, as far as it has them."""
+    is_numbered = citation.number is not None and citation.status != "inferred"
+    number = f"[{citation.number}] " if is_numbered else ""
+    location = _format_location(citation)
+    quote = f"“{_escape(citation.quote)}”"
     if citation.status == "invalid":
-        why = f"{quote} is not in {_place(citation) or 'the passages'}"
-        return f"{number}Invalid: {why if citation.quote else 'no such passage'}"
-    shown = f": {quote}" * (citation.status != "referenced")
-    return f"{number}{_place(citation)}{shown}{_STATUS_NOTES.get(citation.status, '')}"
+        if not citation.quote:
+            return f"{number}Invalid: no such passage"
+        return f"{number}Invalid: {quote} is not in {location or 'the passages'}"
+    evidence = location if citation.status == "referenced" else f"{location}: {quote}"
+    return f"{number}{evidence}{_STATUS_NOTES.get(citation.status, '')}"
 
 
-def _place(found: Hit | Citation) -> str:
-    return _plain(", ".join(filter(None, [found.source, found.location])))
+def _format_location(passage: Hit | Citation) -> str:
+    return _escape(", ".join(filter(None, [passage.source, passage.location])))
 
 
-def _plain(text: str) -> str:
+def _escape(text: str) -> str:
+    """Put a text on one line, and escape whatever Markdown would take for markup."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -43,10 +43,10 @@ class Agent:
         return result.content[0].text
 
     def parts(self, source):
-        onward = {"source": source}
-        while onward:
-            yield (part := self("read_page", **onward))
-            onward = part["next"]
+        arguments = {"source": source}
+        while arguments:
+            yield (part := self("read_page", **arguments))
+            arguments = part["next"]
 
 
 @contextmanager
@@ -185,7 +185,7 @@ def test_a_wrong_folder_or_no_extra_is_one_sentence_on_standard_error(folder, mo
 def test_it_connects_during_a_long_first_sync_and_says_when_to_call_again(
     folder, embedder, connect, monkeypatch
 ):
-    monkeypatch.setattr("ragkit.server.mcp.server._PATIENCE", 0.2)
+    monkeypatch.setattr("ragkit.server.mcp.server._MAX_WAIT_SECONDS", 0.2)
     go_on = threading.Event()
 
     def slow(data, source):
@@ -196,7 +196,7 @@ def test_it_connects_during_a_long_first_sync_and_says_when_to_call_again(
     with Library(folder, embedder=embedder, loaders={".txt": slow}) as library:
         agent = connect(library, sync=True)
         eventually(lambda: "(0 of 1 files). Call again" in agent.error("search", query="fee"))
-        monkeypatch.setattr("ragkit.server.mcp.server._PATIENCE", 60)
+        monkeypatch.setattr("ragkit.server.mcp.server._MAX_WAIT_SECONDS", 60)
         go_on.set()
         assert found(agent("search", query="fee")) == ["a.txt"]
 

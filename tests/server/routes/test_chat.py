@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from ragkit import get_model
 from ragkit.core.errors import ModelError
 from ragkit.core.messages import Reply
-from ragkit.server.routes.markdown import Defuser
+from ragkit.server.routes.markdown import MarkdownSanitizer
 from ragkit.testing import ScriptedModel
 
 QUESTION = [{"role": "user", "content": "How long is parental leave?"}]
@@ -144,6 +144,6 @@ PARTS = ["!", "[", "]", "(u)", "\\", "<", "img src=u", "video", "style", ">", "`
 
 @given(st.lists(st.sampled_from(["![a](u)", "<img src=u>", *PARTS]), max_size=12))
 def test_no_way_of_cutting_a_stream_lets_an_image_through(pieces):
-    text = "".join(map(Defuser().feed, "".join(pieces)))
-    assert text == "".join(map(Defuser().feed, pieces))
+    text = "".join(map(MarkdownSanitizer().feed, "".join(pieces)))
+    assert text == "".join(map(MarkdownSanitizer().feed, pieces))
     assert not loads_something(text)
