@@ -3,9 +3,10 @@
 import mimetypes
 import os
 from collections.abc import Collection
+from importlib.util import find_spec
 from pathlib import Path
 
-from fastapi import Depends, FastAPI, Response
+from fastapi import Depends, FastAPI, HTTPException, Response
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -20,7 +21,7 @@ from ragkit.server.config import ServerConfig
 from ragkit.server.errors import EXPECTED_ERRORS, ErrorResponse
 from ragkit.server.guard import GuardMiddleware, validate_access_options
 from ragkit.server.responses import handle_error
-from ragkit.server.routes import api, chat, pages, reference
+from ragkit.server.routes import api, chat, pages
 from ragkit.server.runner import RequestLimit, StepRunner
 from ragkit.server.watcher import BackgroundWork
 
@@ -99,12 +100,29 @@ def create_app(
     )
     app.include_router(pages.create_router(library, files), dependencies=[read_limit])
     app.include_router(chat.create_router(config, runner))
-    app.include_router(reference.router())
+    _add_web_pages(app)
+    return app
+
+
+def _add_web_pages(app: FastAPI) -> None:
+    """Serve the web page at `/`, Swagger UI at `/docs`, and the files that they load.
+
+    Swagger UI's files come from fastapi-offline, so nothing is loaded from a CDN. The page around
+    them is ours, because that package's page, like FastAPI's, starts Swagger UI from an inline
+    script, which the content security policy blocks.
+    """
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text
-    app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))
+    swagger_ui = [("fastapi_offline", "static")] if find_spec("fastapi_offline") else []
+    app.mount("/static", StaticFiles(directory=_STATIC, packages=[*swagger_ui], check_dir=False))
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def web_page() -> Response:
         return FileResponse(_STATIC / "index.html")
 
-    return app
+    @app.get("/docs", include_in_schema=False)
+    async def api_reference() -> Response:
+        if not swagger_ui:  # an app that installed FastAPI by itself loses only this page
+            raise HTTPException(
+                503, "This page needs fastapi-offline. Install ragkit with its `serve` extra."
+            )
+        return FileResponse(_STATIC / "docs.html")

@@ -16,7 +16,7 @@ from ragkit.server.responses import error_response
 
 _MAX_BODY_BYTES = 1_000_000
 _MAX_BODY_SECONDS = 30
-_PUBLIC_PATHS = re.compile(r"/|/static/[\w.-]+|/docs|/docs\.css|/openapi\.json")
+_PUBLIC_PATHS = re.compile(r"/|/static/[\w.-]+|/docs|/openapi\.json")  # these hold no data
 _HOST_HEADER = re.compile(r"(?:\[([^\]]+)\]|([^:]+))(?::\d+)?")
 _JSON_CONTENT_TYPE = re.compile(r"application/json\s*(;|$)", re.I)
 _SECURITY_HEADERS = {

@@ -328,3 +328,18 @@ def test_on_a_dark_phone_nothing_overflows_and_the_source_takes_the_screen(visit
     expect(page.locator(".rectangle")).to_be_in_viewport(ratio=1)
     page.get_by_label("Close the source").tap()
     expect(turn.locator(".card").first).to_be_focused()
+
+
+def test_api_reference_lists_every_route_and_calls_one_with_the_token(visit):
+    page = visit({"rules.pdf": RULES}, tail="docs", token="right")
+    api = page.evaluate("fetch('openapi.json').then((reply) => reply.json())")
+    expect(page.locator(".opblock-summary-path")).to_have_text(list(api["paths"]))
+    page.get_by_role("button", name="Authorize", exact=True).click()
+    page.locator(".auth-container input").fill("right")
+    page.get_by_role("button", name="Apply credentials").click()
+    page.get_by_role("button", name="Close", exact=True).last.click()
+    page.locator(".opblock-summary-control", has_text="/api/search").click()
+    page.get_by_role("button", name="Try it out").click()
+    page.locator("textarea").fill('{"query": "ice"}')
+    page.get_by_role("button", name="Execute").click()
+    expect(page.locator(".live-responses-table")).to_contain_text("four euros a box")

@@ -63,7 +63,7 @@ def test_every_route_with_data_needs_the_token_and_the_page_does_not(start_with)
     client = start_with(token="right")
     assert ask(client).is_success
     del client.headers["Authorization"]
-    for path in ("/", "/docs", "/docs.css", "/static/index.html"):
+    for path in ("/", "/docs", "/static/swagger-ui.css", "/static/index.html"):
         assert client.get(path).is_success
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         assert "Bearer" in error(client.request(next(iter(methods)), path), 401)

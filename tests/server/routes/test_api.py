@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -214,11 +215,24 @@ def test_reference_has_every_route_and_schema_and_loads_nothing_from_elsewhere(s
         jsonschema.validate(reply, content["schema"] | {"components": api["components"]})
         schema = api["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]]
         assert reply.keys() == schema["properties"].keys()
-        assert f"{method.upper()} {path}" in page
     assert "422" not in json.dumps(api)
-    assert "<script" not in page
-    for link in set(re.findall(r'href="([^"]+)"', page)) - {"data:,"}:
-        assert f'id="{link[1:]}"' in page if link[0] == "#" else client.get(f"/{link}").is_success
+    links = re.findall(r'(?:href|src)="([^"]+)"', page)
+    assert "static/swagger-ui-bundle.js" in links
+    for link in links:
+        assert client.get(f"/{link}").is_success
+
+
+def test_schemas_keep_the_names_that_clients_know(start_with):
+    schemas = start_with().get("/openapi.json").json()["components"]["schemas"]
+    for name in ("Error", "Failure", "Span"):
+        assert schemas[name]["title"] == name
+
+
+def test_without_swagger_ui_only_the_reference_fails_and_names_the_extra(start_with, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastapi_offline", None)
+    client = start_with()
+    assert "`serve` extra" in error(client.get("/docs"), 503)
+    assert client.get("/static/page.js").is_success
 
 
 def test_mounted_app_guards_its_routes_and_follows_its_folder(run_app, folder, library):
