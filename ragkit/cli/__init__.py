@@ -1,4 +1,4 @@
-"""The command line. Results go to standard output, and all else to standard error."""
+"""This is the command line. Results go to standard output, and all else to standard error."""
 
 from ragkit.cli.app import main
 

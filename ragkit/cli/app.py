@@ -1,4 +1,4 @@
-"""Puts the commands together, and turns an error into a sentence and an exit code."""
+"""This module assembles the commands, and turns an error into a message and an exit code."""
 
 import io
 import logging
@@ -10,17 +10,13 @@ from typing import Any
 import click
 
 import ragkit
-from ragkit.cli import ask as asking
-from ragkit.cli import bench as benching
-from ragkit.cli import chat as chatting
-from ragkit.cli import index as indexing
-from ragkit.cli import mcp, terminal
-from ragkit.cli import serve as serving
-from ragkit.cli import summarize as digesting
+from ragkit.cli import ask, bench, chat, extract, index, mcp, read, serve, summarize, terminal
 from ragkit.core.errors import RagkitError
 
 
-class _Commands(click.Group):
+class _CommandGroup(click.Group):
+    """This group reports a command's error in one line, unless `--debug` is given."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["arguments"] = list(args)
         return super().parse_args(ctx, args)
@@ -29,9 +25,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            told = error.format_message()
-            if (safe := _without_urls(told, ctx.meta["arguments"])) != told:
-                raise click.UsageError(safe, error.ctx) from None
+            message = error.format_message()
+            if (redacted := _redact_urls(message, ctx.meta["arguments"])) != message:
+                raise click.UsageError(redacted, error.ctx) from None
             raise
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
@@ -41,35 +37,35 @@ class _Commands(click.Group):
         except Exception as error:
             if ctx.meta.get("debug"):
                 raise
-            unforeseen = f"{type(error).__name__}: {error}. Run it with --debug to see where."
-            terminal.error(str(error) if isinstance(error, RagkitError) else unforeseen)
+            unexpected = f"{type(error).__name__}: {error}. Run it with --debug to see where."
+            terminal.error(str(error) if isinstance(error, RagkitError) else unexpected)
             ctx.exit(1)
 
 
-def _without_urls(message: str, arguments: list[str]) -> str:
-    """Click quotes an argument that is out of place, and a database's URL may hold a password."""
+def _redact_urls(message: str, arguments: list[str]) -> str:
+    """Hide database URLs, which may hold a password, as Click quotes a misplaced argument."""
     from ragkit.indexes.postgres.url import is_url
 
     for argument in arguments:
-        if is_url(given := re.sub(r"^--[\w-]+=|^-\w", "", argument)):
-            message = message.replace(given, "a URL").replace(repr(given)[1:-1], "a URL")
+        if is_url(value := re.sub(r"^--[\w-]+=|^-\w", "", argument)):
+            message = message.replace(value, "a URL").replace(repr(value)[1:-1], "a URL")
     return message
 
 
 @click.group(
-    cls=_Commands,
+    cls=_CommandGroup,
     commands=[
-        asking.ask,
-        asking.search,
-        chatting.chat,
-        digesting.summarize,
-        digesting.extract,
-        indexing.index,
-        indexing.status,
-        indexing.compact,
-        indexing.read,
-        benching.bench,
-        serving.serve,
+        ask.ask,
+        ask.search,
+        chat.chat,
+        summarize.summarize,
+        extract.extract,
+        index.index,
+        index.status,
+        index.compact,
+        read.read,
+        bench.bench,
+        serve.serve,
         mcp.mcp,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -80,6 +76,7 @@ def app() -> None:
 
 
 def main() -> None:
+    """Run the `ragkit` command on `sys.argv`, and exit with its status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""The commands that put a question to a folder: `ask` and `search`."""
+"""These commands put a question to a folder: `ask` and `search`."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from ragkit.cli import options, results, tables, terminal
+from ragkit.cli import options, results, terminal
 from ragkit.core.filters import Where
 
 if TYPE_CHECKING:
@@ -31,22 +31,26 @@ def ask(
     csv: bool,
     verbose: bool,
     json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Answer a question, with the sentence, the file and the page."""
     from ragkit.chains.factory import get_chain
 
     if csv and (json or not each):
         raise click.UsageError("--csv goes with --each, and not with --json.")
-    combine = get_chain(chain, options.take_model(given))
-    asking = {key: given.pop(key) for key in ("k", "where", "mode", "rerank", "rewrite")}
-    with options.synced_library(**given) as library:
+    combine_chain = get_chain(chain, options.take_model(flags))
+    search_arguments = options.take_search_arguments(flags)
+    with options.synced_library(**flags) as library:
         if each:
-            answers = library.ask_each(question, chain=combine, verbose=verbose, **asking)
-            tables.show_each(answers, "json" if json else "csv" if csv else "table")
+            answers = library.ask_each(
+                question, chain=combine_chain, verbose=verbose, **search_arguments
+            )
+            results.print_each(answers, json=json, csv=csv)
         else:
-            qa = library.qa(chain=combine, **asking)
-            results.answer_with(qa, question, json=json, verbose=verbose, live=bool(combine))
+            qa = library.qa(chain=combine_chain, **search_arguments)
+            results.run_and_print_answer(
+                qa, question, json=json, verbose=verbose, live=bool(combine_chain)
+            )
 
 
 @click.command()
@@ -71,7 +75,7 @@ def search(
     min_score: float | None,
     rewrite: "Rewrite | None",
     json: bool,
-    **opening: Any,
+    **flags: Any,
 ) -> None:
     """Show the best passages. Each must hold any "phrase in quotes"."""
     from ragkit.indexes.status import coverage_warnings
@@ -80,9 +84,9 @@ def search(
     if not rewrite:
         if click.get_current_context().get_parameter_source("model") is ParameterSource.COMMANDLINE:
             raise click.UsageError("A search uses --model only with --rewrite.")
-        opening["model"] = None
-    model = options.take_model(opening)
-    with options.synced_library(**opening) as library:
+        flags["model"] = None
+    model = options.take_model(flags)
+    with options.synced_library(**flags) as library:
         hits = library.search(
             query,
             k,
@@ -100,8 +104,8 @@ def search(
     if json:
         terminal.print_json({"hits": [asdict(hit) for hit in hits]})
     elif hits:
-        results.show_hits(hits, whole=True)
+        results.print_hits(hits, whole=True)
     else:
-        terminal.say("No passage matches.")
+        terminal.echo("No passage matches.")
     for warning in warnings:
         terminal.note(warning)

@@ -1,4 +1,4 @@
-"""The command that holds a conversation with a folder: `chat`."""
+"""The `chat` command holds a conversation with a folder."""
 
 import sys
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ragkit.memory import History, Session
 
 _HISTORY_FILE = "chats.sqlite"
-_COMMANDS = "/clear forgets this conversation, and /exit or Ctrl-D leaves."
+_HELP = "/clear forgets this conversation, and /exit or Ctrl-D leaves."
 
 
 @click.command()
@@ -40,49 +40,55 @@ def chat(
     chain: "ChainChoice | None",
     verbose: bool,
     json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Ask questions one after another. A follow-up may lean on those before it."""
     from ragkit.chains.factory import get_chain
     from ragkit.memory import Session
 
-    combine = get_chain(chain, options.take_model(given))
-    asking = {key: given.pop(key) for key in ("k", "where", "mode", "rerank", "rewrite")}
-    with options.synced_library(**given) as library:
-        is_kept = history or session is not None
-        log = _open_history(history, given["index"], given["folder"]) if is_kept else None
-        conversation = Session(library.qa(chain=combine, **asking), history=log, id=session)
-        failed = _converse(conversation, json=json, verbose=verbose, live=bool(combine))
+    combine_chain = get_chain(chain, options.take_model(flags))
+    search_arguments = options.take_search_arguments(flags)
+    with options.synced_library(**flags) as library:
+        stored = None
+        if history or session is not None:
+            stored = _open_history(history, flags["index"], flags["folder"])
+        conversation = Session(
+            library.qa(chain=combine_chain, **search_arguments), history=stored, id=session
+        )
+        failed = _run_chat(conversation, json=json, verbose=verbose, live=bool(combine_chain))
     if failed and not sys.stdin.isatty():
         raise click.exceptions.Exit(1)
 
 
 def _open_history(history: str | None, index: str | None, folder: Path) -> "History":
+    """Open the history that `--history` names, or else the one that is kept with the index."""
     from ragkit.indexes.location import DEFAULT_INDEX
     from ragkit.indexes.postgres.url import is_url
     from ragkit.memory import PostgresHistory, SqliteHistory
 
-    if (named := history or index) and is_url(named):
-        return PostgresHistory(named)
+    if (location := history or index) and is_url(location):
+        return PostgresHistory(location)
     return SqliteHistory(history or Path(index or folder / DEFAULT_INDEX, _HISTORY_FILE))
 
 
-def _converse(conversation: "Session[Answer]", **showing: bool) -> bool:
-    """Whether any turn failed. One that does is not stored, and the chat goes on."""
+def _run_chat(conversation: "Session[Answer]", *, json: bool, verbose: bool, live: bool) -> bool:
+    """Answer each line, and return whether any turn failed. A failed turn is not stored."""
     if asked := [message.text for message in conversation.messages if message.role == "user"]:
         terminal.note(f"Going on after {pluralize(len(asked), 'question')}. The last: {asked[-1]}")
     failed = False
-    for line in _lines():
+    for line in _read_lines():
         if line in ("/exit", "/quit"):
             break
         if line == "/clear":
             conversation.history.clear()
             terminal.note("The conversation is forgotten.")
         elif line.startswith("/") and line[1:].isalpha():
-            terminal.note(_COMMANDS)
+            terminal.note(_HELP)
         else:
             try:
-                results.answer_with(conversation, line, indent=None, **showing)
+                results.run_and_print_answer(
+                    conversation, line, json=json, verbose=verbose, live=live, indent=None
+                )
             except RagkitError as error:
                 if click.get_current_context().meta.get("debug"):
                     raise
@@ -92,18 +98,19 @@ def _converse(conversation: "Session[Answer]", **showing: bool) -> bool:
                 if not sys.stdin.isatty():
                     raise
                 terminal.note("Stopped.")
-            if not showing["json"]:
-                terminal.say()
+            if not json:
+                terminal.echo()
     return failed
 
 
-def _lines() -> Iterator[str]:
+def _read_lines() -> Iterator[str]:
+    """Yield each line of standard input that is not blank, with a prompt in a terminal."""
     if not sys.stdin.isatty():
         yield from filter(None, (line.strip("\ufeff \t\r\n") for line in sys.stdin))
         return
     with suppress(ImportError):
         import readline  # noqa: F401 (importing it gives `input` its editing keys)
-    terminal.note(f"Ask a question. {_COMMANDS}")
+    terminal.note(f"Ask a question. {_HELP}")
     with suppress(EOFError):
         while True:
             if line := input("> " if sys.stdout.isatty() else "").strip():

@@ -1,4 +1,4 @@
-"""The commands that show and change what an index holds: index, status, compact and read."""
+"""These commands show and change what an index holds: `index`, `status` and `compact`."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,7 +13,7 @@ from ragkit.core.text import pluralize
 if TYPE_CHECKING:
     from ragkit.indexes import Problem, Status
 
-_SKIPPED_SHOWN = 5
+_MAX_SKIPPED_SHOWN = 5
 
 
 @click.command()
@@ -33,24 +33,24 @@ def index(
     pdf_engine: str | None,
     html_engine: str | None,
     json: bool,
-    **opening: Any,
+    **flags: Any,
 ) -> None:
     """Read, split and embed whatever has changed in a folder."""
-    loaders = options.chosen_loaders(pdf_engine, html_engine)
-    library = options.open_library(sync=True, loaders=loaders, **opening)
+    loaders = options.make_loaders(pdf_engine, html_engine)
+    library = options.open_library(sync=True, loaders=loaders, **flags)
     with library, terminal.progress_bars() as progress:
         report = library.sync(embed="none" if keywords_only else "all", progress=progress, ray=ray)
     if json:
         terminal.print_json(asdict(report))
     else:
-        terminal.say(
+        terminal.echo(
             f"{report.added:,} added, {report.updated:,} updated, {report.removed:,} removed, "
             f"{report.unchanged:,} unchanged; {pluralize(report.embedded, 'chunk')} embedded"
             + (f", {report.missing_vectors:,} without a vector." if report.missing_vectors else ".")
         )
-        _show_problems(report.failed, report.skipped[:_SKIPPED_SHOWN], report.warnings)
-        if (more := len(report.skipped) - _SKIPPED_SHOWN) > 0:
-            terminal.say(f"{more:,} more were skipped. `ragkit status` lists them.")
+        _print_problems(report.failed, report.skipped[:_MAX_SKIPPED_SHOWN], report.warnings)
+        if (more := len(report.skipped) - _MAX_SKIPPED_SHOWN) > 0:
+            terminal.echo(f"{more:,} more were skipped. `ragkit status` lists them.")
     if strict and report.failed:
         raise click.exceptions.Exit(1)
 
@@ -65,12 +65,12 @@ def status(folder: Path, index: str | None, check: bool, json: bool) -> None:
         damage = library.check() if check else []
         state = None if damage else library.status()  # a damaged index's counts mean nothing
     if json:
-        found = {"damage": damage} if check else {}
-        terminal.print_json((asdict(state) if state else {}) | found)
+        checked = {"damage": damage} if check else {}
+        terminal.print_json((asdict(state) if state else {}) | checked)
     elif state:
-        _show_status(state)
+        _print_status(state)
         if check:
-            terminal.say("The index is sound.")
+            terminal.echo("The index is sound.")
     for fault in damage:
         terminal.error(fault)
     if damage:
@@ -87,52 +87,24 @@ def compact(folder: Path, index: str | None, json: bool) -> None:
     if json:
         terminal.print_json({"freed_bytes": freed})
     else:
-        terminal.say(f"Compacted. {freed / 1e6:,.1f} MB freed.")
+        terminal.echo(f"Compacted. {freed / 1e6:,.1f} MB freed.")
 
 
-@click.command()
-@click.argument("file", type=options.PATH)
-@options.engines
-@options.reading
-@options.output
-def read(
-    file: Path, pdf_engine: str | None, html_engine: str | None, json: bool, **given: Any
-) -> None:
-    """Show the text that ragkit sees in a file."""
-    from ragkit.loaders.limits import make_load_options
-    from ragkit.loaders.workers import load_in_worker
-
-    loaders = options.chosen_loaders(pdf_engine, html_engine)
-    document = load_in_worker(file.expanduser(), loaders, make_load_options(**given))
-    paged = [(page.number, document.text[page.start : page.end]) for page in document.pages]
-    parts: Sequence[tuple[int | None, str]] = paged or [(None, document.text)]
-    if json:
-        listed = [{"page": page, "text": text} for page, text in parts]
-        terminal.print_json({"source": document.source, "parts": listed})
-    else:
-        for page, text in parts:
-            if page is not None:
-                terminal.say(f"[page {page}]", fg="cyan")
-            terminal.say(text)
-    for warning in document.warnings:
-        terminal.note(warning)
-
-
-def _show_status(state: "Status") -> None:
+def _print_status(state: "Status") -> None:
     missing = f" ({state.missing_vectors:,} without a vector)" if state.missing_vectors else ""
-    terminal.say(f"Documents  {state.documents:,}")
-    terminal.say(f"Chunks     {state.chunks:,}{missing}")
-    terminal.say(f"Embedder   {state.embedder or '-'}")
-    terminal.say(f"Splitter   {state.splitter or '-'}")
-    _show_problems(state.failed, state.skipped, state.warnings)
+    terminal.echo(f"Documents  {state.documents:,}")
+    terminal.echo(f"Chunks     {state.chunks:,}{missing}")
+    terminal.echo(f"Embedder   {state.embedder or '-'}")
+    terminal.echo(f"Splitter   {state.splitter or '-'}")
+    _print_problems(state.failed, state.skipped, state.warnings)
 
 
-def _show_problems(
+def _print_problems(
     failed: Sequence["Problem"], skipped: Sequence["Problem"], warnings: Sequence[str]
 ) -> None:
     for problem in failed:
-        terminal.line(f"Failed: {problem.reason}", fg="red")
+        terminal.echo_line(f"Failed: {problem.reason}", fg="red")
     for warning in warnings:
-        terminal.line(f"Warning: {warning}", fg="yellow")
+        terminal.echo_line(f"Warning: {warning}", fg="yellow")
     for problem in skipped:
-        terminal.line(f"Skipped: {problem.reason}", dim=True)
+        terminal.echo_line(f"Skipped: {problem.reason}", dim=True)

@@ -1,4 +1,4 @@
-"""The command that gives a folder to other agents: `mcp`."""
+"""The `mcp` command offers a folder to other agents."""
 
 import os
 import signal
@@ -30,7 +30,7 @@ def mcp(
     sync: bool,
     chain: "ChainChoice | None",
     verbose: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Give an agent tools to search, ask and read, by MCP over standard input and output."""
     if not find_spec("mcp"):
@@ -39,16 +39,16 @@ def mcp(
     from ragkit.server.config import ServerConfig
     from ragkit.server.mcp.server import DocumentServer
 
-    searching = {key: given.pop(key) for key in ("k", "mode", "rerank")}
+    search_defaults = {key: flags.pop(key) for key in ("k", "mode", "rerank")}
     with ExitStack() as stack:
         with redirect_stdout(sys.stderr):  # a model may print as it loads
-            combine = get_chain(chain, options.take_model(given))
-            library = stack.enter_context(options.open_library(folder, sync=sync, **given))
-        served = ServerConfig(
-            library.scoped(where) if where else library, combine, searching, verbose
+            combine_chain = get_chain(chain, options.take_model(flags))
+            library = stack.enter_context(options.open_library(folder, sync=sync, **flags))
+        config = ServerConfig(
+            library.scoped(where) if where else library, combine_chain, search_defaults, verbose
         )
         if sys.stdin.isatty():
             terminal.note("Waiting for an MCP client, whose settings should name this command.")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # else Ctrl-C would wait for a line of input
-        DocumentServer(served, folder.expanduser().resolve().name, sync=sync).run()
+        DocumentServer(config, folder.expanduser().resolve().name, sync=sync).run()
     os._exit(0)  # Python would wait for a thread that is in a download or a model call

@@ -1,6 +1,9 @@
-"""The arguments that several commands share, and what they turn into."""
+"""This module defines the flags that several commands share, and turns them into objects.
 
-import functools
+A command collects the flags that it only passes on in `**flags`. The `take_` functions remove their
+own from that dictionary, and what is left goes to `Library`.
+"""
+
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +15,8 @@ import click
 
 from ragkit.cli import terminal
 from ragkit.cli.where import parse_where
-from ragkit.core.errors import ConfigError, StoreError
+from ragkit.core.documents import Document
+from ragkit.core.errors import ConfigError, LoadError, StoreError
 
 if TYPE_CHECKING:
     from ragkit.library import Library
@@ -20,11 +24,16 @@ if TYPE_CHECKING:
     from ragkit.loaders import Loader
     from ragkit.loaders.limits import Limits
 
+_MAX_WARNINGS_IN_ERROR = 3
+
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
 class _Path(click.Path):
-    """The library explains a wrong one better than click. Only a URL stops here, unquoted."""
+    """This path type refuses only a database URL, and without quoting it.
+
+    The library explains any other wrong path better than Click does.
+    """
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         from ragkit.indexes.postgres.url import refuse_url
@@ -37,17 +46,28 @@ class _Path(click.Path):
 
 
 PATH = _Path(path_type=Path, readable=False)
-PATH_OR_NAME = _Path(readable=False)  # as it was typed
+PATH_OR_NAME = _Path(readable=False)  # stays a str, as it was typed
 
 
-def _together(*decorators: _Decorator) -> _Decorator:
-    return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
+def _stack(*decorators: _Decorator) -> _Decorator:
+    """Return one decorator that adds all of these options, in this order in the help."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
-def _limits(context: click.Context, option: click.Parameter, given: Sequence[str]) -> "Limits":
+def _parse_limits(
+    context: click.Context, option: click.Parameter, given: Sequence[str]
+) -> "Limits":
+    """Parse the `NAME=N` values of `--limit`."""
     from ragkit.loaders.limits import Limits
 
-    names, values = [field.name for field in fields(Limits)], dict[str, Any]()
+    names = [field.name for field in fields(Limits)]
+    values: dict[str, Any] = {}
     try:
         for name, _, number in (limit.partition("=") for limit in given):
             if name not in names:
@@ -60,25 +80,25 @@ def _limits(context: click.Context, option: click.Parameter, given: Sequence[str
         raise click.BadParameter(str(error)) from error
 
 
-reading = _together(
+reading = _stack(
     click.option(
         "--limit",
         "limits",
         multiple=True,
         metavar="NAME=N",
-        callback=_limits,
+        callback=_parse_limits,
         help="file_megabytes, unpacked_megabytes, depth, seconds or question_characters. "
         "Repeatable.",
     ),
     click.option(
         "--password",
         multiple=True,
-        # Not by envvar=, as click would split it at spaces.
+        # Click's envvar= would split the variable at its spaces.
         callback=lambda context, option, given: [*given, os.environ.get("RAGKIT_PASSWORD", "")],
         help="For encrypted files. Repeatable. $RAGKIT_PASSWORD is tried too.",
     ),
 )
-folder = _together(
+folder = _stack(
     click.argument("folder", type=PATH),
     click.option(
         "--index",
@@ -86,7 +106,7 @@ folder = _together(
         help="The index's folder, or a postgresql:// URL. Default: FOLDER/.ragkit",
     ),
 )
-embedding = _together(
+embedding = _stack(
     click.option(
         "--embedder",
         metavar="MODEL",
@@ -96,7 +116,7 @@ embedding = _together(
         "--threads", type=click.IntRange(1), metavar="N", help="Cores to use. Default: all."
     ),
 )
-searching = _together(
+searching = _stack(
     click.option(
         "-k", type=click.IntRange(1), default=5, metavar="N", help="Passages to find. Default: 5."
     ),
@@ -122,7 +142,7 @@ searching = _together(
     click.option("--reranker", metavar="MODEL", help="A cross-encoder's name or folder."),
     reading,
 )
-model_choice = _together(
+model_choice = _stack(
     click.option(
         "--model",
         metavar="PROVIDER:NAME",
@@ -135,7 +155,7 @@ model_choice = _together(
     ),
     click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest reply."),
 )
-modelled = _together(
+language_model = _stack(
     model_choice,
     click.option("--verbose", is_flag=True, help="Show each prompt, reply, time and token count."),
 )
@@ -144,16 +164,16 @@ rewriting = click.option(
     type=click.Choice(["queries", "hypothetical", "two-hop"]),
     help="Have the model write more queries for the search.",
 )
-answering = _together(
+answering = _stack(
     click.option("--reader", metavar="MODEL", help="A question-answering model's name or folder."),
-    modelled,
+    language_model,
     click.option(
         "--chain",
         type=click.Choice(["stuff", "map-reduce", "refine", "map-rerank"]),
         help="How a model reads the passages. Default: stuff if they fit, else map-reduce.",
     ),
 )
-engines = _together(
+engines = _stack(
     click.option("--pdf-engine", type=click.Choice(["pdfium", "pypdf"]), help="What reads PDF."),
     click.option(
         "--html-engine", type=click.Choice(["lexbor", "beautifulsoup"]), help="What parses HTML."
@@ -166,28 +186,33 @@ debug = click.option(
     callback=lambda context, option, debug: context.meta.update(debug=debug),
     help="Show the traceback of an error.",
 )
-output = _together(click.option("--json", is_flag=True, help="Print JSON."), debug)
+output = _stack(click.option("--json", is_flag=True, help="Print JSON."), debug)
 
 
-def open_library(folder: Path, index: str | None, *, sync: bool, **parts: Any) -> "Library":
-    """With no sync to come, the index must be there already, and the folder need not be."""
+def open_library(folder: Path, index: str | None, *, sync: bool, **flags: Any) -> "Library":
+    """Open a folder's library. Without `sync`, the index must exist, and the folder need not."""
     from ragkit.indexes.location import DEFAULT_INDEX, as_location, holds_index
     from ragkit.library import Library
     from ragkit.loaders.walk import require_folder
 
     if sync:
-        return Library(folder, index=index, **parts)
-    given = folder / DEFAULT_INDEX if index is None else index
-    if not holds_index(location := as_location(given)):
+        return Library(folder, index=index, **flags)
+    path = folder / DEFAULT_INDEX if index is None else index
+    if not holds_index(location := as_location(path)):
         require_folder(folder.expanduser())
         raise StoreError(f"There is no index at {location} yet. Run `ragkit index` first.")
-    return Library(index=given, **parts)
+    return Library(index=path, **flags)
 
 
-def take_model(given: dict[str, Any]) -> "Model | None":
-    """Take the model's flags out of a command's arguments. The name `none` means no model."""
-    name = given.pop("model")
-    settings = {key: given.pop(key) for key in ("base_url", "context_window", "max_tokens")}
+def take_search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
+    """Remove the flags that say how to search, and return them as arguments for `Library.qa`."""
+    return {key: flags.pop(key) for key in ("k", "where", "mode", "rerank", "rewrite")}
+
+
+def take_model(flags: dict[str, Any]) -> "Model | None":
+    """Remove the model's flags, and return the model. The name `none` means no model."""
+    name = flags.pop("model")
+    settings = {key: flags.pop(key) for key in ("base_url", "context_window", "max_tokens")}
     settings = {key: value for key, value in settings.items() if value is not None}
     if name and name != "none":
         from ragkit.llms import get_model
@@ -198,26 +223,29 @@ def take_model(given: dict[str, Any]) -> "Model | None":
     return None
 
 
-def require_model(given: dict[str, Any]) -> "Model":
-    if (model := take_model(given)) is None:
+def require_model(flags: dict[str, Any]) -> "Model":
+    """Return the model as `take_model` does, for a command that cannot do without one."""
+    if (model := take_model(flags)) is None:
         raise ConfigError("This needs a language model. Name one with --model, or RAGKIT_MODEL.")
     return model
 
 
 @contextmanager
-def synced_library(*, sync: bool, **opening: Any) -> Iterator["Library"]:
-    with open_library(sync=sync, **opening) as library:
+def synced_library(*, sync: bool, **flags: Any) -> Iterator["Library"]:
+    """Open a library, and run a quick sync with progress bars unless `sync` is off."""
+    with open_library(sync=sync, **flags) as library:
         if sync:
             with terminal.progress_bars() as progress:
                 report = library.sync(embed="quick", progress=progress)
-            lasting = set(library.status().warnings if report.warnings else ())
+            stored = set(library.status().warnings if report.warnings else ())
             for warning in report.warnings:
-                if warning not in lasting:  # those come with the results
+                if warning not in stored:  # the stored ones come with the results
                     terminal.note(warning)
         yield library
 
 
-def chosen_loaders(pdf_engine: Any, html_engine: Any) -> dict[str, "Loader"]:
+def make_loaders(pdf_engine: Any, html_engine: Any) -> dict[str, "Loader"]:
+    """Return the loaders that `--pdf-engine` and `--html-engine` choose, by extension."""
     from ragkit.loaders import HtmlLoader, PdfLoader
 
     loaders: dict[str, Loader] = {}
@@ -226,3 +254,21 @@ def chosen_loaders(pdf_engine: Any, html_engine: Any) -> dict[str, "Loader"]:
     if html_engine:
         loaders[".html"] = HtmlLoader(html_engine)
     return loaders
+
+
+def load_documents(path: Path, **flags: Any) -> tuple[list[Document], list[str]]:
+    """Load a file or a folder. Return the documents, and warnings about what was not read."""
+    from ragkit.loaders import load_folder
+    from ragkit.loaders.limits import make_load_options
+    from ragkit.loaders.workers import load_in_worker
+
+    unread: list[str] = []
+    if path.expanduser().is_dir():
+        documents = load_folder(path, on_unread=unread.append, **flags)
+    else:
+        documents = [load_in_worker(path.expanduser(), {}, make_load_options(**flags))]
+    unread += (warning for document in documents for warning in document.warnings)
+    if not any(document.text.strip() for document in documents):
+        reasons = unread[:_MAX_WARNINGS_IN_ERROR]
+        raise LoadError(" ".join([f"{path} holds no text that ragkit can read.", *reasons]))
+    return documents, unread

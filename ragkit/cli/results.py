@@ -1,14 +1,14 @@
-"""Shows answers, citations and hits to people."""
+"""This module prints answers, citations and hits."""
 
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from itertools import dropwhile
 from typing import TypeVar
 
-from ragkit.cli import terminal
+from ragkit.cli import tables, terminal
 from ragkit.core.answers import Answer, Citation, Hit
 from ragkit.core.events import Finished, ModelFinished, Notice, Retrieved, Retrying, TextDelta
 from ragkit.core.runnable import Runnable
@@ -16,15 +16,18 @@ from ragkit.core.runnable import Runnable
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-_NEAREST = 3
-_PREVIEW_CHARACTERS = 280
+_NEAREST_HITS = 3  # shown when there is no answer
+_MIN_NOTED_WAIT_SECONDS = 2  # a shorter wait is over before it could be read about
+_MAX_SOURCES_PER_WARNING = 3
+_EACH_HEADER = ("source", "answer", "location", "quote", "status", "warnings")
+_MAX_PREVIEW_CHARACTERS = 280
 _STATUS_NOTES = {
     "referenced": "  (cited, with no quotation)",
-    "inferred": "  (not cited by the model: found by its words)",
+    "inferred": "  (not cited by the model: passage by its words)",
 }
 
 
-def answer_with(
+def run_and_print_answer(
     step: Runnable[In, Answer],
     input: In,
     *,
@@ -33,28 +36,28 @@ def answer_with(
     live: bool = True,
     indent: int | None = 2,
 ) -> None:
-    """Run a step and show its answer. If `live`, the text is shown as it is written."""
+    """Run a step and print its answer. If `live`, the text is printed as it is written."""
     live = live and not json and not (verbose and sys.stdout.isatty())
-    answer = watch(step.verbose() if verbose else step, input, live=live)
+    answer = run_with_progress(step.verbose() if verbose else step, input, live=live)
     if json:
         terminal.print_json(asdict(answer), indent)
     else:
         if not live and "\n" in answer.text:  # its lines may be code or a list
-            terminal.say(answer.text)
+            terminal.echo(answer.text)
         elif not live:
-            terminal.paragraph(answer.text, bold=True)
-        _show_evidence(answer)
+            terminal.echo_paragraph(answer.text, bold=True)
+        _print_evidence(answer)
     for warning in answer.warnings:
         terminal.note(warning)
 
 
-def watch(step: Runnable[In, Out], input: In, *, live: bool = False) -> Out:
-    """The step's result. Meanwhile it tells of waits, and keeps a count of the model's calls."""
+def run_with_progress(step: Runnable[In, Out], input: In, *, live: bool = False) -> Out:
+    """Run a step and return its result, meanwhile noting waits and counting the model's calls."""
     with closing(step.events(input)) as events, terminal.LiveText() as text:
         for event in events:
             if isinstance(event, TextDelta) and live:
                 text.write(event.text)
-            elif isinstance(event, Retrying) and event.seconds >= 2:
+            elif isinstance(event, Retrying) and event.seconds >= _MIN_NOTED_WAIT_SECONDS:
                 text.note(f"{event.reason} Waiting {event.seconds:.0f} seconds.")
             elif isinstance(event, ModelFinished):
                 text.count_call()
@@ -67,44 +70,117 @@ def watch(step: Runnable[In, Out], input: In, *, live: bool = False) -> Out:
     return result
 
 
-def _show_evidence(answer: Answer) -> None:
+def _print_evidence(answer: Answer) -> None:
+    """Print an answer's citations, and the nearest passages if it abstained."""
     for citation in answer.citations:
-        terminal.say()
+        terminal.echo()
         number = f"[{citation.number}] " if citation.number is not None else ""
         if citation.status == "invalid":
-            quote = f"“{citation.quote}” is not in {place(citation) or 'the passages'}"
+            quote = f"“{citation.quote}” is not in {_format_location(citation) or 'the passages'}"
             why = quote if citation.quote else "no such passage"
-            terminal.paragraph(f"{number}Invalid: {why}", "  ", fg="red")
+            terminal.echo_paragraph(f"{number}Invalid: {why}", "  ", fg="red")
             continue
         if citation.status != "referenced" and citation.quote.split() != answer.text.split():
-            terminal.paragraph(f"“{citation.quote}”", "  ")
+            terminal.echo_paragraph(f"“{citation.quote}”", "  ")
         number = number if citation.status != "inferred" else ""
-        terminal.say(
-            f"  {number}{place(citation)}{_STATUS_NOTES.get(citation.status, '')}", fg="cyan"
+        terminal.echo(
+            f"  {number}{_format_location(citation)}{_STATUS_NOTES.get(citation.status, '')}",
+            fg="cyan",
         )
     if answer.abstained and answer.hits:
-        terminal.say("\nThe nearest passages:\n")
-        show_hits(answer.hits[:_NEAREST], whole=False)
+        terminal.echo("\nThe nearest passages:\n")
+        print_hits(answer.hits[:_NEAREST_HITS], whole=False)
 
 
-def show_hits(hits: Sequence[Hit], *, whole: bool) -> None:
+def print_hits(hits: Sequence[Hit], *, whole: bool) -> None:
+    """Print hits by rank: `whole` and with their scores, or else only how each begins."""
     for rank, hit in enumerate(hits, 1):
         if rank > 1:
-            terminal.say()
-        terminal.say(f"{rank}. {place(hit)}" + (f"  ({hit.score:.2f})" if whole else ""), fg="cyan")
+            terminal.echo()
+        score = f"  ({hit.score:.2f})" if whole else ""
+        terminal.echo(f"{rank}. {_format_location(hit)}{score}", fg="cyan")
         if whole:
-            terminal.say(textwrap.indent(hit.text, "   "))
+            terminal.echo(textwrap.indent(hit.text, "   "))
         else:
-            terminal.paragraph(_preview(hit), "   ")
+            terminal.echo_paragraph(_format_preview(hit), "   ")
 
 
-def _preview(hit: Hit) -> str:
-    """How a passage begins, without the headings that would run into its first sentence."""
+def _format_preview(hit: Hit) -> str:
+    """Return how a passage begins, without the headings that would run into its first sentence."""
     headings = ["", *hit.context.split(" > ")]
     lines = dropwhile(lambda line: line.strip("# ") in headings, hit.text.splitlines())
     text = " ".join((" ".join(lines) or hit.text).split())
-    return text[:_PREVIEW_CHARACTERS] + "…" * (len(text) > _PREVIEW_CHARACTERS)
+    return f"{text[:_MAX_PREVIEW_CHARACTERS]}…" if len(text) > _MAX_PREVIEW_CHARACTERS else text
 
 
-def place(found: Hit | Citation) -> str:
-    return ", ".join(filter(None, [found.source, found.location])).replace("\n", "\ufffd")
+def _format_location(passage: Hit | Citation) -> str:
+    return ", ".join(filter(None, [passage.source, passage.location])).replace("\n", "\ufffd")
+
+
+def print_each(answers: Iterable[tuple[str, Answer]], *, json: bool, csv: bool) -> None:
+    """Print a row for each document's answer. Rows that came before an error are still printed."""
+    done: list[tuple[str, Answer]] = []
+    print_rows = _print_each_as_csv if csv else _print_each_as_table
+    try:
+        with terminal.progress_counter("Asking", "document") as count:
+            for pair in answers:
+                done.append(pair)
+                count()
+    except BaseException:
+        if done and not json:
+            print_rows(done)
+        raise
+    if json:
+        records = [{"source": source, **asdict(answer)} for source, answer in done]
+        terminal.print_json({"answers": records})
+    else:
+        print_rows(done)
+
+
+def _print_each_as_csv(answers: Sequence[tuple[str, Answer]]) -> None:
+    rows = [_build_row(source, answer) for source, answer in answers]
+    tables.print_csv([_EACH_HEADER, *([row[name] for name in _EACH_HEADER] for row in rows)])
+
+
+def _print_each_as_table(answers: Sequence[tuple[str, Answer]]) -> None:
+    """Print the rows without empty columns or a quote that repeats its answer, then the warnings."""
+    rows = [_build_row(source, answer) for source, answer in answers]
+    for row in rows:
+        if row["quote"] == " ".join(row["answer"].split()):
+            row["quote"] = ""
+    filled = [name for name in ("location", "quote", "status") if any(row[name] for row in rows)]
+    header = ["source", "answer", *filled]
+    tables.print_table([header], [[row[name] for name in header] for row in rows])
+
+    sources_by_warning: dict[str, list[str]] = {}
+    for source, answer in answers:
+        for warning in answer.warnings:
+            sources_by_warning.setdefault(warning, []).append(source)
+    for warning, sources in sources_by_warning.items():
+        if len(sources) > _MAX_SOURCES_PER_WARNING:
+            sources = [*sources[:_MAX_SOURCES_PER_WARNING], "…"]
+        terminal.note(f"{', '.join(sources)}: {warning}")
+
+
+def _build_row(source: str, answer: Answer) -> dict[str, str]:
+    """Return the cells of one document's row, by the names in `_EACH_HEADER`."""
+    from ragkit.answering.each import has_failed
+
+    def join_citations(field: str) -> str:
+        values = (" ".join(getattr(citation, field).split()) for citation in answer.citations)
+        return " | ".join(filter(None, dict.fromkeys(values)))
+
+    if has_failed(answer):
+        status = "failed"
+    elif answer.abstained:
+        status = "not found"
+    else:
+        status = join_citations("status") or "uncited"
+    return {
+        "source": source,
+        "answer": "" if answer.abstained else answer.text,
+        "location": join_citations("location"),
+        "quote": join_citations("quote"),
+        "status": status,
+        "warnings": " ".join(answer.warnings),
+    }

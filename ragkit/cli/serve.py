@@ -1,4 +1,4 @@
-"""The command that serves a folder over HTTP: `serve`."""
+"""The `serve` command serves a folder over HTTP."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from ragkit.cli import options, terminal
 from ragkit.core.errors import ConfigError
 from ragkit.core.filters import Where
 
-_FOR_THE_APP = ("chain", "k", "mode", "rerank", "concurrency", "verbose")
+_APP_FLAGS = ("chain", "k", "mode", "rerank", "concurrency", "verbose")
 
 
 @click.command()
@@ -48,7 +48,7 @@ def serve(
     where: Where | None,
     sync: bool,
     json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Answer in a browser and over HTTP, and follow the folder's changes."""
     from ragkit.server import create_app  # first, as it names the extra if that is missing
@@ -62,32 +62,33 @@ def serve(
         )
     if click.get_current_context().meta.get("debug"):
         _show_tracebacks()
-    chosen = {key: given.pop(key) for key in _FOR_THE_APP}
-    chosen["model"] = options.take_model(given)
+    app_arguments = {key: flags.pop(key) for key in _APP_FLAGS}
+    app_arguments["model"] = options.take_model(flags)
     try:
         with (
             listen(host, port) as listener,
-            options.open_library(folder, sync=sync, **given) as library,
+            options.open_library(folder, sync=sync, **flags) as library,
         ):
             served = library.scoped(where) if where else library
-            app = create_app(served, folder=folder, sync=sync, token=token, **chosen)
-            _announce(format_url(listener), needs_token=bool(token), json=json)
+            app = create_app(served, folder=folder, sync=sync, token=token, **app_arguments)
+            _print_url(format_url(listener), needs_token=bool(token), json=json)
             AppServer(app).run([listener])
     except KeyboardInterrupt:
         terminal.note("Stopped. The work that was finished is kept.")
         os._exit(130)  # Python would wait for a thread that is in a download or a model call
 
 
-def _announce(url: str, *, needs_token: bool, json: bool) -> None:
+def _print_url(url: str, *, needs_token: bool, json: bool) -> None:
     if json:
         terminal.print_json({"url": url}, indent=None)
         return
-    terminal.say(f"Serving at {url}")
-    page = f"Open {url}/#token=YOUR_TOKEN in a browser. " * needs_token
-    terminal.note(f"{page}{url}/docs describes the API. Ctrl-C stops the server.")
+    terminal.echo(f"Serving at {url}")
+    hint = f"Open {url}/#token=YOUR_TOKEN in a browser. " if needs_token else ""
+    terminal.note(f"{hint}{url}/docs describes the API. Ctrl-C stops the server.")
 
 
 def _show_tracebacks() -> None:
+    """Log the tracebacks of errors in requests and syncs, which never end the command."""
     handler = logging.StreamHandler()
     handler.addFilter(lambda record: bool(record.exc_info))
     logging.getLogger("ragkit").addHandler(handler)

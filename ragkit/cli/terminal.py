@@ -1,4 +1,4 @@
-"""Writes to the terminal. Whatever a document or a file name holds stays text."""
+"""This module writes to the terminal. No control character in a document or a name gets through."""
 
 import json
 import logging
@@ -17,49 +17,56 @@ from ragkit.core.text import pluralize, printable
 if TYPE_CHECKING:
     from ragkit.indexes.reports import OnProgress, Progress
 
-_RAW_IN_JSON = re.compile("[\x7f-\x9f]")
-_UNITS = {"reading": "file", "embedding": "chunk"}
+_UNESCAPED_CONTROLS = re.compile("[\x7f-\x9f]")
+_MAX_PARAGRAPH_WIDTH = 100
+_MIN_PARAGRAPH_WIDTH = 20
+_BAR_DELAY_SECONDS = 0.3  # so that no bar flashes up for work that is soon done
+_UNIT_BY_STAGE = {"reading": "file", "embedding": "chunk"}
 
 
-def say(text: str = "", *, err: bool = False, **style: Any) -> None:
+def echo(text: str = "", *, err: bool = False, **style: Any) -> None:
+    """Print a text with its control characters replaced. `style` is as for `click.style`."""
     click.secho(printable(text), err=err, **style)
 
 
-def line(text: str, **style: Any) -> None:
-    """For a text that names a file, so that a line break in the name can forge no other line."""
-    say(text.replace("\n", "\ufffd"), **style)
+def echo_line(text: str, **style: Any) -> None:
+    """Print a text as one line, so that a line break in a file's name cannot forge another."""
+    echo(text.replace("\n", "\ufffd"), **style)
 
 
-def paragraph(text: str, indent: str = "", **style: Any) -> None:
-    """One flowing paragraph. It is wrapped for a terminal, and stays one line in a pipe."""
+def echo_paragraph(text: str, indent: str = "", **style: Any) -> None:
+    """Print a paragraph, wrapped in a terminal and on one line in a pipe."""
     text = " ".join(text.split())
     if sys.stdout.isatty():
-        width = min(shutil.get_terminal_size().columns, 100) - len(indent)
-        text = textwrap.fill(text, max(width, 20), break_on_hyphens=False)
-    say(textwrap.indent(text, indent), **style)
+        width = min(shutil.get_terminal_size().columns, _MAX_PARAGRAPH_WIDTH) - len(indent)
+        text = textwrap.fill(text, max(width, _MIN_PARAGRAPH_WIDTH), break_on_hyphens=False)
+    echo(textwrap.indent(text, indent), **style)
 
 
 def note(text: str) -> None:
-    line(text.lstrip("\n"), err=True, dim=True)
+    """Print a remark or a warning to standard error."""
+    echo_line(text.lstrip("\n"), err=True, dim=True)
 
 
 def error(text: str) -> None:
-    say(f"Error: {text}", err=True, fg="red")
+    """Print an error's message to standard error."""
+    echo(f"Error: {text}", err=True, fg="red")
 
 
 def print_json(value: object, indent: int | None = 2) -> None:
-    """In UTF-8 whatever the locale, with the controls that JSON allows raw escaped too."""
+    """Print JSON in UTF-8 whatever the locale, escaping even the controls that JSON allows."""
     text = json.dumps(value, indent=indent, ensure_ascii=False)
-    click.echo(
-        _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")
-    )
+    text = _UNESCAPED_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    click.echo(text.encode(errors="replace"))
 
 
 class LiveText:
-    """Text as it arrives. Until then, a terminal shows how many calls a long chain has made."""
+    """This prints text as it arrives. Until then, a terminal shows a count of the model's calls."""
 
     def __init__(self) -> None:
-        self._calls, self._counting, self._mid_line = 0, False, False
+        self._calls = 0
+        self._counting = False
+        self._mid_line = False
 
     def write(self, text: str) -> None:
         self._clear_count()
@@ -97,13 +104,15 @@ class LiveText:
 
 
 class NoteHandler(logging.Handler):
+    """This handler prints the library's log records as notes."""
+
     def emit(self, record: logging.LogRecord) -> None:
         note(record.getMessage())
 
 
 @contextmanager
 def progress_bars() -> Iterator["OnProgress | None"]:
-    """A bar for each stage of a sync, if someone is watching."""
+    """Yield a callback that draws a bar for each stage of a sync, or None outside a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -113,8 +122,8 @@ def progress_bars() -> Iterator["OnProgress | None"]:
         from tqdm import tqdm
 
         if progress.stage not in bars:
-            name, unit = progress.stage.capitalize(), _UNITS[progress.stage]
-            bars[progress.stage] = tqdm(desc=name, unit=unit, leave=False, delay=0.3)
+            name, unit = progress.stage.capitalize(), _UNIT_BY_STAGE[progress.stage]
+            bars[progress.stage] = tqdm(desc=name, unit=unit, leave=False, delay=_BAR_DELAY_SECONDS)
         bar = bars[progress.stage]
         bar.total = progress.total
         bar.update(progress.done - bar.n)
@@ -129,9 +138,11 @@ def progress_bars() -> Iterator["OnProgress | None"]:
 
 
 @contextmanager
-def counter(title: str, unit: str) -> Iterator[Callable[[], object]]:
-    """A running count, if someone is watching."""
+def progress_counter(title: str, unit: str) -> Iterator[Callable[[], object]]:
+    """Yield a function that adds one to a running count, which only a terminal shows."""
     from tqdm import tqdm
 
-    with tqdm(desc=title, unit=f" {unit}s", leave=False, delay=0.3, disable=None) as bar:
+    with tqdm(
+        desc=title, unit=f" {unit}s", leave=False, delay=_BAR_DELAY_SECONDS, disable=None
+    ) as bar:
         yield bar.update
