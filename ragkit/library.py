@@ -34,10 +34,10 @@ from ragkit.indexes.sync.phases import EmbedMode, require_embed_mode, sync
 from ragkit.inference import defaults
 from ragkit.loaders import Limits, Loader, Splitter
 from ragkit.loaders.limits import make_load_options
+from ragkit.retrievers.base import Search
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER, Mode, Rewrite, SearchPipeline
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
-from ragkit.retrievers.retriever import Search
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
     from ragkit.answering.pipeline import AnswerPipeline

@@ -6,6 +6,7 @@ from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from ragkit.core.messages import PromptValue
+    from ragkit.prompts.base import Prompt
     from ragkit.prompts.examples import (
         ExampleSelector,
         LengthExampleSelector,
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     )
     from ragkit.prompts.few_shot import FewShotChatPromptTemplate, FewShotPromptTemplate
     from ragkit.prompts.hub import PromptHub, load_prompt
-    from ragkit.prompts.prompt import Prompt
     from ragkit.prompts.selector import PromptSelector
     from ragkit.prompts.templates import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
 else:
@@ -30,7 +30,7 @@ else:
             ],
             "ragkit.prompts.few_shot": ["FewShotChatPromptTemplate", "FewShotPromptTemplate"],
             "ragkit.prompts.hub": ["PromptHub", "load_prompt"],
-            "ragkit.prompts.prompt": ["Prompt"],
+            "ragkit.prompts.base": ["Prompt"],
             "ragkit.prompts.selector": ["PromptSelector"],
             "ragkit.prompts.templates": [
                 "ChatPromptTemplate",

@@ -10,7 +10,7 @@ from ragkit.core.tokens import estimate_tokens
 from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
-from ragkit.prompts.prompt import Prompt, Values, shown
+from ragkit.prompts.base import Prompt, Values, shown
 from ragkit.prompts.templates import as_prompt
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.messages import Message
+from ragkit.prompts.base import Prompt, Values
 from ragkit.prompts.examples import ExampleSelector
-from ragkit.prompts.prompt import Prompt, Values
 from ragkit.prompts.templates import PromptTemplate, TemplateFormat, as_prompt
 
 

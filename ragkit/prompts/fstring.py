@@ -3,7 +3,7 @@
 import re
 
 from ragkit.core.errors import ConfigError
-from ragkit.prompts.prompt import Values, shown
+from ragkit.prompts.base import Values, shown
 
 _TOKEN = re.compile(
     r"\{\{|\{(?P<name>[^\W\d]\w*)(?::(?P<spec>[<>^+]?\d*[,_]?(?:\.\d+)?[dfegs%]?|%[^{}]+))?\}"

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from ragkit.core.errors import ConfigError, LoadError, StoreError
-from ragkit.prompts.prompt import Prompt
+from ragkit.prompts.base import Prompt
 from ragkit.prompts.templates import as_prompt
 
 _BUILT_IN = Path(__file__).parent / "built_in"
@@ -35,7 +35,7 @@ class PromptHub:
 
     def load(self, name: str, version: int | None = None) -> Prompt:
         """With no version, the newest."""
-        from ragkit.prompts.files import loads
+        from ragkit.prompts.serialization import loads
 
         if not (versions := self.versions(name)):
             known = ", ".join(self.names()) or "none"
@@ -50,7 +50,7 @@ class PromptHub:
 
     def save(self, name: str, prompt: Prompt | str) -> int:
         """Add a version, unless the newest is the same. Return its number."""
-        from ragkit.prompts.files import dumps
+        from ragkit.prompts.serialization import dumps
 
         if self._folder == _BUILT_IN:
             raise ConfigError("The built-in prompts are fixed. Save to a PromptHub(folder).")
@@ -78,7 +78,7 @@ def load_prompt(name: str, version: int | None = None, *, sha256: str | None = N
         return PromptHub().load(name, version)
     if sha256 is None or version is not None:
         raise ConfigError("Pin a prompt at a URL with sha256=, as `sha256sum FILE` prints it.")
-    from ragkit.prompts.files import loads
+    from ragkit.prompts.serialization import loads
 
     data = _download(name)
     if (found := hashlib.sha256(data).hexdigest()) != sha256.lower():

@@ -7,7 +7,7 @@ from mystace import MustacheRenderer, MystaceError
 from mystace.mustache_tree import MustacheTreeNode, TagType
 
 from ragkit.core.errors import ConfigError
-from ragkit.prompts.prompt import Values, missing, shown
+from ragkit.prompts.base import Values, missing, shown
 
 _NAMES = (TagType.VARIABLE, TagType.VARIABLE_RAW)
 _ABSENT = object()

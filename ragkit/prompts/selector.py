@@ -5,7 +5,7 @@ from typing import Any, Self
 from ragkit.core.messages import Message
 from ragkit.core.runnable import Runnable
 from ragkit.llms import Model
-from ragkit.prompts.prompt import Prompt, Values
+from ragkit.prompts.base import Prompt, Values
 from ragkit.prompts.templates import as_prompt
 
 

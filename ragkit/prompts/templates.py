@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.messages import Message, as_messages, parse_role
+from ragkit.prompts.base import Prompt, Values
 from ragkit.prompts.fstring import FString
-from ragkit.prompts.prompt import Prompt, Values
 
 if TYPE_CHECKING:
     from ragkit.prompts.mustache import Mustache

@@ -10,10 +10,10 @@ from ragkit.core.errors import StoreError, require_count
 from ragkit.core.filters import Where
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes import Searchable, View
+from ragkit.retrievers.base import RetrieverStep
 from ragkit.retrievers.document_routing import focused, in_long_documents
 from ragkit.retrievers.fusion import DEPTH, fuse
 from ragkit.retrievers.query import Query
-from ragkit.retrievers.retriever import RetrieverStep
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.filters import Where, intersect_filters
 from ragkit.indexes.index import Index
 from ragkit.indexes.status import coverage_warnings, status
+from ragkit.retrievers.base import Retriever
 from ragkit.retrievers.first_stage import DenseRetriever, HybridRetriever, KeywordRetriever
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.refiners import MinScoreRetriever, MMRRetriever, RerankRetriever
 from ragkit.retrievers.rerankers import Reranker
-from ragkit.retrievers.retriever import Retriever
 
 Mode = Literal["hybrid", "keyword", "dense"]
 Rewrite = Literal["queries", "hypothetical", "two-hop"]

@@ -13,10 +13,10 @@ from ragkit.core.errors import ConfigError, LimitError, ModelError, require_coun
 from ragkit.core.filters import Where
 from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
 from ragkit.indexes import Searchable
+from ragkit.retrievers.base import Retriever, RetrieverStep
 from ragkit.retrievers.fusion import min_max_normalize
 from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError, Reranker
-from ragkit.retrievers.retriever import Retriever, RetrieverStep
 
 TOO_LONG_TO_RERANK = "The passages are not reranked. %s"
 

@@ -18,7 +18,7 @@ from ragkit.prompts import (
     PromptTemplate,
     load_prompt,
 )
-from ragkit.prompts.files import dumps, loads
+from ragkit.prompts.serialization import dumps, loads
 
 SHOTS = [{"x": "no"}, {"x": "1.10"}]
 

@@ -7,8 +7,8 @@ import yaml
 
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.core.messages import Message
+from ragkit.prompts.base import Prompt, Values
 from ragkit.prompts.few_shot import FewShotChatPromptTemplate, FewShotPromptTemplate
-from ragkit.prompts.prompt import Prompt, Values
 from ragkit.prompts.selector import PromptSelector
 from ragkit.prompts.templates import (
     ChatPromptTemplate,
