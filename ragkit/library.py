@@ -1,9 +1,10 @@
-"""The front door: a folder or a store of documents, to search and to ask."""
+"""`Library` is where users start: it indexes documents, searches them and answers from them."""
 
 from __future__ import annotations
 
 import copy
 import functools
+import inspect
 import logging
 import os
 import threading
@@ -27,16 +28,15 @@ from ragkit.indexes.index import Index
 from ragkit.indexes.location import locate, open_store
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
 from ragkit.indexes.status import status, unread_files
-from ragkit.indexes.sync import added as edits
+from ragkit.indexes.sync import added
 from ragkit.indexes.sync.executor import choose_executor
 from ragkit.indexes.sync.metadata import MetadataChoice
 from ragkit.indexes.sync.phases import EmbedMode, require_embed_mode, sync
 from ragkit.inference import defaults
 from ragkit.loaders import Limits, Loader, Splitter
 from ragkit.loaders.limits import make_load_options
-from ragkit.retrievers.base import Search
+from ragkit.retrievers.base import Query, SearchStep
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER, Mode, Rewrite, SearchPipeline
-from ragkit.retrievers.query import Query
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
@@ -48,7 +48,9 @@ log = logging.getLogger("ragkit")
 
 
 class Library:
-    """The documents of a folder, or those that you add, with their index. Threads may share one.
+    """A library holds the documents of a folder, or those that you add, with their index.
+
+    Threads may share one.
 
     Args:
         folder: What `sync` reads. Without one, documents come from `add`.
@@ -84,9 +86,9 @@ class Library:
         threads = thread_count(threads)
         if isinstance(splitter, str | type) or not (splitter is None or hasattr(splitter, "split")):
             raise ConfigError(f"splitter= takes one such as TokenSplitter(128), not {splitter!r}.")
-        terms = make_load_options(limits, password)
-        self._limits = terms.limits
-        self._folder, location = locate(folder, index, loaders, metadata, terms)
+        load_options = make_load_options(limits, password)
+        self._limits = load_options.limits
+        self._folder, location = locate(folder, index, loaders, metadata, load_options)
         named = None if embedder is None else get_embedder(embedder, threads=threads)
         self._index = Index(open_store(location), named, splitter, threads)
         self._reranker = Lazy(lambda: get_reranker(reranker, threads))
@@ -97,6 +99,7 @@ class Library:
 
     @property
     def folder(self) -> Path | None:
+        """This is the folder that `sync` reads, or None if the documents come from `add`."""
         return self._folder.path if self._folder else None
 
     def sync(
@@ -106,12 +109,19 @@ class Library:
         progress: OnProgress | None = None,
         ray: str | None = None,
     ) -> SyncReport:
-        """Take in what has changed in the folder: text, keywords and vectors.
+        """Bring the index up to date with the folder: its text, keywords and vectors.
 
-        With `embed="quick"`, vectors are added only if that takes about two seconds, and with
-        `"none"` not at all. Keywords find a chunk until it has its vector.
+        Args:
+            embed: `"all"` embeds every new chunk, `"quick"` does so only if it takes about two
+                seconds, and `"none"` embeds nothing. Keywords find a chunk until it has a vector.
+            progress: A function that is told how far the sync has come.
+            ray: `"local"` or a cluster's address, to do the work on Ray's workers.
 
-        With `ray`, which is `"local"` or a cluster's address, the work is done on Ray's workers.
+        Returns:
+            What was added, changed and removed, and which files could not be read.
+
+        Raises:
+            StoreError: The index cannot be written, or is not this folder's.
         """
         require_embed_mode(embed)
         with choose_executor(self._index.executor, ray) as executor:
@@ -130,27 +140,57 @@ class Library:
         rewrite: Rewrite | None = None,
         model: ModelChoice | None = None,
     ) -> list[Hit]:
-        """The `k` best chunks that pass `where` and hold each "phrase in quotes" of the query.
+        """Find the chunks that best match a query.
 
-        `diversity`, from 0 to 1, trades score for variety (MMR). `rewrite` has `model` write more
-        queries.
+        Args:
+            query: The words to search for. Every hit contains each "phrase in quotes".
+            k: The most hits to return.
+            mode: Whether to search by keywords, by vectors (`"dense"`) or by both (`"hybrid"`).
+            where: A filter on each document's metadata and `source`.
+            rerank: Whether a cross-encoder reorders the best hits.
+            diversity: From 0 to 1, how much score to trade for variety (MMR).
+            min_score: The lowest score to keep.
+            rewrite: How `model` helps the search by writing more queries.
+            model: The language model for `rewrite`, or its name.
+
+        Returns:
+            The hits, best first.
+
+        Raises:
+            ConfigError: The query is blank, or an argument is not valid.
+            LimitError: The query is longer than the limits allow.
         """
         self._limits.require_question(query)
-        finder = self._finder(k, mode, where, rerank)
-        finder = replace(finder, diversity=diversity, min_score=min_score)
+        pipeline = self._search_pipeline(k, mode, where, rerank)
+        pipeline = replace(pipeline, diversity=diversity, min_score=min_score)
         if rewrite is None and model is None:
-            hits = finder.find(query)
+            hits = pipeline.search(query)
         else:
-            from ragkit.chains.rewriting import Rewriter
+            from ragkit.chains.rewriting import QueryRewriter
 
-            hits = run_to_completion(Rewriter.of(rewrite, model).find(finder, query))
+            hits = run_to_completion(QueryRewriter.of(rewrite, model).search(pipeline, query))
         if mode == "dense" and (missing := self.status().missing_vectors):
             log.warning("The dense search left out %d chunks that have no vector yet.", missing)
         return hits
 
     def retriever(self, k: int = 5, **options: Any) -> Runnable[str, list[Hit]]:
-        """`search` with these arguments, as a step."""
-        return Search(functools.partial(self.search, k=k, **options))
+        """Make a step that searches, for a pipe or a chain.
+
+        Args:
+            k: The most hits to return.
+            **options: Any other arguments of `search`.
+
+        Returns:
+            A step from a query to its hits.
+
+        Raises:
+            ConfigError: An option is unknown, or not valid.
+        """
+        known = [name for name in inspect.signature(self.search).parameters if name != "query"]
+        if unknown := [name for name in options if name not in known]:
+            raise ConfigError(f"retriever() has no option {unknown[0]}. It takes {', '.join(known)}.")
+        self._search_pipeline(k, options.get("mode", "hybrid"), None, False)  # checks k and mode
+        return SearchStep(functools.partial(self.search, k=k, **options))
 
     def ask(
         self,
@@ -164,12 +204,29 @@ class Library:
         rerank: bool = True,
         rewrite: Rewrite | None = None,
     ) -> Answer:
-        """Answer from the `k` best chunks, with checked citations, or say that they don't.
+        """Answer a question with checked citations, or say that the documents don't answer it.
 
-        With no model, the reader picks the documents' own words. With no chain named, a model gets
-        the chunks in one call if they fit, and else by map-reduce.
+        Args:
+            question: The question.
+            model: A language model, or its name. With none, the answer is in the documents' own
+                words.
+            chain: How the model reads the hits. By default it gets them in one call if they fit,
+                and else by map-reduce.
+            k: How many chunks to answer from.
+            mode: Whether to search by keywords, by vectors (`"dense"`) or by both (`"hybrid"`).
+            where: A filter on each document's metadata and `source`.
+            rerank: Whether a cross-encoder reorders the best hits.
+            rewrite: How the model helps the search by writing more queries.
+
+        Returns:
+            The answer, with its citations and the hits that it was drawn from.
+
+        Raises:
+            ConfigError: The question is blank, or an argument is not valid.
+            LimitError: The question is too long.
+            ModelError: A model could not be loaded, or its call failed.
         """
-        return self._answering(model, chain, k, mode, where, rerank, rewrite).invoke(question)
+        return self._answer_pipeline(model, chain, k, mode, where, rerank, rewrite).invoke(question)
 
     def qa(
         self,
@@ -182,8 +239,12 @@ class Library:
         rerank: bool = True,
         rewrite: Rewrite | None = None,
     ) -> Runnable[TurnInput, Answer]:
-        """`ask` with these arguments, as a step. It also takes a question with its `history`."""
-        return self._answering(model, chain, k, mode, where, rerank, rewrite)
+        """Make a step that answers questions. The arguments are those of `ask`.
+
+        Returns:
+            A step that takes a question, or a dict with `input` and `history`, and can stream.
+        """
+        return self._answer_pipeline(model, chain, k, mode, where, rerank, rewrite)
 
     def ask_each(
         self,
@@ -198,41 +259,76 @@ class Library:
         rewrite: Rewrite | None = None,
         verbose: bool = False,
     ) -> Iterator[tuple[str, Answer]]:
-        """`ask` every document that passes `where` by itself. Yields `(source, answer)`."""
+        """Put a question to each document that passes `where`, by itself.
+
+        The arguments are those of `ask`. With `verbose`, each step is logged.
+
+        Returns:
+            An iterator of each source with its answer. Documents are asked as it is consumed.
+        """
         from ragkit.answering.each import ask_each
 
         self._limits.require_question(question)
         Query.parse(question)
-        answering = self._answering(model, chain, k, mode, where, rerank, rewrite)
+        answering = self._answer_pipeline(model, chain, k, mode, where, rerank, rewrite)
         scope = self.scoped(where) if where else self
         sources = scope.sources()
-        for warning in unread_files(scope.status()) + [NO_DOCUMENT_PASSES_FILTER] * bool(
-            where and not sources
-        ):
+        for warning in unread_files(scope.status()):
             log.warning("%s", warning)
+        if where and not sources:
+            log.warning("%s", NO_DOCUMENT_PASSES_FILTER)
         return ask_each(question, sources, answering, verbose=verbose)
 
     def add(
         self, documents: Document | Iterable[Document], *, embed: EmbedMode = "all"
     ) -> SyncReport:
-        """Store documents, each in place of any that has its source. `embed` is as for `sync`."""
-        return edits.add_documents(self._index, documents, self._scope, embed)
+        """Store documents, each in place of any that has its source.
+
+        Args:
+            documents: One document or several.
+            embed: Which of the new chunks get their vectors now, as for `sync`.
+
+        Returns:
+            What was added and what was changed.
+        """
+        return added.add_documents(self._index, documents, self._scope, embed)
 
     def sources(self, where: Where | None = None) -> list[str]:
-        """The sources of the documents that pass `where`, in order."""
+        """List the documents.
+
+        Args:
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The sources of the documents that pass it, in order.
+        """
         self._sync_if_new()
         with self._index.store.read() as snapshot:
             return snapshot.sources(intersect_filters(self._scope, where))
 
     def remove(self, source: str | None = None, *, where: Where | None = None) -> int:
-        """Remove a document, or those that pass a filter. Return how many went.
+        """Remove a document, or all those that pass a filter.
 
         A file that is still in the folder comes back with the next sync.
+
+        Args:
+            source: The source of one document.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            How many documents were removed.
         """
-        return edits.remove(self._index, source, where, self._scope)
+        return added.remove(self._index, source, where, self._scope)
 
     def document(self, source: str) -> Document:
-        """A document as it was indexed, with the text that hits and citations point into."""
+        """Return a document as it was indexed, with the text that hits and citations point into.
+
+        Args:
+            source: Its source, as a hit gives it.
+
+        Raises:
+            StoreError: There is no such document.
+        """
         self._sync_if_new()
         source = clean(os.fspath(source))
         with self._index.store.read() as snapshot:
@@ -242,9 +338,15 @@ class Library:
         return replace(document, metadata=entries[0].metadata)
 
     def scoped(self, where: Where) -> Self:
-        """The same library, able to see and change only the documents that pass `where`.
+        """Return a view of this library that sees and changes only some documents.
 
-        It shares this one's index: closing either closes both.
+        It shares this library's index, so closing either closes both.
+
+        Args:
+            where: The filter that those documents pass.
+
+        Raises:
+            ConfigError: The filter is empty, or not valid.
         """
         if not where:
             raise ConfigError('A scope needs a filter, such as {"customer": "acme"}.')
@@ -254,20 +356,21 @@ class Library:
         return scoped
 
     def status(self) -> Status:
-        """What the index holds and lacks. It does not look at the folder."""
+        """Report what the index holds and lacks, without looking at the folder."""
         return status(self._index.store, self._scope)
 
     def check(self) -> list[str]:
-        """Verify the whole index, changing nothing. Gives a sentence for each piece of damage."""
-        self._require_whole("check")
+        """Verify the whole index, changing nothing, and return a sentence for each fault found."""
+        self._require_unscoped("check")
         return self._index.store.check()
 
     def compact(self) -> int:
-        """Drop what is unused, so that removed text is in no file. Gives the bytes freed."""
-        self._require_whole("compact")
+        """Drop what is unused, so that removed text is in no file, and return the bytes freed."""
+        self._require_unscoped("compact")
         return self._index.store.compact()
 
     def close(self) -> None:
+        """Close the index. A `with` block does this at its end."""
         self._index.store.close()
 
     def __enter__(self) -> Self:
@@ -276,15 +379,15 @@ class Library:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _require_whole(self, verb: str) -> None:
+    def _require_unscoped(self, verb: str) -> None:
         if self._scope is not None:
             raise ConfigError(f"{verb}() is for the whole index. Call it outside the scope.")
 
-    def _finder(self, k: int, mode: Mode, where: Where | None, rerank: bool) -> SearchPipeline:
+    def _search_pipeline(self, k: int, mode: Mode, where: Where | None, rerank: bool) -> SearchPipeline:
         reranker = self._reranker if rerank else None
         return SearchPipeline(self._index, self._sync_if_new, self._scope, k, mode, where, reranker)
 
-    def _answering(
+    def _answer_pipeline(
         self,
         model: ModelChoice | None,
         chain: ChainChoice | None,
@@ -294,19 +397,20 @@ class Library:
         rerank: bool,
         rewrite: Rewrite | None,
     ) -> AnswerPipeline:
-        from ragkit.answering.pipeline import AnswerPipeline, ExtractiveAnswerer
+        from ragkit.answering.pipeline import AnswerPipeline
+        from ragkit.answering.text import ExtractiveAnswerer
 
-        finder, combine, rewriter = self._finder(k, mode, where, rerank), None, None
+        pipeline, combine, rewriter = self._search_pipeline(k, mode, where, rerank), None, None
         if model is not None or chain is not None or rewrite is not None:
             from ragkit.chains.factory import get_chain
-            from ragkit.chains.rewriting import Rewriter
+            from ragkit.chains.rewriting import QueryRewriter
 
             combine = get_chain(chain, model)
-            rewriter = Rewriter.of(rewrite, combine.model if combine else None) if rewrite else None
-        extract = ExtractiveAnswerer(self._reader, self._reader_is_default, finder.reranker)
-        return AnswerPipeline(finder, rewriter, self._stored, extract, combine, self._limits)
+            rewriter = QueryRewriter.of(rewrite, combine.model if combine else None) if rewrite else None
+        extract = ExtractiveAnswerer(self._reader, self._reader_is_default, pipeline.load_reranker)
+        return AnswerPipeline(pipeline, rewriter, self._stored_document, extract, combine, self._limits)
 
-    def _stored(self, source: str) -> Document | None:
+    def _stored_document(self, source: str) -> Document | None:
         with self._index.store.read() as snapshot:
             return snapshot.document(source)
 

@@ -1,13 +1,13 @@
-"""Puts one question to each of many documents."""
+"""This module puts one question to each of many documents, for `Library.ask_each`."""
 
 import functools
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ragkit.answering.best_sentence import best_sentence
 from ragkit.answering.pipeline import AnswerPipeline
-from ragkit.chains.questions import topic_of
+from ragkit.answering.text import answer_with_sentence
+from ragkit.chains.questions import extract_topic
 from ragkit.core.answers import Answer
 from ragkit.core.filters import intersect_filters
 from ragkit.core.runnable import Runnable
@@ -15,46 +15,44 @@ from ragkit.http.errors import fails_every_call
 
 NOT_ASKED = "The model failed on this document."
 
-_NO_VERDICT = "Each row is the document's sentence on this subject, which may say yes or no."
+_TOPIC_NOTICE = "Each row is the document's sentence on this subject, which may say yes or no."
 
 log = logging.getLogger("ragkit")
 
 
 def ask_each(
-    question: str,
-    sources: Sequence[str],
-    answering: AnswerPipeline,
-    *,
-    verbose: bool,
+    question: str, sources: Sequence[str], pipeline: AnswerPipeline, *, verbose: bool
 ) -> Iterator[tuple[str, Answer]]:
-    """A few at a time, so that the first answers come early and outlast a later failure.
+    """Yield each source with the answer that its document alone gives.
 
-    To `Which contracts renew?`, the reader would answer with a contract's name. What helps is each
-    one's sentence on renewing.
+    Documents are asked a few at a time, so that the first answers come early and outlast a later
+    failure. An error costs only its document, unless it would fail every call.
+
+    To `Which contracts renew?` the reader would answer with a contract's name. So with no language
+    model, such a question gets each document's best sentence on renewing.
     """
-    topic = topic_of(question) if sources and not answering.chain else None
-    reranker = answering.finder.reranker
-    at_once = answering.chain.concurrency if answering.chain else 1
+    topic = extract_topic(question) if sources and not pipeline.chain else None
+    batch_size = pipeline.chain.concurrency if pipeline.chain else 1
+    search = pipeline.search_pipeline
     if topic:
-        log.info(_NO_VERDICT)
+        log.info(_TOPIC_NOTICE)
 
     def ask(source: str) -> Answer:
-        scope = intersect_filters(answering.finder.scope, {"source": source})
-        step = replace(answering, finder=replace(answering.finder, scope=scope, where=None))
+        scope = intersect_filters(search.scope, {"source": source})
+        step = replace(pipeline, search_pipeline=replace(search, scope=scope, where=None))
         if topic:
-            step = replace(
-                step, extract=functools.partial(best_sentence, reranker() if reranker else None)
-            )
+            reranker = search.load_reranker() if search.load_reranker else None
+            step = replace(step, extract_answer=functools.partial(answer_with_sentence, reranker))
         return (step.verbose() if verbose else step).invoke(topic or question)
 
-    for start in range(0, len(sources), at_once):
-        some = sources[start : start + at_once]
-        results = Runnable.of(ask).batch(some, concurrency=at_once, return_exceptions=True)
-        fatal = [e for e in results if isinstance(e, Exception) and fails_every_call(e)]
-        for source, result in zip(some, results, strict=True):
+    for start in range(0, len(sources), batch_size):
+        batch = sources[start : start + batch_size]
+        results = Runnable.of(ask).batch(batch, concurrency=batch_size, return_exceptions=True)
+        fatal_errors = [r for r in results if isinstance(r, Exception) and fails_every_call(r)]
+        for source, result in zip(batch, results, strict=True):
             if isinstance(result, Answer):
                 yield source, result
-            elif result not in fatal:
+            elif result not in fatal_errors:
                 yield source, Answer(text=NOT_ASKED, abstained=True, warnings=[str(result)])
-        if fatal:
-            raise fatal[0]
+        if fatal_errors:
+            raise fatal_errors[0]

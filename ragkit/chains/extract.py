@@ -1,13 +1,13 @@
-"""Typed records out of documents, each with the place that it came from."""
+"""This chain extracts typed records from documents, each with the place that it came from."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from ragkit.chains.combine.base import chosen, concurrency_for
+from ragkit.chains.combine.base import resolve_prompt, concurrency_for
 from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
-from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages, places
-from ragkit.chains.record_evidence import doubts_about, whereabouts
+from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages, describe_locations
+from ragkit.chains.record_evidence import check_record, cite_record
 from ragkit.core.answers import Citation, Usage
 from ragkit.core.errors import (
     ConfigError,
@@ -32,19 +32,33 @@ T = TypeVar("T", covariant=True)
 
 @dataclass(frozen=True)
 class Record(Generic[T]):
-    """The citation is `inferred` where code found the record's values, and else `referenced`."""
+    """A record is one extracted value, with the text that it came from.
+
+    Attributes:
+        value: An instance of the schema's type, or a dict for a JSON schema.
+        citation: Its status is `inferred` if code found the record's values there, and else
+            `referenced`.
+    """
 
     value: T
     citation: Citation
 
     @property
     def source(self) -> str:
+        """This is the source of the record's document."""
         return self.citation.source
 
 
 @dataclass(frozen=True, kw_only=True)
 class Extraction(Generic[T]):
-    """`failed` lists what the model gave no usable reply for, even after its repairs."""
+    """An extraction is the result of an `ExtractChain`.
+
+    Attributes:
+        records: The records, in the order of their documents.
+        failed: The passages for which the model gave no usable reply, even after repairs.
+        warnings: The failures, and the values that were not found in their text.
+        usage: What the calls to the model cost.
+    """
 
     records: list[Record[T]]
     failed: list[Problem] = field(default_factory=list)
@@ -53,7 +67,18 @@ class Extraction(Generic[T]):
 
 
 class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]]):
-    """Reads each document by itself, side by side. `schema` is the type of one record."""
+    """This chain extracts records from each document by itself, several documents at once.
+
+    Args:
+        model: The language model, or its name.
+        schema: The type of one record, such as a dataclass or a pydantic model, or its JSON schema.
+        prompt: The prompt, which must use `{context}` and `{format_instructions}`.
+        repairs: How many times the model may be asked to mend a reply that does not fit the schema.
+        concurrency: The most calls to make at once.
+
+    Raises:
+        ConfigError: The schema is not that of an object, or the prompt lacks a variable.
+    """
 
     def __init__(
         self,
@@ -70,21 +95,22 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
         # Records are longer than the answers that a small model is otherwise held to.
         cap = model.options.max_tokens if model.style == "chat" else model.reply_room
         self._model = model.bind(schema=self._parser.schema, max_tokens=cap)
-        self._prompt = chosen(prompt, "records", "format_instructions")
+        self._prompt = resolve_prompt(prompt, "records", "format_instructions")
         self._concurrency = concurrency_for(model.concurrency, concurrency)
 
     def run(self, documents: Iterable[PassageInput] | PassageInput, /) -> Run[Extraction[T]]:
-        passages, tally = as_passages(documents), UsageTracker()
+        """Extract the records of documents, yielding events on the way."""
+        passages, tracker = as_passages(documents), UsageTracker()
         values = {"format_instructions": self._parser.get_format_instructions()}
         work = retry_on_overflow(
             self._model, values, lambda budget: self._read_all(budget, passages)
         )
-        parts = yield from tally.watch(work)
+        parts = yield from tracker.watch(work)
         return Extraction(
             records=[record for part in parts for record in part.records],
             failed=[problem for part in parts for problem in part.failed],
-            warnings=[*dict.fromkeys(w for part in parts for w in part.warnings), *tally.warnings],
-            usage=tally.usage,
+            warnings=[*dict.fromkeys(w for part in parts for w in part.warnings), *tracker.warnings],
+            usage=tracker.usage,
         )
 
     def _read_all(
@@ -92,8 +118,8 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
     ) -> Run[list[Extraction[T]]]:
         # A repair shows the model its own reply, and the records may be as long as their text.
         reply_room = budget.model.reply_room
-        spare = max(min(reply_room, budget.room // 4), budget.room - 4 * reply_room)
-        calls = budget.calls(self._prompt, budget.sized(self._prompt, passages, spare), spare)
+        reserve = max(min(reply_room, budget.room // 4), budget.room - 4 * reply_room)
+        calls = budget.pack_by_origin(self._prompt, budget.sized(self._prompt, passages, reserve), reserve)
         fatal: list[ModelError] = []
         parts = yield from run_parallel(
             (self._read(budget, c, fatal) for c in calls), self._concurrency
@@ -105,7 +131,7 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
     def _read(
         self, budget: PromptBudget, call: Sequence[NumberedPassage], fatal: list[ModelError]
     ) -> Run[Extraction[T]]:
-        """A failure costs only this call. After one that would fail them all, no more are made."""
+        """Make one call. A failure costs only this call, unless it would fail every other too."""
         if fatal:
             return _failure(call, fatal[0])
         reply = None
@@ -121,18 +147,21 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
             if isinstance(error, ModelError) and fails_every_call(error):
                 fatal.append(error)
             return _failure(call, error)
-        records = [Record(value, whereabouts(raw, call)) for value, raw in found]
-        doubts = [doubt for _, raw in found for doubt in doubts_about(raw, call)]
-        return Extraction(records=records, warnings=doubts)
+        records = [Record(value, cite_record(raw, call)) for value, raw in found]
+        warnings = [warning for _, raw in found for warning in check_record(raw, call)]
+        return Extraction(records=records, warnings=warnings)
 
 
 def _failure(call: Sequence[NumberedPassage], error: Exception) -> Extraction[Any]:
-    problem = Problem(call[0].hit.source, f"No records came from {places(call)}. {error}")
+    problem = Problem(call[0].hit.source, f"No records came from {describe_locations(call)}. {error}")
     return Extraction(records=[], failed=[problem], warnings=[problem.reason])
 
 
 class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
-    """Gives each record typed and as it was written. Servers enforce only an object at the root."""
+    """This parser returns each record both typed and as the model wrote it.
+
+    The list of records is wrapped in an object, as servers enforce no other schema at the root.
+    """
 
     def __init__(self, shape: OutputSchema[T]) -> None:
         record = {key: value for key, value in shape.schema.items() if key != "$schema"}
@@ -153,7 +182,7 @@ class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
         return schema_instruction(self.schema)
 
     def parse(self, text: str) -> list[tuple[T, Any]]:
-        records = [record for value in json_values(text) for record in self._listed(value)]
+        records = [record for value in json_values(text) for record in self._records_in(value)]
         if not all(isinstance(record, dict) for record in records):
             raise ParseError("Each record must be a JSON object.", text)
         try:
@@ -161,7 +190,7 @@ class _RecordsParser(OutputParser[list[tuple[T, Any]]]):
         except ValueError as error:
             raise ParseError(f"A record does not fit the schema: {error}.", text) from error
 
-    def _listed(self, value: Any) -> list[Any]:
+    def _records_in(self, value: Any) -> list[Any]:
         match value:
             case {"records": list(records), **rest} if not rest or "records" not in self._fields:
                 return records

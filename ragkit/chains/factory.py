@@ -1,4 +1,4 @@
-"""Picks the chain for a name."""
+"""This module builds the combine chain that a name stands for."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -24,7 +24,7 @@ _CHAINS: dict[str | None, Callable[[Model], CombineChain]] = {
 
 
 def get_chain(chain: ChainChoice | None, model: ModelChoice | None) -> CombineChain | None:
-    """None stands for the reader."""
+    """Return the chain to answer with, or None if no language model is to be used."""
     if chain is None and model is None:
         return None
     if isinstance(chain, CombineChain):

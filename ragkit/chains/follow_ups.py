@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ragkit.chains.citations.parse import without_markers
-from ragkit.chains.questions import answer_type
+from ragkit.chains.questions import classify_question
 from ragkit.core.events import Run
 from ragkit.core.messages import Message, format_message
 from ragkit.core.runs import without_streaming
@@ -61,7 +61,7 @@ def rewrite_by_rule(question: str, history: Sequence[Message]) -> str:
 
 def _completed(question: str, earlier: str, subject: str, answer: str) -> tuple[str, str]:
     """The full question, and what it is about."""
-    spans = _subjects(question) if answer_type(question) != "statement" or "?" in question else []
+    spans = _subjects(question) if classify_question(question) != "statement" or "?" in question else []
     own = max((question[a:b] for a, b in reversed(spans)), key=lambda s: s.count(" "), default="")
     if not subject:
         return question, own

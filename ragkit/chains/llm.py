@@ -1,4 +1,4 @@
-"""The simplest chain: a prompt, a model and a parser."""
+"""The simplest chain fills a prompt, calls a model and parses the reply."""
 
 from typing import Any, TypeVar, overload
 
@@ -17,9 +17,16 @@ P = TypeVar("P")
 
 
 class LLMChain(Runnable[Any, T]):
-    """Gives the reply's text, or what `parser` makes of it after at most `repairs` more calls.
+    """This chain fills a prompt, calls a model, and returns the reply's text or its parsed value.
 
-    A prompt's `{format_instructions}` is filled from the parser.
+    Args:
+        prompt: The prompt, or its template. Its `{format_instructions}` come from the parser.
+        model: The language model, or its name.
+        parser: What turns the reply into a value. By default, the result is the reply's text.
+        repairs: How many times the model may be asked to mend a reply that cannot be parsed.
+
+    Raises:
+        ConfigError: `parser` is not an `OutputParser`, or `repairs` is negative.
     """
 
     @overload
@@ -57,11 +64,12 @@ class LLMChain(Runnable[Any, T]):
         return self.prompt.input_variables
 
     def run(self, input: Any, /) -> Run[T]:
+        """Run the chain on the prompt's values, yielding events on the way."""
         prompt = self.prompt.for_model(self.model).invoke(input)
         call = self.model.run(prompt)
-        reply = (
-            yield from without_streaming(call) if self._repairs else call
-        )  # it may yet be replaced
+        if self._repairs:  # a reply that may yet be replaced is not streamed
+            call = without_streaming(call)
+        reply = yield from call
         result: T = yield from self.parser.repairing(
             reply, prompt, self.model, repairs=self._repairs
         )

@@ -26,7 +26,7 @@ _WHICH_ONES = re.compile(
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]{2,}\b")
 
 
-def answer_type(question: str) -> AnswerType:
+def classify_question(question: str) -> AnswerType:
     """A fact is a few words, and an explanation may be.
 
     A statement is whole sentences. It answers yes or no, how to do a thing, or a bare topic.
@@ -38,12 +38,12 @@ def answer_type(question: str) -> AnswerType:
     return "fact" if _FACT.search(question) else "statement"
 
 
-def topic_of(question: str) -> str | None:
+def extract_topic(question: str) -> str | None:
     """`renew automatically`, for `Which contracts renew automatically?`. None for other kinds."""
     found = _WHICH_ONES.fullmatch(question)
     return found["topic"] if found else None
 
 
-def names_in(question: str) -> list[str]:
+def find_names(question: str) -> list[str]:
     """The capitalised words within a question."""
     return list(dict.fromkeys(_NAME.findall(question)))

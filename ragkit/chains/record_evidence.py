@@ -1,25 +1,28 @@
-"""Looks for an extracted record's values in the text that it came from."""
+"""An extracted record is cited and checked by finding its values in the text that it came from."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ragkit.chains.citations.build import cite
 from ragkit.chains.citations.quotations import find_occurrences
+from ragkit.chains.citations.verify import cite
 from ragkit.chains.passages import NumberedPassage
 from ragkit.core.answers import Citation
 from ragkit.core.sentences import sentences_around
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_SWAP = str.maketrans(".,", ",.")
+_SWAP_SEPARATORS = str.maketrans(".,", ",.")
 
 
-def whereabouts(record: Any, call: Sequence[NumberedPassage]) -> Citation:
-    """The sentences that hold the most of the record's values. One that occurs once tells most."""
-    values = list(_leaves(record))
-    found = {passage: [_spans(value, passage.text) for value in values] for passage in call}
-    passage = max(call, key=lambda passage: sum(map(bool, found[passage])))
+def cite_record(record: Any, passages: Sequence[NumberedPassage]) -> Citation:
+    """Cite the sentences that hold the most of a record's values.
+
+    Values that occur only once are preferred, as they show which record is meant.
+    """
+    values = list(_leaf_values(record))
+    found = {passage: [_find_value(value, passage.text) for value in values] for passage in passages}
+    passage = max(passages, key=lambda passage: sum(map(bool, found[passage])))
     spans = [each[0] for each in found[passage] if len(each) == 1]
     if not (spans := spans or [each[0] for each in found[passage] if each]):
         return replace(cite(passage.hit, 0, len(passage.text)), status="referenced")
@@ -29,31 +32,35 @@ def whereabouts(record: Any, call: Sequence[NumberedPassage]) -> Citation:
     )
 
 
-def doubts_about(record: Any, call: Sequence[NumberedPassage]) -> list[str]:
-    """A text may be reworded, as a date is. A number should stand there."""
-    source, values = call[0].hit.source, list(_leaves(record))
-    absent = [value for value in values if not any(_spans(value, p.text) for p in call)]
+def check_record(record: Any, passages: Sequence[NumberedPassage]) -> list[str]:
+    """Return a warning for each number that the passages lack, or one if they lack every value.
+
+    A missing string gets no warning of its own, since a model may reword it, as it does a date.
+    """
+    source, values = passages[0].hit.source, list(_leaf_values(record))
+    absent = [value for value in values if not any(_find_value(value, p.text) for p in passages)]
     if absent == values:
         return [f"None of the values of a record from {source} stands in it. Check that record."]
     numbers = (value for value in absent if not isinstance(value, str))
     return [f"A record from {source} has {n}, which its text does not. Check it." for n in numbers]
 
 
-def _spans(value: str | float, text: str) -> list[tuple[int, int]]:
+def _find_value(value: str | float, text: str) -> list[tuple[int, int]]:
     if isinstance(value, str):
         return list(find_occurrences(value, text, any_case=True))
-    return [found.span() for found in _NUMBER.finditer(text) if abs(value) in _readings(found[0])]
+    return [found.span() for found in _NUMBER.finditer(text) if abs(value) in _parse_number(found[0])]
 
 
-def _readings(number: str) -> Iterator[float]:
-    for form in (number, number.translate(_SWAP)):
+def _parse_number(number: str) -> Iterator[float]:
+    """Yield the number's value with a decimal point, and with a decimal comma."""
+    for form in (number, number.translate(_SWAP_SEPARATORS)):
         if re.fullmatch(r"(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", form):
             yield float(form.replace(",", ""))
 
 
-def _leaves(value: Any) -> Iterator[str | float]:
+def _leaf_values(value: Any) -> Iterator[str | float]:
     if isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item)
+            yield from _leaf_values(item)
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
         yield value

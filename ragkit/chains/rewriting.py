@@ -1,4 +1,4 @@
-"""Searches that a language model helps with: other wordings, a guessed answer, a second hop."""
+"""A language model helps a search with other wordings, a guessed answer or a second hop."""
 
 import re
 from collections.abc import Sequence
@@ -14,58 +14,61 @@ from ragkit.core.runs import without_streaming
 from ragkit.llms import Model
 from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts.hub import built_in_prompt
-from ragkit.retrievers.fusion import interleave
+from ragkit.retrievers.base import Query
+from ragkit.retrievers.first_stage import interleave
 from ragkit.retrievers.pipeline import Rewrite, SearchPipeline
-from ragkit.retrievers.query import Query
 
-_MOST_QUERIES = 3
-_MOST_SHOWN = 3
-_LONGEST_QUERY = 300  # characters. A reranker takes 256 tokens, and a model may ramble
+_MAX_QUERIES = 3
+_MAX_PASSAGES_SHOWN = 3
+_MAX_QUERY_LENGTH = 300  # characters. A reranker takes 256 tokens, and a model may ramble
 _LIST_MARK = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 
 
 @dataclass(frozen=True)
-class Rewriter:
-    how: Rewrite
+class QueryRewriter:
+    """A query rewriter searches with the queries that a model writes for a question."""
+
+    method: Rewrite
     model: Model
 
     @staticmethod
-    def of(how: Rewrite | None, model: ModelChoice | None) -> "Rewriter":
-        if how is None or how not in get_args(Rewrite):
+    def of(method: Rewrite | None, model: ModelChoice | None) -> "QueryRewriter":
+        """Build a rewriter from a caller's arguments, which must both be given."""
+        if method is None or method not in get_args(Rewrite):
             raise ConfigError(
                 "A model helps a search by rewrite='queries', 'hypothetical' or 'two-hop', "
-                f"and rewrite is {how!r}."
+                f"and rewrite is {method!r}."
             )
         if model is None:
             raise ConfigError("Rewriting needs a model. Name one with model=, or --model.")
-        return Rewriter(how, as_model(model))
+        return QueryRewriter(method, as_model(model))
 
-    def find(self, finder: SearchPipeline, question: str) -> Run[list[Hit]]:
-        """The question is always searched too, so a poor rewriting does little harm."""
+    def search(self, pipeline: SearchPipeline, question: str) -> Run[list[Hit]]:
+        """Search with the model's queries and the question, so that poor ones do little harm."""
         Query.parse(question)  # a bad one should cost no call
-        if self.how == "two-hop":
-            return (yield from self._two_hops(finder, question))
-        lines = yield from self._written(question, [])
-        if self.how == "hypothetical" and lines:
+        if self.method == "two-hop":
+            return (yield from self._search_in_two_hops(pipeline, question))
+        lines = yield from self._write_queries(question, [])
+        if self.method == "hypothetical" and lines:
             lines = [" ".join(lines)]
-        return finder.find(question, also=lines[:_MOST_QUERIES])
+        return pipeline.search(question, rewrites=lines[:_MAX_QUERIES])
 
-    def _two_hops(self, finder: SearchPipeline, question: str) -> Run[list[Hit]]:
-        """Each hop is ranked for its own query: the second's passages may not suit the first's."""
-        first = finder.find(question)
-        lines = (yield from self._written(question, first[:_MOST_SHOWN])) if first else []
+    def _search_in_two_hops(self, pipeline: SearchPipeline, question: str) -> Run[list[Hit]]:
+        """Search for what the first hits leave open. Each hop is ranked for its own query."""
+        first = pipeline.search(question)
+        lines = (yield from self._write_queries(question, first[:_MAX_PASSAGES_SHOWN])) if first else []
         if not lines or lines[0].strip(".*").upper() == "NOTHING":
             return first
         asked = Query.parse(question)
         # A small model gives a name at best, so it needs the question to make a query.
         words = f"{lines[0]} {asked.words}" if self.model.style == "small" else lines[0]
-        second = finder.find(asked.reworded(words[:_LONGEST_QUERY]))
-        merged = interleave(first, second)[: finder.k]
+        second = pipeline.search(asked.with_words(words[:_MAX_QUERY_LENGTH]))
+        merged = interleave(first, second)[: pipeline.k]
         return [replace(hit, score=1 / rank) for rank, hit in enumerate(merged, 1)]
 
-    def _written(self, question: str, hits: Sequence[Hit]) -> Run[list[str]]:
+    def _write_queries(self, question: str, hits: Sequence[Hit]) -> Run[list[str]]:
         budget = PromptBudget(self.model, self.model.prompt_room, {"question": question})
-        prompt, passages = built_in_prompt(f"search-{self.how}"), number_passages(as_passages(hits))
+        prompt, passages = built_in_prompt(f"search-{self.method}"), number_passages(as_passages(hits))
         while passages and not budget.fits(prompt, passages):
             passages.pop()
         reply = yield from without_streaming(self.model.run(budget.fill(prompt, passages)))

@@ -1,10 +1,10 @@
-"""Summaries of any length of text, by the same strategies as answers."""
+"""A text of any length is summarised by the same strategies that answer questions."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
-from ragkit.chains.combine.base import CombineChain, chosen
+from ragkit.chains.combine.base import CombineChain, resolve_prompt
 from ragkit.chains.combine.map_reduce import FittingChain, MapReduceChain
 from ragkit.chains.combine.refine import RefineChain
 from ragkit.chains.combine.stuff import StuffChain
@@ -19,7 +19,19 @@ from ragkit.prompts import Prompt
 
 
 class SummarizeChain(Runnable[Iterable[PassageInput] | PassageInput, Answer]):
-    """Takes documents, and gives one cited summary. Each call holds as many passages as fit."""
+    """This chain writes one cited summary of documents. Each call holds as many passages as fit.
+
+    Args:
+        model: The language model, or its name.
+        chain: The strategy. By default it is stuff if the text fits, and else map-reduce.
+        prompt: The prompt that summarises passages, which it gets as `{context}`.
+        reduce_prompt: The prompt by which map-reduce joins its summaries.
+        refine_prompt: The prompt by which refine updates its `{answer}`.
+        concurrency: The most calls to make at once.
+
+    Raises:
+        ConfigError: `chain` is unknown, or a prompt lacks a variable that it needs.
+    """
 
     def __init__(
         self,
@@ -31,15 +43,15 @@ class SummarizeChain(Runnable[Iterable[PassageInput] | PassageInput, Answer]):
         refine_prompt: Prompt | str | None = None,
         concurrency: int | None = None,
     ) -> None:
-        model, prompt = as_model(model), chosen(prompt, "summary")
+        model, prompt = as_model(model), resolve_prompt(prompt, "summary")
         stuff = StuffChain(model, prompt=prompt)
         map_reduce = MapReduceChain(
             model,
             map_prompt=prompt,
-            reduce_prompt=chosen(reduce_prompt, "summary-reduce"),
+            reduce_prompt=resolve_prompt(reduce_prompt, "summary-reduce"),
             concurrency=concurrency,
         )
-        refine_prompt = chosen(refine_prompt, "summary-refine", "answer")
+        refine_prompt = resolve_prompt(refine_prompt, "summary-refine", "answer")
         chains: dict[str | None, CombineChain] = {
             None: FittingChain(stuff, map_reduce),
             "stuff": stuff,
@@ -51,6 +63,7 @@ class SummarizeChain(Runnable[Iterable[PassageInput] | PassageInput, Answer]):
         self._chain = chains[chain]
 
     def run(self, documents: Iterable[PassageInput] | PassageInput, /) -> Run[Answer]:
+        """Summarise documents, yielding events on the way."""
         if not (passages := as_passages(documents)):
             raise ConfigError("There is no text to summarise.")
         as_one = [replace(passage, origin=0) for passage in passages]

@@ -1,7 +1,8 @@
-"""The retrievers that search a store: by keywords, by vectors, or by both."""
+"""The first-stage retrievers search a store by keywords, by vectors, or by a fusion of both."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -10,82 +11,210 @@ from ragkit.core.errors import StoreError, require_count
 from ragkit.core.filters import Where
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes import Searchable, View
-from ragkit.retrievers.base import RetrieverStep
-from ragkit.retrievers.document_routing import focused, in_long_documents
-from ragkit.retrievers.fusion import DEPTH, fuse
-from ragkit.retrievers.query import Query
+from ragkit.retrievers.base import Query, RetrieverStep
+from ragkit.retrievers.document_routing import Routing, in_long_documents, route_query
+
+_FUSION_DEPTH = 100  # how many hits of each kind set the scale of its scores
+_FEEDBACK_HITS = 3  # how many of the best hits the query's vector moves toward
+_ROUTED_WEIGHT = 0.75  # of the search within the likeliest documents; see docs/benchmarks.md
 
 
 @dataclass(frozen=True)
 class KeywordRetriever(RetrieverStep):
-    """Scores are BM25, from 0 up."""
+    """This retriever finds chunks by their words, with BM25.
 
-    store: Searchable
-
-    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
-        require_count("k", k)
-        asked = Query.parse(query)
-        with self.store.view(where, asked.phrases) as view:
-            return view.by_keywords(asked.words, k)
-
-
-@dataclass(frozen=True)
-class DenseRetriever(RetrieverStep):
-    """Scores are cosines, from -1 to 1."""
-
-    store: Searchable
-
-    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
-        require_count("k", k)
-        asked = Query.parse(query)
-        if not _has_vectors(self.store):
-            raise StoreError(
-                "A dense search needs vectors, and the index has none yet. "
-                "Add them with `ragkit index` or sync(), or search in hybrid mode."
-            )
-        vector = self.store.embed_query(asked.words)
-        with self.store.view(where, asked.phrases) as view:
-            return view.by_vector(vector, k)
-
-
-@dataclass(frozen=True)
-class HybridRetriever(RetrieverStep):
-    """Scores run from 0 to 1: the mean of BM25 and cosine, each scaled over its best hits.
-
-    What the first hits show decides on a second search. In long documents it looks within the
-    likeliest ones, and among short ones it looks for more like the best hits.
+    Args:
+        store: The chunks to search, such as a `FaissStore`.
     """
 
     store: Searchable
 
     def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        """Find the chunks that best match the query's words.
+
+        Args:
+            query: The words to search for. Every hit contains each "phrase in quotes".
+            k: The most hits to return.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The hits, best first. Their scores are BM25, from 0 up.
+
+        Raises:
+            ConfigError: The query is blank, or `k` or `where` is not valid.
+        """
         require_count("k", k)
-        asked, depth = Query.parse(query), max(k, DEPTH)
-        vector = self.store.embed_query(asked.words) if _has_vectors(self.store) else None
+        parsed = Query.parse(query)
+        with self.store.view(where, parsed.phrases) as view:
+            return view.by_keywords(parsed.words, k)
 
-        def near(view: View, vector: Vectors | None) -> list[Hit]:
-            return [] if vector is None else view.by_vector(vector, depth)
 
-        def within(view: View, words: str) -> list[Hit]:
-            return fuse(
-                view, view.by_keywords(words, DEPTH, headings=True), near(view, vector)[:DEPTH]
+@dataclass(frozen=True)
+class DenseRetriever(RetrieverStep):
+    """This retriever finds chunks by their meaning, with embeddings.
+
+    Args:
+        store: The chunks to search, such as a `FaissStore`.
+    """
+
+    store: Searchable
+
+    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        """Find the chunks whose vectors are nearest to the query's.
+
+        Args:
+            query: The words to search for. Every hit contains each "phrase in quotes".
+            k: The most hits to return.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The hits, best first. Their scores are cosines, from -1 to 1.
+
+        Raises:
+            ConfigError: The query is blank, or `k` or `where` is not valid.
+            StoreError: The store has no vectors yet.
+        """
+        require_count("k", k)
+        parsed = Query.parse(query)
+        if not _has_vectors(self.store):
+            raise StoreError(
+                "A dense search needs vectors, and the index has none yet. "
+                "Add them with `ragkit index` or sync(), or search in hybrid mode."
             )
+        vector = self.store.embed_query(parsed.words)
+        with self.store.view(where, parsed.phrases) as view:
+            return view.by_vector(vector, k)
 
-        with self.store.view(where, asked.phrases) as view:
-            by_keywords = view.by_keywords(asked.words, depth)
-            hits = fuse(view, by_keywords, near(view, vector), depth)
-            if in_long_documents(hits):
-                hits = focused(view, asked.words, hits, within, k)
-            elif vector is not None and len(hits) >= DEPTH:  # among few, the best are no sample
-                moved = _toward(vector, view.vectors(hits[:3]))
-                hits = fuse(view, by_keywords, near(view, moved), k)
+
+@dataclass(frozen=True)
+class HybridRetriever(RetrieverStep):
+    """This retriever fuses a keyword search with a dense one.
+
+    The first hits decide on a second search. Among long documents it searches within the likeliest
+    ones, and among short ones it looks for more chunks like the best hits.
+
+    Args:
+        store: The chunks to search, such as a `FaissStore`.
+    """
+
+    store: Searchable
+
+    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        """Find the chunks that best match the query's words and meaning.
+
+        Args:
+            query: The words to search for. Every hit contains each "phrase in quotes".
+            k: The most hits to return.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The hits, best first. A score runs from 0 to 1: it is the mean of BM25 and the cosine,
+            each normalized over its best 100 hits. The second search may change it.
+
+        Raises:
+            ConfigError: The query is blank, or `k` or `where` is not valid.
+        """
+        require_count("k", k)
+        parsed = Query.parse(query)
+        depth = max(k, _FUSION_DEPTH)
+        vector = self.store.embed_query(parsed.words) if _has_vectors(self.store) else None
+
+        with self.store.view(where, parsed.phrases) as view:
+            keyword_hits = view.by_keywords(parsed.words, depth)
+            hits = fuse(view, keyword_hits, _dense_search(view, vector, depth), depth)
+            top_hits = hits[:_FUSION_DEPTH]
+            if in_long_documents(top_hits):
+                if routing := route_query(view, parsed.words, top_hits):
+                    routed_hits = _routed_search(view, routing, vector, depth)
+                    hits = _blend_routed(hits, routed_hits, routing, k)
+            elif vector is not None and len(hits) >= _FUSION_DEPTH:
+                # Among fewer chunks, the best hits are no sample of what is relevant.
+                expanded = rocchio_feedback(vector, view.vectors(hits[:_FEEDBACK_HITS]))
+                hits = fuse(view, keyword_hits, view.by_vector(expanded, depth), k)
         return hits[:k]
 
 
-def _toward(vector: Vectors, others: Sequence[Vectors | None]) -> Vectors:
-    known = [other for other in others if other is not None]
-    moved = vector + np.mean(known, axis=0) if known else vector
-    return np.asarray(moved / (float(np.linalg.norm(moved)) or 1), np.float32)
+def fuse(view: View, keyword_hits: Sequence[Hit], dense_hits: Sequence[Hit], k: int) -> list[Hit]:
+    """Return the `k` best hits by a weighted mean of their normalized scores, from 0 to 1.
+
+    A chunk that has no vector yet is scored by its keywords alone, at their full weight.
+    """
+    vector_share = view.vector_share()
+    unembedded: set[str] = set()
+    if vector_share < 1:
+        vectors = zip(keyword_hits, view.vectors(keyword_hits), strict=True)
+        unembedded = {hit.id for hit, vector in vectors if vector is None}
+
+    # A short list is every chunk that has one of the words, so its worst still beats the rest.
+    floor = 0 if len(keyword_hits) < _FUSION_DEPTH else None
+    keyword_scores = min_max_normalize(keyword_hits[:_FUSION_DEPTH], floor)
+    dense_scores = min_max_normalize(dense_hits[:_FUSION_DEPTH])
+
+    def score(hit: Hit) -> float:
+        # The best of a few vectors may be a poor match, so vectors count by their share.
+        weight = 0 if hit.id in unembedded else vector_share / 2
+        return weight * dense_scores.get(hit.id, 0) + (1 - weight) * keyword_scores.get(hit.id, 0)
+
+    return _rescore(interleave(keyword_hits, dense_hits), score, k)
+
+
+def min_max_normalize(hits: Sequence[Hit], floor: float | None = None) -> dict[str, float]:
+    """Return each hit's score by its id, scaled so that the best is 1.
+
+    The score that becomes 0 is `floor`, or else the worst one.
+    """
+    scores = [hit.score for hit in hits]
+    low = min(scores, default=0) if floor is None else floor
+    high = max(scores, default=0)
+    return {hit.id: (hit.score - low) / (high - low) if high > low else 1.0 for hit in hits}
+
+
+def interleave(first: Sequence[Hit], second: Sequence[Hit]) -> list[Hit]:
+    """Merge two rankings by taking from each in turn, and keep no hit twice."""
+    merged: dict[str, Hit] = {}
+    for hit in filter(None, chain.from_iterable(zip_longest(first, second))):
+        merged.setdefault(hit.id, hit)
+    return list(merged.values())
+
+
+def rocchio_feedback(query_vector: Vectors, hit_vectors: Sequence[Vectors | None]) -> Vectors:
+    """Add the centroid of the best hits to the query's vector, and return that at unit length."""
+    known = [vector for vector in hit_vectors if vector is not None]
+    expanded = query_vector + np.mean(known, axis=0) if known else query_vector
+    return np.asarray(expanded / (float(np.linalg.norm(expanded)) or 1), np.float32)
+
+
+def _routed_search(view: View, routing: Routing, vector: Vectors | None, depth: int) -> list[Hit]:
+    """Search only the likeliest documents, and let a word in a heading count more."""
+    within = view.within(list(routing.weights))
+    keyword_hits = within.by_keywords(routing.query, _FUSION_DEPTH, headings=True)
+    dense_hits = _dense_search(within, vector, depth)[:_FUSION_DEPTH]
+    return fuse(within, keyword_hits, dense_hits, _FUSION_DEPTH)
+
+
+def _blend_routed(
+    hits: Sequence[Hit], routed_hits: Sequence[Hit], routing: Routing, k: int
+) -> list[Hit]:
+    """Blend the scores of the two searches. A routed hit counts by its document's weight."""
+    first_scores = {hit.id: hit.score for hit in hits}
+    routed_scores = {hit.id: hit.score * routing.weights[hit.source] for hit in routed_hits}
+    top = max(routed_scores.values(), default=0) or 1
+
+    def score(hit: Hit) -> float:
+        first, routed = first_scores.get(hit.id, 0), routed_scores.get(hit.id, 0)
+        return (1 - _ROUTED_WEIGHT) * first + _ROUTED_WEIGHT * routed / top
+
+    return _rescore(interleave(hits, routed_hits), score, k)
+
+
+def _rescore(hits: Sequence[Hit], score: Callable[[Hit], float], k: int) -> list[Hit]:
+    """Return the `k` best hits by a new score. Ties keep their order."""
+    best = sorted(((score(hit), hit) for hit in hits), key=lambda pair: -pair[0])[:k]
+    return [replace(hit, score=new_score) for new_score, hit in best]
+
+
+def _dense_search(view: View, vector: Vectors | None, k: int) -> list[Hit]:
+    return [] if vector is None else view.by_vector(vector, k)
 
 
 def _has_vectors(store: Searchable) -> bool:

@@ -1,4 +1,4 @@
-"""A library's search, put together from the retrievers."""
+"""A library's search is a first stage, then reranking, a minimum score and MMR, as asked for."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,14 +10,16 @@ from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.filters import Where, intersect_filters
 from ragkit.indexes.index import Index
 from ragkit.indexes.status import coverage_warnings, status
-from ragkit.retrievers.base import Retriever
+from ragkit.retrievers.base import Query, Retriever
 from ragkit.retrievers.first_stage import DenseRetriever, HybridRetriever, KeywordRetriever
-from ragkit.retrievers.query import Query
 from ragkit.retrievers.refiners import MinScoreRetriever, MMRRetriever, RerankRetriever
 from ragkit.retrievers.rerankers import Reranker
 
 Mode = Literal["hybrid", "keyword", "dense"]
+"""A search finds chunks by their words (`keyword`), their meaning (`dense`) or both (`hybrid`)."""
+
 Rewrite = Literal["queries", "hypothetical", "two-hop"]
+"""A language model helps a search with other wordings, a guessed answer or a second query."""
 
 NO_DOCUMENT_PASSES_FILTER = "No document passes the filter. Check its names and values."
 
@@ -27,21 +29,21 @@ _FIRST_STAGES: dict[str, Callable[[Index], Retriever]] = {
     "keyword": KeywordRetriever,
     "dense": DenseRetriever,
 }
-_FUSED_DEPTH = 50
-_RANK_OFFSET = 10  # of reciprocal rank fusion: the higher, the less a first place counts
+_RRF_DEPTH = 50  # how many hits of each query reciprocal rank fusion takes
+_RRF_OFFSET = 10  # the higher this is, the less a first place counts
 
 
 @dataclass(frozen=True)
 class SearchPipeline:
-    """A search with all but its query settled. `prepare` runs before the index is first read."""
+    """A search pipeline holds every setting of a search, apart from the query."""
 
     index: Index
-    prepare: Callable[[], None]
+    prepare: Callable[[], None]  # runs before the index is read
     scope: Where | None
     k: int
     mode: Mode
     where: Where | None
-    reranker: Callable[[], Reranker] | None
+    load_reranker: Callable[[], Reranker] | None  # None turns reranking off
     diversity: float | None = None
     min_score: float | None = None
 
@@ -50,13 +52,13 @@ class SearchPipeline:
         if self.mode not in _FIRST_STAGES:
             raise ConfigError(f"mode is 'hybrid', 'keyword' or 'dense', not {self.mode!r}.")
 
-    def find(self, query: str, also: Sequence[str] = ()) -> list[Hit]:
-        """Other wordings in `also` add candidates. The reranker still judges by the query."""
+    def search(self, query: str, rewrites: Sequence[str] = ()) -> list[Hit]:
+        """Return the best hits. Rewrites add candidates, but the reranker judges by the query."""
         retriever = _FIRST_STAGES[self.mode](self.index)
-        if also:
-            retriever = _Fused(retriever, also)
-        if self.reranker:
-            retriever = RerankRetriever(retriever, self.reranker())
+        if rewrites:
+            retriever = _MultiQueryRetriever(retriever, rewrites)
+        if self.load_reranker:
+            retriever = RerankRetriever(retriever, self.load_reranker())
         if self.min_score is not None:
             retriever = MinScoreRetriever(retriever, self.min_score)
         if self.diversity is not None:
@@ -65,30 +67,35 @@ class SearchPipeline:
         self.prepare()
         return retriever.retrieve(query, self.k, intersect_filters(self.scope, self.where))
 
-    def gaps(self, hits: Sequence[Hit]) -> list[str]:
-        """A line for each reason why the search that gave these hits may have missed something."""
+    def warnings_for(self, hits: Sequence[Hit]) -> list[str]:
+        """Return each reason why the search that gave these hits may have missed something."""
         store, where = self.index.store, intersect_filters(self.scope, self.where)
-        lines = coverage_warnings(status(store, self.scope), vectors_matter=self.mode != "keyword")
-        if self.reranker and hits and all(hit.relevance is None for hit in hits):
-            lines.append(_NOT_RERANKED)
-        none_passes = not hits and where and not status(store, where).documents
-        return [*lines, NO_DOCUMENT_PASSES_FILTER] if none_passes else lines
+        vectors_matter = self.mode != "keyword"
+        warnings = coverage_warnings(status(store, self.scope), vectors_matter=vectors_matter)
+        if self.load_reranker and hits and all(hit.relevance is None for hit in hits):
+            warnings.append(_NOT_RERANKED)
+        if not hits and where and not status(store, where).documents:
+            warnings.append(NO_DOCUMENT_PASSES_FILTER)
+        return warnings
 
 
 @dataclass(frozen=True)
-class _Fused:
-    """Reciprocal rank fusion of a query with other wordings. Scores run from 0 to 1."""
+class _MultiQueryRetriever:
+    """This retriever merges the hits of a query and its rewrites by reciprocal rank fusion.
+
+    Scores run from 0 to 1.
+    """
 
     retriever: Retriever
-    others: Sequence[str]
+    rewrites: Sequence[str]
 
     def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
-        queries = [query, *map(Query.parse(query).reworded, self.others)]
-        found: dict[str, Hit] = {}
+        queries = [query, *map(Query.parse(query).with_words, self.rewrites)]
+        hits: dict[str, Hit] = {}
         scores: dict[str, float] = defaultdict(float)
-        for each in queries:
-            for rank, hit in enumerate(self.retriever.retrieve(each, max(k, _FUSED_DEPTH), where)):
-                found[hit.id] = hit
-                scores[hit.id] += _RANK_OFFSET / (_RANK_OFFSET + rank) / len(queries)
-        best = sorted(found, key=lambda id: -scores[id])[:k]
-        return [replace(found[id], score=scores[id]) for id in best]
+        for wording in queries:
+            for rank, hit in enumerate(self.retriever.retrieve(wording, max(k, _RRF_DEPTH), where)):
+                hits[hit.id] = hit
+                scores[hit.id] += _RRF_OFFSET / (_RRF_OFFSET + rank) / len(queries)
+        best = sorted(hits.values(), key=lambda hit: -scores[hit.id])[:k]
+        return [replace(hit, score=scores[hit.id]) for hit in best]

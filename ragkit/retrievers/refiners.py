@@ -1,4 +1,4 @@
-"""Retrievers that take another's hits, and reorder, vary or thin them."""
+"""These retrievers take another retriever's hits, and rerank, diversify or filter them."""
 
 import logging
 from collections.abc import Sequence
@@ -13,24 +13,33 @@ from ragkit.core.errors import ConfigError, LimitError, ModelError, require_coun
 from ragkit.core.filters import Where
 from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
 from ragkit.indexes import Searchable
-from ragkit.retrievers.base import Retriever, RetrieverStep
-from ragkit.retrievers.fusion import min_max_normalize
-from ragkit.retrievers.query import Query
+from ragkit.retrievers.base import Query, Retriever, RetrieverStep
+from ragkit.retrievers.first_stage import min_max_normalize
 from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError, Reranker
 
 TOO_LONG_TO_RERANK = "The passages are not reranked. %s"
 
-_FIRST_STAGE_WEIGHT = 1 / 3
+_FIRST_STAGE_WEIGHT = 1 / 3  # a reranker alone can rank worse than the first stage did
+# A cross-encoder's probabilities crowd at 0 and 1. The fourth root of the odds spreads them.
+_ODDS_EXPONENT = 0.25
 
 log = logging.getLogger("ragkit")
 
 
 @dataclass(frozen=True)
 class RerankRetriever(RetrieverStep):
-    """Scores run from 0 to 1: the reranker's opinion of each candidate, blended with its first
-    score, as a reranker alone can rank worse than the search did. Later hits keep their order.
+    """This retriever reorders another's best hits with a cross-encoder.
 
-    So do all of them, with a warning, if the query is too long for the reranker.
+    A hit's new score blends the reranker's relevance with its first score, as a reranker alone can
+    rank worse than the search did.
+
+    Args:
+        retriever: The retriever that finds the candidates.
+        reranker: The model that judges them. By default it suits the language of the text.
+        candidates: How many of the best hits are reranked. Later hits keep their order.
+
+    Raises:
+        ConfigError: `candidates` is not a whole number of at least 1.
     """
 
     retriever: Retriever
@@ -42,50 +51,76 @@ class RerankRetriever(RetrieverStep):
         require_count("candidates", self.candidates)
 
     def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        """Find candidates, and rerank them.
+
+        If the query is too long for the reranker, the hits keep their order and a warning is
+        logged.
+
+        Args:
+            query: The words to search for.
+            k: The most hits to return.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The hits, best first, with scores from 0 to 1. Those that were reranked have a
+            `relevance`.
+
+        Raises:
+            ConfigError: The query is blank, or `k` or `where` is not valid.
+            ModelError: The reranker did not give each passage a number from 0 to 1.
+        """
         require_count("k", k)
         hits = self.retriever.retrieve(query, max(k, self.candidates), where)
         if not hits:
             return []
-        first = min_max_normalize(
-            hits, floor=min(0, *(hit.score for hit in hits[: self.candidates]))
-        )
-        opinions = self._opinions(Query.parse(query).words, hits[: self.candidates])
-        if opinions is None:
-            return [replace(hit, score=max(first[hit.id], 0)) for hit in hits[:k]]
+        candidates = hits[: self.candidates]
+        normalized = min_max_normalize(hits, floor=min(0, *(hit.score for hit in candidates)))
+        first_scores = {hit_id: max(score, 0) for hit_id, score in normalized.items()}
+        relevances = self._score(Query.parse(query).words, candidates)
+        if relevances is None:
+            return [replace(hit, score=first_scores[hit.id]) for hit in hits[:k]]
         blended = [
-            replace(hit, relevance=opinion, score=_blend(opinion or 0, max(first[hit.id], 0)))
-            for hit, opinion in zip_longest(hits, opinions)
+            replace(hit, relevance=relevance, score=_blend(relevance or 0, first_scores[hit.id]))
+            for hit, relevance in zip_longest(hits, relevances)
         ]
         return sorted(blended, key=lambda hit: -hit.score)[:k]
 
-    def _opinions(self, query: str, hits: Sequence[Hit]) -> list[float] | None:
+    def _score(self, query: str, hits: Sequence[Hit]) -> list[float] | None:
+        """Return the relevance of each hit, or None if the reranker cannot judge this search."""
         passages = [with_context(hit.context, hit.text) for hit in hits]
         try:
-            opinions = [float(opinion) for opinion in self.reranker.relevance(query, passages)]
-        except NoRerankerError:  # it has said why
+            scores = [float(score) for score in self.reranker.relevance(query, passages)]
+        except NoRerankerError:  # the reranker has already logged why
             return None
         except LimitError as error:
             log.warning(TOO_LONG_TO_RERANK, error)
             return None
-        if len(opinions) != len(hits) or not all(0 <= opinion <= 1 for opinion in opinions):
+        if len(scores) != len(hits) or not all(0 <= score <= 1 for score in scores):
             raise ModelError(
                 f"A reranker must give each of the {len(hits)} passages a number from 0 to 1, "
-                f"and {type(self.reranker).__name__} gave {opinions}."
+                f"and {type(self.reranker).__name__} gave {scores}."
             )
-        return opinions
+        return scores
 
 
-def _blend(relevance: float, first: float) -> float:
-    # A cross-encoder's probabilities crowd at 0 and 1. The fourth root of the odds spreads them.
-    yes, no = relevance**0.25, (1 - relevance) ** 0.25
-    return float((1 - _FIRST_STAGE_WEIGHT) * yes / (yes + no) + _FIRST_STAGE_WEIGHT * first)
+def _blend(relevance: float, first_score: float) -> float:
+    """Return the weighted mean of a hit's spread-out relevance and its first-stage score."""
+    yes, no = relevance**_ODDS_EXPONENT, (1 - relevance) ** _ODDS_EXPONENT
+    return float((1 - _FIRST_STAGE_WEIGHT) * yes / (yes + no) + _FIRST_STAGE_WEIGHT * first_score)
 
 
 @dataclass(frozen=True)
 class MMRRetriever(RetrieverStep):
-    """Maximal marginal relevance: each next hit is good, and unlike those before it.
+    """This retriever picks hits by maximal marginal relevance: each is good, and unlike the others.
 
-    `diversity` runs from 0, the order of the scores, to 1. Hits keep their scores.
+    Args:
+        retriever: The retriever that finds the candidates.
+        store: The store that holds the candidates' vectors.
+        diversity: From 0, which keeps the order of the scores, to 1, which seeks only variety.
+        candidates: How many hits to choose among. At least `2 * k` are fetched.
+
+    Raises:
+        ConfigError: `diversity` is not from 0 to 1.
     """
 
     retriever: Retriever
@@ -98,30 +133,48 @@ class MMRRetriever(RetrieverStep):
         require_diversity(self.diversity)
 
     def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
+        """Find candidates, and pick a varied few.
+
+        Args:
+            query: The words to search for.
+            k: The most hits to return.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The hits in the order that they were picked. They keep their scores.
+
+        Raises:
+            ConfigError: The query is blank, or `k` or `where` is not valid.
+        """
         require_count("k", k)
         hits = self.retriever.retrieve(query, max(2 * k, self.candidates), where)
         if not hits:
             return []
         with self.store.view() as view:
-            stored = view.vectors(hits)
-        vectors = np.array(
-            [
-                self.store.embed_query(with_context(hit.context, hit.text))
-                if vector is None
-                else vector
-                for hit, vector in zip(hits, stored, strict=True)
-            ]
+            stored_vectors = view.vectors(hits)
+        vectors = []
+        for hit, vector in zip(hits, stored_vectors, strict=True):
+            if vector is None:
+                vector = self.store.embed_query(with_context(hit.context, hit.text))
+            vectors.append(vector)
+        scores = min_max_normalize(hits, floor=min(0, *(hit.score for hit in hits)))
+        picked = maximal_marginal_relevance(
+            np.array(vectors), [scores[hit.id] for hit in hits], k, self.diversity
         )
-        goodness = min_max_normalize(hits, floor=min(0, *(hit.score for hit in hits)))
-        chosen = maximal_marginal_relevance(
-            vectors, [goodness[hit.id] for hit in hits], k, self.diversity
-        )
-        return [hits[index] for index in chosen]
+        return [hits[index] for index in picked]
 
 
 @dataclass(frozen=True)
 class MinScoreRetriever(RetrieverStep):
-    """Leaves out the hits that score under `min_score`, on the scale of the given retriever."""
+    """This retriever leaves out the hits of another that score too low.
+
+    Args:
+        retriever: The retriever that finds the hits.
+        min_score: The lowest score to keep, on that retriever's scale.
+
+    Raises:
+        ConfigError: `min_score` is not a number.
+    """
 
     retriever: Retriever
     min_score: float
@@ -131,6 +184,15 @@ class MinScoreRetriever(RetrieverStep):
             raise ConfigError(f"min_score must be a number, not {self.min_score!r}.")
 
     def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
-        return [
-            hit for hit in self.retriever.retrieve(query, k, where) if hit.score >= self.min_score
-        ]
+        """Find the best hits, and keep those that score at least `min_score`.
+
+        Args:
+            query: The words to search for.
+            k: The most hits to return.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The hits that are left, in their order.
+        """
+        hits = self.retriever.retrieve(query, k, where)
+        return [hit for hit in hits if hit.score >= self.min_score]

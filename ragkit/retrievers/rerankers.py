@@ -1,9 +1,10 @@
-"""Cross-encoders, which read a query and a passage together and say how well they match."""
+"""Rerankers are cross-encoders, which read a query with a passage and score how well they match."""
 
 import functools
 import logging
 import os
 from collections.abc import Sequence
+from itertools import chain
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -22,15 +23,34 @@ log = logging.getLogger("ragkit")
 
 @runtime_checkable
 class Reranker(Protocol):
+    """A reranker is any object that scores passages for a query."""
+
     def relevance(self, query: str, passages: Sequence[str]) -> Sequence[float]:
-        """For each passage, the probability that it answers the query."""
+        """Score how well each passage answers a query.
+
+        Args:
+            query: The question or search words.
+            passages: The texts to judge.
+
+        Returns:
+            For each passage, the probability that it answers the query, from 0 to 1.
+        """
 
 
 RerankerChoice = Reranker | str | os.PathLike[str]
 
 
 class OnnxReranker:
-    """A cross-encoder on ragkit's own engine. A long passage scores as its best window."""
+    """This reranker runs a cross-encoder on ragkit's own engine, with no PyTorch.
+
+    Args:
+        model: The model's name on the Hugging Face hub, or its folder.
+        precision: `"int8"`, which is faster, or `"float32"`.
+        threads: How many cores to use. By default, all that this process may.
+
+    Raises:
+        ModelError: The model cannot be fetched, or this engine cannot run it.
+    """
 
     def __init__(
         self,
@@ -43,13 +63,35 @@ class OnnxReranker:
         self._threads = thread_count(threads)
 
     def relevance(self, query: str, passages: Sequence[str]) -> list[float]:
-        windows = [pair_windows(self._encoder, query, passage) for passage in passages]
-        logits = iter(self._encoder.run([w for each in windows for w in each], self._threads))
-        return [max(_probability(next(logits)) for _ in each) for each in windows]
+        """Score how well each passage answers a query. A long one scores as its best window.
+
+        Args:
+            query: The question or search words.
+            passages: The texts to judge.
+
+        Returns:
+            For each passage, the probability that it answers the query.
+
+        Raises:
+            LimitError: The query is too long for the model.
+        """
+        windows_by_passage = [pair_windows(self._encoder, query, passage) for passage in passages]
+        all_windows = list(chain.from_iterable(windows_by_passage))
+        logits = iter(self._encoder.run(all_windows, self._threads))
+        return [max(_probability(next(logits)) for _ in windows) for windows in windows_by_passage]
 
 
 class SentenceTransformerReranker:
-    """A cross-encoder of any architecture, on any device. Needs the `transformers` extra."""
+    """This reranker runs a cross-encoder of any architecture on any device, with PyTorch.
+
+    Args:
+        model: The model's name on the Hugging Face hub, or its folder.
+        device: A PyTorch device, such as `"cuda"`. By default, sentence-transformers picks one.
+
+    Raises:
+        ConfigError: The `transformers` extra is not installed.
+        ModelError: The model cannot be fetched or loaded.
+    """
 
     def __init__(
         self, model: str | os.PathLike[str] = defaults.RERANKER, *, device: str | None = None
@@ -57,6 +99,15 @@ class SentenceTransformerReranker:
         self._model = pytorch.load("CrossEncoder", model, device)
 
     def relevance(self, query: str, passages: Sequence[str]) -> list[float]:
+        """Score how well each passage answers a query.
+
+        Args:
+            query: The question or search words.
+            passages: The texts to judge.
+
+        Returns:
+            For each passage, the probability that it answers the query.
+        """
         pairs = [(query, passage) for passage in passages]
         with pytorch.lock:
             logits = self._model.predict(pairs, activation_fn=lambda x: x, show_progress_bar=False)
@@ -64,23 +115,26 @@ class SentenceTransformerReranker:
 
 
 class NoRerankerError(ModelError):
-    """The default for this language cannot be had, and the search should go on without it."""
+    """The default reranker for this language is unavailable, and the search goes on without it."""
 
 
 class DefaultReranker:
-    """The English cross-encoder for English, and a larger, multilingual one for the rest."""
+    """This reranker uses an English model for English, and a multilingual one otherwise."""
 
     def __init__(self, threads: int | None = None) -> None:
-        self.multilingual = _Multilingual(threads)
+        self.multilingual = _MultilingualReranker(threads)
         self._english = Lazy(lambda: OnnxReranker(defaults.RERANKER, threads=threads))
 
     def relevance(self, query: str, passages: Sequence[str]) -> list[float]:
-        suited = self._english() if all_english(query, passages) else self.multilingual
-        return suited.relevance(query, passages)
+        reranker = self._english() if all_english(query, passages) else self.multilingual
+        return reranker.relevance(query, passages)
 
 
-class _Multilingual:
-    """A machine that was set up offline may lack it, and can still search."""
+class _MultilingualReranker:
+    """This reranker warns once if its model is unavailable, and then raises NoRerankerError.
+
+    A machine that was set up offline may lack the model, and must still be able to search.
+    """
 
     def __init__(self, threads: int | None) -> None:
         self._model = Lazy(lambda: OnnxReranker(defaults.MULTILINGUAL_RERANKER, threads=threads))
@@ -97,11 +151,12 @@ class _Multilingual:
 
 
 def get_reranker(model: RerankerChoice | None, threads: int | None) -> Reranker:
+    """Return the reranker that a name, a folder or an object stands for, or else the default."""
     if model is None:
         return DefaultReranker(threads)
     if isinstance(model, str | os.PathLike):
-        own = functools.partial(OnnxReranker, threads=threads)
-        return pytorch.on_best_engine(model, own, SentenceTransformerReranker)
+        onnx_reranker = functools.partial(OnnxReranker, threads=threads)
+        return pytorch.on_best_engine(model, onnx_reranker, SentenceTransformerReranker)
     if not isinstance(model, Reranker):
         raise ConfigError(
             f"A {type(model).__name__} is not a reranker. Pass a model's name or folder, "
@@ -111,6 +166,6 @@ def get_reranker(model: RerankerChoice | None, threads: int | None) -> Reranker:
 
 
 def _probability(logits: ArrayLike) -> float:
-    """Of the last class, against the others or, where there is only one, against zero."""
+    """Return the softmax probability of the last class, or the sigmoid of a single logit."""
     *others, last = np.ravel(logits).astype(float)
     return float(np.exp(last - np.logaddexp.reduce([*(others or [0.0]), last])))

@@ -1,4 +1,4 @@
-"""Finds the sentence that holds an answer, for a model that cited nothing."""
+"""This module infers citations for a model that gave none, from where its answer's words are."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,8 @@ _LEAD_IN = re.compile(r"^\W*(the )?(final )?answer( to \w+ question)?( is)?\b[:*
 
 @dataclass(frozen=True)
 class Evidence:
+    """Evidence is the sentences of a passage that support a claim, as offsets into its text."""
+
     passage: NumberedPassage
     start: int
     end: int
@@ -29,41 +31,61 @@ class Evidence:
 def find_evidence(
     answer: str, question: str, passages: Sequence[NumberedPassage]
 ) -> list[Evidence]:
-    """Where the whole answer stands, or else each of its sentences, or nothing."""
-    asked = set(claim_terms(question)) if question else set()
-    if whole := _best(_holding(answer, passages), asked):
+    """Find the whole answer in the passages, or else each of its sentences that has support."""
+    question_terms = set(claim_terms(question)) if question else set()
+
+    def pick_best(candidates: Iterator[Evidence]) -> Evidence | None:
+        return max(
+            candidates,
+            key=lambda candidate: len(question_terms.intersection(claim_terms(candidate.text))),
+            default=None,
+        )
+
+    if whole := pick_best(_find_verbatim(answer, passages)):
         return [whole]
-    claims = [answer[start:end] for start, end in sentence_spans(answer)]
-    found = (
-        _best(_holding(claim, passages), asked) or _best(_saying(claim, asked, passages), asked)
-        for claim in claims
-    )
-    return list(filter(None, found))
+    evidence = []
+    for start, end in sentence_spans(answer):
+        claim = answer[start:end]
+        best = pick_best(_find_verbatim(claim, passages))
+        if best is None:
+            best = pick_best(_find_paraphrases(claim, question_terms, passages))
+        if best is not None:
+            evidence.append(best)
+    return evidence
 
 
-def _best(candidates: Iterator[Evidence], asked: set[str]) -> Evidence | None:
-    return max(candidates, key=lambda c: len(asked.intersection(claim_terms(c.text))), default=None)
-
-
-def _holding(claim: str, passages: Sequence[NumberedPassage]) -> Iterator[Evidence]:
+def _find_verbatim(claim: str, passages: Sequence[NumberedPassage]) -> Iterator[Evidence]:
+    """Yield the sentences that hold the claim's very words, unless it is a bare yes or no."""
     words = _LEAD_IN.sub("", claim).strip(' \n"“”*.,!。')
-    if not _YES_OR_NO.fullmatch(words):
-        for passage in passages:
-            for span in find_occurrences(words, passage.text, any_case=True):
-                yield Evidence(passage, *sentences_around(passage.text, *span))
-
-
-def _saying(claim: str, asked: set[str], passages: Sequence[NumberedPassage]) -> Iterator[Evidence]:
-    """Sentences with every telling word that the claim adds to the question, and no other `not`."""
-    terms = set(claim_terms(_LEAD_IN.sub("", claim))) - {"yes"}
-    figures = set(_FIGURE.findall(claim))
-    if not terms - asked or _YES_OR_NO.fullmatch(claim):
+    if _YES_OR_NO.fullmatch(words):
         return
+    for passage in passages:
+        for span in find_occurrences(words, passage.text, any_case=True):
+            yield Evidence(passage, *sentences_around(passage.text, *span))
+
+
+def _find_paraphrases(
+    claim: str, question_terms: set[str], passages: Sequence[NumberedPassage]
+) -> Iterator[Evidence]:
+    """Yield the sentences that say what the claim says, in another order or form.
+
+    Such a sentence has every term that the claim adds to the question, over half of all its terms
+    and each of its figures. It is negated only if the claim is.
+    """
+    terms = set(claim_terms(_LEAD_IN.sub("", claim))) - {"yes"}
+    new_terms = terms - question_terms
+    if not new_terms or _YES_OR_NO.fullmatch(claim):
+        return
+    figures = set(_FIGURE.findall(claim))
+    negated = bool(_NEGATION.search(claim))
     for passage in passages:
         for start, end in sentence_spans(passage.text):
             sentence = passage.text[start:end]
-            said = set(claim_terms(sentence))
-            same_sense = bool(_NEGATION.search(claim)) == bool(_NEGATION.search(sentence))
-            agrees = same_sense and figures <= set(_FIGURE.findall(sentence))
-            if terms - asked <= said and 2 * len(terms & said) > len(terms) and agrees:
+            sentence_terms = set(claim_terms(sentence))
+            if (
+                new_terms <= sentence_terms
+                and 2 * len(terms & sentence_terms) > len(terms)
+                and figures <= set(_FIGURE.findall(sentence))
+                and negated == bool(_NEGATION.search(sentence))
+            ):
                 yield Evidence(passage, start, end)

@@ -1,94 +1,158 @@
-"""Holds a model's citations against the passages that it was shown, and sets each one's status."""
+"""This module builds citations, and checks them against the passages and documents they cite."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ragkit.chains.citations.build import cite
 from ragkit.chains.citations.infer import find_evidence
-from ragkit.chains.citations.parse import Marker, read_markers
+from ragkit.chains.citations.parse import Marker, parse_markers
 from ragkit.chains.citations.quotations import find_quotation
 from ragkit.chains.passages import NumberedPassage
-from ragkit.core.answers import Citation, CitationStatus
+from ragkit.core.answers import Citation, CitationStatus, Hit
+from ragkit.core.documents import Document
 from ragkit.core.sentences import sentence_spans, sentences_around
 
-UNCITED = "The answer is uncited: the model named no passage, and none holds its words."
+_UNCITED = "The answer is uncited: the model named no passage, and none holds its words."
 _YEARS = range(1000, 2200)
+
+
+def cite(hit: Hit, start: int, end: int) -> Citation:
+    """Return a citation that quotes this span of a hit's text."""
+    return Citation(
+        source=hit.source,
+        page=hit.page,
+        location=hit.location,
+        start=hit.start + start,
+        end=hit.start + end,
+        quote=hit.text[start:end],
+        status="quoted",
+        content_hash=hit.content_hash,
+    )
+
+
+def verify_citation(citation: Citation, document: Document | None) -> Citation:
+    """Check a quote against its document, and give it the page and heading of its own words.
+
+    If the document has been replaced since the search, the citation stays as its chunk gave it.
+    """
+    if document is None or document.content_hash != citation.content_hash:
+        return citation
+    if document.text[citation.start : citation.end] != citation.quote:
+        return replace(citation, status="invalid")
+    return replace(
+        citation,
+        page=document.page_at(citation.start),
+        location=document.location_at(citation.start, citation.end),
+    )
 
 
 def check_citations(
     reply: str, shown: Sequence[NumberedPassage], question: str = "", also_seen: str = ""
 ) -> tuple[list[Citation], list[str]]:
-    """The reply's citations, and a warning for each that fails, or if there are none."""
+    """Check a model's citations against the passages that it was shown, and set their statuses.
+
+    Args:
+        reply: What the model wrote.
+        shown: The passages that the model may cite.
+        question: The question. Words quoted from it are no citation.
+        also_seen: Other text that the model saw, and may likewise quote without citing.
+
+    Returns:
+        The citations, and a warning for each that is invalid, or one if there are none.
+    """
     passages = {passage.number: passage for passage in shown}
     markers = [
         marker
-        for marker in read_markers(reply, [passage.text for passage in shown])
-        if not (marker.numbers and all(n in _YEARS and n not in passages for n in marker.numbers))
+        for marker in parse_markers(reply, [passage.text for passage in shown])
+        if not _is_year(marker, passages)
     ]
-    cites = any(marker.numbers for marker in markers)
-    ends = [end for _, end in sentence_spans(reply)]
+    has_numbers = any(marker.numbers for marker in markers)
+    sentence_ends = [end for _, end in sentence_spans(reply)]
+
     citations: list[Citation] = []
     for marker in markers:
         if marker.numbers:
-            citations += _numbered(marker, passages)
+            citations += _check_numbered(marker, passages)
         elif not find_quotation(marker.quotation, f"{question}\n{also_seen}", any_case=True):
-            near = [n for m in markers if _in_one_sentence(ends, marker, m) for n in m.numbers]
-            citations += _loose(marker, near, passages, infer=not cites)
-    if not cites and not any(citation.status == "invalid" for citation in citations):
-        found = find_evidence(reply, question, shown)
-        citations += (_cite(e.passage, e.start, e.end, "inferred") for e in found)
-    settled = {c.number for c in citations if c.status in ("quoted", "invalid")}
-    citations = [
-        c for c in dict.fromkeys(citations) if c.status != "referenced" or c.number not in settled
-    ]
-    faults = [_fault(c, passages) for c in citations if c.status == "invalid"]
-    return citations, faults if citations else [UNCITED]
+            neighbours = (m for m in markers if _in_one_sentence(marker, m, sentence_ends))
+            nearby = [number for neighbour in neighbours for number in neighbour.numbers]
+            citations += _check_unnumbered(marker, nearby, passages, infer=not has_numbers)
+    if not has_numbers and not any(citation.status == "invalid" for citation in citations):
+        evidence = find_evidence(reply, question, shown)
+        citations += (_cite_passage(e.passage, e.start, e.end, "inferred") for e in evidence)
+
+    citations = _drop_redundant(citations)
+    if not citations:
+        return [], [_UNCITED]
+    return citations, [_describe_invalid(c, passages) for c in citations if c.status == "invalid"]
 
 
-def _numbered(marker: Marker, passages: Mapping[int, NumberedPassage]) -> Iterator[Citation]:
-    """Of several numbers after one quotation, one that holds it is enough."""
+def _is_year(marker: Marker, passages: Mapping[int, NumberedPassage]) -> bool:
+    """Return whether the marker is only a year in brackets, such as `[2020]`."""
+    return bool(marker.numbers) and all(n in _YEARS and n not in passages for n in marker.numbers)
+
+
+def _in_one_sentence(first: Marker, second: Marker, sentence_ends: Sequence[int]) -> bool:
+    start, end = sorted((first.end, second.end))
+    return not any(start <= sentence_end < end - 1 for sentence_end in sentence_ends)
+
+
+def _check_numbered(marker: Marker, passages: Mapping[int, NumberedPassage]) -> Iterator[Citation]:
+    """Yield a citation for each number. Only one of their passages need hold the quotation."""
     cited = [passages[number] for number in marker.numbers if number in passages]
     spans = {passage.number: find_quotation(marker.quotation, passage.text) for passage in cited}
     for number in marker.numbers:
         passage = passages.get(number)
         if passage and (span := spans[number]):
-            yield _cite(passage, *span, "quoted")
+            yield _cite_passage(passage, *span, "quoted")
         elif passage and (not marker.quotation or any(spans.values())):
-            yield _cite(passage, 0, len(passage.text), "referenced")
+            yield _cite_passage(passage, 0, len(passage.text), "referenced")
         else:
-            yield _invalid(marker.quotation, number, passage)
+            yield _invalid_citation(marker.quotation, number, passage)
 
 
-def _loose(
-    marker: Marker, near: Sequence[int], passages: Mapping[int, NumberedPassage], *, infer: bool
+def _check_unnumbered(
+    marker: Marker, nearby: Sequence[int], passages: Mapping[int, NumberedPassage], *, infer: bool
 ) -> list[Citation]:
-    """A quotation with no number just after it belongs to those of its sentence, or to any."""
-    words, candidates = marker.quotation, [passages[n] for n in near or passages if n in passages]
-    for passage in candidates:
-        if near and (span := find_quotation(words, passage.text)):
-            return [_cite(passage, *span, "quoted")]
-        if span := find_quotation(words, passage.text, any_case=True):
-            return [_cite(passage, *sentences_around(passage.text, *span), "inferred")] * infer
+    """Check a quotation that has no number just after it.
+
+    It belongs to the `nearby` numbers, which are those of its sentence, or else to any passage.
+    One that quotes a passage's file name or heading is no citation.
+    """
+    quotation = marker.quotation
+    for passage in [passages[number] for number in nearby or passages if number in passages]:
+        if nearby and (span := find_quotation(quotation, passage.text)):
+            return [_cite_passage(passage, *span, "quoted")]
+        if span := find_quotation(quotation, passage.text, any_case=True):
+            if not infer:
+                return []
+            return [_cite_passage(passage, *sentences_around(passage.text, *span), "inferred")]
     labels = (f"{p.hit.source} {p.hit.context} {p.hit.location}" for p in passages.values())
-    if find_quotation(words, " ".join(labels), any_case=True):
+    if find_quotation(quotation, " ".join(labels), any_case=True):
         return []
-    return [
-        _invalid(words, near[0], passages.get(near[0])) if near else _invalid(words, None, None)
-    ]
+    if nearby:
+        return [_invalid_citation(quotation, nearby[0], passages.get(nearby[0]))]
+    return [_invalid_citation(quotation, None, None)]
 
 
-def _in_one_sentence(sentence_ends: Sequence[int], first: Marker, second: Marker) -> bool:
-    start, end = sorted((first.end, second.end))
-    return not any(start <= at < end - 1 for at in sentence_ends)
+def _drop_redundant(citations: Sequence[Citation]) -> list[Citation]:
+    """Drop repeats, and bare references to a passage that is also quoted, rightly or wrongly."""
+    quoted = {c.number for c in citations if c.status in ("quoted", "invalid")}
+    unique = dict.fromkeys(citations)
+    return [c for c in unique if c.status != "referenced" or c.number not in quoted]
 
 
-def _cite(passage: NumberedPassage, start: int, end: int, status: CitationStatus) -> Citation:
+def _cite_passage(
+    passage: NumberedPassage, start: int, end: int, status: CitationStatus
+) -> Citation:
     return replace(cite(passage.hit, start, end), status=status, number=passage.number)
 
 
-def _invalid(quotation: str, number: int | None, passage: NumberedPassage | None) -> Citation:
+def _invalid_citation(
+    quotation: str, number: int | None, passage: NumberedPassage | None
+) -> Citation:
+    """Return a citation that records what the model claimed."""
     if passage:
-        return replace(_cite(passage, 0, 0, "invalid"), quote=quotation)
+        return replace(_cite_passage(passage, 0, 0, "invalid"), quote=quotation)
     return Citation(
         source="",
         page=None,
@@ -102,7 +166,8 @@ def _invalid(quotation: str, number: int | None, passage: NumberedPassage | None
     )
 
 
-def _fault(citation: Citation, passages: Mapping[int, NumberedPassage]) -> str:
+def _describe_invalid(citation: Citation, passages: Mapping[int, NumberedPassage]) -> str:
+    """Return the warning that says why a citation is invalid."""
     if citation.number is None:
         return f"The answer quotes “{citation.quote}”, which is in none of the passages."
     if citation.number not in passages:

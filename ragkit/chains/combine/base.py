@@ -1,4 +1,4 @@
-"""What the combine chains share: gather passages, run a strategy, check it, build the Answer."""
+"""Every combine chain gathers passages, runs its strategy, checks the citations and answers."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 from ragkit.chains.citations.verify import check_citations
 from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
-from ragkit.chains.combine.replies import declines, is_signal
+from ragkit.chains.combine.replies import declines, is_no_answer
 from ragkit.chains.follow_ups import standalone_question
 from ragkit.chains.passages import NumberedPassage, as_passages, number_passages
 from ragkit.core.answers import NOT_FOUND, Answer
@@ -21,25 +21,34 @@ from ragkit.prompts import Prompt
 from ragkit.prompts.hub import built_in_prompt
 from ragkit.prompts.templates import as_prompt
 
-_CONCURRENCY = 8
-_LEAST_RELEVANCE = 1e-3  # a small model answers from anything, so the reranker declines for it
+_DEFAULT_CONCURRENCY = 8
+_MIN_RELEVANCE = 1e-3  # a small model answers from anything, so the reranker declines for it
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A strategy's text, all the passages as it numbered them, and those that the text may cite."""
+class CombineResult:
+    """This is what a strategy produced, before its citations are checked."""
 
     text: str
-    passages: Sequence[NumberedPassage]
-    shown: Sequence[NumberedPassage]
+    passages: Sequence[NumberedPassage]  # all of them, as the strategy split and numbered them
+    shown: Sequence[NumberedPassage]  # those that the text may cite
     warnings: Sequence[str] = ()
 
 
 class CombineChain(Runnable[TurnInput, Answer]):
-    """Takes `{"question": ..., "documents": [...]}`, or with a retriever, just the question.
+    """This is the base class of the chains that answer a question from many passages.
 
-    With `history`, a follow-up is first made a full question. Any other key is a value for the
-    prompts.
+    Use it to annotate a value that may be a `StuffChain`, `MapReduceChain`, `RefineChain` or
+    `MapRerankChain`.
+
+    A chain takes `{"question": ..., "documents": [...]}` or, with a retriever, just the question.
+    With a `history` key, a follow-up is first rewritten as a standalone question. Any other key is
+    a value for the prompts.
+
+    Args:
+        model: The language model, or its name.
+        retriever: A retriever, step or function that finds the documents for a question.
+        concurrency: The most calls to make at once. By default, the model's own limit, or 8.
     """
 
     def __init__(
@@ -50,96 +59,142 @@ class CombineChain(Runnable[TurnInput, Answer]):
         self.concurrency = concurrency_for(self.model.concurrency, concurrency)
 
     @abstractmethod
-    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
-        """The strategy. With no question among the budget's values, it is summarising."""
+    def combine(
+        self, budget: PromptBudget, passages: Sequence[NumberedPassage]
+    ) -> Run[CombineResult]:
+        """Run the chain's strategy. `conclude` calls this, and again if a prompt overflows.
+
+        Args:
+            budget: The model, its room and the prompts' values. With no `question` among those,
+                the chain is summarising.
+            passages: The passages to read, which have no numbers yet.
+
+        Returns:
+            The model's text, with the passages that it may cite.
+        """
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
-        turn, tally = Turn.of(input), UsageTracker()
+        """Answer a question, yielding events on the way.
+
+        Args:
+            input: A dict with `question` and `documents` or, with a retriever, just the question.
+
+        Returns:
+            The answer, with checked citations.
+
+        Raises:
+            ConfigError: There are no `documents` and no retriever, or a prompt lacks a value.
+            LimitError: The model's window is too small for the work.
+            ModelError: The model failed, or gave an empty reply.
+        """
+        turn, tracker = Turn.of(input), UsageTracker()
         values = {**turn.values, "history": list(turn.history)}
-        if (documents := values.pop("documents", None)) is None and self._retriever is None:
+        documents = values.pop("documents", None)
+        if documents is None and self._retriever is None:
             raise ConfigError(
                 'This chain has no retriever, so pass {"question": ..., "documents": [...]}.'
             )
-        question = yield from tally.watch(standalone_question(turn, self.model))
+        question = yield from tracker.watch(standalone_question(turn, self.model))
         if documents is None and self._retriever:
-            documents = yield from tally.watch(without_streaming(self._retriever.run(question)))
-        return (
-            yield from self.conclude(as_passages(documents), values | {"question": question}, tally)
-        )
+            documents = yield from tracker.watch(without_streaming(self._retriever.run(question)))
+        values["question"] = question
+        return (yield from self.conclude(as_passages(documents), values, tracker))
 
     def conclude(
         self, passages: Sequence[NumberedPassage], values: Mapping[str, Any], tally: UsageTracker
     ) -> Run[Answer]:
+        """Answer from passages that are already gathered. This is the second half of `run`.
+
+        Args:
+            passages: The passages to read.
+            values: The values for the prompts. With no `question`, the answer is a summary.
+            tally: The usage and warnings of the run so far, which the answer includes.
+
+        Returns:
+            The answer, with checked citations.
+        """
         streamed = False
 
-        def noting(event: Event) -> Iterator[Event]:
+        def watch_for_text(event: Event) -> Iterator[Event]:
             nonlocal streamed
             streamed = streamed or isinstance(event, TextDelta)
             yield event
 
-        outcome = Outcome(NOT_FOUND, number_passages(passages), ())
-        if self._worth_a_call(passages):
-            work = retry_on_overflow(
-                self.model, values, lambda budget: self._heard(budget, passages)
+        if self._should_call_model(passages):
+            attempts = retry_on_overflow(
+                self.model, values, lambda budget: self._combine_or_fail(budget, passages)
             )
-            outcome = yield from tally.watch(map_events(work, noting))
-        answer = _checked(outcome, values.get("question", ""), tally)
+            result = yield from tally.watch(map_events(attempts, watch_for_text))
+        else:
+            result = CombineResult(NOT_FOUND, number_passages(passages), ())
+        answer = _build_answer(result, values.get("question", ""), tally)
         if not streamed:
             yield TextDelta(answer.text)
         return answer
 
-    def _heard(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
-        """Silence is not the same as finding nothing."""
-        outcome = yield from self.combine(budget, passages)
-        if not (any(budget.said) and outcome.text.strip()):
+    def _combine_or_fail(
+        self, budget: PromptBudget, passages: Sequence[NumberedPassage]
+    ) -> Run[CombineResult]:
+        """Run the strategy. An empty reply is an error: it is not the same as finding nothing."""
+        result = yield from self.combine(budget, passages)
+        if not (budget.received_text and result.text.strip()):
             raise ModelError(
                 f"{self.model.name} gave an empty reply. If it reasons first, raise max_tokens=."
             )
-        return outcome
+        return result
 
-    def _worth_a_call(self, passages: Sequence[NumberedPassage]) -> bool:
-        opinions = [passage.hit.relevance for passage in passages]
-        hopeful = any(opinion is None or opinion >= _LEAST_RELEVANCE for opinion in opinions)
-        return hopeful or (bool(passages) and self.model.style == "chat")
-
-
-def concurrency_for(of_model: int | None, given: int | None) -> int:
-    if given is not None:
-        require_count("concurrency", given)
-    return given or of_model or _CONCURRENCY
+    def _should_call_model(self, passages: Sequence[NumberedPassage]) -> bool:
+        """Return whether to ask the model. Only a chat model is trusted with irrelevant hits."""
+        relevances = (passage.hit.relevance for passage in passages)
+        if any(relevance is None or relevance >= _MIN_RELEVANCE for relevance in relevances):
+            return True
+        return bool(passages) and self.model.style == "chat"
 
 
-def chosen(prompt: Prompt | str | None, default: str, *needed: str) -> Prompt:
-    """The caller's prompt, if it has a place for what the chain gives, or else the built-in one."""
+def concurrency_for(model_limit: int | None, requested: int | None) -> int:
+    """Return how many calls to make at once: the caller's number, the model's or the default."""
+    if requested is not None:
+        require_count("concurrency", requested)
+    return requested or model_limit or _DEFAULT_CONCURRENCY
+
+
+def resolve_prompt(prompt: Prompt | str | None, default: str, *required: str) -> Prompt:
+    """Return the caller's prompt, or else the built-in one that is named `default`.
+
+    The caller's prompt must use `{context}` and each of the `required` variables.
+    """
     if prompt is None:
         return built_in_prompt(default)
     prompt = as_prompt(prompt)
-    if lacking := [name for name in ("context", *needed) if name not in prompt.input_variables]:
-        raise ConfigError(
-            f"This prompt must use {{{lacking[0]}}}, as the built-in {default!r} does."
-        )
+    for name in ("context", *required):
+        if name not in prompt.input_variables:
+            raise ConfigError(f"This prompt must use {{{name}}}, as the built-in {default!r} does.")
     return prompt
 
 
-def is_empty(budget: PromptBudget, text: str) -> bool:
-    """Whether a step's reply has nothing to pass on."""
-    return not text.strip() or (
-        declines(text, wholly=True) if "question" in budget.values else is_signal(text)
-    )
+def says_nothing(budget: PromptBudget, reply: str) -> bool:
+    """Return whether a reply is blank or only declines, and so has nothing to pass on."""
+    if not reply.strip():
+        return True
+    if "question" in budget.values:
+        return declines(reply, wholly=True)
+    return is_no_answer(reply)  # a summary may well say what its documents do not cover
 
 
-def _checked(outcome: Outcome, question: str, tally: UsageTracker) -> Answer:
-    text, warnings = outcome.text.strip(), [*outcome.warnings, *tally.warnings]
-    text = NOT_FOUND if is_signal(text) else text
+def _build_answer(result: CombineResult, question: str, tracker: UsageTracker) -> Answer:
+    """Decide whether the model abstained, and check its citations if it did not."""
+    text = result.text.strip()
+    if is_no_answer(text):
+        text = NOT_FOUND
     if text == NOT_FOUND and not question:
         raise ModelError("The model declined to write a summary. Try another.")
     abstained = text == NOT_FOUND or (bool(question) and declines(text))
-    citations, faults = ([], []) if abstained else check_citations(text, outcome.shown, question)
+    citations, warnings = ([], []) if abstained else check_citations(text, result.shown, question)
     return Answer(
         text=text,
         abstained=abstained,
         citations=citations,
-        hits=[passage.hit for passage in outcome.passages],
-        warnings=[*faults, *warnings],
-        usage=tally.usage,
+        hits=[passage.hit for passage in result.passages],
+        warnings=[*warnings, *result.warnings, *tracker.warnings],
+        usage=tracker.usage,
     )

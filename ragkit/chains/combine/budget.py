@@ -1,4 +1,4 @@
-"""Keeps a chain's prompts within the window, and packs less if the server says they were not."""
+"""This module keeps a chain's prompts within the window, and packs less after an overflow."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
@@ -15,126 +15,172 @@ from ragkit.llms.requests import Style
 from ragkit.prompts import Prompt
 
 
-class Shown(Protocol):
-    def shown(self, style: Style) -> str: ...
+class ContextItem(Protocol):
+    """A context item is a passage or a note: something that goes into a prompt's `{context}`."""
+
+    def shown(self, style: Style) -> str:
+        """Return the item as a model of this style is shown it."""
 
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Shown)
+Item = TypeVar("Item", bound=ContextItem)
 
-_REPACKS = 6
-_SHRINK = 0.6
-_SMALLEST_PASSAGE = 16  # tokens
-_SMALL_MODEL_REPLY = 256  # such a model may otherwise go on until the window is full
+_MAX_RETRIES = 6
+_RETRY_SHRINK = 0.6  # the room of each retry, as a share of the prompt that overflowed
+_SMALL_MODEL_MAX_TOKENS = 256  # such a model may otherwise go on until the window is full
+
+_CHAT_TEMPLATE_TOKENS = 64  # allowed for what a model wraps around the messages
+_MAX_BYTES_PER_TOKEN = 32
+
+_WIDEST_NUMBER = 99_999  # stands in for a passage's number until that is known
+_DELIMITER_TOKENS = 32  # allowed for the tags around a passage
+_SAMPLE_CHARS = 4000  # of a passage, to compare the estimate of its tokens with the model's count
+_MAX_PIECE_SHARE = 0.8  # of the passage that is split, so that each split makes progress
+_MIN_PIECE_TOKENS = 16
 
 
 class PromptBudget:
-    """One try of one run: the model, the tokens that a prompt may have, and the run's values."""
+    """A budget fills and sizes the prompts of one attempt at a run, and makes its calls.
+
+    In its methods, `reserve` is a number of tokens to leave free, and `values` are more values for
+    the prompt.
+
+    Args:
+        model: The model to count tokens with, and to call.
+        room: The most tokens that a prompt may have.
+        values: The values that every prompt of the run gets.
+    """
 
     def __init__(self, model: Model, room: int, values: Mapping[str, Any]) -> None:
-        self.model, self.style, self.room, self.values = model, model.style, room, values
-        self.said: list[bool] = []  # whether each reply had any text
-        self.refused: list[int] = []  # the sizes of the prompts that overflowed
+        self.model = model
+        self.style = model.style
+        self.room = room
+        self.values = values
+        self.received_text = False  # whether any reply had some text
+        self.overflow_sizes: list[int] = []  # the tokens of each prompt that the server refused
 
-    def fill(self, prompt: Prompt, items: Sequence[Shown], **values: str) -> PromptValue:
+    def fill(self, prompt: Prompt, items: Sequence[ContextItem], **values: str) -> PromptValue:
+        """Fill the prompt, with the items as its `{context}`."""
         context = "\n\n".join(item.shown(self.style) for item in items)
         return prompt.for_model(self.model).invoke({**self.values, "context": context, **values})
 
-    def ask(self, prompt: Prompt, items: Sequence[Shown], **values: str) -> Run[Reply]:
+    def ask(self, prompt: Prompt, items: Sequence[ContextItem], **values: str) -> Run[Reply]:
+        """Call the model with the filled prompt, and record an overflow or an empty reply."""
         filled = self.fill(prompt, items, **values)
         try:
             reply = yield from self.model.run(filled)
         except ContextWindowError:
-            self.refused.append(self.model.count_prompt(filled))
+            self.overflow_sizes.append(self.model.count_prompt(filled))
             raise
-        self.said.append(bool(reply.text.strip()))
-        if not reply.text.strip():
+        if reply.text.strip():
+            self.received_text = True
+        else:
             yield Notice(f"A reply of {self.model.name} was empty, so its passages went unread.")
         return reply
 
-    def fits(self, prompt: Prompt, items: Sequence[Shown], spare: int = 0, **values: str) -> bool:
-        filled, room = self.fill(prompt, items, **values), self.room - spare
+    def fits(
+        self, prompt: Prompt, items: Sequence[ContextItem], reserve: int = 0, **values: str
+    ) -> bool:
+        """Return whether the filled prompt fits. Tokens are counted only if bytes cannot tell."""
+        filled, room = self.fill(prompt, items, **values), self.room - reserve
         size = len(filled.to_string().encode())
-        if size + 64 <= room and not self.model.options.tools:  # a token is at least a byte
-            return True
-        return size <= 32 * room and self.model.count_prompt(filled) <= room
+        if size + _CHAT_TEMPLATE_TOKENS <= room and not self.model.options.tools:
+            return True  # a token is at least a byte
+        return size <= _MAX_BYTES_PER_TOKEN * room and self.model.count_prompt(filled) <= room
 
-    def leading(self, prompt: Prompt, items: Sequence[Shown], spare: int = 0, **values: str) -> int:
-        """How many of the first items fit. It counts few times, as a count may be a request."""
+    def count_fitting(
+        self, prompt: Prompt, items: Sequence[ContextItem], reserve: int = 0, **values: str
+    ) -> int:
+        """Return how many of the first items fit in one prompt.
+
+        This is an exponential search, as each count of tokens may be a request to a server.
+        """
 
         def too_many(count: int) -> bool:
-            return not self.fits(prompt, items[:count], spare, **values)
+            return not self.fits(prompt, items[:count], reserve, **values)
 
-        enough, bound = 0, 1
+        known_to_fit, bound = 0, 1
         while bound <= len(items) and not too_many(bound):
-            enough, bound = bound, bound * 4
-        counts = range(enough + 1, min(bound, len(items) + 1))
-        return enough + bisect_left(counts, True, key=too_many)
+            known_to_fit, bound = bound, bound * 4
+        untried = range(known_to_fit + 1, min(bound, len(items) + 1))
+        return known_to_fit + bisect_left(untried, True, key=too_many)
 
-    def groups(
-        self, prompt: Prompt, items: Sequence[S], spare: int = 0, **values: str
-    ) -> list[list[S]]:
-        """The items in order, in as few prompts as hold them. Each must fit by itself."""
+    def pack(
+        self, prompt: Prompt, items: Sequence[Item], reserve: int = 0, **values: str
+    ) -> list[list[Item]]:
+        """Group the items, in order, into as few prompts as hold them. Each must fit by itself."""
         groups, rest = [], list(items)
         while rest:
-            count = max(self.leading(prompt, rest, spare, **values), 1)
+            count = max(self.count_fitting(prompt, rest, reserve, **values), 1)
             groups.append(rest[:count])
             rest = rest[count:]
         return groups
 
-    def calls(
-        self, prompt: Prompt, passages: Sequence[NumberedPassage], spare: int = 0, **values: str
+    def pack_by_origin(
+        self, prompt: Prompt, passages: Sequence[NumberedPassage], reserve: int = 0, **values: str
     ) -> list[list[NumberedPassage]]:
-        """A group for each document or hit, or as many as it needs."""
-        origins = (list(same) for _, same in groupby(passages, lambda passage: passage.origin))
-        return [group for same in origins for group in self.groups(prompt, same, spare, **values)]
+        """Group the passages into one prompt for each document or hit, or as many as it needs."""
+        groups = []
+        for _, same_origin in groupby(passages, lambda passage: passage.origin):
+            groups += self.pack(prompt, list(same_origin), reserve, **values)
+        return groups
 
     def sized(
-        self, prompt: Prompt, passages: Sequence[NumberedPassage], spare: int = 0, **values: str
+        self, prompt: Prompt, passages: Sequence[NumberedPassage], reserve: int = 0, **values: str
     ) -> list[NumberedPassage]:
-        """The passages with their numbers, each cut up until it fits by itself."""
-        widest = [NumberedPassage(p.hit, p.origin, 99_999) for p in passages]
+        """Split each passage until its pieces fit the prompt by themselves, and number them all."""
 
-        def fitted(passage: NumberedPassage) -> list[NumberedPassage]:
-            if self.fits(prompt, [passage], spare, **values):
+        def split(passage: NumberedPassage) -> list[NumberedPassage]:
+            if self.fits(prompt, [passage], reserve, **values):
                 return [passage]
-            free = self.room - spare - self.model.count_prompt(self.fill(prompt, [], **values))
-            sample = passage.text[:4000]
-            estimated = estimate_tokens(sample) / max(self.model.count_tokens(sample), 1)
-            size = int(min((free - 32) * estimated, 0.8 * estimate_tokens(passage.text)))
-            if size < _SMALLEST_PASSAGE:
-                raise LimitError(
-                    f"The prompt and the reply leave no room for a passage in the window of "
-                    f"{self.model.name}. Shorten the question or the prompt, lower max_tokens, "
-                    "or use a larger window (context_window=)."
-                )
-            return [piece for part in split_passage(passage, size) for piece in fitted(part)]
+            free = self.room - reserve - self.model.count_prompt(self.fill(prompt, [], **values))
+            parts = split_passage(passage, self._piece_size(passage.text, free))
+            return [piece for part in parts for piece in split(part)]
 
-        return number_passages(piece for passage in widest for piece in fitted(passage))
+        unnumbered = [NumberedPassage(p.hit, p.origin, _WIDEST_NUMBER) for p in passages]
+        return number_passages(piece for passage in unnumbered for piece in split(passage))
+
+    def _piece_size(self, text: str, free_tokens: int) -> int:
+        """Return the size to split a text at, in estimated tokens, given the model's free ones."""
+        sample = text[:_SAMPLE_CHARS]
+        estimate_ratio = estimate_tokens(sample) / max(self.model.count_tokens(sample), 1)
+        available = (free_tokens - _DELIMITER_TOKENS) * estimate_ratio
+        size = int(min(available, _MAX_PIECE_SHARE * estimate_tokens(text)))
+        if size < _MIN_PIECE_TOKENS:
+            raise LimitError(
+                f"The prompt and the reply leave no room for a passage in the window of "
+                f"{self.model.name}. Shorten the question or the prompt, lower max_tokens, "
+                "or use a larger window (context_window=)."
+            )
+        return size
 
 
 def retry_on_overflow(
     model: Model, values: Mapping[str, Any], work: Callable[[PromptBudget], Run[T]]
 ) -> Run[T]:
-    """Do the work, and if a prompt overflows after all, do it again with smaller ones."""
-    model = _reined_in(model)
+    """Do the work, and if a prompt overflows after all, do it again with a smaller budget."""
+    model = _constrain(model)
     room = model.prompt_room
-    for _ in range(_REPACKS):
+    for _ in range(_MAX_RETRIES):
         budget = PromptBudget(model, room, values)
         try:
             return (yield from work(budget))
         except ContextWindowError as error:
-            room = int(min([room, *budget.refused]) * _SHRINK)
+            room = int(min([room, *budget.overflow_sizes]) * _RETRY_SHRINK)
             yield Retrying(f"{error} Packing at most {room:,} tokens.")
     return (yield from work(PromptBudget(model, room, values)))
 
 
-def _reined_in(model: Model) -> Model:
+def _constrain(model: Model) -> Model:
+    """Hold a small or completion model to short, greedy replies, unless the user set otherwise."""
     if model.style == "chat":
         return model
     options = model.options
+    stop = list(options.stop)
+    if model.style == "completion":
+        stop += ["\nQuestion:", '\n"""']
     return model.bind(
-        max_tokens=options.max_tokens or min(model.reply_room, _SMALL_MODEL_REPLY),
+        max_tokens=options.max_tokens or min(model.reply_room, _SMALL_MODEL_MAX_TOKENS),
         temperature=options.temperature or 0,
-        stop=[*options.stop, *(["\nQuestion:", '\n"""'] if model.style == "completion" else [])],
+        stop=stop,
     )

@@ -1,12 +1,12 @@
-"""A note on each document, side by side. Notes merge in rounds, until one call holds them all."""
+"""The map-reduce chain takes a note on each document, and merges the notes into one answer."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from ragkit.chains.combine.base import CombineChain, Outcome, chosen, is_empty
-from ragkit.chains.combine.budget import PromptBudget, Shown
-from ragkit.chains.combine.notes import Note, note_on
-from ragkit.chains.combine.replies import SIGNAL_LENGTH, aloud, is_signal
+from ragkit.chains.combine.base import CombineChain, CombineResult, resolve_prompt, says_nothing
+from ragkit.chains.combine.budget import ContextItem, PromptBudget
+from ragkit.chains.combine.notes import Note, make_note
+from ragkit.chains.combine.replies import stream_answer
 from ragkit.chains.combine.stuff import StuffChain
 from ragkit.chains.passages import NumberedPassage, number_passages
 from ragkit.core.answers import NOT_FOUND
@@ -16,11 +16,32 @@ from ragkit.core.runs import run_parallel
 from ragkit.llms.factory import ModelChoice
 from ragkit.prompts import Prompt
 
-_LEAST_SHRINKING = 0.8  # which bounds the calls of all rounds at five times those of the first
-_LEAST_OF_BEST = 0.05  # relevance
+# A round must leave the notes at most this share of their size, which bounds the calls of all
+# rounds at five times those of the first.
+_MAX_COLLAPSED_SHARE = 0.8
+_MIN_RELATIVE_RELEVANCE = 0.05  # as a share of the best hit's, for a small model to be shown a hit
+_STUFF_MARGIN_TOKENS = 8
 
 
 class MapReduceChain(CombineChain):
+    """This chain takes a note on each document in parallel, and then answers from the notes.
+
+    Notes that do not fit one call are merged in rounds until they do. The chain takes
+    `{"question": ..., "documents": [...]}` or, with a retriever, just the question.
+
+    Args:
+        model: The language model, or its name.
+        retriever: A retriever, step or function that finds the documents for a question.
+        map_prompt: The prompt for a note, with passages as its `{context}`. By default, the
+            built-in `answer-map`.
+        reduce_prompt: The prompt that merges notes, which are its `{context}`. By default, the
+            built-in `answer-reduce`.
+        concurrency: The most calls to make at once. By default, the model's own limit, or 8.
+
+    Raises:
+        ConfigError: A prompt does not use `{context}`, or `concurrency` is under 1.
+    """
+
     def __init__(
         self,
         model: ModelChoice,
@@ -31,73 +52,83 @@ class MapReduceChain(CombineChain):
         concurrency: int | None = None,
     ) -> None:
         super().__init__(model, retriever, concurrency=concurrency)
-        self.map_prompt = chosen(map_prompt, "answer-map")
-        self.reduce_prompt = chosen(reduce_prompt, "answer-reduce")
+        self.map_prompt = resolve_prompt(map_prompt, "answer-map")
+        self.reduce_prompt = resolve_prompt(reduce_prompt, "answer-reduce")
 
-    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
+    def combine(
+        self, budget: PromptBudget, passages: Sequence[NumberedPassage]
+    ) -> Run[CombineResult]:
+        """Take the notes, collapse them until one call holds them all, and stream the answer."""
         passages = budget.sized(self.map_prompt, passages)
-        calls = budget.calls(self.map_prompt, _worth_a_note(budget, passages))
-        notes = yield from self._notes(budget, self.map_prompt, calls, calls)
+        groups = budget.pack_by_origin(self.map_prompt, _drop_irrelevant(budget, passages))
+        notes = yield from self._take_notes(budget, self.map_prompt, groups, cited=groups)
         while notes and not budget.fits(self.reduce_prompt, notes):
             notes = yield from self._collapse(budget, notes)
         if not notes:
-            return Outcome(NOT_FOUND, passages, ())
-        reply = yield from aloud(budget.ask(self.reduce_prompt, notes), is_signal, SIGNAL_LENGTH)
-        return Outcome(reply.text, passages, _behind(notes))
+            return CombineResult(NOT_FOUND, passages, ())
+        reply = yield from stream_answer(budget.ask(self.reduce_prompt, notes))
+        return CombineResult(reply.text, passages, _cited_passages(notes))
 
     def _collapse(self, budget: PromptBudget, notes: Sequence[Note]) -> Run[list[Note]]:
+        """Merge the notes for one round, and raise LimitError if they do not shrink."""
         if all(budget.fits(self.reduce_prompt, [note]) for note in notes):
-            groups = budget.groups(self.reduce_prompt, notes)
-            fewer = yield from self._notes(
-                budget, self.reduce_prompt, groups, [*map(_behind, groups)]
-            )
-            if _size(fewer) <= _LEAST_SHRINKING * _size(notes):
-                return fewer
+            groups = budget.pack(self.reduce_prompt, notes)
+            cited = [_cited_passages(group) for group in groups]
+            merged = yield from self._take_notes(budget, self.reduce_prompt, groups, cited)
+            if _total_length(merged) <= _MAX_COLLAPSED_SHARE * _total_length(notes):
+                return merged
         raise LimitError(
             f"The notes that {budget.model.name} writes are too long to combine in its window, and "
             "do not shrink. Cap them with max_tokens=, or use a larger window (context_window=)."
         )
 
-    def _notes(
+    def _take_notes(
         self,
         budget: PromptBudget,
         prompt: Prompt,
-        groups: Sequence[Sequence[Shown]],
-        sources: Sequence[Sequence[NumberedPassage]],
+        groups: Sequence[Sequence[ContextItem]],
+        cited: Sequence[Sequence[NumberedPassage]],
     ) -> Run[list[Note]]:
-        replies = yield from run_parallel((budget.ask(prompt, g) for g in groups), self.concurrency)
+        """Ask for a note on each group. `cited` has the passages that each note may cite."""
+        calls = (budget.ask(prompt, group) for group in groups)
+        replies = yield from run_parallel(calls, self.concurrency)
         return [
-            note_on(budget, reply.text, passages)
-            for reply, passages in zip(replies, sources, strict=True)
-            if not is_empty(budget, reply.text)
+            make_note(budget, reply.text, passages)
+            for reply, passages in zip(replies, cited, strict=True)
+            if not says_nothing(budget, reply.text)
         ]
 
 
-class FittingChain(CombineChain):
-    """Stuff if all the passages fit, and else map-reduce."""
+class StuffOrMapReduceChain(CombineChain):
+    """This is the default chain: it stuffs if all the passages fit, and else uses map-reduce."""
 
     def __init__(self, stuff: StuffChain, map_reduce: MapReduceChain) -> None:
         super().__init__(stuff.model)
-        self._stuff, self._map_reduce = stuff, map_reduce
+        self._stuff = stuff
+        self._map_reduce = map_reduce
 
-    def combine(self, budget: PromptBudget, passages: Sequence[NumberedPassage]) -> Run[Outcome]:
-        fit = budget.fits(self._stuff.prompt, number_passages(passages), spare=8)
-        return (self._stuff if fit else self._map_reduce).combine(budget, passages)
+    def combine(
+        self, budget: PromptBudget, passages: Sequence[NumberedPassage]
+    ) -> Run[CombineResult]:
+        if budget.fits(self._stuff.prompt, number_passages(passages), _STUFF_MARGIN_TOKENS):
+            return self._stuff.combine(budget, passages)
+        return self._map_reduce.combine(budget, passages)
 
 
-def _worth_a_note(
+def _drop_irrelevant(
     budget: PromptBudget, passages: Sequence[NumberedPassage]
 ) -> Sequence[NumberedPassage]:
-    """Shown only an irrelevant passage, a small model makes an answer up, and that is its note."""
+    """Keep irrelevant passages from a small model, which would make up a note for each."""
     if budget.style != "small":
         return passages
-    least = _LEAST_OF_BEST * max((passage.hit.relevance or 0 for passage in passages), default=0)
-    return [p for p in passages if p.hit.relevance is None or p.hit.relevance >= least]
+    best = max((passage.hit.relevance or 0 for passage in passages), default=0)
+    cutoff = _MIN_RELATIVE_RELEVANCE * best
+    return [p for p in passages if p.hit.relevance is None or p.hit.relevance >= cutoff]
 
 
-def _behind(notes: Sequence[Note]) -> list[NumberedPassage]:
+def _cited_passages(notes: Sequence[Note]) -> list[NumberedPassage]:
     return [passage for note in notes for passage in note.passages]
 
 
-def _size(notes: Sequence[Note]) -> int:
+def _total_length(notes: Sequence[Note]) -> int:
     return sum(len(note.shown("chat")) for note in notes)

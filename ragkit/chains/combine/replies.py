@@ -1,4 +1,4 @@
-"""Tells what a reply means where it is no answer: a decline, no change, or a score."""
+"""This module reads what a reply says besides an answer: a decline, no change, or a score."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -8,10 +8,10 @@ from ragkit.core.messages import Reply
 from ragkit.core.runs import map_events
 from ragkit.core.sentences import sentence_spans
 
-SIGNAL_LENGTH = 24
-REMARK_LENGTH = 160
+REMARK_CHARS = 160  # a reply that only remarks on the earlier answer shows it within this many
+_NO_ANSWER_CHARS = 24  # and one that declines with NO_ANSWER, within this many
 
-_SIGNAL = re.compile(r"\W{0,4}(?i:answer\W{1,4})?(NO[_ ]ANSWER|no_answer|(?i:unanswerable)\W*$)")
+_NO_ANSWER = re.compile(r"\W{0,4}(?i:answer\W{1,4})?(NO[_ ]ANSWER|no_answer|(?i:unanswerable)\W*$)")
 _TEXTS = r"(passages?|documents?|context|texts?|notes?|sources?|excerpts?|information)"
 _NOT = r"( ?not|n['’]t|['’]t)"
 _DECLINES = (
@@ -27,7 +27,7 @@ _DECLINES = (
 )
 _APOLOGY = r"((i['’]m |i am )?sorry,? |unfortunately,? |(based on|from) [^,]{1,40}, )?(but )?"
 _DECLINE = re.compile(rf"\W*{_APOLOGY}({'|'.join(_DECLINES)})", re.I)
-_OF_THE_TEXT = re.compile(rf"\W*(it|they|i|please|(the|this|these) (\w+ )?{_TEXTS})\b", re.I)
+_ABOUT_THE_TEXTS = re.compile(rf"\W*(it|they|i|please|(the|this|these) (\w+ )?{_TEXTS})\b", re.I)
 _EXCEPTION = re.compile(r"\b(but|however|although|except)\b", re.I)
 
 _EARLIER = r"(earlier|original|previous|existing|current|prior|initial|first) (answer|summary)"
@@ -51,82 +51,110 @@ _SCORE = re.compile(
 )
 
 
-def is_signal(text: str) -> bool:
-    """Whether a reply begins with the word by which the prompts ask a model to decline."""
-    return bool(_SIGNAL.match(text))
+def is_no_answer(text: str) -> bool:
+    """Return whether a reply begins with the word by which the prompts ask a model to decline."""
+    return bool(_NO_ANSWER.match(text))
 
 
 def declines(text: str, *, wholly: bool = False) -> bool:
-    """By that word or in the model's own, if it cites nothing and makes no exception.
+    """Return whether a reply declines to answer, with NO_ANSWER or in the model's own words.
 
-    It may go on to say what the passages are about instead, unless it must decline `wholly`.
+    A decline in its own words cites nothing and makes no exception. It may go on to say what the
+    passages are about instead, unless it must decline `wholly`.
     """
-    if is_signal(text := text.strip()):
+    text = text.strip()
+    if is_no_answer(text):
         return True
     if not text or re.search(r"\[\d+\]", text):
         return False
+    if "NO_ANSWER" in text:
+        return True
     first, *rest = (text[start:end] for start, end in sentence_spans(text))
-    found = _DECLINE.match(first)
-    return "NO_ANSWER" in text or bool(
-        found
-        and not _EXCEPTION.search(text, found.end())
-        and all(_DECLINE.match(s) or (not wholly and _OF_THE_TEXT.match(s)) for s in rest)
+    decline = _DECLINE.match(first)
+    if not decline or _EXCEPTION.search(text, decline.end()):
+        return False
+    return all(
+        _DECLINE.match(sentence) or (not wholly and _ABOUT_THE_TEXTS.match(sentence))
+        for sentence in rest
     )
 
 
 def keeps_answer(text: str) -> bool:
-    return bool(_NO_CHANGE.search(text[:REMARK_LENGTH]))
+    """Return whether a reply opens by saying that the earlier answer needs no change."""
+    return bool(_NO_CHANGE.search(text[:REMARK_CHARS]))
 
 
 def makes_exception(text: str) -> bool:
-    """As in `The earlier answer stands, but not for batteries`."""
-    found = _NO_CHANGE.search(text)
-    more = found and _EXCEPTION.search(text, found.end())
-    return bool(more and not _NO_CHANGE.search(text, more.end()))
+    """Return whether a reply is like `The earlier answer stands, but not for batteries`."""
+    no_change = _NO_CHANGE.search(text)
+    if not no_change:
+        return False
+    exception = _EXCEPTION.search(text, no_change.end())
+    return exception is not None and not _NO_CHANGE.search(text, exception.end())
 
 
-def scored(text: str) -> tuple[str, float | None]:
-    """A reply without its score, and that score from 0 to 100 if it is a number."""
+def split_score(text: str) -> tuple[str, float | None]:
+    """Return a reply without its score, and that score from 0 to 100 if it is a valid number."""
     score = None
-    if found := [*_SCORE.finditer(text)][-1:]:
-        number, out_of = found[0]["number"], found[0]["of"]
-        if number:
-            whole = int(out_of or (1 if "." in number and float(number) <= 1 else 100))
-            score = 100 * float(number) / whole if float(number) <= whole else None
-        text = f"{text[: found[0].start()].rstrip()}{text[found[0].end() :]}"
+    if matches := list(_SCORE.finditer(text)):
+        last = matches[-1]
+        if last["number"]:
+            score = _as_percentage(last["number"], last["of"])
+        text = text[: last.start()].rstrip() + text[last.end() :]
     return re.sub(r"^\W*(helpful )?answer[*_]*:[*_]*", "", text, flags=re.I).strip(), score
 
 
-def aloud(run: Run[Reply], is_remark: Callable[[str], bool], patience: int) -> Run[Reply]:
-    """Stream a reply without its outer white space, unless its opening shows it to be a remark.
+def _as_percentage(number: str, out_of: str | None) -> float | None:
+    """Read `9` out of `10`, `0.9` or `90` as 90. Return None for a number past its scale."""
+    value = float(number)
+    if out_of:
+        scale = int(out_of)
+    elif "." in number and value <= 1:
+        scale = 1
+    else:
+        scale = 100
+    return 100 * value / scale if value <= scale else None
 
-    The opening, of `patience` characters, is held back until that is known.
+
+def stream_answer(run: Run[Reply]) -> Run[Reply]:
+    """Stream a reply, unless it declines with NO_ANSWER."""
+    return stream_unless(run, is_no_answer, _NO_ANSWER_CHARS)
+
+
+def stream_unless(
+    run: Run[Reply], should_mute: Callable[[str], bool], opening_chars: int
+) -> Run[Reply]:
+    """Stream a reply without its outer white space, unless `should_mute` holds for its opening.
+
+    The first `opening_chars` characters are held back until that is known. Text that is held back
+    or muted passes as `Draft` events.
     """
-    held: list[str] = []
-    verdict: bool | None = None
+    buffer: list[str] = []
+    muted: bool | None = None  # None until the opening has been judged
 
-    def release() -> Iterator[Event]:
-        nonlocal verdict
-        if verdict is None:
-            verdict = is_remark("".join(held).rstrip())
-        while held and not verdict and "".join(held).strip():
-            piece = held.pop(0)
-            if not "".join(held).strip():  # what is left may be the end
-                held.insert(0, piece[len(piece.rstrip()) :])
+    def flush() -> Iterator[Event]:
+        nonlocal muted
+        if muted is None:
+            muted = should_mute("".join(buffer).rstrip())
+        while not muted and "".join(buffer).strip():
+            piece = buffer.pop(0)
+            if not "".join(buffer).strip():  # hold trailing white space, which may end the reply
+                buffer.insert(0, piece[len(piece.rstrip()) :])
                 piece = piece.rstrip()
             if piece:
                 yield TextDelta(piece)
 
-    def gate(event: Event) -> Iterator[Event]:
+    def on_event(event: Event) -> Iterator[Event]:
         if not isinstance(event, TextDelta):
             yield event
             return
-        held.append(event.text if verdict is not None or any(held) else event.text.lstrip())
-        if verdict or (verdict is None and sum(map(len, held)) <= patience):
+        at_start = muted is None and not any(buffer)
+        buffer.append(event.text.lstrip() if at_start else event.text)
+        if muted or (muted is None and sum(map(len, buffer)) <= opening_chars):
             yield Draft(event.text)
         else:
-            yield from release()
+            yield from flush()
 
-    reply = yield from map_events(run, gate)
-    yield from release()
+    reply = yield from map_events(run, on_event)
+    yield from flush()
     return reply
