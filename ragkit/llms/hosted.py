@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Unpack
 
-from ragkit.http.addresses import Address
+from ragkit.http.endpoints import Address
 from ragkit.http.client import TIMEOUT, ApiClient
 from ragkit.http.errors import UnreachableError
 from ragkit.llms.model import Model
