@@ -27,7 +27,7 @@ from ragkit.embeddings import get_embedder
 from ragkit.evaluation import load_dataset
 from ragkit.indexes import FaissStore, settings
 from ragkit.indexes.local.store import LocalStore
-from ragkit.indexes.store import Entry, KeyedChunk, chunk_key
+from ragkit.indexes.store import DocumentRecord, KeyedChunk, chunk_key
 from ragkit.inference import defaults
 
 PER_DOCUMENT = 20
@@ -81,11 +81,13 @@ class Grown:
                     for chunks, vectors in itertools.islice(self._documents, wanted):
                         document = chunks[0].chunk.document
                         facts = {"content_hash": document.content_hash, "source": document.source}
-                        entry = Entry(origin="added", own_metadata=document.metadata, **facts)
+                        entry = DocumentRecord(
+                            origin="added", own_metadata=document.metadata, **facts
+                        )
                         transaction.put(entry, document, chunks)
                         transaction.put_vectors([chunk.key for chunk in chunks], vectors)
                         self.exact.add(vectors)
-            return timed(store.settle)[0] / 1000
+            return timed(store.flush)[0] / 1000
 
     def dense(self, queries: np.ndarray, where: dict | None) -> tuple[float, float, float]:
         """Recall@10, and the median milliseconds of ragkit and of the exact index."""

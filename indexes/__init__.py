@@ -1,7 +1,7 @@
-"""Chunks become searchable: a SQLite catalogue, and FAISS and keyword indexes derived from it."""
+"""An index makes chunks searchable, with a catalogue and the FAISS and keyword indexes it feeds."""
 
 from ragkit.indexes.faiss_store import FaissStore
 from ragkit.indexes.reports import Problem, Progress, Status, SyncReport
-from ragkit.indexes.searchable import Searchable, View
+from ragkit.indexes.store import Searchable, View
 
 __all__ = ["FaissStore", "Problem", "Progress", "Searchable", "Status", "SyncReport", "View"]

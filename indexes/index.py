@@ -1,4 +1,4 @@
-"""A store with its embedder and its splitter: documents go in, and searchable chunks come out."""
+"""An index joins a store to its embedder and splitter, to make documents searchable."""
 
 import functools
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
@@ -13,16 +13,16 @@ from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
 from ragkit.embeddings.factory import get_embedder
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
-from ragkit.indexes.searchable import View
-from ragkit.indexes.store import Entry, Store, Transaction
-from ragkit.indexes.sync.batches import alongside, batches
-from ragkit.indexes.sync.executor import Executor, LocalExecutor
-from ragkit.indexes.sync.splitting import Split, Splitting
+from ragkit.indexes.store import DocumentRecord, Store, Transaction, View
+from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
+from ragkit.indexes.sync.executor import Executor, LocalExecutor, batches, zip_results
 from ragkit.inference import defaults
 from ragkit.loaders import Splitter
 
 
 class Index:
+    """This is the `Searchable` behind a library. It takes from the store what was not named."""
+
     def __init__(
         self,
         store: Store,
@@ -46,7 +46,7 @@ class Index:
         embedder = self._embedder(stored)
         settings.require_same_embedder(stored, embedder.name)
         vector = unit_vectors(embedder.embed_query(query), 1, embedder.name).ravel()
-        settings.require_same_width(stored, len(vector))
+        settings.require_same_dimensions(stored, len(vector))
         return vector
 
     def view(
@@ -54,18 +54,19 @@ class Index:
     ) -> AbstractContextManager[View]:
         return self.store.view(where, phrases)
 
-    def splitting(self) -> "Splitting":
-        """The splitter as it stands now. Ask for it as the sole writer."""
+    def chunker(self) -> Chunker:
+        """Return a chunker for the current settings. Call it with the write lock held."""
         stored = self.settings()
         setting = settings.splitter_setting(stored, self._named_splitter, self._named_embedder)
-        return Splitting(self._named_splitter, setting, lambda: self._embedder(stored))
+        return Chunker(self._named_splitter, setting, lambda: self._embedder(stored))
 
-    def turn_multilingual(self) -> bool:
-        """Take the multilingual embedder, unless one was named or has made vectors already.
+    def switch_to_multilingual(self) -> bool:
+        """Switch to the multilingual embedder, unless one was named or has made vectors already.
 
-        What the other one's tokenizer has split is marked, to be split again.
+        Documents that were split by the old embedder's tokenizer are marked to be split again. The
+        result tells whether the switch was made.
         """
-        if self._named_embedder or not settings.is_open_to_change(self.settings()):
+        if self._named_embedder or not settings.can_switch_embedder(self.settings()):
             return False
         try:
             embedder = self._load(defaults.MULTILINGUAL_EMBEDDER)
@@ -75,16 +76,19 @@ class Index:
                 "Or name another, with embedder= or --embedder."
             ) from error
         with self.store.write() as transaction:
-            if not settings.is_open_to_change(transaction.settings()):
+            if not settings.can_switch_embedder(transaction.settings()):
                 return False
             transaction.set_settings({"embedder": settings.embedder_setting(embedder)})
             for sources in batches(transaction.sources()):
-                for entry in transaction.entries(sources):
-                    if entry.splitter:
-                        transaction.put_entry(replace(entry, splitter="for another embedder"))
+                for record in transaction.records(sources):
+                    if record.splitter:
+                        transaction.put_record(replace(record, splitter="for another embedder"))
         return True
 
-    def put(self, transaction: Transaction, documents: Sequence[tuple[Entry, Split]]) -> None:
+    def put(
+        self, transaction: Transaction, documents: Sequence[tuple[DocumentRecord, ChunkedDocument]]
+    ) -> None:
+        """Store chunked documents, and record the embedder that their chunks were sized for."""
         if not documents:
             return
         stored = transaction.settings()
@@ -92,15 +96,15 @@ class Index:
         settings.require_same_embedder(stored, embedder.name)
         named = {"embedder_named": True} if self._named_embedder else {}
         transaction.set_settings({"embedder": settings.embedder_setting(embedder), **named})
-        for entry, split in documents:
-            transaction.put(split.described(entry), split.document, split.chunks)
+        for record, split in documents:
+            transaction.put(split.update_record(record), split.document, split.chunks)
 
     def embed_missing(
         self, executor: Executor, sources: Collection[str] | None, progress: OnProgress | None
     ) -> int:
-        """Give vectors to the chunks that lack one. Return how many texts were embedded.
+        """Embed the chunks that lack a vector, and return how many texts were embedded.
 
-        It needs no writer's lock, as a vector is right for its key whatever else has changed.
+        It needs no write lock, because a vector is right for its key whatever else has changed.
         """
         with self.store.read() as snapshot:
             total = snapshot.backlog(sources).chunks
@@ -111,19 +115,21 @@ class Index:
             with self.store.read() as snapshot:
                 if not snapshot.pending(1, sources):
                     return texts
-            with closing(self._embed_round(executor, sources)) as stored:
+            with closing(self._embed_pending(executor, sources)) as stored:
                 for batch, chunks in stored:
                     texts, done = texts + batch, done + chunks
                     if progress and total:
                         progress(Progress("embedding", done, max(done, total)))
 
-    def _embed_round(
+    def _embed_pending(
         self, executor: Executor, sources: Collection[str] | None
     ) -> Generator[tuple[int, int], None, None]:
-        """For each batch that is stored: how many texts it had, and how many chunks gained."""
-        embedder, taken = self._embedder(self.settings()), set[bytes]()
-        pending = self._pending(executor.batch_size(embedder), sources, taken)
-        work = alongside(pending, lambda it: executor.embed(([*b.values()] for b in it), embedder))
+        """Embed and store batches, yielding the number of texts and of chunks in each."""
+        embedder, in_flight = self._embedder(self.settings()), set[bytes]()
+        pending = self._pending_batches(executor.batch_size(embedder), sources, in_flight)
+        work = zip_results(
+            pending, lambda it: executor.embed(([*b.values()] for b in it), embedder)
+        )
         with closing(work):
             for batch, vectors in work:
                 with self.store.write() as transaction:
@@ -131,23 +137,23 @@ class Index:
                     if self._embedder(stored).name != embedder.name:
                         return  # another sync has made the index multilingual meanwhile
                     settings.require_same_embedder(stored, embedder.name)
-                    settings.require_same_width(stored, vectors.shape[1])
+                    settings.require_same_dimensions(stored, vectors.shape[1])
                     transaction.set_settings({"dimensions": vectors.shape[1]})
-                    gained = transaction.put_vectors(list(batch), vectors)
-                taken.difference_update(batch)
-                yield len(batch), gained
+                    embedded_chunks = transaction.put_vectors(list(batch), vectors)
+                in_flight.difference_update(batch)
+                yield len(batch), embedded_chunks
 
-    def _pending(
-        self, size: int, sources: Collection[str] | None, taken: set[bytes]
+    def _pending_batches(
+        self, size: int, sources: Collection[str] | None, in_flight: set[bytes]
     ) -> Iterator[dict[bytes, str]]:
-        """Batches of texts by key. They join `taken`, and are not given again while in it."""
+        """Yield batches of texts by key, skipping the keys in `in_flight` and adding to them."""
         while True:
             with self.store.read() as snapshot:  # those in flight come first, so look past them
-                texts = snapshot.pending(size + 2 * len(taken), sources)
-            if not (fresh := [(key, text) for key, text in texts.items() if key not in taken]):
+                texts = snapshot.pending(size + 2 * len(in_flight), sources)
+            if not (new := [(key, text) for key, text in texts.items() if key not in in_flight]):
                 return
-            taken.update(key for key, _ in fresh)
-            yield from map(dict, batches(fresh, size))
+            in_flight.update(key for key, _ in new)
+            yield from map(dict, batches(new, size))
 
     def _embedder(self, stored: Mapping[str, Any]) -> Embedder:
         return self._named_embedder or self._load(settings.stored_embedder(stored))

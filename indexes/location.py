@@ -1,4 +1,4 @@
-"""Settles which folder a library reads and where its index is, and refuses a harmful pair."""
+"""This module decides which folder a library reads and where its index is kept."""
 
 import os
 from collections.abc import Mapping
@@ -25,10 +25,10 @@ def locate(
     index: str | os.PathLike[str] | None,
     loaders: Mapping[str, Loader] | None,
     metadata: MetadataChoice | None,
-    terms: LoadOptions,
+    options: LoadOptions,
 ) -> tuple[Folder | None, Location]:
-    """The folder to read, if any, and where the index is. Both survive a change of directory."""
-    location = None if index is None else as_location(index)
+    """Return the folder to read, if any, and the index's location, both as absolute paths."""
+    location = None if index is None else parse_location(index)
     refuse_url(folder, "The folder is for documents. Give a database's URL as index=.")
     if folder is None:
         if location is None:
@@ -50,11 +50,17 @@ def locate(
         metadata = Path(metadata).expanduser().resolve()
     location = location or path / DEFAULT_INDEX
     own_files = location if isinstance(location, Path) else None
-    return Folder(path, own_files, normalize_loaders(loaders), metadata, terms), location
+    return Folder(path, own_files, normalize_loaders(loaders), metadata, options), location
 
 
-def as_location(index: str | os.PathLike[str]) -> Location:
-    if index == "":  # as a path, that is the current folder
+def parse_location(index: str | os.PathLike[str]) -> Location:
+    """Return the absolute path or the database URL that `index=` names."""
+    if not isinstance(index, str | os.PathLike):
+        raise ConfigError(
+            "index= takes the path of a folder or a postgresql:// URL, not an object of type "
+            f"{type(index).__name__}. To search a store of your own, pass it to a retriever."
+        )
+    if index == "":  # As a path, that would be the current folder.
         raise ConfigError("The index's location is empty. Is it from a variable that is not set?")
     return parse_url(index) if is_url(index) else Path(index).expanduser().resolve()
 

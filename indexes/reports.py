@@ -1,4 +1,4 @@
-"""What an index tells of its work and of its state."""
+"""An index reports its work and its state in these values."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,7 +7,12 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Problem:
-    """A file that is not in the index as it now stands. `reason` names it, and says what to do."""
+    """A file is missing from the index, or is not indexed as it now stands.
+
+    Attributes:
+        source: The file's path, relative to the folder.
+        reason: A message that names the file, the cause and the remedy.
+    """
 
     source: str
     reason: str
@@ -15,7 +20,13 @@ class Problem:
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a sync is: `done` of `total` files while reading, and chunks while embedding."""
+    """This tells how far a sync has come.
+
+    Attributes:
+        stage: Whether it is reading files or embedding chunks.
+        done: The files or chunks that are finished.
+        total: The files or chunks in this stage.
+    """
 
     stage: Literal["reading", "embedding"]
     done: int
@@ -27,7 +38,16 @@ OnProgress = Callable[[Progress], object]
 
 @dataclass(frozen=True, kw_only=True)
 class SyncReport:
-    """The first four counts are of documents. `embedded` and `missing_vectors` are of chunks."""
+    """This tells what a sync or an `add` changed.
+
+    Attributes:
+        added, updated, removed, unchanged: Counts of documents.
+        embedded: The number of texts that were embedded.
+        missing_vectors: The number of chunks that still have no vector.
+        failed: The files that could not be read.
+        skipped: The files that were left out.
+        warnings: Messages about what was read only in part, and about the index as a whole.
+    """
 
     added: int = 0
     updated: int = 0
@@ -42,7 +62,18 @@ class SyncReport:
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
-    """An index as its last sync left it."""
+    """This describes an index as its last sync left it.
+
+    Attributes:
+        documents: The number of documents.
+        chunks: The number of chunks.
+        missing_vectors: The number of chunks that have no vector yet.
+        embedder: The embedder's name, or None in an empty index.
+        splitter: The splitter with its settings, or None in an empty index.
+        failed: The files that could not be read.
+        skipped: The files that were left out.
+        warnings: Messages about the documents that were read only in part.
+    """
 
     documents: int
     chunks: int

@@ -1,4 +1,4 @@
-"""What both kinds of store keep in their rows, and how it is read back."""
+"""Both kinds of store encode their rows in these ways."""
 
 import functools
 import json
@@ -8,31 +8,34 @@ from dataclasses import fields
 from typing import Any
 
 from ragkit.core.answers import Hit
-from ragkit.indexes.store import Entry
+from ragkit.indexes.store import DocumentRecord
 
 StoredChunk = tuple[int, int, str, str, bytes, bool, bytes | None]
-"""Start, end, context, text, key, whether it counts as embedded, and its vector."""
+"""This is a chunk's start, end, context, text and key, whether it is embedded, and its vector."""
 
-_RECORDED = [field.name for field in fields(Entry) if field.name != "source"]
-
-
-def record_of(entry: Entry) -> str:
-    return json.dumps({name: getattr(entry, name) for name in _RECORDED})
+_ENCODED_FIELDS = [field.name for field in fields(DocumentRecord) if field.name != "source"]
 
 
-def entry_from(source: str, record: str) -> Entry:
+def encode_record(record: DocumentRecord) -> str:
+    """Return the JSON that the `entry` column holds. A release refuses a field that it lacks."""
+    return json.dumps({name: getattr(record, name) for name in _ENCODED_FIELDS})
+
+
+def decode_record(source: str, encoded: str) -> DocumentRecord:
     try:
-        values = json.loads(record)
-        return Entry(source=source, **values | {"load_warnings": tuple(values["load_warnings"])})
+        values = json.loads(encoded)
+        return DocumentRecord(
+            source=source, **values | {"load_warnings": tuple(values["load_warnings"])}
+        )
     except (ValueError, LookupError, TypeError) as error:
         raise sqlite3.DatabaseError(f"the entry of {source} is garbled") from error
 
 
-def hits_from(rows: Iterable[tuple[Any, ...]], scores: Mapping[int, float]) -> list[Hit]:
-    """Best first. Ties go by source and offset, so the order owes nothing to history."""
-    hits, entry_of = [], functools.cache(entry_from)
-    for id, source, record, start, end, page, location, context, text in rows:
-        entry = entry_of(source, record)
+def hits_from_rows(rows: Iterable[tuple[Any, ...]], scores: Mapping[int, float]) -> list[Hit]:
+    """Build hits, best first. Ties go by source and offset, and never by order of insertion."""
+    hits, decode = [], functools.cache(decode_record)
+    for id, source, encoded, start, end, page, location, context, text in rows:
+        record = decode(source, encoded)
         hit = Hit(
             id=f"{source}#{start}-{end}",
             text=text,
@@ -43,8 +46,8 @@ def hits_from(rows: Iterable[tuple[Any, ...]], scores: Mapping[int, float]) -> l
             end=end,
             score=scores[id],
             context=context,
-            content_hash=entry.content_hash,
-            metadata=entry.metadata,
+            content_hash=record.content_hash,
+            metadata=record.metadata,
         )
         hits.append(hit)
     return sorted(hits, key=lambda hit: (-hit.score, hit.source, hit.start))

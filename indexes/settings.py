@@ -1,7 +1,7 @@
-"""Reconciles the embedder, splitter and loaders that a caller names with those an index stores.
+"""The embedder, splitter and loaders that a caller names are reconciled with the stored ones.
 
-What is not named is taken from the index. An index may be a stranger's, so it can name only a
-model of the hub or a part of ragkit. Anything else must come from the caller each time.
+What is not named is taken from the index. An index may come from a stranger, so it can name only a
+hub model or a part of ragkit. Anything else must come from the caller each time.
 """
 
 import json
@@ -21,12 +21,12 @@ Settings = Mapping[str, Any]
 
 
 def embedder_setting(embedder: Embedder) -> dict[str, Any]:
-    ours = type(embedder) in (OnnxEmbedder, SentenceTransformerEmbedder)
-    return {"name": embedder.name, "hub": ours and bool(HUB_NAME.fullmatch(embedder.name))}
+    is_built_in = type(embedder) in (OnnxEmbedder, SentenceTransformerEmbedder)
+    return {"name": embedder.name, "hub": is_built_in and bool(HUB_NAME.fullmatch(embedder.name))}
 
 
 def stored_embedder(settings: Settings) -> str:
-    """The name to load it by."""
+    """Return the name by which the index's embedder can be loaded."""
     stored = settings.get("embedder", {"name": defaults.EMBEDDER, "hub": True})
     if not (stored["hub"] and HUB_NAME.fullmatch(stored["name"])):
         raise ConfigError(
@@ -36,13 +36,14 @@ def stored_embedder(settings: Settings) -> str:
     return str(stored["name"])
 
 
-def is_english_unasked(settings: Settings) -> bool:
-    """Whether the index has the English embedder only because nothing spoke against it."""
+def has_default_english_embedder(settings: Settings) -> bool:
+    """Tell whether the index has the English embedder by default, and not by choice."""
     return not settings.get("embedder_named") and stored_embedder(settings) == defaults.EMBEDDER
 
 
-def is_open_to_change(settings: Settings) -> bool:
-    return "dimensions" not in settings and is_english_unasked(settings)
+def can_switch_embedder(settings: Settings) -> bool:
+    """Tell whether the embedder is the default, and has made no vector yet."""
+    return "dimensions" not in settings and has_default_english_embedder(settings)
 
 
 def require_same_embedder(settings: Settings, name: str) -> None:
@@ -53,11 +54,11 @@ def require_same_embedder(settings: Settings, name: str) -> None:
         )
 
 
-def require_same_width(settings: Settings, width: int) -> None:
-    if settings.get("dimensions", width) != width:
+def require_same_dimensions(settings: Settings, dimensions: int) -> None:
+    if settings.get("dimensions", dimensions) != dimensions:
         raise StoreError(
             f"The index holds vectors of {settings['dimensions']} numbers, and its embedder now "
-            f"gives {width}. Give the changed embedder a new name and an index of its own."
+            f"gives {dimensions}. Give the changed embedder a new name and an index of its own."
         )
 
 
@@ -71,8 +72,8 @@ def splitter_setting(
     return describe(named)
 
 
-def ready_splitter(named: Splitter | None, setting: Description, embedder: Embedder) -> Splitter:
-    """The splitter, counting with the embedder's tokenizer unless it has one of its own."""
+def resolve_splitter(named: Splitter | None, setting: Description, embedder: Embedder) -> Splitter:
+    """Return the splitter. It counts with the embedder's tokenizer, unless it has its own."""
     if named is None and "custom" in setting:
         raise ConfigError(
             f"The index was split by {setting['custom']}, which it cannot load by itself. "
@@ -85,8 +86,8 @@ def ready_splitter(named: Splitter | None, setting: Description, embedder: Embed
     return ready
 
 
-class AbsentLoader:
-    """Stands for a user's loader that made part of the index, and was not passed this time."""
+class MissingLoader:
+    """This stands for a user's loader that made part of the index, and was not passed now."""
 
     def __init__(self, description: Description) -> None:
         self.description = description
@@ -98,9 +99,9 @@ class AbsentLoader:
         )
 
 
-def ready_loaders(settings: Settings, named: Mapping[str, Loader]) -> dict[str, Loader]:
+def resolve_loaders(settings: Settings, named: Mapping[str, Loader]) -> dict[str, Loader]:
     stored = {
-        extension: AbsentLoader(description)
+        extension: MissingLoader(description)
         if "custom" in description
         else from_description(description)
         for extension, description in settings.get("loaders", {}).items()
@@ -109,11 +110,11 @@ def ready_loaders(settings: Settings, named: Mapping[str, Loader]) -> dict[str, 
 
 
 def loader_setting(loader: Loader) -> Description:
-    return loader.description if isinstance(loader, AbsentLoader) else describe(loader)
+    return loader.description if isinstance(loader, MissingLoader) else describe(loader)
 
 
-def as_text(description: Description) -> str:
-    """`sentences(overlap=0)`: equal for equal parts, and fit for people to read."""
+def format_description(description: Description) -> str:
+    """Format a part as `sentences(overlap=0)`. Equal parts give equal texts."""
     name = description.get("name") or f"custom:{description['custom']}"
     settings = sorted(description["settings"].items())
     return f"{name}({', '.join(f'{key}={json.dumps(value)}' for key, value in settings)})"

@@ -1,4 +1,4 @@
-"""Sums up an index, or the part of it that a scope may see."""
+"""This module summarises an index, or the part of it that a scope may see."""
 
 from ragkit.core.filters import Where, compile_filter
 from ragkit.core.text import pluralize
@@ -8,7 +8,7 @@ from ragkit.indexes.store import Snapshot, Store
 
 
 def sources_in(snapshot: Snapshot, scope: Where | None) -> list[str] | None:
-    """None stands for all."""
+    """Return the sources within a scope, or None for all of them."""
     return None if scope is None else snapshot.sources(scope)
 
 
@@ -17,14 +17,16 @@ def status(store: Store, scope: Where | None) -> Status:
     with store.read() as snapshot:
         sources, stored = sources_in(snapshot, scope), snapshot.settings()
         unread = snapshot.unread()
-        known = {e.source: e.metadata for e in snapshot.entries(file.source for file in unread)}
+        known = {e.source: e.metadata for e in snapshot.records(file.source for file in unread)}
         unread = [u for u in unread if passes(u.source, known.get(u.source, u.given_metadata))]
         return Status(
             documents=snapshot.document_count() if sources is None else len(sources),
             chunks=snapshot.chunk_count(sources),
             missing_vectors=snapshot.backlog(sources).chunks,
             embedder=stored["embedder"]["name"] if "embedder" in stored else None,
-            splitter=settings.as_text(stored["splitter"]) if "splitter" in stored else None,
+            splitter=settings.format_description(stored["splitter"])
+            if "splitter" in stored
+            else None,
             failed=[Problem(u.source, u.reason) for u in unread if u.kind == "failed"],
             skipped=[Problem(u.source, u.reason) for u in unread if u.kind == "skipped"],
             warnings=snapshot.warnings(sources),
@@ -32,7 +34,7 @@ def status(store: Store, scope: Where | None) -> Status:
 
 
 def coverage_warnings(state: Status, *, vectors_matter: bool) -> list[str]:
-    """A line for each reason why a search may miss something that is in the folder."""
+    """Return a warning for each reason why a search may miss something that is in the folder."""
     lines = []
     if vectors_matter and state.missing_vectors:
         lines.append(
@@ -51,9 +53,9 @@ def unread_files(state: Status) -> list[str]:
     lines = []
     for problems, what in ((state.failed, "could not be read"), (state.skipped, "left out")):
         if problems:
-            names = ", ".join(problem.source for problem in problems[:3]) + ", …" * (
-                len(problems) > 3
-            )
+            names = ", ".join(problem.source for problem in problems[:3])
+            if len(problems) > 3:
+                names += ", …"
             lines.append(
                 f"{pluralize(len(problems), 'file')} {what} ({names}). `ragkit status` says why."
             )

@@ -1,4 +1,4 @@
-"""The seam between indexing and the place where an index is kept."""
+"""A store implements these protocols: `Store` for indexing, and `View` for the retrievers."""
 
 import hashlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,17 +6,20 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from ragkit.core.answers import Hit
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.filters import Where
 from ragkit.core.metadata import Metadata
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.analysis.languages import ENGLISH
-from ragkit.indexes.searchable import View
+
+RetryCondition = Literal["", "full sync", "ocr", "password"]
+"""A file that was read only in part is worth reading again once this is available."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
-    """What an index knows of a document besides its text, and needs to tell whether it changed."""
+class DocumentRecord:
+    """This is what an index knows of a document besides its text, to tell when it changes."""
 
     source: str
     origin: Literal["file", "added"]
@@ -31,7 +34,7 @@ class Entry:
     given_metadata: Metadata = field(default_factory=dict)
     load_warnings: Sequence[str] = ()
     split_warning: str = ""
-    awaits: Literal["", "full sync", "ocr"] = ""  # before its scanned pages can be read
+    awaits: RetryCondition = ""
 
     @property
     def warnings(self) -> list[str]:
@@ -44,7 +47,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class KeyedChunk:
-    """`key` is the hash of what gets embedded, so equal chunks share one vector."""
+    """A chunk's `key` is the hash of what gets embedded, so equal chunks share one vector."""
 
     chunk: Chunk
     key: bytes
@@ -56,8 +59,8 @@ def chunk_key(embedded_text: str) -> bytes:
 
 
 @dataclass(frozen=True)
-class Unread:
-    """A file that the last sync did not take in."""
+class UnreadFile:
+    """The last sync did not index this file."""
 
     source: str
     kind: Literal["failed", "skipped"]
@@ -68,58 +71,58 @@ class Unread:
 
 @dataclass(frozen=True)
 class Backlog:
-    """The chunks that have no vector yet."""
+    """This counts the chunks that have no vector yet, and their tokens."""
 
     chunks: int
     tokens: int
 
 
 class Snapshot(Protocol):
-    """An index at one moment."""
+    """A snapshot reads an index as it stood at one moment."""
 
     def settings(self) -> dict[str, Any]: ...
 
     def sources(self, where: Where | None = None) -> list[str]:
-        """Those of the documents that pass a filter, in the order of their code points."""
+        """Return the sources of the documents that match a filter, in code point order."""
 
-    def entries(self, sources: Iterable[str] | None = None) -> list[Entry]:
-        """In the same order. An entry takes a kilobyte, so ask for many of them in batches."""
+    def records(self, sources: Iterable[str] | None = None) -> list[DocumentRecord]:
+        """Return records in order of source. Each takes a kilobyte, so ask for many in batches."""
 
     def document_count(self) -> int: ...
 
     def warnings(self, sources: Collection[str] | None = None) -> list[str]:
-        """Those of the entries, in their order."""
+        """Return the warnings of these documents, in order of source."""
 
-    def unread(self) -> list[Unread]: ...
+    def unread(self) -> list[UnreadFile]: ...
 
     def document(self, source: str) -> Document | None:
-        """With its own metadata only. The entry has the rest."""
+        """Return a document with its own metadata only. Its record has the rest."""
 
     def spans(self, source: str) -> list[tuple[int, int, str]]:
-        """The start, end and context of each of a document's chunks."""
+        """Return the start, end and context of each of a document's chunks."""
 
     def chunk_count(self, sources: Collection[str] | None = None) -> int: ...
 
     def backlog(self, sources: Collection[str] | None = None) -> Backlog: ...
 
     def pending(self, limit: int, sources: Collection[str] | None = None) -> dict[bytes, str]:
-        """The next texts to embed, by key."""
+        """Return the next texts to embed, by key."""
 
 
 class Transaction(Snapshot, Protocol):
-    """Changes that take effect together or not at all."""
+    """A transaction's changes take effect together or not at all."""
 
     def set_settings(self, settings: Mapping[str, Any]) -> None: ...
 
-    def put(self, entry: Entry, document: Document, chunks: Sequence[KeyedChunk]) -> None:
+    def put(self, record: DocumentRecord, document: Document, chunks: Sequence[KeyedChunk]) -> None:
         """Add a document, or replace the one of its source. Known vectors are reused."""
 
-    def put_entry(self, entry: Entry) -> None:
-        """Change an entry, and leave the document's text and chunks."""
+    def put_record(self, record: DocumentRecord) -> None:
+        """Change a document's record, and leave its text and chunks."""
 
     def delete(self, source: str) -> None: ...
 
-    def set_unread(self, unread: Sequence[Unread]) -> None: ...
+    def set_unread(self, unread: Sequence[UnreadFile]) -> None: ...
 
     def put_vectors(self, keys: Sequence[bytes], vectors: Vectors) -> int:
         """Return how many chunks gained a vector."""
@@ -128,24 +131,77 @@ class Transaction(Snapshot, Protocol):
 
 
 class Store(Protocol):
-    """Safe to share between threads, and between processes."""
+    """A store keeps an index, and is safe to share between threads and between processes."""
 
     def read(self) -> AbstractContextManager[Snapshot]: ...
 
     def write(self) -> AbstractContextManager[Transaction]: ...
 
-    def view(self, where: Where | None, phrases: Sequence[str]) -> AbstractContextManager[View]: ...
+    def view(
+        self, where: Where | None, phrases: Sequence[str]
+    ) -> AbstractContextManager["View"]: ...
 
-    def sole_writer(self) -> AbstractContextManager[None]:
-        """Held across the transactions of one sync, add or remove. A second writer waits."""
+    def write_lock(self) -> AbstractContextManager[None]:
+        """Lock out other writers across the transactions of one sync, add or remove."""
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Make what was written durable, and quick for the next process to search."""
 
     def check(self) -> list[str]:
-        """A sentence for each piece of damage."""
+        """Return a message for each piece of damage."""
 
     def compact(self) -> int:
         """Drop all that is no longer used, leaving no trace of it. Return the bytes freed."""
 
     def close(self) -> None: ...
+
+
+class View(Protocol):
+    """A view searches the chunks that match a filter, as they stood at one moment."""
+
+    def by_keywords(self, query: str, k: int, *, headings: bool = False) -> list[Hit]:
+        """Search by BM25.
+
+        Args:
+            query: The query's text.
+            k: The most hits to return.
+            headings: Whether a word in a chunk's nearest heading counts for more.
+
+        Returns:
+            Hits, best first, with scores from 0 up.
+        """
+
+    def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
+        """Search by cosine similarity.
+
+        Args:
+            vector: The query's unit vector.
+            k: The most hits to return.
+
+        Returns:
+            Hits, best first, with scores from -1 to 1.
+        """
+
+    def vectors(self, hits: Sequence[Hit]) -> list[Vectors | None]:
+        """Return the unit vector of each hit, or None for one that has none yet."""
+
+    def vector_share(self) -> float:
+        """Return the share of these chunks that have a vector, from 0 to 1."""
+
+    def openings(self, sources: Sequence[str]) -> dict[str, str]:
+        """Return the text of the first few chunks of each of these documents, by source."""
+
+    def within(self, sources: Sequence[str]) -> "View":
+        """Return the part of this view that is in these documents."""
+
+
+class Searchable(Protocol):
+    """A retriever can search anything that has these methods."""
+
+    def embed_query(self, query: str) -> Vectors:
+        """Return a query's unit vector, from the embedder that made the stored vectors."""
+
+    def view(
+        self, where: Where | None = None, phrases: Sequence[str] = ()
+    ) -> AbstractContextManager[View]:
+        """Open a view of the chunks that match `where` and contain all of `phrases`."""

@@ -1,4 +1,4 @@
-"""A library as a LangChain retriever, and an embedder as LangChain embeddings."""
+"""These adapters make a library a LangChain retriever, and an embedder LangChain embeddings."""
 
 import asyncio
 from dataclasses import asdict
@@ -30,7 +30,10 @@ _OPTIONS = ("k", "mode", "where", "rerank", "diversity", "min_score")
 
 
 class RagkitRetriever(BaseRetriever):
-    """`library.search` with these arguments. `invoke` takes them too, for that one call."""
+    """This LangChain retriever calls `library.search`.
+
+    Its fields are that method's arguments, and `invoke` takes them too, for one call.
+    """
 
     model_config = ConfigDict(extra="forbid")  # else a misnamed filter would filter nothing
 
@@ -54,13 +57,18 @@ class RagkitRetriever(BaseRetriever):
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: object, **options: Any
     ) -> list[Document]:
-        """LangChain's own takes no options."""
+        """Search on a thread. LangChain's own version of this would drop the options."""
         search = self._get_relevant_documents
         return await asyncio.to_thread(search, query, run_manager=run_manager, **options)
 
 
 class RagkitEmbeddings(Embeddings):
-    """Vectors of length 1, from a model's name or folder, or from an embedder."""
+    """These LangChain embeddings are unit vectors from one of ragkit's embedders.
+
+    Args:
+        model: An embedder, or a model's name or folder.
+        threads: The most cores to use.
+    """
 
     def __init__(
         self, model: EmbedderChoice = defaults.EMBEDDER, *, threads: int | None = None
@@ -68,17 +76,17 @@ class RagkitEmbeddings(Embeddings):
         self._embedder = get_embedder(model, threads=threads)
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        return self._listed(self._embedder.embed_documents(texts), len(texts)) if texts else []
+        return self._as_lists(self._embedder.embed_documents(texts), len(texts)) if texts else []
 
     def embed_query(self, text: str) -> list[float]:
-        return self._listed(self._embedder.embed_query(text), 1)[0]
+        return self._as_lists(self._embedder.embed_query(text), 1)[0]
 
-    def _listed(self, vectors: Any, count: int) -> list[list[float]]:
+    def _as_lists(self, vectors: Any, count: int) -> list[list[float]]:
         return list(unit_vectors(vectors, count, self._embedder.name).tolist())
 
 
 def _as_document(hit: Hit) -> Document:
-    """The hit's own fields go last, so that no file's metadata can name another source."""
+    """Convert a hit. Its own fields go last, so that no file's metadata can name another source."""
     fields = asdict(hit)
     identity, text, metadata = (fields.pop(name) for name in ("id", "text", "metadata"))
     return Document(id=identity, page_content=text, metadata={**metadata, **fields})

@@ -31,7 +31,7 @@ from ragkit.indexes.status import status, unread_files
 from ragkit.indexes.sync import added
 from ragkit.indexes.sync.executor import choose_executor
 from ragkit.indexes.sync.metadata import MetadataChoice
-from ragkit.indexes.sync.phases import EmbedMode, require_embed_mode, sync
+from ragkit.indexes.sync.pipeline import EmbedMode, require_embed_mode, sync
 from ragkit.inference import defaults
 from ragkit.loaders import Limits, Loader, Splitter
 from ragkit.loaders.limits import make_load_options
@@ -188,7 +188,9 @@ class Library:
         """
         known = [name for name in inspect.signature(self.search).parameters if name != "query"]
         if unknown := [name for name in options if name not in known]:
-            raise ConfigError(f"retriever() has no option {unknown[0]}. It takes {', '.join(known)}.")
+            raise ConfigError(
+                f"retriever() has no option {unknown[0]}. It takes {', '.join(known)}."
+            )
         self._search_pipeline(k, options.get("mode", "hybrid"), None, False)  # checks k and mode
         return SearchStep(functools.partial(self.search, k=k, **options))
 
@@ -332,7 +334,7 @@ class Library:
         self._sync_if_new()
         source = clean(os.fspath(source))
         with self._index.store.read() as snapshot:
-            entries, document = snapshot.entries([source]), snapshot.document(source)
+            entries, document = snapshot.records([source]), snapshot.document(source)
         if document is None or not compile_filter(self._scope)(source, entries[0].metadata):
             raise StoreError(f"There is no document {source!r}. Give the source as a hit gives it.")
         return replace(document, metadata=entries[0].metadata)
@@ -383,7 +385,9 @@ class Library:
         if self._scope is not None:
             raise ConfigError(f"{verb}() is for the whole index. Call it outside the scope.")
 
-    def _search_pipeline(self, k: int, mode: Mode, where: Where | None, rerank: bool) -> SearchPipeline:
+    def _search_pipeline(
+        self, k: int, mode: Mode, where: Where | None, rerank: bool
+    ) -> SearchPipeline:
         reranker = self._reranker if rerank else None
         return SearchPipeline(self._index, self._sync_if_new, self._scope, k, mode, where, reranker)
 
@@ -406,9 +410,13 @@ class Library:
             from ragkit.chains.rewriting import QueryRewriter
 
             combine = get_chain(chain, model)
-            rewriter = QueryRewriter.of(rewrite, combine.model if combine else None) if rewrite else None
+            rewriter = (
+                QueryRewriter.of(rewrite, combine.model if combine else None) if rewrite else None
+            )
         extract = ExtractiveAnswerer(self._reader, self._reader_is_default, pipeline.load_reranker)
-        return AnswerPipeline(pipeline, rewriter, self._stored_document, extract, combine, self._limits)
+        return AnswerPipeline(
+            pipeline, rewriter, self._stored_document, extract, combine, self._limits
+        )
 
     def _stored_document(self, source: str) -> Document | None:
         with self._index.store.read() as snapshot:

@@ -1,7 +1,7 @@
-"""Tells a text's language, as far as stemming it and choosing its models need.
+"""A text's language is detected as far as stemming it and choosing its models need.
 
 The detectors on offer either lack wheels for common platforms or take longer to load than a search
-does. This one goes by script, and within the Latin script by the keyword engine's stop words.
+does. This one goes by script, and within the Latin script by tantivy's stop words.
 """
 
 import functools
@@ -51,7 +51,7 @@ _SAMPLES, _SAMPLE_SIZE = 5, 1200
 
 
 def language_of(text: str) -> str:
-    """A stemmer's name, or OTHER. It is English unless there is good evidence against that."""
+    """Return a stemmer's name, or OTHER. The answer is English unless the evidence is clear."""
     sample = _sample(text)
     if not sample.isascii():
         # An unspaced character says as much as three letters do.
@@ -59,32 +59,32 @@ def language_of(text: str) -> str:
         if 2 * other > max(_count(_LATIN_LETTER, sample), 5):
             scripts = (name for name, it in _BY_SCRIPT.items() if 2 * _count(it, sample) > other)
             return next(scripts, OTHER)
-    return _latin_language(" ".join(_PROSE.findall(sample)))
+    return _detect_latin_language(" ".join(_PROSE.findall(sample)))
 
 
 def all_english(query: str, passages: Sequence[str]) -> bool:
-    """Whether an English model suits a query and the first of its passages."""
-    asks_in_english = language_of(query) == ENGLISH or _stop_words(ENGLISH, query)
+    """Tell whether an English model suits a query and the first of its passages."""
+    asks_in_english = language_of(query) == ENGLISH or _count_stop_words(ENGLISH, query)
     return bool(asks_in_english) and language_of("\n".join([query, *passages[:1]])) == ENGLISH
 
 
 def without_stop_words(builder: TextAnalyzerBuilder, language: str) -> TextAnalyzerBuilder:
-    """To follow a filter that lowers the case."""
+    """Add a language's stop-word filter to an analyzer that has already lowered the case."""
     if language in (ENGLISH, OTHER):
         return builder.filter(Filter.custom_stopword(_ENGLISH_STOP_WORDS))
     has_list = language in _LATIN or language == "russian"
     return builder.filter(Filter.stopword(language)) if has_list else builder
 
 
-def _latin_language(prose: str) -> str:
-    words = _words(None).analyze(prose)
-    english = _stop_words(ENGLISH, prose).total()
+def _detect_latin_language(prose: str) -> str:
+    words = _tokenizer(None).analyze(prose)
+    english = _count_stop_words(ENGLISH, prose).total()
     if 4 * english >= len(words):  # English prose has about 40%, and no other language has 20%
         return ENGLISH
     for name, letters in _BY_LETTERS.items():
         if _count(letters, prose) > max(len(words) / 12, english, 1):
             return name
-    stop_words = {language: _stop_words(language, prose) for language in _LATIN}
+    stop_words = {language: _count_stop_words(language, prose) for language in _LATIN}
     best = max(stop_words, key=lambda language: stop_words[language].total())
     found = stop_words[best]
     if len(found) >= 3 and found.total() >= max(len(words) / 5, 2 * english):
@@ -93,12 +93,12 @@ def _latin_language(prose: str) -> str:
     return OTHER if _count(_FOREIGN_WORD, prose) > max(len(words) / 12, english, 1) else ENGLISH
 
 
-def _stop_words(language: str, text: str) -> Counter[str]:
-    return Counter(_words(None).analyze(text)) - Counter(_words(language).analyze(text))
+def _count_stop_words(language: str, text: str) -> Counter[str]:
+    return Counter(_tokenizer(None).analyze(text)) - Counter(_tokenizer(language).analyze(text))
 
 
 @functools.cache
-def _words(without: str | None) -> TextAnalyzer:
+def _tokenizer(without: str | None) -> TextAnalyzer:
     builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
     return (without_stop_words(builder, without) if without else builder).build()
 

@@ -1,8 +1,10 @@
-"""How a text becomes search terms, and what it means for a text to hold a phrase."""
+"""This module turns texts and queries into search terms, and matches phrases."""
 
 import functools
 import re
 from collections.abc import Callable, Collection
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
@@ -16,46 +18,49 @@ _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _CAPITALS = re.compile(r"\b(?:[A-Z]{2,}|[B-HJ-Z]|(?<=[a-z] )A)\b")  # WHO, T cells, vitamin A
 _STEMMED_AS_ENGLISH = (ENGLISH, OTHER, *IN_OTHER_SCRIPTS)
 _QUESTION_WORDS = "what which who whom whose when where why how do does did i my".split()
+TERMS_VERSION = 3  # raise it when the terms change, and old indexes rebuild their keywords
+HEADING_WEIGHT = 0.6
 
 
-def terms(text: str, language: str = ENGLISH, most: int | None = None) -> list[str]:
-    """The stems of a text's words, or of its first `most`. `FY2018` gives `fy` and `2018` too."""
-    spaced, stemmer = _spaced(text), _stemmer(language)
-    stems = stemmer.analyze(spaced)[:most]
+def terms(text: str, language: str = ENGLISH, limit: int | None = None) -> list[str]:
+    """Return the stems of a text's words, up to `limit`. `FY2018` also gives `fy` and `2018`."""
+    spaced, stemmer = _segment_unspaced(text), _stemmer(language)
+    stems = stemmer.analyze(spaced)[:limit]
     mixed = [s for s in stems if not s.isalpha() and not s.isdigit() and any(map(str.isdigit, s))]
     more = stemmer.analyze(" ".join(_LETTERS_OR_DIGITS.findall(" ".join(mixed)))) if mixed else []
     if language not in _STEMMED_AS_ENGLISH and not text.isascii():
         # A stemmer needs the accents, but people type without them.
-        unaccented = stemmer.analyze(" ".join(_unaccenter().analyze(spaced)))
+        unaccented = stemmer.analyze(" ".join(_accent_folder().analyze(spaced)))
         more += [other for stem, other in zip(stems, unaccented, strict=False) if other != stem]
     return stems + more
 
 
 def query_terms(query: str, languages: Collection[str]) -> list[str]:
-    """The terms of a query in each of these languages, with no stop words unless it has no other.
+    """Return a query's terms in each language, without stop words unless it has no others.
 
-    A query is too short to tell its language by, so it loses the stop words that it has most of.
+    A query is too short for language detection, so the language that has the most of its stop words
+    decides which are dropped.
     """
-    spaced = _spaced(query)
+    spaced = _segment_unspaced(query)
 
-    def kept(words: list[str], language: str) -> float:
-        """One stop word of another language may well be an English word, like `war` or `son`."""
-        return len(set(words)) + 1.5 * (language != ENGLISH)
+    def cost(words: list[str], language: str) -> float:
+        """Count the words that are left, with a penalty because `war` and `son` are English too."""
+        return len(set(words)) + (0 if language == ENGLISH else 1.5)
 
     choices = [(_stop_filter(language).analyze(spaced), language) for language in languages]
-    words, _ = min(choices, key=lambda choice: kept(*choice), default=([], ENGLISH))
+    words, _ = min(choices, key=lambda choice: cost(*choice), default=([], ENGLISH))
     capitals = [] if query.isupper() else _CAPITALS.findall(query)
-    telling = " ".join([*words, *capitals]) or query
-    return list(dict.fromkeys(term for each in languages for term in terms(telling, each)))
+    content_words = " ".join([*words, *capitals]) or query
+    return list(dict.fromkeys(term for each in languages for term in terms(content_words, each)))
 
 
 def claim_terms(text: str) -> list[str]:
-    """The terms that bear on what a sentence says. A search drops `before`, and this must not."""
-    return terms(" ".join(_filler_filter().analyze(_spaced(text))) or text)
+    """Return the terms that bear on what a sentence says, keeping words such as `before`."""
+    return terms(" ".join(_claim_stop_filter().analyze(_segment_unspaced(text))) or text)
 
 
 def phrase_test(phrase: str) -> Callable[[str], bool]:
-    """Whole words in this order, whatever their case, Unicode form and white space."""
+    """Return a test for these whole words in order, ignoring case, Unicode form and spacing."""
     folded = fold(phrase)
     before = f"(?<!{_SPACED_WORD})" if re.match(_SPACED_WORD, folded) else ""
     after = f"(?!{_SPACED_WORD})" if re.match(_SPACED_WORD, folded[-1:]) else ""
@@ -70,7 +75,7 @@ def _words() -> TextAnalyzerBuilder:
 
 @functools.cache
 def _stemmer(language: str) -> TextAnalyzer:
-    """Latin words in other scripts count as English."""
+    """Return a language's stemmer. Latin words among other scripts are stemmed as English."""
     builder = _words()
     if language not in (ENGLISH, OTHER):
         builder = builder.filter(Filter.stemmer(language))
@@ -81,7 +86,7 @@ def _stemmer(language: str) -> TextAnalyzer:
 
 
 @functools.cache
-def _unaccenter() -> TextAnalyzer:
+def _accent_folder() -> TextAnalyzer:
     return _words().filter(Filter.ascii_fold()).build()
 
 
@@ -91,12 +96,12 @@ def _stop_filter(language: str) -> TextAnalyzer:
 
 
 @functools.cache
-def _filler_filter() -> TextAnalyzer:
+def _claim_stop_filter() -> TextAnalyzer:
     builder = _words().filter(Filter.stopword(ENGLISH))
     return builder.filter(Filter.custom_stopword(_QUESTION_WORDS)).build()
 
 
-def _spaced(text: str) -> str:
+def _segment_unspaced(text: str) -> str:
     if text.isascii():
         return text
     return _UNSPACED_RUN.sub(_characters_and_pairs, fold(text).replace("i\u0307", "i"))  # from İ
@@ -105,3 +110,22 @@ def _spaced(text: str) -> str:
 def _characters_and_pairs(found: re.Match[str]) -> str:
     run = found[0]
     return f" {' '.join([*run, *(run[at : at + 2] for at in range(len(run) - 1))])} "
+
+
+class ChunkText(NamedTuple):
+    """This is the text by which a chunk is found, in either kind of store."""
+
+    id: int
+    source: str
+    language: str
+    context: str
+    text: str
+
+    def words(self) -> list[str]:
+        """Return the terms of the file's name, the context and the text."""
+        name = self.source.removesuffix(PurePosixPath(self.source).suffix)
+        return terms(f"{name}\n{self.context}\n{self.text}", self.language)
+
+    def heading(self) -> list[str]:
+        """Return the terms of the nearest heading."""
+        return terms(self.context.rpartition(" > ")[2], self.language)

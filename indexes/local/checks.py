@@ -1,4 +1,4 @@
-"""Verifies the catalogue against itself, and the derived indexes against the catalogue."""
+"""These checks compare the catalogue with itself, and the derived indexes with the catalogue."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,59 +7,60 @@ import numpy as np
 from ragkit.core.documents import Chunk, with_context
 from ragkit.core.errors import ConfigError
 from ragkit.core.text import pluralize
-from ragkit.indexes.local.derived import Derived
+from ragkit.indexes.local.derived import DerivedIndex
 from ragkit.indexes.local.reads import CatalogueSnapshot
 from ragkit.indexes.rows import StoredChunk
-from ragkit.indexes.store import Entry, Snapshot, chunk_key
+from ragkit.indexes.store import DocumentRecord, Snapshot, chunk_key
 
 
-def catalogue_faults(snapshot: CatalogueSnapshot) -> list[str]:
-    faults = snapshot.structural_faults()
-    if not faults:  # else its rows cannot be trusted
-        width = snapshot.settings().get("dimensions", 0)
+def check_catalogue(snapshot: CatalogueSnapshot) -> list[str]:
+    problems = snapshot.check_structure()
+    if not problems:  # else its rows cannot be trusted
+        dimensions = snapshot.settings().get("dimensions", 0)
         for source in snapshot.sources():
-            (entry,) = snapshot.entries([source])
-            faults += document_faults(snapshot, entry, snapshot.stored_chunks(source), width)
+            (record,) = snapshot.records([source])
+            problems += check_document(snapshot, record, snapshot.stored_chunks(source), dimensions)
     return [
-        f"The catalogue is damaged: {fault}. Restore a copy, or move it away and index again."
-        for fault in faults
+        f"The catalogue is damaged: {problem}. Restore a copy, or move it away and index again."
+        for problem in problems
     ]
 
 
-def derived_faults(name: str, derived: Derived, snapshot: CatalogueSnapshot) -> list[str]:
-    """One that is absent, behind or of another history is sound: that is what a kill leaves."""
+def check_derived(name: str, derived: DerivedIndex, snapshot: CatalogueSnapshot) -> list[str]:
+    """Check a derived index. One that is absent, behind or of another history is not damaged."""
     derived.load()
     if derived.stamp is None:
-        sound = derived.is_absent()
+        is_sound = derived.is_absent()
     else:
-        sound = not snapshot.descends_from(derived.stamp) or derived.agrees_with(snapshot)
-    return [] if sound else [f"{name} is damaged. `ragkit compact` or compact() rebuilds it."]
+        is_sound = not snapshot.descends_from(derived.stamp) or derived.matches_catalogue(snapshot)
+    return [] if is_sound else [f"{name} is damaged. `ragkit compact` or compact() rebuilds it."]
 
 
-def document_faults(
-    snapshot: Snapshot, entry: Entry, chunks: Iterable[StoredChunk], width: int
+def check_document(
+    snapshot: Snapshot, record: DocumentRecord, chunks: Iterable[StoredChunk], dimensions: int
 ) -> Iterator[str]:
-    strays = bad_vectors = 0
+    """Yield a message for each way in which a document's rows disagree."""
+    mismatched = bad_vectors = 0
     try:
-        document = snapshot.document(entry.source)
-        if document is None or document.content_hash != entry.content_hash:
-            yield f"the text of {entry.source} is not the one that was stored"
+        document = snapshot.document(record.source)
+        if document is None or document.content_hash != record.content_hash:
+            yield f"the text of {record.source} is not the one that was stored"
             return
         for start, end, context, text, key, embedded, vector in chunks:
             chunk = Chunk(document, start, end, context)
-            strays += text != chunk.text or key != chunk_key(with_context(context, text))
-            bad_vectors += not _is_unit(vector, width) if embedded else vector is not None
+            mismatched += text != chunk.text or key != chunk_key(with_context(context, text))
+            bad_vectors += not _is_unit(vector, dimensions) if embedded else vector is not None
     except (ConfigError, ValueError, TypeError, LookupError):
-        yield f"the spans of {entry.source} do not fit its text"
-    if strays:
-        yield f"{entry.source} has {pluralize(strays, 'chunk')} at odds with its text"
+        yield f"the spans of {record.source} do not fit its text"
+    if mismatched:
+        yield f"{record.source} has {pluralize(mismatched, 'chunk')} at odds with its text"
     if bad_vectors:
-        yield f"{entry.source} has {pluralize(bad_vectors, 'chunk')} with a lost or faulty vector"
+        yield f"{record.source} has {pluralize(bad_vectors, 'chunk')} with a lost or faulty vector"
 
 
-def _is_unit(vector: bytes | None, width: int) -> bool:
-    """Zero passes too: an embedder may give it for a text that it has no words for."""
-    if vector is None or len(vector) != 4 * width:
+def _is_unit(vector: bytes | None, dimensions: int) -> bool:
+    """Tell whether a vector has length 1, or 0, which an embedder may give for unknown words."""
+    if vector is None or len(vector) != 4 * dimensions:
         return False
     length = float(np.linalg.norm(np.frombuffer(vector, "<f4").astype(float)))
     return length == 0 or abs(length - 1) < 1e-3

@@ -1,17 +1,23 @@
-"""Opens the SQLite catalogue, the one truth of an index, and runs transactions on it."""
+"""The SQLite catalogue is an index's source of truth.
 
+This module opens it and runs transactions.
+"""
+
+import errno
+import json
 import os
+import re
 import sqlite3
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ragkit.core.errors import StoreError
-from ragkit.indexes.local.drives import required_journal
-from ragkit.indexes.local.errors import BUSY, DAMAGED, explained
-from ragkit.indexes.local.locks import holding
+from ragkit.core.errors import ConfigError, StoreError
+from ragkit.indexes.local.locks import file_lock
 from ragkit.indexes.local.reads import CatalogueSnapshot
 from ragkit.indexes.local.writes import CatalogueTransaction
 
@@ -74,10 +80,24 @@ CREATE TABLE unread (
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 """
+_NETWORK = re.compile(
+    r"nfs\d?|cifs|smb\w*|afpfs|webdav|davfs|9p|drvfs|afs|ceph|lustre|gpfs|beegfs|glusterfs"
+    r"|vboxsf|virtiofs|fuse(\..+)?|macfuse|osxfuse"  # FUSE is mostly sshfs and cloud buckets
+)
+_LINUX_MOUNTS = Path("/proc/self/mounts")
+_DRIVE_REMOTE = 4
+_DAMAGED = "It is damaged: restore a copy, or move it away and index again."
+_BUSY = "Another process is keeping it busy. Try again when that has finished."
+_READ_ONLY = "That place cannot be written. Keep the index elsewhere, with --index or index=."
+_CHECK_DISK = "Check its permissions and the free space, or keep it elsewhere (--index)."
+
+
+class DamagedIndexError(StoreError):
+    """The catalogue's file or one of its values is corrupt."""
 
 
 class Catalogue:
-    """Each transaction has a connection to itself.
+    """This is a pool of connections to the catalogue, with one for each transaction.
 
     With WAL, readers and the writer never wait. Without it they take turns, so hold no snapshot
     while waiting for a lock or for another snapshot.
@@ -90,14 +110,15 @@ class Catalogue:
         self._closed = False
         journal = required_journal(path.parent)
         with self._connection() as db:
-            if self._is_blank(db):
-                with holding(path.with_name("write.lock")):
-                    if self._is_blank(db):
+            if self._is_empty(db):
+                with file_lock(path.with_name("write.lock")):
+                    if self._is_empty(db):
                         if was_in_use():
-                            raise StoreError(f"{path} has been emptied. {DAMAGED}")
+                            raise StoreError(f"{path} has been emptied. {_DAMAGED}")
                         self._create(db, journal or "wal")
             self._require_known_format(db)
-            # Unasked, it never goes back to WAL: this may be the server of the network drive.
+            # It returns to WAL only when told to, since this may be the server of the network
+            # drive.
             if journal:
                 db.execute(f"PRAGMA journal_mode = {journal}")
 
@@ -123,11 +144,11 @@ class Catalogue:
                 db.execute("COMMIT")
 
     def flush(self) -> None:
-        """A commit survives a kill at once. From here on it survives a power cut too."""
+        """Make the commits survive a power cut. They survive a kill without this."""
         with self._connection() as db:
             db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
-    def rewrite(self) -> None:
+    def vacuum(self) -> None:
         """Leave nothing deleted in the file's free space, or in the WAL."""
         with self._connection() as db:
             db.execute("VACUUM")
@@ -138,7 +159,7 @@ class Catalogue:
                 if time.monotonic() - started > 1:
                     break
                 time.sleep(1)
-        raise StoreError(f"The index {self._path.parent} still holds removed text. {BUSY}")
+        raise StoreError(f"The index {self._path.parent} still holds removed text. {_BUSY}")
 
     def close(self) -> None:
         with self._lock:
@@ -152,7 +173,7 @@ class Catalogue:
             if self._closed:
                 raise StoreError(f"The index {self._path.parent} is closed. Open it again.")
             db = self._idle.pop() if self._idle else None
-        with explained(self._path.parent):
+        with translate_errors(self._path.parent):
             db = db or self._connect()
             try:
                 yield db
@@ -173,7 +194,7 @@ class Catalogue:
         return db
 
     @staticmethod
-    def _is_blank(db: sqlite3.Connection) -> bool:
+    def _is_empty(db: sqlite3.Connection) -> bool:
         return not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
 
     @staticmethod
@@ -190,3 +211,69 @@ class Catalogue:
                 f"The index {self._path.parent} has format {found}, and this ragkit reads "
                 f"format {FORMAT}. Upgrade ragkit."
             )
+
+
+def required_journal(location: Path) -> str | None:
+    """Return the journal mode that a location needs, or None if any will do.
+
+    WAL needs shared memory, which a network drive cannot give.
+    """
+    if named := os.environ.get("RAGKIT_JOURNAL", "").lower():
+        if named not in ("wal", "delete"):
+            raise ConfigError(f"RAGKIT_JOURNAL is wal or delete, not {named!r}.")
+        return named
+    return "delete" if _is_on_network(location) else None
+
+
+def _is_on_network(path: Path) -> bool:
+    if sys.platform == "win32":
+        import ctypes
+
+        return bool(ctypes.windll.kernel32.GetDriveTypeW(path.anchor) == _DRIVE_REMOTE)
+    kinds = _mounts()
+    nearest = next((kinds[str(p)] for p in (path, *path.parents) if str(p) in kinds), "")
+    return bool(_NETWORK.fullmatch(nearest))
+
+
+def _mounts() -> dict[str, str]:
+    """Return the type of file system at each mount point, or nothing if the system won't say."""
+    with suppress(OSError):
+        rows = (line.split(" ") for line in os.fsdecode(_LINUX_MOUNTS.read_bytes()).split("\n"))
+        return {_unescape_mount_point(row[1]): row[2] for row in rows if len(row) > 2}
+    with suppress(OSError, subprocess.SubprocessError):  # macOS and the BSDs
+        listed = subprocess.run(["/sbin/mount"], capture_output=True, timeout=5).stdout
+        return dict(re.findall(r" on (/.*) \((\w+)", os.fsdecode(listed)))
+    return {}
+
+
+def _unescape_mount_point(point: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), point)
+
+
+@contextmanager
+def translate_errors(location: Path) -> Iterator[None]:
+    """Turn SQLite's and the disk's errors into a StoreError that names the index and a remedy."""
+    try:
+        yield
+    except (sqlite3.DatabaseError, OSError, json.JSONDecodeError) as error:
+        message = f"The index {location} cannot be used ({error})."
+        if _sqlite_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise DamagedIndexError(f"{message} {_DAMAGED}") from error
+        raise StoreError(f"{message} {_remedy(error)}") from error
+
+
+def _sqlite_code(error: Exception) -> int | None:
+    if isinstance(error, OSError):
+        return None
+    # With no code from SQLite, it was Python that could not decode a stored value.
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+
+
+def _remedy(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return _READ_ONLY
+    remedies: dict[int | None, str] = {
+        sqlite3.SQLITE_BUSY: _BUSY,
+        sqlite3.SQLITE_READONLY: _READ_ONLY,
+    }
+    return remedies.get(_sqlite_code(error), _CHECK_DISK)

@@ -1,33 +1,40 @@
-"""The one way that a derived index follows the catalogue.
+"""A derived index is kept up to date with the catalogue in one way.
 
-It bears the stamp of the generation that it reflects, and takes in what has changed since. If it
-is lost, damaged or from another history, it starts from nothing. Nothing is embedded again.
+It stores the stamp of the generation that it reflects, and applies what has changed since. If it is
+lost, damaged or from another history, it is rebuilt. Nothing is embedded again.
 """
 
-from typing import Protocol
+import sys
+import zlib
+from typing import BinaryIO, Protocol
 
 from ragkit.indexes.local.reads import CatalogueSnapshot, Stamp
 
+_BLOCK = 1 << 18
 
-class Derived(Protocol):
+
+class DerivedIndex(Protocol):
+    """The keyword index and the vector index are both derived from the catalogue."""
+
     stamp: Stamp | None
 
     def load(self) -> None:
-        """Take up what is on disk. `stamp` is None if that is missing or damaged."""
+        """Load what is on disk. `stamp` is then None if that is missing or damaged."""
 
     def clear(self) -> None: ...
 
-    def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
+    def apply_changes(self, snapshot: CatalogueSnapshot, since: int) -> None:
         """Apply the changes that came after a generation."""
 
     def is_absent(self) -> bool:
-        """Whether no build of it, in this release's layout, was ever finished on disk."""
+        """Tell whether no build of it in this release's layout was ever finished on disk."""
 
-    def agrees_with(self, snapshot: CatalogueSnapshot) -> bool:
-        """Whether what was loaded holds just what the catalogue did at its stamp."""
+    def matches_catalogue(self, snapshot: CatalogueSnapshot) -> bool:
+        """Tell whether what was loaded holds exactly what the catalogue held at its stamp."""
 
 
-def catch_up(derived: Derived, snapshot: CatalogueSnapshot) -> None:
+def update_derived_index(derived: DerivedIndex, snapshot: CatalogueSnapshot) -> None:
+    """Bring a derived index to the snapshot's generation."""
     if derived.stamp == snapshot.stamp:
         return
     if derived.stamp is None:
@@ -35,7 +42,15 @@ def catch_up(derived: Derived, snapshot: CatalogueSnapshot) -> None:
     stamp, derived.stamp = derived.stamp, None  # if this is cut short, it is not to be trusted
     if stamp is None or not snapshot.descends_from(stamp):
         derived.clear()
-        derived.take_in(snapshot, since=-1)
+        derived.apply_changes(snapshot, since=-1)
     elif stamp != snapshot.stamp:
-        derived.take_in(snapshot, since=stamp[0])
+        derived.apply_changes(snapshot, since=stamp[0])
     derived.stamp = snapshot.stamp
+
+
+def crc32(file: BinaryIO, size: int = sys.maxsize) -> int:
+    """Return the checksum of a file's next `size` bytes, reading a block at a time."""
+    checksum = 0
+    while size > 0 and (block := file.read(min(size, _BLOCK))):
+        checksum, size = zlib.crc32(block, checksum), size - len(block)
+    return checksum

@@ -1,6 +1,7 @@
-"""The tantivy index of the chunks' words, ranked by BM25."""
+"""The keyword index holds the chunks' terms in tantivy, and ranks them by BM25."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,13 +13,15 @@ import tantivy
 from tantivy import Occur, Query
 
 from ragkit.indexes.analysis import terms
-from ragkit.indexes.analysis.fields import HEADING_WEIGHT, LAYOUT, ChunkText
-from ragkit.indexes.local import keyword_files
+from ragkit.indexes.analysis.terms import HEADING_WEIGHT, TERMS_VERSION, ChunkText
+from ragkit.indexes.local.derived import crc32
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
 
 _STAMP_ID = 0  # the stamp is a document, so that it commits with what it describes
 _HEAP_BYTES = 50_000_000
-_MANY = 5_000  # ids, which take tantivy some milliseconds to look up
+_MAX_FILTER_IDS = 5_000  # tantivy takes some milliseconds to look up this many.
+_META_FILE = "meta.json"
+_PARTS = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 
 
 class KeywordIndexError(OSError):
@@ -26,7 +29,7 @@ class KeywordIndexError(OSError):
 
 
 @contextmanager
-def _checked() -> Iterator[None]:
+def _translate_tantivy_errors() -> Iterator[None]:
     try:
         yield
     except BaseException as error:
@@ -52,7 +55,7 @@ def _fields(chunk: ChunkText) -> dict[str, object]:
 
 
 class KeywordIndex:
-    """Lives on disk and is shared by processes: all but `search` need the index's lock."""
+    """Processes share this index on disk, so every method but `search` needs the file lock."""
 
     def __init__(self, path: Path) -> None:
         self.stamp: Stamp | None = None
@@ -63,92 +66,95 @@ class KeywordIndex:
 
     def load(self) -> None:
         self.stamp, self._is_outdated = None, False
-        with suppress(OSError, LookupError, TypeError, AttributeError), _checked():
-            files = keyword_files.committed_files(self._path)
-            if not all(map(keyword_files.is_intact, files - self._verified)):
+        with suppress(OSError, LookupError, TypeError, AttributeError), _translate_tantivy_errors():
+            files = committed_files(self._path)
+            if not all(map(is_intact, files - self._verified)):
                 return
             self._verified = files
-            self._use(tantivy.Index.open(str(self._path)))
-            ((_, address),) = self._searcher.search(self._is(_STAMP_ID), 1).hits
+            self._open_searcher(tantivy.Index.open(str(self._path)))
+            ((_, address),) = self._searcher.search(self._id_query(_STAMP_ID), 1).hits
             layout, generation, token = json.loads(self._searcher.doc(address)["stamp"][0])
-            self._is_outdated = layout != LAYOUT
+            self._is_outdated = layout != TERMS_VERSION
             if not self._is_outdated:
                 self.stamp = generation, token
 
     def clear(self) -> None:
         self.discard()
         self._path.mkdir()
-        with _checked():
-            self._use(tantivy.Index(self._schema, str(self._path)))
+        with _translate_tantivy_errors():
+            self._open_searcher(tantivy.Index(self._schema, str(self._path)))
 
     def discard(self) -> None:
         self.stamp = None
         if self._path.is_symlink() or self._path.is_file():
             self._path.unlink()
         elif self._path.exists():
-            (self._path / keyword_files.META).unlink(missing_ok=True)  # with it, the rest is void
+            (self._path / _META_FILE).unlink(missing_ok=True)  # with it, the rest is void
             shutil.rmtree(self._path)
 
     def is_absent(self) -> bool:
         try:
-            return self._is_outdated or not keyword_files.committed_files(self._path)
+            return self._is_outdated or not committed_files(self._path)
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             return isinstance(error, FileNotFoundError)
 
-    def agrees_with(self, snapshot: CatalogueSnapshot) -> bool:
+    def matches_catalogue(self, snapshot: CatalogueSnapshot) -> bool:
         assert self.stamp is not None
         try:
-            held = set(self._run(Query.all_query(), self._searcher.num_docs))
+            indexed_ids = set(self._run(Query.all_query(), self._searcher.num_docs))
         except KeywordIndexError:
             return False
         newer = {id for id, *_ in snapshot.texts_since(self.stamp[0])}
-        held.difference_update(snapshot.removed_since(self.stamp[0]).tolist())
-        return held == set(snapshot.chunk_ids(None).tolist()) - newer
+        indexed_ids.difference_update(snapshot.removed_since(self.stamp[0]).tolist())
+        return indexed_ids == set(snapshot.chunk_ids(None).tolist()) - newer
 
-    def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
+    def apply_changes(self, snapshot: CatalogueSnapshot, since: int) -> None:
         removed = snapshot.removed_since(since).tolist() if since >= 0 else []
         chunks = snapshot.texts_since(since)
         first = next(chunks, None)
         if first is None and not removed and since >= 0:
             return
-        with _checked():
+        with _translate_tantivy_errors():
             writer = self._index.writer(_HEAP_BYTES, 1)
             try:
-                writer.delete_documents_by_query(self._is(_STAMP_ID, *removed))
+                writer.delete_documents_by_query(self._id_query(_STAMP_ID, *removed))
                 for chunk in chain([first], chunks) if first else ():
                     writer.add_json(json.dumps(_fields(chunk)))
-                stamp = json.dumps([LAYOUT, *snapshot.stamp])
+                stamp = json.dumps([TERMS_VERSION, *snapshot.stamp])
                 writer.add_json(json.dumps({"id": _STAMP_ID, "stamp": stamp}))
                 writer.commit()
             finally:
                 writer.wait_merging_threads()  # this, not the commit, frees tantivy's own lock
-            self._use(self._index)
+            self._open_searcher(self._index)
 
     def search(self, query: str, k: int, allowed: Ids | None, headings: bool) -> dict[int, float]:
-        """The scores of the `k` best among the allowed chunks, by id."""
+        """Return the scores of the `k` best among the allowed chunks, by id."""
         wanted = terms.query_terms(query, self._languages())
-        matches = self._with_terms(wanted, Occur.Should)
+        matches = self._terms_query(wanted, Occur.Should)
         if headings:
             more = Query.boost_query(
-                self._with_terms(wanted, Occur.Should, "heading"), HEADING_WEIGHT
+                self._terms_query(wanted, Occur.Should, "heading"), HEADING_WEIGHT
             )
             matches = Query.boolean_query([(Occur.Should, matches), (Occur.Should, more)])
         if allowed is None:
             return self._run(matches, k)
-        if len(allowed) > _MANY and (best := self._best_allowed(matches, k, allowed)) is not None:
+        if (
+            len(allowed) > _MAX_FILTER_IDS
+            and (best := self._post_filter(matches, k, allowed)) is not None
+        ):
             return best
-        only = Query.const_score_query(self._is(*allowed.tolist()), 0)
+        only = Query.const_score_query(self._id_query(*allowed.tolist()), 0)
         return self._run(Query.boolean_query([(Occur.Must, matches), (Occur.Must, only)]), k)
 
-    def holding_all(self, words: str) -> Ids:
-        """The ids of the chunks that have every one of these words."""
+    def ids_with_all_terms(self, words: str) -> Ids:
+        """Return the ids of the chunks that have every one of these words."""
         stemmed = (terms.terms(words, language) for language in self._languages())
-        either = [(Occur.Should, self._with_terms(each, Occur.Must)) for each in stemmed]
+        either = [(Occur.Should, self._terms_query(each, Occur.Must)) for each in stemmed]
         found = self._run(Query.boolean_query(either), self._searcher.num_docs)
         return np.array(sorted(found), np.int64)
 
-    def _best_allowed(self, matches: Query, k: int, allowed: Ids) -> dict[int, float] | None:
-        """Under a broad filter they are mostly among the best of all. None if they are not."""
+    def _post_filter(self, matches: Query, k: int, allowed: Ids) -> dict[int, float] | None:
+        """Search all chunks and filter afterwards. The result is None if too few are left."""
         depth = 3 * k * self._searcher.num_docs // len(allowed)
         found = self._run(matches, depth)
         ids = np.array(list(found), np.int64)
@@ -156,24 +162,47 @@ class KeywordIndex:
         is_enough = len(passed) >= k or len(found) < depth
         return {id: found[id] for id in passed[:k]} if is_enough else None
 
-    def _use(self, index: tantivy.Index) -> None:
+    def _open_searcher(self, index: tantivy.Index) -> None:
         index.config_reader("manual")
         self._index, self._searcher = index, index.searcher()
 
     def _languages(self) -> list[str]:
-        with _checked():
+        with _translate_tantivy_errors():
             return sorted(name for name, _ in self._searcher.terms_with_prefix("language", ""))
 
-    def _is(self, *ids: int) -> Query:
+    def _id_query(self, *ids: int) -> Query:
         return Query.term_set_query(self._schema, "id", list(ids))
 
-    def _with_terms(self, words: Sequence[str], occur: Occur, field: str = "words") -> Query:
+    def _terms_query(self, words: Sequence[str], occur: Occur, field: str = "words") -> Query:
         # Built term by term, so that nothing in a query is ever read as syntax.
         queries = (Query.term_query(self._schema, field, word, "freq") for word in words)
         return Query.boolean_query([(occur, query) for query in queries])
 
     def _run(self, query: Query, k: int) -> dict[int, float]:
-        with _checked():
+        with _translate_tantivy_errors():
             hits = self._searcher.search(query, min(k, self._searcher.num_docs), count=False).hits
             ids = self._searcher.fast_field_values("id", [address for _, address in hits])
         return {int(id): score for id, (score, _) in zip(ids, hits, strict=True) if id}
+
+
+def committed_files(folder: Path) -> set[Path]:
+    """Return the files of the last commit. A killed writer leaves others, half written."""
+    files: set[Path] = set()
+    for segment in json.loads((folder / _META_FILE).read_bytes())["segments"]:
+        name = segment["segment_id"].replace("-", "")
+        deletes = [f"{segment['deletes']['opstamp']}.del"] if segment.get("deletes") else []
+        files.update(folder / Path(f"{name}.{part}").name for part in (*_PARTS, *deletes))
+    return files
+
+
+def is_intact(path: Path) -> bool:
+    """Verify a file's checksum, which tantivy writes but never reads.
+
+    A file ends in a JSON footer, that footer's length, and four bytes that mark the format.
+    """
+    with path.open("rb") as file:
+        footer_end = file.seek(-8, os.SEEK_END)
+        body_end = file.seek(footer_end - int.from_bytes(file.read(4), "little"))
+        footer = json.loads(file.read(footer_end - body_end))
+        file.seek(0)
+        return bool(footer["crc"] == crc32(file, body_end))

@@ -1,4 +1,8 @@
-"""A lock between threads and between processes, which a killed holder gives up."""
+"""This lock holds between threads and between processes, and a killed holder releases it.
+
+The lock is a transaction on an empty SQLite database. The `filelock` package would be shorter, but
+its `flock` does not exclude SQLite's locks, which earlier releases take on the same index.
+"""
 
 import logging
 import os
@@ -19,12 +23,12 @@ log = logging.getLogger("ragkit")
 
 
 @contextmanager
-def holding(path: Path) -> Iterator[None]:
-    """Wait for the lock. It is an empty database, as SQLite locks alike on every system."""
+def file_lock(path: Path) -> Iterator[None]:
+    """Wait for the lock at `path`, and log who holds it if that takes a second."""
     with suppress(FileNotFoundError):
         if path.lstat().st_size:  # nothing is ever written to it, so this is damage
             path.unlink()
-    note = path.with_suffix(".holder")
+    holder_file = path.with_suffix(".holder")
     with closing(sqlite3.connect(path, timeout=_POLL_SECONDS, isolation_level=None)) as lock:
         for attempt in count(1):
             try:
@@ -35,25 +39,27 @@ def holding(path: Path) -> Iterator[None]:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                     raise
             if attempt == _QUIET_POLLS:
-                log.warning("Waiting for the index %s, held by %s.", path.parent, _holder(note))
+                log.warning(
+                    "Waiting for the index %s, held by %s.", path.parent, _read_holder(holder_file)
+                )
         try:
-            _sign(note)
+            _write_holder(holder_file)
             yield
         finally:
             with suppress(OSError):  # on Windows, a waiter may have it open
-                note.unlink()
+                holder_file.unlink()
 
 
-def _sign(note: Path) -> None:
-    """The note is a courtesy, which a full disk may refuse. A command line may hold a password."""
+def _write_holder(holder_file: Path) -> None:
+    """Note who holds the lock, if the disk allows. The command line may hold a password."""
     with suppress(OSError):
-        note.unlink(missing_ok=True)
-        with note.open("x", encoding="utf-8") as file:
+        holder_file.unlink(missing_ok=True)
+        with holder_file.open("x", encoding="utf-8") as file:
             file.write(f"process {os.getpid()} on {platform.node()} since {time.strftime('%X')}")
 
 
-def _holder(note: Path) -> str:
-    with suppress(OSError), note.open(encoding="utf-8", errors="replace") as file:
-        if signed := printable(file.readline(200)).strip():
-            return signed
+def _read_holder(holder_file: Path) -> str:
+    with suppress(OSError), holder_file.open(encoding="utf-8", errors="replace") as file:
+        if holder := printable(file.readline(200)).strip():
+            return holder
     return "another writer"

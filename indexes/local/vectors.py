@@ -1,84 +1,143 @@
-"""Finds the chunks nearest to a vector.
+"""The vector index finds the chunks nearest to a vector, with FAISS.
 
-Most vectors are in a base, which is kept in a file. What has changed since is read from the
-catalogue and held beside it, so a small change writes nothing. The two only name candidates: every
-score is the cosine with the stored vector.
+Most vectors are in a base index, which is kept in a file. What has changed since is read from the
+catalogue and held beside it, so a small change writes nothing. Both only propose candidates, and
+every score is the cosine with the stored vector.
+
+A small base is searched exactly. A large one is an IVF index with RaBitQ codes, which unlike
+fast-scan codes can be searched in a mapped file. docs/scaling.md has the measurements.
+
+The file is a line of JSON, with the stamp and a checksum, and then FAISS's own bytes. Python reads
+and writes it, because FAISS cannot open every path.
 """
 
+import json
+import math
+import mmap
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ragkit.core.files import atomic_write, file_version
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes.local import vector_file
-from ragkit.indexes.local.derived import catch_up
+from ragkit.indexes.local.derived import crc32, update_derived_index
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
-from ragkit.indexes.local.vector_kinds import Base, brought_up_to_date
 
-_MOST_CHANGES = 5_000  # or a tenth of the base. Each new process reads them, and each search scans
-_NONE = np.empty(0, np.int64)
+# The base is rebuilt after this many changes, or a tenth of its size. Each new process reads them,
+# and each search scans them.
+_MAX_UNMERGED_CHANGES = 5_000
+_NO_IDS = np.empty(0, np.int64)
+MAX_EXACT_VECTORS = 30_000
+_BITS_PER_VECTOR = 768  # A code has at least 1 and at most 8 bits for each dimension.
+_TRAINING_VECTORS_PER_LIST = 25
+_MIN_SCANNED, _SCANNED_SHARE = 25_000, 0.05
+_CAN_REPLACE_MAPPED = os.name != "nt"
+
+
+@dataclass(frozen=True)
+class BaseIndex:
+    """This immutable index holds the catalogue's vectors at one generation, by chunk id."""
+
+    index: Any
+    stamp: Stamp
+    # The centroids were trained at this generation. An exact index has None.
+    trained: int | None = None
+
+    @property
+    def size(self) -> int:
+        return int(self.index.ntotal)
+
+    def nearest(self, vector: Vectors, k: int, selector: Any, *, all_lists: bool) -> Ids:
+        """Return candidates. `all_lists` probes every IVF list, as a filtered search needs."""
+        import faiss
+
+        if self.trained is None:
+            parameters: Any = faiss.SearchParameters()
+        else:
+            share = 1 if all_lists else max(_SCANNED_SHARE, _MIN_SCANNED / self.size)
+            parameters = faiss.IVFRaBitQSearchParameters()
+            parameters.nprobe = math.ceil(share * faiss.extract_index_ivf(self.index).nlist)
+        parameters.sel = selector
+        with one_thread():
+            _, (ids,) = self.index.search(vector[None], min(k, self.size), params=parameters)
+        return np.asarray(ids[ids != -1])
+
+    def ids(self) -> Ids:
+        import faiss
+
+        if self.trained is None:
+            return np.asarray(faiss.vector_to_array(self.index.id_map))
+        lists = faiss.extract_index_ivf(self.index).invlists
+        sizes = ((group, lists.list_size(group)) for group in range(lists.nlist))
+        return np.concatenate([faiss.rev_swig_ptr(lists.get_ids(g), n) for g, n in sizes if n])
 
 
 class VectorIndex:
-    """`save` and `discard` need the index's lock."""
+    """This is the base index with the changes since. `save` and `discard` need the file lock."""
 
     def __init__(self, path: Path) -> None:
         self.stamp: Stamp | None = None
         self._path = path
         self._version: tuple[int, ...] | None = None  # of the file, when it was last read
         self._recent: Any  # an exact index of what the base lacks
-        self._start_from(None)
+        self._set_base(None)
 
     def load(self) -> None:
         self.clear()
-        self._version = vector_file.version(self._path)
-        base = vector_file.read(self._path)
-        self._start_from(base)
+        self._version = _file_version(self._path)
+        base = _read_file(self._path)
+        self._set_base(base)
         self.stamp = base.stamp if base else None
 
     def refresh(self) -> None:
-        """Take up a file that has changed. Call it before the snapshot, which must not be older.
+        """Reload the file if it has changed.
 
-        Another process's new base is not worth building again, and the map of a file that has been
-        written over, as by a restored copy, would crash the process.
+        Call this before taking the snapshot. Another process's new base is not worth building
+        again, and the map of a file that has been overwritten, as by a restored copy, would crash
+        the process.
         """
-        if self.stamp is not None and self._version != vector_file.version(self._path):
+        if self.stamp is not None and self._version != _file_version(self._path):
             self.load()
 
     def clear(self) -> None:
         self.stamp = None
-        self._start_from(None)
+        self._set_base(None)
 
     def discard(self) -> None:
         self.clear()
-        vector_file.delete(self._path)
+        _delete_file(self._path)
 
     def save(self) -> None:
-        """Write a new base, and let go of it: the next search takes it from the file."""
+        """Write a new base and release its memory. The next search maps it from the file."""
         if self.is_unsaved and self._base:
-            vector_file.write(self._path, self._base)
+            _write_file(self._path, self._base)
             self.clear()
 
     def is_absent(self) -> bool:
         return not self._path.exists()
 
-    def agrees_with(self, snapshot: CatalogueSnapshot) -> bool:
+    def matches_catalogue(self, snapshot: CatalogueSnapshot) -> bool:
         assert self._base is not None
         since = self._base.stamp[0]
-        held = self._base.ids()
-        held = held[~np.isin(held, snapshot.removed_since(since))]
+        indexed_ids = self._base.ids()
+        indexed_ids = indexed_ids[~np.isin(indexed_ids, snapshot.removed_since(since))]
         older = np.setdiff1d(snapshot.embedded_ids(), snapshot.embedded_ids(since))
-        return np.array_equal(np.sort(held), older)
+        return np.array_equal(np.sort(indexed_ids), older)
 
-    def take_in(self, snapshot: CatalogueSnapshot, since: int) -> None:
+    def apply_changes(self, snapshot: CatalogueSnapshot, since: int) -> None:
         import faiss
 
         if base := self._base:
             self._removed = snapshot.removed_since(base.stamp[0])
             changes = len(self._removed) + snapshot.vector_count(base.stamp[0])
-        if not base or changes > min(_MOST_CHANGES, base.size // 10):
-            self._start_from(brought_up_to_date(base, snapshot))
+        if not base or changes > min(_MAX_UNMERGED_CHANGES, base.size // 10):
+            self._set_base(update_base_index(base, snapshot))
             self.is_unsaved = self._base is not None
             return
         self._recent = self._recent or faiss.IndexIDMap2(faiss.IndexFlatIP(base.index.d))
@@ -89,8 +148,8 @@ class VectorIndex:
     def search(
         self, snapshot: CatalogueSnapshot, vector: Vectors, k: int, allowed: Ids | None
     ) -> dict[int, float]:
-        """The cosines of the `k` nearest among the allowed chunks, by id."""
-        catch_up(self, snapshot)
+        """Return the cosines of the `k` nearest among the allowed chunks, by id."""
+        update_derived_index(self, snapshot)
         if self._base is None:
             return {}
         # Those that a filter leaves may all be far from the query, where the codes tell less.
@@ -99,21 +158,21 @@ class VectorIndex:
             candidates = allowed
         else:
             selector = _selector(allowed, self._removed)
-            candidates = self._base.nearest(vector, depth, selector, everywhere=allowed is not None)
+            candidates = self._base.nearest(vector, depth, selector, all_lists=allowed is not None)
             if len(candidates) < min(depth, self._base.size) and allowed is None:
-                candidates = self._base.nearest(vector, depth, selector, everywhere=True)
+                candidates = self._base.nearest(vector, depth, selector, all_lists=True)
             if self._recent and self._recent.ntotal:
-                recent = Base(self._recent, snapshot.stamp)
-                more = recent.nearest(vector, k, selector, everywhere=True)
+                recent = BaseIndex(self._recent, snapshot.stamp)
+                more = recent.nearest(vector, k, selector, all_lists=True)
                 candidates = np.concatenate([candidates, more])
         ids, vectors = snapshot.vectors_of(candidates)
         # Not a matrix product, whose last digit depends on a row's place among the others.
-        scores = np.einsum("ij,j->i", vectors, vector).clip(-1, 1) if len(ids) else _NONE
+        scores = np.einsum("ij,j->i", vectors, vector).clip(-1, 1) if len(ids) else _NO_IDS
         best = np.argsort(-scores, kind="stable")[:k]
         return dict(zip(ids[best].tolist(), scores[best].tolist(), strict=True))
 
-    def _start_from(self, base: Base | None) -> None:
-        self._base, self._removed, self.is_unsaved = base, _NONE, False
+    def _set_base(self, base: BaseIndex | None) -> None:
+        self._base, self._removed, self.is_unsaved = base, _NO_IDS, False
         self._recent = None
 
 
@@ -125,3 +184,113 @@ def _selector(allowed: Ids | None, removed: Ids) -> Any:
     flags = np.zeros(allowed.max() + 1, bool)
     flags[allowed] = True
     return faiss.IDSelectorBitmap(np.packbits(flags, bitorder="little"))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Run FAISS on one thread. On a busy machine its threads wait longer than a search takes."""
+    import faiss
+
+    threads = faiss.omp_get_max_threads()  # the setting is the calling thread's own
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)
+
+
+def update_base_index(old: BaseIndex | None, snapshot: CatalogueSnapshot) -> BaseIndex | None:
+    """Build a current base. The IVF centroids are retrained once most vectors are newer."""
+    import faiss
+
+    if not (count := snapshot.vector_count(since=-1)):
+        return None
+    since, trained = -1, None
+    if count <= MAX_EXACT_VECTORS:
+        index = faiss.IndexIDMap2(faiss.IndexFlatIP(snapshot.settings()["dimensions"]))
+    elif old and old.trained is not None and 2 * snapshot.vector_count(old.trained) <= count:
+        since, trained = old.stamp[0], old.trained
+        index = faiss.deserialize_index(faiss.serialize_index(old.index))  # a mapped one is fixed
+        index.remove_ids(snapshot.removed_since(since))
+    else:
+        index, trained = _train_ivf(snapshot, count), snapshot.stamp[0]
+    for ids, vectors in snapshot.vectors_since(since):
+        index.add_with_ids(vectors, ids)
+    return BaseIndex(index, snapshot.stamp, trained)
+
+
+def _train_ivf(snapshot: CatalogueSnapshot, count: int) -> Any:
+    """Train an IVF index. It stores ids itself, since an IDMap gives wrong ones after a removal."""
+    import faiss
+
+    list_count, ids = 2 * math.isqrt(count), snapshot.embedded_ids()
+    sample_ids = np.random.default_rng(0).choice(
+        ids, min(count, _TRAINING_VECTORS_PER_LIST * list_count), replace=False
+    )
+    sample = np.concatenate(
+        [snapshot.vectors_of(part)[1] for part in np.array_split(sample_ids, 20)]
+    )
+    dimensions = sample.shape[1]
+    bits = min(math.ceil(_BITS_PER_VECTOR / dimensions), 8)
+    # A random rotation spreads a vector over all dimensions, so that each bit tells more.
+    recipe = f"RR{dimensions},IVF{list_count},RaBitQ{bits}"
+    index = faiss.index_factory(dimensions, recipe, faiss.METRIC_INNER_PRODUCT)
+    faiss.extract_index_ivf(index).cp.min_points_per_centroid = 1  # or it prints a warning
+    index.train(sample)
+    return index
+
+
+def _read_file(path: Path) -> BaseIndex | None:
+    """Read the base, or None if it is missing or damaged. An IVF index is memory-mapped."""
+    import faiss
+
+    try:
+        with path.open("rb") as file:
+            header, start = json.loads(file.readline(1000)), file.tell()
+            if header["crc32"] != crc32(file):
+                return None
+            stamp = int(header["generation"]), str(header["token"])
+            trained = None if header.get("trained") is None else int(header["trained"])
+            if trained is not None and _CAN_REPLACE_MAPPED:
+                mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                content = np.frombuffer(mapped, np.uint8, offset=start)
+                reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(content), len(content))
+                index = faiss.read_index(reader)
+                index.referenced_objects = [content]  # so that the map lives as long
+            else:
+                file.seek(start)
+                index = faiss.deserialize_index(np.frombuffer(file.read(), np.uint8))
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError):
+        return None
+    is_exact = isinstance(index, faiss.IndexIDMap2)
+    return BaseIndex(index, stamp, trained) if is_exact == (trained is None) else None
+
+
+def _file_version(path: Path) -> tuple[int, ...] | None:
+    try:
+        return file_version(path)
+    except OSError:
+        return None
+
+
+def _write_file(path: Path, base: BaseIndex) -> None:
+    import faiss
+
+    content = faiss.serialize_index(base.index).data
+    generation, token = base.stamp
+    header = {"generation": generation, "token": token, "trained": base.trained}
+    _delete_temporary_files(path)
+    with atomic_write(path) as file:
+        file.write(json.dumps(header | {"crc32": zlib.crc32(content)}).encode() + b"\n")
+        file.write(content)
+
+
+def _delete_file(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    _delete_temporary_files(path)
+
+
+def _delete_temporary_files(path: Path) -> None:
+    """Delete what a killed write left."""
+    for temporary in path.parent.glob(f"{path.name}.*.tmp"):
+        temporary.unlink()

@@ -1,9 +1,9 @@
-"""Searches a local index as it stood at one moment, among the chunks that are allowed."""
+"""A view searches a local index as it stood at one moment, among the chunks that are allowed."""
 
 import copy
 import json
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -15,44 +15,53 @@ from ragkit.indexes.analysis import terms
 from ragkit.indexes.local.keywords import KeywordIndex, KeywordIndexError
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids
 from ragkit.indexes.local.vectors import VectorIndex
-from ragkit.indexes.memo import Memo
 
 T = TypeVar("T")
+_MAX_CACHED = 8  # the chunks that pass a filter take up to 8 MB in a million
 
 
 class LocalView:
+    """This implements `View`. `filter` and `require` narrow it before it is searched."""
+
     def __init__(
         self,
         snapshot: CatalogueSnapshot,
         keywords: KeywordIndex,
         vectors: VectorIndex,
-        memo: Memo,
+        cache: "QueryCache",
         rebuild_keywords: Callable[[CatalogueSnapshot], None],
     ) -> None:
         self._snapshot, self._keywords, self._vectors = snapshot, keywords, vectors
-        self._memo, self._rebuild_keywords = memo, rebuild_keywords
+        self._cache, self._rebuild_keywords = cache, rebuild_keywords
         self._allowed: Ids | None = None  # in order
 
     def filter(self, where: Where) -> None:
         snapshot = self._snapshot
-        compile_filter(where)  # a fault is best named by this
+        compile_filter(where)  # This raises the clearest error for a malformed filter.
         name = json.dumps(normalize_value(where, "The filter"))
         self._narrow(
-            self._memo.get(snapshot, name, lambda: snapshot.chunk_ids(snapshot.sources(where)))
+            self._cache.get(snapshot, name, lambda: snapshot.chunk_ids(snapshot.sources(where)))
         )
 
     def require(self, phrase: str) -> None:
-        """Narrow the view: the keyword index names the candidates, and their text decides."""
+        """Keep the chunks with a phrase.
+
+        The keyword index proposes them, and their text decides.
+        """
         if terms.terms(phrase):
-            candidates = self._mended(lambda: self._keywords.holding_all(phrase))
+            candidates = self._rebuilding_on_error(
+                lambda: self._keywords.ids_with_all_terms(phrase)
+            )
         else:
             candidates = self._snapshot.chunk_ids(None)
-        holds = terms.phrase_test(phrase)
+        contains_phrase = terms.phrase_test(phrase)
         texts = self._snapshot.chunk_texts(self._narrow(candidates))
-        self._narrow(np.array(sorted(id for id, text in texts if holds(text)), np.int64))
+        self._narrow(np.array(sorted(id for id, text in texts if contains_phrase(text)), np.int64))
 
     def by_keywords(self, query: str, k: int, *, headings: bool = False) -> list[Hit]:
-        scores = self._mended(lambda: self._keywords.search(query, k, self._allowed, headings))
+        scores = self._rebuilding_on_error(
+            lambda: self._keywords.search(query, k, self._allowed, headings)
+        )
         return self._snapshot.hits(scores)
 
     def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
@@ -63,10 +72,10 @@ class LocalView:
 
     def vector_share(self) -> float:
         snapshot = self._snapshot
-        if not len(missing := self._memo.get(snapshot, "missing", snapshot.unembedded_ids)):
+        if not len(missing := self._cache.get(snapshot, "missing", snapshot.unembedded_ids)):
             return 1.0
         if self._allowed is None:
-            return 1 - len(missing) / self._memo.get(snapshot, "chunks", snapshot.chunk_count)
+            return 1 - len(missing) / self._cache.get(snapshot, "chunks", snapshot.chunk_count)
         return 1 - int(np.isin(self._allowed, missing).sum()) / max(len(self._allowed), 1)
 
     def openings(self, sources: Sequence[str]) -> dict[str, str]:
@@ -81,10 +90,24 @@ class LocalView:
         self._allowed = ids if self._allowed is None else ids[np.isin(ids, self._allowed)]
         return self._allowed
 
-    def _mended(self, search: Callable[[], T]) -> T:
-        """Damage to the keyword index may first show in a search."""
+    def _rebuilding_on_error(self, search: Callable[[], T]) -> T:
+        """Run a search, rebuilding the keyword index first if the search finds it damaged."""
         try:
             return search()
         except KeywordIndexError:
             self._rebuild_keywords(self._snapshot)
             return search()
+
+
+class QueryCache:
+    """This LRU cache keeps what searches ask for repeatedly, until the catalogue changes."""
+
+    def __init__(self) -> None:
+        self._values: dict[object, Any] = {}
+
+    def get(self, snapshot: CatalogueSnapshot, name: str, compute: Callable[[], T]) -> T:
+        key = snapshot.stamp, name
+        self._values[key] = self._values.pop(key) if key in self._values else compute()
+        if len(self._values) > _MAX_CACHED:
+            del self._values[next(iter(self._values))]  # the one unused for longest
+        return cast(T, self._values[key])

@@ -1,4 +1,4 @@
-"""The changes that are made to the catalogue, all within one transaction."""
+"""A transaction makes the catalogue's changes."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,14 +7,16 @@ from typing import Any
 from ragkit.core.documents import Document, to_record
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.local.reads import CatalogueSnapshot
-from ragkit.indexes.rows import record_of
-from ragkit.indexes.store import Entry, KeyedChunk, Unread
+from ragkit.indexes.rows import encode_record
+from ragkit.indexes.store import DocumentRecord, KeyedChunk, UnreadFile
 
 
 class CatalogueTransaction(CatalogueSnapshot):
+    """This implements `Transaction`, and makes one new generation."""
+
     @property
     def generation(self) -> int:
-        """The generation that this transaction makes."""
+        """This is the number of the generation that the transaction makes."""
         return self.stamp[0] + 1
 
     def set_settings(self, settings: Mapping[str, Any]) -> None:
@@ -22,15 +24,16 @@ class CatalogueTransaction(CatalogueSnapshot):
         changed = [(k, json.dumps(v)) for k, v in settings.items() if v != stored.get(k)]
         self._db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", changed)
 
-    def put(self, entry: Entry, document: Document, chunks: Sequence[KeyedChunk]) -> None:
-        self.delete(entry.source)
+    def put(self, record: DocumentRecord, document: Document, chunks: Sequence[KeyedChunk]) -> None:
+        self.delete(record.source)
         id = self._db.execute(
-            "INSERT INTO documents (source, entry) VALUES (?, ?)", [entry.source, record_of(entry)]
+            "INSERT INTO documents (source, entry) VALUES (?, ?)",
+            [record.source, encode_record(record)],
         ).lastrowid
-        record = to_record(document)
+        values = to_record(document)
         self._db.execute(
             "INSERT INTO texts VALUES (?, ?, ?, ?, ?)",
-            [id, *(json.dumps(record[k]) for k in ("pages", "headings", "tables")), document.text],
+            [id, *(json.dumps(values[k]) for k in ("pages", "headings", "tables")), document.text],
         )
         self._db.executemany(
             "INSERT INTO chunks VALUES (NULL, :document, :generation, "
@@ -39,9 +42,9 @@ class CatalogueTransaction(CatalogueSnapshot):
             ({"document": id, "generation": self.generation, **_columns(c)} for c in chunks),
         )
 
-    def put_entry(self, entry: Entry) -> None:
+    def put_record(self, record: DocumentRecord) -> None:
         query = "UPDATE documents SET entry = ? WHERE source = ?"
-        self._db.execute(query, [record_of(entry), entry.source])
+        self._db.execute(query, [encode_record(record), record.source])
 
     def delete(self, source: str) -> None:
         own = "FROM chunks WHERE document = (SELECT id FROM documents WHERE source = ?)"
@@ -51,7 +54,7 @@ class CatalogueTransaction(CatalogueSnapshot):
         self._db.execute(f"INSERT OR IGNORE INTO released_keys SELECT key {own}", [source])
         self._db.execute("DELETE FROM documents WHERE source = ?", [source])
 
-    def set_unread(self, unread: Sequence[Unread]) -> None:
+    def set_unread(self, unread: Sequence[UnreadFile]) -> None:
         if sorted(unread, key=lambda file: file.source) != self.unread():
             self._db.execute("DELETE FROM unread")
             self._db.executemany(
@@ -79,7 +82,7 @@ class CatalogueTransaction(CatalogueSnapshot):
         self._db.execute("DELETE FROM released_keys")
 
     def forget_history(self) -> None:
-        """Nothing descends from an earlier generation after this, so derived indexes start anew."""
+        """Delete the earlier generations, so that the derived indexes are built anew."""
         self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
         for table in ("released_keys", "removed_chunks", "generations"):
             self._db.execute(f"DELETE FROM {table}")

@@ -1,36 +1,36 @@
-"""Verifies an index's texts, chunks and vectors, and then what is derived from them."""
+"""These checks verify an index's texts, chunks and vectors, and then what is derived from them."""
 
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ragkit.indexes.local.checks import document_faults
-from ragkit.indexes.postgres import filtering
-from ragkit.indexes.postgres import keywords as postings
+from ragkit.indexes.local.checks import check_document
+from ragkit.indexes.postgres import filtering, keywords
 from ragkit.indexes.postgres.database import value
 from ragkit.indexes.postgres.keywords import Totals
 from ragkit.indexes.postgres.reads import PostgresSnapshot
-from ragkit.indexes.postgres.vectors import unpacked
+from ragkit.indexes.postgres.vectors import unpack_vector
 from ragkit.indexes.rows import StoredChunk
 
 
-def catalogue_faults(snapshot: PostgresSnapshot) -> list[str]:
-    faults, width = list[str](), snapshot.settings().get("dimensions", 0)
+def check_catalogue(snapshot: PostgresSnapshot) -> list[str]:
+    problems, dimensions = list[str](), snapshot.settings().get("dimensions", 0)
     try:
-        for id, entry in snapshot.each_entry():
-            faults += document_faults(snapshot, entry, _stored_chunks(snapshot, id), width)
+        for id, record in snapshot.iter_records():
+            problems += check_document(snapshot, record, _stored_chunks(snapshot, id), dimensions)
     except sqlite3.DatabaseError as error:  # a garbled entry
-        faults.append(str(error))
+        problems.append(str(error))
     return [
-        f"The catalogue is damaged: {fault}. Restore a backup, or drop the schema and index again."
-        for fault in faults
+        f"The catalogue is damaged: {problem}. "
+        "Restore a backup, or drop the schema and index again."
+        for problem in problems
     ]
 
 
-def derived_faults(snapshot: PostgresSnapshot) -> list[str]:
+def check_derived(snapshot: PostgresSnapshot) -> list[str]:
     return [
         f"The table {table} is damaged. `ragkit compact` or compact() rebuilds it."
-        for table in sorted(set(_tables_at_odds(snapshot)))
+        for table in sorted(set(_inconsistent_tables(snapshot)))
     ]
 
 
@@ -40,22 +40,25 @@ def _stored_chunks(snapshot: PostgresSnapshot, document: int) -> Iterator[Stored
         FROM chunks LEFT JOIN vectors USING (key) WHERE document = %s
     """
     for start, end, context, text, key, data in snapshot.db.execute(query, [document], binary=True):
-        vector = None if data is None else unpacked(data).tobytes()
+        vector = None if data is None else unpack_vector(data).tobytes()
         yield start, end, context, text, key, vector is not None, vector
 
 
-def _tables_at_odds(snapshot: PostgresSnapshot) -> Iterator[str]:
+def _inconsistent_tables(snapshot: PostgresSnapshot) -> Iterator[str]:
     db, totals, posted = snapshot.db, defaultdict[str, Totals](Totals), 0
-    for id, entry in snapshot.each_entry():
-        chunks = snapshot.chunk_texts(id, entry)
-        expected, counts = postings.postings_of(chunks)
+    for id, record in snapshot.iter_records():
+        chunks = snapshot.chunk_texts(id, record)
+        expected, counts = keywords.postings_of(chunks)
         query = "SELECT * FROM postings WHERE chunk = ANY(%s::bigint[])"
         if set(db.execute(query, [[chunk.id for chunk in chunks]])) != set(expected):
             yield "postings"
         derived = next(db.execute("SELECT fields, warned FROM documents WHERE id = %s", [id]))
-        if derived != (filtering.fields(entry.metadata), bool(entry.warnings)):
+        if derived != (filtering.fields(record.metadata), bool(record.warnings)):
             yield "documents"
-        totals[entry.language], posted = totals[entry.language].plus(counts), posted + len(expected)
+        totals[record.language], posted = (
+            totals[record.language].plus(counts),
+            posted + len(expected),
+        )
     if value(db, "SELECT count(*) FROM postings") != posted:
         yield "postings"
     if {language: row for language, row in snapshot.totals().items() if any(row)} != totals:

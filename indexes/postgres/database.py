@@ -1,9 +1,11 @@
-"""Connections to one schema of a database, with transactions and locks on them."""
+"""This module connects to one schema of a database, and runs transactions and locks on it."""
 
 import hashlib
+import json
 import logging
 import os
 import platform
+import sqlite3
 import threading
 import time
 import weakref
@@ -19,12 +21,11 @@ from psycopg.pq import TransactionStatus
 
 from ragkit.core.errors import StoreError
 from ragkit.core.text import printable
-from ragkit.indexes.postgres.errors import explained, unreachable
 from ragkit.indexes.postgres.url import DatabaseUrl
 
 Connection = psycopg.Connection[Any]
 
-_AT_ONCE = 8  # transactions; a server's 100 connections must do for several processes
+_MAX_TRANSACTIONS = 8  # A server's 100 connections must serve several processes.
 _POLL_SECONDS = 0.1
 _QUIET_POLLS = 10
 # Both ends notice within about a minute that the other's machine is gone, which frees its locks.
@@ -35,24 +36,49 @@ _SESSION = [
 ]
 
 log = logging.getLogger("ragkit")
+DAMAGED = "It is damaged: restore a backup, or drop the schema and start again."
+_RIGHTS = (
+    "Connect as a role that has this right, on the primary server. "
+    "One that may only read can search without a sync (--no-sync)."
+)
+_LOST = "The connection was lost. What had been finished is kept: try again."
+_REMEDY_BY_SQLSTATE = {  # a whole SQLSTATE, or its class
+    "42501": _RIGHTS,
+    "25006": _RIGHTS,
+    "42P01": "Its tables have been dropped. Open it again, or restore a backup.",
+    "42P07": "The schema has other tables of the same names. Choose another, with ?schema=NAME.",
+    "57014": "Raise the role's statement_timeout, if that is what ended it.",
+    "08": _LOST,
+    "57": _LOST,
+    "53": "Check the server's free space, memory and max_connections.",
+    "XX": DAMAGED,
+}
+_REMEDY_BY_SERVER_TEXT = {  # a refused connection has no SQLSTATE
+    "password": "Check the user and the password: in the URL, PGPASSWORD or ~/.pgpass.",
+    "does not exist": "Check the name, or have it created.",
+    "too many": "Raise the server's max_connections.",
+    "pg_hba.conf": "Have the server let this machine in, and check the URL's sslmode=.",
+    "SSL": "Check the URL's sslmode=, and the server's certificate.",
+    "invalid": "Check the URL's parameters.",
+}
 
 
 def value(db: Connection, query: str, parameters: Params | None = None) -> Any:
-    """The first value of the first row, or None if there is no row."""
+    """Return the first value of the first row, or None if there is no row."""
     row = db.execute(query, parameters).fetchone()
     return row[0] if row else None
 
 
 def lock_key(*words: str) -> int:
-    """An advisory lock's number. Releases share a database, so this never changes."""
+    """Return an advisory lock's number. It never changes, because releases share a database."""
     digest = hashlib.sha256(" ".join(["ragkit", *words]).encode()).digest()
     return int.from_bytes(digest[:8], signed=True)
 
 
 class Database:
-    """Each transaction has a connection to itself, in which only the schema's tables are in sight.
+    """This pool gives each transaction a connection that sees only the schema's tables.
 
-    psycopg's own pool connects in the background, and would turn a wrong password into a time-out.
+    psycopg's own pool connects in the background, and would turn a wrong password into a timeout.
     """
 
     def __init__(self, url: DatabaseUrl, what: str) -> None:
@@ -60,36 +86,37 @@ class Database:
         self.schema = url.schema
         self._url = url
         self._idle: list[tuple[int, Connection]] = []  # each with the process that opened it
-        self._places = threading.BoundedSemaphore(_AT_ONCE)
+        self._slots = threading.BoundedSemaphore(_MAX_TRANSACTIONS)
         self._thread = threading.local()
         self._close_idle = weakref.finalize(self, _close_all, self._idle)
 
     @property
-    def is_sole_writer(self) -> bool:
+    def holds_write_lock(self) -> bool:
         return getattr(self._thread, "writer", None) is not None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with (
-            self._place(),
+            self._slot(),
             self.connection("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as db,
         ):
             yield db
 
     @contextmanager
     def write(self, key: int) -> Iterator[Connection]:
-        """Those of one key take turns, so each sees all that the others did, and no later change.
+        """Open a transaction that takes turns with the others of the same key.
 
-        The sole writer's go through the connection that holds its lock, and fail if that is lost.
+        The holder of the write lock uses the lock's own connection, so its writes fail if the lock
+        is lost.
         """
         begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({key})"
-        if not self.is_sole_writer:
-            with self._place(), self.connection(begin) as db:
+        if not self.holds_write_lock:
+            with self._slot(), self.connection(begin) as db:
                 yield db
                 db.commit()
             return
         db = self._thread.writer
-        with explained(self.name):
+        with translate_errors(self.name):
             try:
                 db.execute(begin)
                 yield db
@@ -98,9 +125,9 @@ class Database:
                 _roll_back(db)
 
     @contextmanager
-    def sole_writer(self) -> Iterator[Connection]:
+    def write_lock(self) -> Iterator[Connection]:
         """Wait for a lock that ends with its connection, and so with a killed holder."""
-        if self.is_sole_writer:
+        if self.holds_write_lock:
             raise StoreError("The index is in the middle of a change. Use it once that returns.")
         key = lock_key("writer", self.schema)
         with self.connection("SET idle_session_timeout = 0") as db:
@@ -121,16 +148,16 @@ class Database:
 
     @contextmanager
     def connection(self, first: str) -> Iterator[Connection]:
-        """One that has just run `first`. What it has not committed is rolled back."""
+        """Yield a connection that has just run `first`. What it does not commit is rolled back."""
         if not self._close_idle.alive:
             raise StoreError(f"{self.name} is closed. Open it again.")
-        with explained(self.name):
-            db = self._working(first)
+        with translate_errors(self.name):
+            db = self._live_connection(first)
             try:
                 yield db
             finally:
                 _roll_back(db)
-                if db.closed or not self._close_idle.alive or len(self._idle) >= _AT_ONCE:
+                if db.closed or not self._close_idle.alive or len(self._idle) >= _MAX_TRANSACTIONS:
                     db.close()
                 else:
                     self._idle.append((os.getpid(), db))
@@ -139,20 +166,20 @@ class Database:
         self._close_idle()
 
     @contextmanager
-    def _place(self) -> Iterator[None]:
-        """A thread that has one needs no second, for which it might wait for ever."""
-        has_one = getattr(self._thread, "has_place", False)
-        with nullcontext() if has_one else self._places:
-            self._thread.has_place = True
+    def _slot(self) -> Iterator[None]:
+        """Take one of the pool's slots, unless this thread has one and so could deadlock."""
+        has_slot = getattr(self._thread, "has_slot", False)
+        with nullcontext() if has_slot else self._slots:
+            self._thread.has_slot = True
             try:
                 yield
             finally:
-                self._thread.has_place = has_one
+                self._thread.has_slot = has_slot
 
-    def _working(self, first: str) -> Connection:
-        """An idle connection may have died unnoticed, as in a restart of the server."""
+    def _live_connection(self, first: str) -> Connection:
+        """Run `first` on an idle or new connection. An idle one may have died in a restart."""
         while True:
-            idle = _take(self._idle)
+            idle = _take_idle(self._idle)
             db = idle or self._connect()
             try:
                 if not idle:
@@ -177,12 +204,12 @@ class Database:
             # A prepared statement would keep the plan that it got while the tables were small.
             return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
         except psycopg.Error as error:
-            failure = unreachable(self.name, error)
+            failure = _connection_error(self.name, error)
         raise failure  # with no link to the driver's error, which has the password as an attribute
 
 
-def _take(idle: list[tuple[int, Connection]]) -> Connection | None:
-    """After a fork, the parent's connections are left to the parent."""
+def _take_idle(idle: list[tuple[int, Connection]]) -> Connection | None:
+    """Take an idle connection of this process. After a fork, the parent's are left alone."""
     with suppress(IndexError):
         while True:
             process, db = idle.pop()
@@ -192,7 +219,7 @@ def _take(idle: list[tuple[int, Connection]]) -> Connection | None:
 
 
 def _close_all(idle: list[tuple[int, Connection]]) -> None:
-    while db := _take(idle):
+    while db := _take_idle(idle):
         db.close()
 
 
@@ -220,3 +247,34 @@ def _holder(db: Connection, key: int) -> str:
         AND (classid::bigint << 32) | objid::bigint = %s
     """
     return printable(value(db, query, [key]) or "another writer")
+
+
+@contextmanager
+def translate_errors(name: str) -> Iterator[None]:
+    """Turn the driver's errors into a StoreError that names the database and a remedy."""
+    try:
+        yield
+    except psycopg.Error as error:
+        raise StoreError(f"{name} cannot be used ({_cause(error)}). {_remedy(error)}") from error
+    except (json.JSONDecodeError, sqlite3.DatabaseError) as error:  # a garbled entry is the second
+        raise StoreError(f"{name} cannot be used ({error}). {DAMAGED}") from error
+
+
+def _connection_error(name: str, error: psycopg.Error) -> StoreError:
+    cause = _cause(error).rpartition("failed: ")[2].removeprefix("FATAL: ")
+    remedies = (remedy for words, remedy in _REMEDY_BY_SERVER_TEXT.items() if words in cause)
+    remedy = next(remedies, "Check that the server is running, and its host and port.")
+    return StoreError(f"{name} cannot be reached ({cause}). {remedy}")
+
+
+def _cause(error: psycopg.Error) -> str:
+    return " ".join((error.diag.message_primary or str(error)).partition("\n")[0].split())
+
+
+def _remedy(error: psycopg.Error) -> str:
+    state = error.sqlstate or ("08" if isinstance(error, psycopg.OperationalError) else "")
+    return (
+        _REMEDY_BY_SQLSTATE.get(state)
+        or _REMEDY_BY_SQLSTATE.get(state[:2])
+        or "The server's log may say more."
+    )

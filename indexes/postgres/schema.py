@@ -1,19 +1,18 @@
-"""The tables of an index, and the pgvector that they need."""
+"""This module creates an index's tables and the pgvector extension, and checks their format."""
 
 import re
+from dataclasses import dataclass
 
 import psycopg
 
 from ragkit.core.errors import StoreError
-from ragkit.indexes.postgres.database import Connection, Database, value
-from ragkit.indexes.postgres.tables import CREATING, Tables
+from ragkit.indexes.postgres.database import Connection, Database, lock_key, value
 
-INDEX = Tables("ragkit_index", format=1)  # docs/postgresql.md describes it
 TABLES = (
     "documents texts chunks backlog vectors released_keys postings totals unread settings".split()
 )
 
-_LEAST_PGVECTOR = (0, 8)  # the first whose scans go on until enough rows have passed a filter
+_MIN_PGVECTOR = (0, 8)  # the first whose scans go on until enough rows have passed a filter
 # JSON is kept as text, as jsonb reorders keys, rewrites numbers and refuses some escapes.
 _STATEMENTS = """
 ALTER TABLE ragkit_index ADD keywords integer NOT NULL DEFAULT 0;  -- the layout of the postings
@@ -81,15 +80,16 @@ ALTER TABLE texts ALTER spans SET STATISTICS 0, ALTER text SET STATISTICS 0;
 ALTER TABLE chunks
     ALTER location SET STATISTICS 0, ALTER context SET STATISTICS 0, ALTER text SET STATISTICS 0;
 """
+CREATE_LOCK = lock_key("create")  # one for the whole database, as is an extension
 
 
 def open_index(database: Database) -> str:
-    """Create the index if it is new. Return the quoted name of the schema that pgvector is in."""
+    """Create the index if it is new, and return the quoted name of pgvector's schema."""
     with database.read() as db:
         if INDEX.exist(database, db):
             INDEX.require_known(database, db)
             return _pgvector(database, db)
-    with database.write(CREATING) as db:
+    with database.write(CREATE_LOCK) as db:
         pgvector = _pgvector(database, db)
         if not INDEX.exist(database, db):
             INDEX.create(database, db, _STATEMENTS.format(pgvector=pgvector))
@@ -103,7 +103,7 @@ def _pgvector(database: Database, db: Connection) -> str:
     if not (found := db.execute(query, ["vector"]).fetchone()):
         _create_pgvector(database, db)
         return _pgvector(database, db)
-    if tuple(map(int, re.findall(r"\d+", found[1]))) < _LEAST_PGVECTOR:
+    if tuple(map(int, re.findall(r"\d+", found[1]))) < _MIN_PGVECTOR:
         raise StoreError(
             f"{database.name} needs pgvector 0.8 or later, and the database has {found[1]}. "
             "Install a newer one, and run ALTER EXTENSION vector UPDATE."
@@ -121,4 +121,53 @@ def _create_pgvector(database: Database, db: Connection) -> None:
         raise StoreError(
             f"{database.name} needs pgvector, and cannot add it ({error.diag.message_primary}). "
             "Have an administrator run CREATE EXTENSION vector in this database."
+        ) from error
+
+
+@dataclass(frozen=True)
+class TableSet:
+    """These tables are created together. The one row of the table `marker` has their `format`."""
+
+    marker: str
+    format: int
+
+    def exist(self, database: Database, db: Connection) -> bool:
+        query = "SELECT true FROM pg_tables WHERE schemaname = %s AND tablename = %s"
+        return bool(value(db, query, [database.schema, self.marker]))
+
+    def create(self, database: Database, db: Connection, statements: str) -> None:
+        """Create the tables, in a transaction that holds `CREATE_LOCK`."""
+        if (encoding := db.info.parameter_status("server_encoding")) != "UTF8":
+            raise StoreError(
+                f"{database.name} is in a database that holds only {encoding}. "
+                "Use one that was made with ENCODING 'UTF8'."
+            )
+        # IF NOT EXISTS would need the right to create one, even where there is no need.
+        if not value(db, "SELECT true FROM pg_namespace WHERE nspname = %s", [database.schema]):
+            _create_schema(database, db)
+        db.execute(f"CREATE TABLE {self.marker} (format integer NOT NULL)")
+        db.execute(f"INSERT INTO {self.marker} VALUES (%s)", [self.format])
+        db.execute(statements)
+
+    def require_known(self, database: Database, db: Connection) -> None:
+        """Refuse another format. A newer release may migrate it, so every transaction asks."""
+        found = value(db, f'SELECT format FROM "{database.schema}".{self.marker}')
+        if found != self.format:
+            raise StoreError(
+                f"{database.name} has format {found}, and this ragkit reads format {self.format}. "
+                "Upgrade ragkit."
+            )
+
+
+INDEX = TableSet("ragkit_index", format=1)  # docs/postgresql.md describes the format.
+
+
+def _create_schema(database: Database, db: Connection) -> None:
+    statement = f'CREATE SCHEMA "{database.schema}"'
+    try:
+        db.execute(statement)
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise StoreError(
+            f"{database.name} needs a schema, which this role may not create. "
+            f'Have an administrator run {statement} AUTHORIZATION "{db.info.user}".'
         ) from error

@@ -1,4 +1,4 @@
-"""An index in a schema of a PostgreSQL database, which many machines may share."""
+"""This store keeps an index in a schema of a PostgreSQL database, which many machines may share."""
 
 import logging
 import time
@@ -7,19 +7,19 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 from ragkit.core.errors import StoreError
 from ragkit.core.filters import Where
-from ragkit.indexes.analysis.fields import LAYOUT
+from ragkit.indexes.analysis.terms import TERMS_VERSION
 from ragkit.indexes.postgres import checks, filtering
-from ragkit.indexes.postgres.allowed import Allowed
 from ragkit.indexes.postgres.database import Connection, Database, lock_key, value
+from ragkit.indexes.postgres.filtering import SearchScope
 from ragkit.indexes.postgres.reads import PostgresSnapshot
 from ragkit.indexes.postgres.schema import INDEX, TABLES, open_index
 from ragkit.indexes.postgres.url import DatabaseUrl
-from ragkit.indexes.postgres.vectors import PgVector, lacks_graph
+from ragkit.indexes.postgres.vectors import PgVector, needs_hnsw_index
 from ragkit.indexes.postgres.view import PostgresView
 from ragkit.indexes.postgres.writes import PostgresTransaction
-from ragkit.indexes.searchable import View
+from ragkit.indexes.store import View
 
-_LEAST_CHURN = 1_000  # chunks; with fewer, any plan is quick
+_MIN_CHURN = 1_000  # With fewer changed chunks, any query plan is fast.
 _WAIT_SECONDS = 60
 
 log = logging.getLogger("ragkit")
@@ -31,16 +31,16 @@ def holds_index(url: DatabaseUrl) -> bool:
 
 
 class PostgresStore:
-    """Text, keywords and vectors change in the same transaction, so nothing has to catch up."""
+    """This implements `Store`. Text, keywords and vectors change in the same transaction."""
 
     def __init__(self, url: DatabaseUrl) -> None:
         self._database = Database(url, "index")
-        self._writing = lock_key("write", url.schema)
+        self._transaction_lock = lock_key("write", url.schema)
         self._churn = 0
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._pgvector = PgVector(open_index(self._database))
-            self._bring_keywords_up_to_date()
+            self._upgrade_keywords()
             on_failure.pop_all()
 
     @contextmanager
@@ -51,7 +51,7 @@ class PostgresStore:
 
     @contextmanager
     def write(self) -> Iterator[PostgresTransaction]:
-        with self._database.write(self._writing) as db:
+        with self._database.write(self._transaction_lock) as db:
             self._require_known(db)
             transaction = PostgresTransaction(db)
             yield transaction
@@ -61,33 +61,35 @@ class PostgresStore:
     @contextmanager
     def view(self, where: Where | None, phrases: Sequence[str]) -> Iterator[View]:
         with self.read() as snapshot:
-            allowed = Allowed()
+            allowed = SearchScope()
             if where is not None:
-                allowed = allowed.in_documents(filtering.passing(snapshot.db, where))
+                allowed = allowed.in_documents(filtering.matching_documents(snapshot.db, where))
             view = PostgresView(snapshot, self._pgvector, snapshot.totals(), allowed)
             for phrase in phrases:
-                view = view.holding(phrase)
+                view = view.with_phrase(phrase)
             yield view
 
     @contextmanager
-    def sole_writer(self) -> Iterator[None]:
-        with self._database.sole_writer():
+    def write_lock(self) -> Iterator[None]:
+        with self._database.write_lock():
             yield
 
-    def settle(self) -> None:
-        """A commit is durable already. After much change, this does not wait for autovacuum."""
+    def flush(self) -> None:
+        """Vacuum after many changes, and build the HNSW index when due. Commits are durable."""
         with self.read() as snapshot:
-            chunks, width = snapshot.chunk_count(), snapshot.settings().get("dimensions", 0)
-            needs_graph = lacks_graph(snapshot.db, chunks - snapshot.backlog().chunks, width)
+            chunks, dimensions = snapshot.chunk_count(), snapshot.settings().get("dimensions", 0)
+            needs_hnsw = needs_hnsw_index(
+                snapshot.db, chunks - snapshot.backlog().chunks, dimensions
+            )
             is_owner = _is_owner(snapshot.db)
-        if is_owner and self._churn > max(_LEAST_CHURN, chunks / 10):
+        if is_owner and self._churn > max(_MIN_CHURN, chunks / 10):
             self._churn = 0
             searched = "documents, chunks, backlog, postings"  # a graph takes long to vacuum
             with self._database.connection(f"VACUUM (ANALYZE, SKIP_LOCKED) {searched}") as db:
                 db.execute("ANALYZE (SKIP_LOCKED) vectors")
-        if needs_graph and is_owner:
-            self._build_graph(chunks, width)
-        elif needs_graph and self._churn:
+        if needs_hnsw and is_owner:
+            self._build_hnsw_index(chunks, dimensions)
+        elif needs_hnsw and self._churn:
             log.warning(
                 "%s has grown, and searches will be slow until the role that owns it has synced.",
                 self._database.name,
@@ -95,30 +97,30 @@ class PostgresStore:
 
     def check(self) -> list[str]:
         with self.read() as snapshot:
-            return checks.catalogue_faults(snapshot) or checks.derived_faults(snapshot)
+            return checks.check_catalogue(snapshot) or checks.check_derived(snapshot)
 
     def compact(self) -> int:
-        with self._database.sole_writer() as db:
+        with self._database.write_lock() as db:
             if not _is_owner(db):
                 raise StoreError(
                     f"{self._database.name} can be compacted only by its owner's role."
                 )
             with self.read() as snapshot:
-                if faults := checks.catalogue_faults(snapshot):  # a damaged one is left as it is
-                    raise StoreError(faults[0])
-                is_sound = not checks.derived_faults(snapshot)
+                if problems := checks.check_catalogue(snapshot):  # a damaged one is left as it is
+                    raise StoreError(problems[0])
+                is_sound = not checks.check_derived(snapshot)
             before = self.size()
             with self.write() as transaction:
                 transaction.forget_unused()
                 if not is_sound:
-                    transaction.derive_again()
-            self._outlast_older_snapshots(db)
+                    transaction.rebuild_derived()
+            self._wait_for_older_snapshots(db)
             db.execute(f"VACUUM (FULL, ANALYZE) {', '.join(TABLES)}")
             db.execute("VACUUM chunks, postings")  # only then can their indexes answer alone
             return max(before - self.size(), 0)
 
     def size(self) -> int:
-        """In bytes."""
+        """Return the size of the index's tables, in bytes."""
         query = "SELECT sum(pg_total_relation_size(name)) FROM unnest(%s::text[]) AS name"
         with self._database.read() as db:
             return int(value(db, query, [TABLES]))
@@ -128,32 +130,32 @@ class PostgresStore:
 
     def _require_known(self, db: Connection) -> None:
         INDEX.require_known(self._database, db)
-        if _layout(db) != LAYOUT:
+        if _terms_version(db) != TERMS_VERSION:
             raise StoreError(
                 f"{self._database.name} has a newer ragkit's keywords. Upgrade ragkit."
             )
 
-    def _bring_keywords_up_to_date(self) -> None:
+    def _upgrade_keywords(self) -> None:
         with self._database.read() as db:
-            if _layout(db) >= LAYOUT:
+            if _terms_version(db) >= TERMS_VERSION:
                 return self._require_known(db)
-        with self._database.write(self._writing) as db:
-            if _layout(db) < LAYOUT:
+        with self._database.write(self._transaction_lock) as db:
+            if _terms_version(db) < TERMS_VERSION:
                 transaction = PostgresTransaction(db)
-                transaction.derive_again()
+                transaction.rebuild_derived()
                 transaction.save_totals()
         return None
 
-    def _build_graph(self, chunks: int, width: int) -> None:
-        """Searches go on meanwhile. Other writers wait, and are told for whom."""
-        turn = nullcontext() if self._database.is_sole_writer else self.sole_writer()
-        with turn, self._database.write(self._writing) as db:
-            if lacks_graph(db, chunks, width):
+    def _build_hnsw_index(self, chunks: int, dimensions: int) -> None:
+        """Build the HNSW index. Searches go on meanwhile, and other writers wait."""
+        turn = nullcontext() if self._database.holds_write_lock else self.write_lock()
+        with turn, self._database.write(self._transaction_lock) as db:
+            if needs_hnsw_index(db, chunks, dimensions):
                 log.info("Building a graph of the vectors of %s chunks, once.", f"{chunks:,}")
-                self._pgvector.build_graph(db, width)
+                self._pgvector.build_hnsw_index(db, dimensions)
 
-    def _outlast_older_snapshots(self, db: Connection) -> None:
-        """PostgreSQL keeps a deleted row for as long as any transaction might still see it."""
+    def _wait_for_older_snapshots(self, db: Connection) -> None:
+        """Wait until no transaction can see the deleted rows, which PostgreSQL keeps until then."""
         now = value(db, "SELECT pg_current_xact_id()::xid")
         query = """
             SELECT true FROM pg_stat_activity
@@ -171,7 +173,7 @@ class PostgresStore:
             time.sleep(0.05)
 
 
-def _layout(db: Connection) -> int:
+def _terms_version(db: Connection) -> int:
     return int(value(db, "SELECT keywords FROM ragkit_index"))
 
 

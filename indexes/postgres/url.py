@@ -1,6 +1,6 @@
-"""Tells a database's URL from a path, and takes the password out of it before anything can show it.
+"""A database's URL is told from a path, and its password is removed before anything can show it.
 
-No error here quotes the URL: in one that is malformed, any part may be a piece of the password.
+No error here quotes the URL, because any part of a malformed one may be a piece of the password.
 """
 
 import os
@@ -45,7 +45,7 @@ _FORM = (
 
 @dataclass(frozen=True)
 class DatabaseUrl:
-    """As text, it is fit for a log."""
+    """This is a parsed URL. Its `str` has no secret, so it is fit for a log."""
 
     place: str
     schema: str
@@ -58,24 +58,24 @@ class DatabaseUrl:
         return replace(self, schema=schema)
 
     def revealed(self) -> str:
-        """With the password."""
+        """Return the whole URL, with its password."""
         return "&".join([str(self), *self.parameters])
 
     def for_driver(self) -> tuple[str, dict[str, str]]:
-        """The URL without its secrets, as the driver quotes one that it dislikes, and those."""
+        """Return the URL and its secrets apart, because the driver quotes a URL that it rejects."""
         pairs = [parameter.split("=") for parameter in self.parameters]
         plain = "&".join(f"{name}={value}" for name, value in pairs if name not in _SECRETS)
-        secrets = {name: _decoded(value) for name, value in pairs if name in _SECRETS}
+        secrets = {name: _percent_decode(value) for name, value in pairs if name in _SECRETS}
         return f"{self.place}?{plain}" if plain else self.place, secrets
 
 
 def is_url(given: object) -> bool:
-    """Whether it is meant as a URL, however mistyped. Such a text must never become a path."""
+    """Tell whether a text is meant as a URL, however mistyped, and so must never become a path."""
     return isinstance(given, str | os.PathLike) and bool(_MEANT_AS_URL.search(os.fsdecode(given)))
 
 
 def refuse_url(given: str | os.PathLike[str] | None, remedy: str) -> None:
-    """Where only a path will do. One that exists is a path, whatever it looks like."""
+    """Refuse a URL where only a path will do. A path that exists passes, whatever its form."""
     if given is not None and is_url(given) and not os.path.lexists(given):
         raise ConfigError(f"A URL was given in place of a path. {remedy}")
 
@@ -107,7 +107,7 @@ def parse_url(given: object) -> DatabaseUrl:
 
 
 def _require_known(names: list[str]) -> None:
-    """This is the first need of the driver, so it is where a missing one is told of."""
+    """Refuse unknown parameters, and report a missing driver, which is first needed here."""
     if not find_spec("psycopg"):
         raise ConfigError("PostgreSQL needs psycopg. Install ragkit with its `postgres` extra.")
     from psycopg.pq import Conninfo
@@ -122,10 +122,10 @@ def _require_known(names: list[str]) -> None:
 
 def _is_decodable(text: str) -> bool:
     try:
-        return not re.search(r"%(?![0-9a-fA-F]{2})", text) and "\0" not in _decoded(text)
+        return not re.search(r"%(?![0-9a-fA-F]{2})", text) and "\0" not in _percent_decode(text)
     except UnicodeError:
         return False
 
 
-def _decoded(text: str) -> str:
+def _percent_decode(text: str) -> str:
     return unquote_to_bytes(text).decode()

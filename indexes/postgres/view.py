@@ -1,4 +1,4 @@
-"""Searches an index in PostgreSQL as it stood at one moment, among the chunks that are allowed."""
+"""A view searches an index in PostgreSQL at one moment, among the chunks that are allowed."""
 
 import functools
 from collections.abc import Sequence
@@ -7,35 +7,44 @@ from dataclasses import dataclass, replace
 from ragkit.core.answers import Hit
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.analysis import terms
-from ragkit.indexes.postgres import keywords as postings
-from ragkit.indexes.postgres.allowed import Allowed
+from ragkit.indexes.postgres import keywords
 from ragkit.indexes.postgres.database import Connection, value
+from ragkit.indexes.postgres.filtering import SearchScope
 from ragkit.indexes.postgres.keywords import Totals
-from ragkit.indexes.postgres.reads import JOINED, PostgresSnapshot, storable, streamed
-from ragkit.indexes.postgres.vectors import PgVector, unpacked
-from ragkit.indexes.rows import hits_from
+from ragkit.indexes.postgres.reads import (
+    JOINED,
+    PostgresSnapshot,
+    storable_sources,
+    stream_rows,
+)
+from ragkit.indexes.postgres.vectors import PgVector, unpack_vector
+from ragkit.indexes.rows import hits_from_rows
 
 
 @dataclass(frozen=True)
 class PostgresView:
+    """This implements `View` within one read-only transaction."""
+
     snapshot: PostgresSnapshot
     pgvector: PgVector
     totals: dict[str, Totals]
-    allowed: Allowed
+    allowed: SearchScope
 
-    def holding(self, phrase: str) -> "PostgresView":
-        """The postings name the candidates, and their text decides."""
-        candidates, holds = self.allowed, terms.phrase_test(phrase)
+    def with_phrase(self, phrase: str) -> "PostgresView":
+        """Keep the chunks with a phrase. The postings propose them, and their text decides."""
+        candidates, contains_phrase = self.allowed, terms.phrase_test(phrase)
         if terms.terms(phrase):
-            ids = postings.holding_all(self._db, self.totals, phrase, candidates)
-            candidates = Allowed().in_chunks(ids)
-        query = f"SELECT id, text FROM chunks WHERE {candidates.of_row}"
-        rows = streamed(self._db, query, candidates.parameters)
-        return replace(self, allowed=Allowed().in_chunks(id for id, text in rows if holds(text)))
+            ids = keywords.ids_with_all_terms(self._db, self.totals, phrase, candidates)
+            candidates = SearchScope().in_chunks(ids)
+        query = f"SELECT id, text FROM chunks WHERE {candidates.row_condition}"
+        rows = stream_rows(self._db, query, candidates.parameters)
+        return replace(
+            self, allowed=SearchScope().in_chunks(id for id, text in rows if contains_phrase(text))
+        )
 
     def by_keywords(self, query: str, k: int, *, headings: bool = False) -> list[Hit]:
         k = min(k, self._total)
-        return self._hits(postings.search(self._db, self.totals, query, k, self.allowed, headings))
+        return self._hits(keywords.search(self._db, self.totals, query, k, self.allowed, headings))
 
     def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
         k, count = min(k, self._total), self._count
@@ -55,10 +64,10 @@ class PostgresView:
         """
         columns = [[getattr(hit, name) for hit in hits] for name in ("source", "start", "end")]
         rows = self._db.execute(query, columns, binary=True)
-        return [None if data is None else unpacked(data) for (data,) in rows]
+        return [None if data is None else unpack_vector(data) for (data,) in rows]
 
     def vector_share(self) -> float:
-        query = f"SELECT count(*) FROM backlog WHERE {self.allowed.of_id('chunk')}"
+        query = f"SELECT count(*) FROM backlog WHERE {self.allowed.id_condition('chunk')}"
         missing: int = value(self._db, query, self.allowed.parameters)
         return 1 - missing / self._count if missing else 1.0
 
@@ -69,7 +78,7 @@ class PostgresView:
             )
             FROM documents WHERE source = ANY(%b::text[])
         """
-        texts = dict(self._db.execute(query, [storable(sources)], binary=True).fetchall())
+        texts = dict(self._db.execute(query, [storable_sources(sources)], binary=True).fetchall())
         return {source: "\n".join(texts.get(source, ())) for source in sources}
 
     def within(self, sources: Sequence[str]) -> "PostgresView":
@@ -87,7 +96,7 @@ class PostgresView:
     def _count(self) -> int:
         if self.allowed.is_all:
             return self._total
-        query = f"SELECT count(*) FROM chunks WHERE {self.allowed.of_row}"
+        query = f"SELECT count(*) FROM chunks WHERE {self.allowed.row_condition}"
         return int(value(self._db, query, self.allowed.parameters))
 
     def _hits(self, scores: dict[int, float]) -> list[Hit]:
@@ -96,4 +105,4 @@ class PostgresView:
             f"FROM {JOINED} WHERE chunks.id = ANY(%b::bigint[])",
             [list(scores)],
         )
-        return hits_from(rows, scores)
+        return hits_from_rows(rows, scores)

@@ -1,4 +1,4 @@
-"""The changes that are made to an index's tables, all within one transaction."""
+"""A transaction makes the changes to an index's tables."""
 
 import json
 from collections import defaultdict
@@ -10,15 +10,14 @@ from ragkit.core.documents import Document, to_record
 from ragkit.core.errors import StoreError
 from ragkit.core.text import clean
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes.analysis.fields import LAYOUT, ChunkText
-from ragkit.indexes.postgres import filtering
-from ragkit.indexes.postgres import keywords as postings
+from ragkit.indexes.analysis.terms import TERMS_VERSION, ChunkText
+from ragkit.indexes.postgres import filtering, keywords
 from ragkit.indexes.postgres.database import Connection, value
 from ragkit.indexes.postgres.keywords import Totals
-from ragkit.indexes.postgres.reads import PostgresSnapshot, storable
-from ragkit.indexes.postgres.vectors import MOST_DIMENSIONS, packed
-from ragkit.indexes.rows import entry_from, record_of
-from ragkit.indexes.store import Entry, KeyedChunk, Unread
+from ragkit.indexes.postgres.reads import PostgresSnapshot, storable_sources
+from ragkit.indexes.postgres.vectors import MAX_DIMENSIONS, pack_vector
+from ragkit.indexes.rows import decode_record, encode_record
+from ragkit.indexes.store import DocumentRecord, KeyedChunk, UnreadFile
 
 _ADD_CHUNKS = """
     WITH added AS (
@@ -42,13 +41,16 @@ _ADD_TO_TOTALS = """
 
 
 class PostgresTransaction(PostgresSnapshot):
-    """Call `save_totals` last. `churn` counts the chunks and vectors that came or went."""
+    """This implements `Transaction`.
+
+    Call `save_totals` last. `churn` counts the chunks and vectors that were added or removed.
+    """
 
     def __init__(self, db: Connection) -> None:
         super().__init__(db)
         self.churn = 0
         # Saved once, as each update of a row slows the next until the transaction ends.
-        self._gains: defaultdict[str, Totals] = defaultdict(Totals)
+        self._total_changes: defaultdict[str, Totals] = defaultdict(Totals)
         # Every change goes by keys, and the planner's statistics lag behind a growing table.
         db.execute("SET LOCAL enable_seqscan = off")
 
@@ -57,9 +59,9 @@ class PostgresTransaction(PostgresSnapshot):
         return super().totals()
 
     def save_totals(self) -> None:
-        while self._gains:
-            language, gain = self._gains.popitem()
-            self.db.execute(_ADD_TO_TOTALS, [language, *gain])
+        while self._total_changes:
+            language, change = self._total_changes.popitem()
+            self.db.execute(_ADD_TO_TOTALS, [language, *change])
 
     def set_settings(self, settings: Mapping[str, Any]) -> None:
         stored = self.settings()
@@ -71,24 +73,26 @@ class PostgresTransaction(PostgresSnapshot):
             )
             self._settings[name] = text
 
-    def put(self, entry: Entry, document: Document, chunks: Sequence[KeyedChunk]) -> None:
-        self.delete(entry.source)
-        record = to_record(document)
-        spans = json.dumps({name: record[name] for name in ("pages", "headings", "tables")})
+    def put(self, record: DocumentRecord, document: Document, chunks: Sequence[KeyedChunk]) -> None:
+        self.delete(record.source)
+        values = to_record(document)
+        spans = json.dumps({name: values[name] for name in ("pages", "headings", "tables")})
         id = value(
             self.db,
             "WITH added AS (INSERT INTO documents (entry, fields, warned, source) "
             "VALUES (%s, %s, %s, %s) RETURNING id) "
             "INSERT INTO texts SELECT id, %s, %s FROM added RETURNING document",
-            [*_columns(entry), entry.source, spans, document.text],
+            [*_columns(record), record.source, spans, document.text],
         )
         columns = map(list, zip(*map(_chunk_row, chunks), strict=True))
         rows = self.db.execute(_ADD_CHUNKS, [id, *columns]).fetchall() if chunks else []
-        self._post(entry, [ChunkText(id, entry.source, entry.language, *it) for id, *it in rows])
+        self._add_postings(
+            record, [ChunkText(id, record.source, record.language, *it) for id, *it in rows]
+        )
 
-    def put_entry(self, entry: Entry) -> None:
+    def put_record(self, record: DocumentRecord) -> None:
         query = "UPDATE documents SET entry = %s, fields = %s, warned = %s WHERE source = %s"
-        self.db.execute(query, [*_columns(entry), entry.source])
+        self.db.execute(query, [*_columns(record), record.source])
 
     def delete(self, source: str) -> None:
         query = """
@@ -96,14 +100,16 @@ class PostgresTransaction(PostgresSnapshot):
             ARRAY(SELECT id FROM chunks WHERE document = documents.id),
             ARRAY(SELECT key FROM chunks WHERE document = documents.id)
         """
-        for record, chunks, keys in self.db.execute(query, [storable([source])]).fetchall():
+        for encoded, chunks, keys in self.db.execute(
+            query, [storable_sources([source])]
+        ).fetchall():
             self.db.execute(
                 "INSERT INTO released_keys SELECT unnest(%b::bytea[]) ON CONFLICT DO NOTHING",
                 [keys],
             )
-            self._count(entry_from(source, record), postings.delete(self.db, chunks), -1)
+            self._count(decode_record(source, encoded), keywords.delete(self.db, chunks), -1)
 
-    def set_unread(self, unread: Sequence[Unread]) -> None:
+    def set_unread(self, unread: Sequence[UnreadFile]) -> None:
         if sorted(unread, key=lambda file: clean(file.source)) != self.unread():
             self.db.execute("DELETE FROM unread")
             self.db.execute(
@@ -112,10 +118,10 @@ class PostgresTransaction(PostgresSnapshot):
             )
 
     def put_vectors(self, keys: Sequence[bytes], vectors: Vectors) -> int:
-        if vectors.shape[1] > MOST_DIMENSIONS:
+        if vectors.shape[1] > MAX_DIMENSIONS:
             raise StoreError(
                 f"The embedder gives vectors of {vectors.shape[1]:,} numbers, and pgvector takes "
-                f"{MOST_DIMENSIONS:,}. Use a narrower one, or keep the index in a folder."
+                f"{MAX_DIMENSIONS:,}. Use a narrower one, or keep the index in a folder."
             )
         query = """
             DELETE FROM backlog USING chunks WHERE chunk = id AND key = ANY(%b::bytea[])
@@ -126,14 +132,13 @@ class PostgresTransaction(PostgresSnapshot):
         with self.db.cursor().copy("COPY vectors FROM STDIN (FORMAT BINARY)") as copy:
             copy.set_types(["bytea", "bytea"])  # the server reads each as its column's type
             for key in dict.fromkeys(gained):
-                copy.write_row((key, packed(by_key[key])))
+                copy.write_row((key, pack_vector(by_key[key])))
         self.churn += len(gained)
         return len(gained)
 
     def drop_unused_vectors(self) -> None:
-        if value(
-            self.db, "SELECT true FROM released_keys LIMIT 1"
-        ):  # else it needs no right to write
+        # Asking first lets a role that may only read run a sync that changes nothing.
+        if value(self.db, "SELECT true FROM released_keys LIMIT 1"):
             self.db.execute(
                 "WITH released AS (DELETE FROM released_keys RETURNING key) "
                 "DELETE FROM vectors USING released WHERE vectors.key = released.key "
@@ -146,30 +151,36 @@ class PostgresTransaction(PostgresSnapshot):
             "DELETE FROM vectors WHERE NOT EXISTS (SELECT FROM chunks WHERE key = vectors.key)"
         )
 
-    def derive_again(self) -> None:
-        """All that follows from the entries, the chunks and the vectors."""
+    def rebuild_derived(self) -> None:
+        """Rebuild everything that follows from the records, the chunks and the vectors."""
         self.db.execute(
             "DELETE FROM postings; DELETE FROM totals; DELETE FROM backlog; "
             "INSERT INTO backlog SELECT id, tokens FROM chunks "
             "WHERE NOT EXISTS (SELECT FROM vectors WHERE key = chunks.key); "
-            f"UPDATE ragkit_index SET keywords = {LAYOUT}"
+            f"UPDATE ragkit_index SET keywords = {TERMS_VERSION}"
         )
-        for id, entry in self.each_entry():
-            self.put_entry(entry)
-            self._post(entry, self.chunk_texts(id, entry))
+        for id, record in self.iter_records():
+            self.put_record(record)
+            self._add_postings(record, self.chunk_texts(id, record))
 
-    def _post(self, entry: Entry, chunks: Sequence[ChunkText]) -> None:
-        rows, totals = postings.postings_of(chunks)
-        postings.insert(self.db, rows)
-        self._count(entry, totals, 1)
+    def _add_postings(self, record: DocumentRecord, chunks: Sequence[ChunkText]) -> None:
+        rows, totals = keywords.postings_of(chunks)
+        keywords.insert(self.db, rows)
+        self._count(record, totals, 1)
 
-    def _count(self, entry: Entry, totals: Totals, sign: int) -> None:
-        self._gains[entry.language] = self._gains[entry.language].plus(totals, sign)
+    def _count(self, record: DocumentRecord, totals: Totals, sign: int) -> None:
+        self._total_changes[record.language] = self._total_changes[record.language].plus(
+            totals, sign
+        )
         self.churn += totals.chunks
 
 
-def _columns(entry: Entry) -> tuple[str, str, bool]:
-    return record_of(entry), json.dumps(filtering.fields(entry.metadata)), bool(entry.warnings)
+def _columns(record: DocumentRecord) -> tuple[str, str, bool]:
+    return (
+        encode_record(record),
+        json.dumps(filtering.fields(record.metadata)),
+        bool(record.warnings),
+    )
 
 
 def _chunk_row(keyed: KeyedChunk) -> tuple[Any, ...]:

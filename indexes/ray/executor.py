@@ -17,10 +17,9 @@ from ragkit.indexes.ray.cluster import connect
 from ragkit.indexes.ray.pool import MAX_ATTEMPTS, RayPool, Task, WorkerFactory
 from ragkit.indexes.ray.serialization import HOSTED_EMBEDDERS, Serialized, serialize
 from ragkit.indexes.ray.workers import EmbeddingWorker, TextWorker
-from ragkit.indexes.sync.batches import alongside
-from ragkit.indexes.sync.executor import TEXTS_TO_A_CORE, Executor, LocalExecutor
-from ragkit.indexes.sync.reading import Reading, ReadJob, fetch
-from ragkit.indexes.sync.splitting import Split, Splitting
+from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
+from ragkit.indexes.sync.executor import TEXTS_PER_CORE, Executor, LocalExecutor, zip_results
+from ragkit.indexes.sync.reading import ReadJob, ReadResult, fetch
 from ragkit.loaders import Loader, ocr
 
 log = logging.getLogger("ragkit")
@@ -54,14 +53,14 @@ class RayExecutor:
         self._loaders: dict[int, tuple[Loader, Serialized]] = {}
         self._embedding: _EmbeddingActors | None = None
 
-    def read(self, jobs: Iterable[ReadJob], splitting: Splitting) -> Generator[Reading, None, None]:
-        with closing(_make_cpu_pool(partial(_make_text_factory, splitting))) as pool:
+    def read(self, jobs: Iterable[ReadJob], chunker: Chunker) -> Generator[ReadResult, None, None]:
+        with closing(_make_cpu_pool(partial(_make_text_factory, chunker))) as pool:
 
             def read_all(pending: Iterator[ReadJob]) -> Generator[Task, None, None]:
                 return pool.map("read", map(self._make_read_task, pending), _FILES_PER_CALL)
 
-            for job, task in alongside(jobs, read_all):
-                yield task.result or Reading(
+            for job, task in zip_results(jobs, read_all):
+                yield task.result or ReadResult(
                     error=f"The Ray worker that was reading {job.source} died, {MAX_ATTEMPTS} "
                     "times. The file may be damaged, or too large for the memory. Save it again, "
                     "or leave it out with .ragkitignore.",
@@ -69,10 +68,10 @@ class RayExecutor:
                 )
 
     def split(
-        self, documents: Iterable[Document], splitting: Splitting
-    ) -> Generator[Split, None, None]:
+        self, documents: Iterable[Document], chunker: Chunker
+    ) -> Generator[ChunkedDocument, None, None]:
         tasks = (Task((document,), len(document.text)) for document in documents)
-        with closing(_make_cpu_pool(partial(_make_text_factory, splitting))) as pool:
+        with closing(_make_cpu_pool(partial(_make_text_factory, chunker))) as pool:
             for task in pool.map("split", tasks, _FILES_PER_CALL):
                 if task.result is None:
                     raise ConfigError(
@@ -110,13 +109,13 @@ class RayExecutor:
     def _make_read_task(self, job: ReadJob) -> Task:
         """Return a task with the file's bytes, or a finished one if the file needs no parsing."""
         data = fetch(job, bytes)
-        if isinstance(data, Reading):
+        if isinstance(data, ReadResult):
             return Task(result=data, done=True)
         if id(job.loader) not in self._loaders:
-            name = settings.as_text(settings.loader_setting(job.loader))
+            name = settings.format_description(settings.loader_setting(job.loader))
             self._loaders[id(job.loader)] = job.loader, serialize(job.loader, f"the loader {name}")
         _, loader = self._loaders[id(job.loader)]
-        return Task((loader, data, job.source, job.terms), len(data))
+        return Task((loader, data, job.source, job.options), len(data))
 
     def _get_embedding_actors(self, embedder: Embedder) -> _EmbeddingActors:
         """Return this embedder's actors, which are on the GPUs if those can be used."""
@@ -126,7 +125,7 @@ class RayExecutor:
                 self._embedding = _EmbeddingActors(embedder, pool, _GPU_BATCH_SIZE)
             else:
                 pool = _make_cpu_pool(partial(_make_embedding_factory, embedder, for_gpu=False))
-                self._embedding = _EmbeddingActors(embedder, pool, TEXTS_TO_A_CORE)
+                self._embedding = _EmbeddingActors(embedder, pool, TEXTS_PER_CORE)
         return self._embedding
 
 
@@ -157,12 +156,12 @@ def _start_gpu_pool(embedder: Embedder) -> RayPool | None:
     return pool
 
 
-def _make_text_factory(splitting: Splitting) -> Callable[[], TextWorker]:
-    embedder = splitting.embedder()
+def _make_text_factory(chunker: Chunker) -> Callable[[], TextWorker]:
+    embedder = chunker.embedder()
     token_counter = serialize(embedder, f"the embedder {embedder.name}")
-    splitter = serialize(splitting.named, f"the splitter {splitting.name}")
+    splitter = serialize(chunker.named, f"the splitter {chunker.name}")
     return partial(
-        TextWorker, splitter, splitting.setting, token_counter, needs_ocr=ocr.is_installed()
+        TextWorker, splitter, chunker.setting, token_counter, needs_ocr=ocr.is_installed()
     )
 
 

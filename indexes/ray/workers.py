@@ -8,9 +8,9 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.ray.serialization import Serialized
+from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.executor import embed
-from ragkit.indexes.sync.reading import Reading, parse, with_split
-from ragkit.indexes.sync.splitting import Split, Splitting
+from ragkit.indexes.sync.reading import ReadResult, parse, with_chunks
 from ragkit.loaders import ocr
 from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.workers import WorkerPool
@@ -32,15 +32,17 @@ class TextWorker:
                 "This machine has the `ocr` extra and a Ray worker lacks it, so scans would go "
                 "unread. Install it on every machine of the cluster."
             )
-        self._splitting = Splitting(splitter.load(), setting, embedder.load)
+        self._splitting = Chunker(splitter.load(), setting, embedder.load)
         self._parsers = WorkerPool()
         self._load_once = functools.cache(Serialized.load)
 
-    def read(self, loader: Serialized, data: bytes, source: str, options: LoadOptions) -> Reading:
+    def read(
+        self, loader: Serialized, data: bytes, source: str, options: LoadOptions
+    ) -> ReadResult:
         reading = parse(self._parsers, self._load_once(loader), data, source, options)
-        return with_split(reading, self._splitting)
+        return with_chunks(reading, self._splitting)
 
-    def split(self, document: Document) -> Split:
+    def split(self, document: Document) -> ChunkedDocument:
         return self._splitting.split(document)
 
 

@@ -1,4 +1,4 @@
-"""Adds and removes documents that come from the caller rather than from a folder."""
+"""This module adds and removes documents that come from the caller, and not from a folder."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -10,10 +10,10 @@ from ragkit.core.filters import Where, compile_filter, intersect_filters
 from ragkit.indexes.analysis.languages import ENGLISH, language_of
 from ragkit.indexes.index import Index
 from ragkit.indexes.reports import SyncReport
-from ragkit.indexes.store import Entry, Snapshot
-from ragkit.indexes.sync.batches import ENTRIES_AT_ONCE
-from ragkit.indexes.sync.phases import EmbedMode, add_vectors, require_embed_mode
-from ragkit.indexes.sync.writer import english_only
+from ragkit.indexes.store import DocumentRecord, Snapshot
+from ragkit.indexes.sync.executor import RECORDS_PER_BATCH
+from ragkit.indexes.sync.pipeline import EmbedMode, add_vectors, require_embed_mode
+from ragkit.indexes.sync.writer import english_only_warnings
 
 T = TypeVar("T")
 
@@ -21,51 +21,54 @@ T = TypeVar("T")
 def add_documents(
     index: Index, documents: Document | Iterable[Document], scope: Where | None, embed: EmbedMode
 ) -> SyncReport:
-    """Upsert by source. Every document is stored, or none."""
+    """Add or replace documents by source. Either all of them are stored, or none."""
     require_embed_mode(embed)
-    given = _by_source(_scoped(document, scope) for document in _listed(documents, Document))
-    with index.store.sole_writer():
-        _suit_the_language(index, given.values())
-        splitting = index.splitting()
+    given = _by_source(_apply_scope(document, scope) for document in _as_list(documents, Document))
+    with index.store.write_lock():
+        _choose_embedder(index, given.values())
+        chunker = index.chunker()
         with index.store.read() as snapshot:
-            known = {entry.source: entry for entry in snapshot.entries(given)}
+            known = {record.source: record for record in snapshot.records(given)}
             changed = {
                 source: document
                 for source, document in given.items()
-                if not _is_stored(snapshot, known.get(source), document, splitting.name)
+                if not _is_stored(snapshot, known.get(source), document, chunker.name)
             }
         _require_in_scope(known.values(), scope)
-        split = [(_entry(d, splitting.name), splitting.split(d)) for d in changed.values()]
+        split = [(_make_record(d, chunker.name), chunker.split(d)) for d in changed.values()]
         with index.store.write() as transaction:
-            transaction.set_settings({"splitter": splitting.setting})
+            transaction.set_settings({"splitter": chunker.setting})
             index.put(transaction, split)
             transaction.drop_unused_vectors()
     report = _finish(index, list(given), embed, known=set(known), changed=set(changed))
     if scope is None and any(it.language != ENGLISH for e, it in split if e.source not in known):
-        report.warnings.extend(_outgrown(index))
+        report.warnings.extend(_language_warnings(index))
     return report
 
 
 def add_chunks(index: Index, chunks: Iterable[Chunk]) -> SyncReport:
-    """Upsert by source. Chunks of a text that is already stored join those that it has."""
+    """Add or replace chunks by source. Chunks of a text that is stored join those that it has."""
     groups: dict[str, list[Chunk]] = {}
-    for chunk in _listed(chunks, Chunk):
+    for chunk in _as_list(chunks, Chunk):
         groups.setdefault(chunk.source, []).append(chunk)
     documents = {
         source: _by_source({c.document.content_hash: c.document for c in group}.values())[source]
         for source, group in groups.items()
     }
-    with index.store.sole_writer():
-        _suit_the_language(index, documents.values())
+    with index.store.write_lock():
+        _choose_embedder(index, documents.values())
         with index.store.read() as snapshot:
-            known = {entry.source: entry for entry in snapshot.entries(documents)}
-            for source, entry in known.items():
-                if entry.content_hash == documents[source].content_hash:
+            known = {record.source: record for record in snapshot.records(documents)}
+            for source, record in known.items():
+                if record.content_hash == documents[source].content_hash:
                     groups[source][:0] = (
                         Chunk(documents[source], *s) for s in snapshot.spans(source)
                     )
-        split_as = index.splitting().split_as
-        split = [(_entry(d, ""), split_as(d, groups[d.source])) for d in documents.values()]
+        with_given_chunks = index.chunker().with_given_chunks
+        split = [
+            (_make_record(d, ""), with_given_chunks(d, groups[d.source]))
+            for d in documents.values()
+        ]
         with index.store.write() as transaction:
             index.put(transaction, split)
             transaction.drop_unused_vectors()
@@ -73,7 +76,7 @@ def add_chunks(index: Index, chunks: Iterable[Chunk]) -> SyncReport:
 
 
 def remove(index: Index, source: str | None, where: Where | None, scope: Where | None) -> int:
-    """Return how many documents were removed."""
+    """Remove the matching documents within the scope, and return their number."""
     if source is None and not where:
         raise ConfigError("Say what to remove, with source= or where=.")
     if not isinstance(source, str | None):
@@ -81,45 +84,47 @@ def remove(index: Index, source: str | None, where: Where | None, scope: Where |
             'source= takes one source. For several, use where={"source": {"$in": ...}}.'
         )
     passes = compile_filter(intersect_filters(where, scope))
-    with index.store.sole_writer(), index.store.write() as transaction:
+    with index.store.write_lock(), index.store.write() as transaction:
         if source is None:
-            doomed = transaction.sources(intersect_filters(where, scope))
+            sources = transaction.sources(intersect_filters(where, scope))
         else:
-            doomed = [e.source for e in transaction.entries([source]) if passes(source, e.metadata)]
-        for each in doomed:
+            sources = [
+                e.source for e in transaction.records([source]) if passes(source, e.metadata)
+            ]
+        for each in sources:
             transaction.delete(each)
         transaction.drop_unused_vectors()
-    index.store.settle()
-    return len(doomed)
+    index.store.flush()
+    return len(sources)
 
 
-def _suit_the_language(index: Index, documents: Collection[Document]) -> None:
-    """The first documents of an index decide on its embedder."""
+def _choose_embedder(index: Index, documents: Collection[Document]) -> None:
+    """Let the language of an index's first documents decide on its embedder."""
     if "embedder" in index.settings():
         return
-    lead = sum(
-        len(document.text.encode()) * (-1 if language_of(document.text) == ENGLISH else 1)
-        for document in documents
-    )
-    if lead > 0:
-        index.turn_multilingual()
+    total = sum(len(document.text.encode()) for document in documents)
+    foreign = sum(len(d.text.encode()) for d in documents if language_of(d.text) != ENGLISH)
+    if 2 * foreign > total:
+        index.switch_to_multilingual()
 
 
-def _outgrown(index: Index) -> list[str]:
-    """A warning, if the English embedder has come to serve mostly other languages.
+def _language_warnings(index: Index) -> list[str]:
+    """Warn if the English embedder now serves mostly other languages.
 
-    It goes by an even sample, as one added document must not cost a look at all the others.
+    An even sample decides, so that adding one document does not cost a read of all the others.
     """
-    if not (warning := english_only(index)):
+    if not (warning := english_only_warnings(index)):
         return []
     with index.store.read() as snapshot:
         sources = snapshot.sources()
-        sample = sources[:: len(sources) // ENTRIES_AT_ONCE + 1]
-        foreign = [entry.source for entry in snapshot.entries(sample) if entry.language != ENGLISH]
-        return warning * (2 * snapshot.chunk_count(foreign) > snapshot.chunk_count(sample))
+        sample = sources[:: len(sources) // RECORDS_PER_BATCH + 1]
+        foreign = [
+            record.source for record in snapshot.records(sample) if record.language != ENGLISH
+        ]
+        return warning if 2 * snapshot.chunk_count(foreign) > snapshot.chunk_count(sample) else []
 
 
-def _listed(items: Iterable[T] | T, kind: type[T]) -> list[T]:
+def _as_list(items: Iterable[T] | T, kind: type[T]) -> list[T]:
     listed = list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
     for item in listed:
         if not isinstance(item, kind):
@@ -142,8 +147,8 @@ def _by_source(documents: Iterable[Document]) -> dict[str, Document]:
     return found
 
 
-def _scoped(document: Document, scope: Where | None) -> Document:
-    """The document with the values that the scope fixes, where it has none of its own."""
+def _apply_scope(document: Document, scope: Where | None) -> Document:
+    """Give a document the metadata values that the scope fixes, where it has none of its own."""
     if scope is None:
         return document
     document = replace(document, metadata={**_fixed_values(scope), **document.metadata})
@@ -166,15 +171,17 @@ def _fixed_values(scope: Where) -> dict[str, object]:
     return fixed
 
 
-def _require_in_scope(entries: Iterable[Entry], scope: Where | None) -> None:
+def _require_in_scope(records: Iterable[DocumentRecord], scope: Where | None) -> None:
     passes = compile_filter(scope)
-    for entry in entries:
-        if not passes(entry.source, entry.metadata):
-            raise StoreError(f"The source {entry.source} is taken outside this scope. Use another.")
+    for record in records:
+        if not passes(record.source, record.metadata):
+            raise StoreError(
+                f"The source {record.source} is taken outside this scope. Use another."
+            )
 
 
-def _entry(document: Document, splitter: str) -> Entry:
-    return Entry(
+def _make_record(document: Document, splitter: str) -> DocumentRecord:
+    return DocumentRecord(
         source=document.source,
         origin="added",
         content_hash=document.content_hash,
@@ -184,10 +191,12 @@ def _entry(document: Document, splitter: str) -> Entry:
     )
 
 
-def _is_stored(snapshot: Snapshot, entry: Entry | None, document: Document, splitter: str) -> bool:
-    if entry is None:
+def _is_stored(
+    snapshot: Snapshot, record: DocumentRecord | None, document: Document, splitter: str
+) -> bool:
+    if record is None:
         return False
-    if replace(entry, split_warning="", language=ENGLISH) != _entry(document, splitter):
+    if replace(record, split_warning="", language=ENGLISH) != _make_record(document, splitter):
         return False
     return snapshot.document(document.source) == document
 
@@ -196,9 +205,9 @@ def _finish(
     index: Index, sources: Sequence[str], embed: EmbedMode, *, known: set[str], changed: set[str]
 ) -> SyncReport:
     embedded = add_vectors(index, index.executor, embed, sources)
-    index.store.settle()
+    index.store.flush()
     with index.store.read() as snapshot:
-        warnings = [warning for entry in snapshot.entries(sources) for warning in entry.warnings]
+        warnings = [warning for record in snapshot.records(sources) for warning in record.warnings]
         missing = snapshot.backlog(sources).chunks
     return SyncReport(
         added=len(changed - known),

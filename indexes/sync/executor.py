@@ -1,65 +1,69 @@
-"""Where the costly steps of indexing run. The local executor uses this machine's cores."""
+"""An executor runs the costly steps of indexing, on a stream of work in bounded memory."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from importlib.util import find_spec
-from typing import Protocol
+from itertools import islice
+from typing import Protocol, TypeVar
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
-from ragkit.indexes.sync.reading import Reading, ReadJob, fetch, parse, with_split
-from ragkit.indexes.sync.splitting import Split, Splitting
+from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
+from ragkit.indexes.sync.reading import ReadJob, ReadResult, fetch, parse, with_chunks
 from ragkit.loaders.workers import WorkerPool
 
-TEXTS_TO_A_CORE = 32  # about a second's work, which is all that an interruption loses
+TEXTS_PER_CORE = 32  # about a second's work, which is all that an interruption loses
+T = TypeVar("T")
+R = TypeVar("R")
+RECORDS_PER_BATCH = 500  # half a megabyte, and one round trip to a database
 
 
 class Executor(Protocol):
-    """Each step gives a result for each item, in order, with a bounded number in flight."""
+    """Each step yields a result for each item, in order, with a bounded number in flight."""
 
     def read(
-        self, jobs: Iterable[ReadJob], splitting: Splitting
-    ) -> Generator[Reading, None, None]: ...
+        self, jobs: Iterable[ReadJob], chunker: Chunker
+    ) -> Generator[ReadResult, None, None]: ...
 
     def split(
-        self, documents: Iterable[Document], splitting: Splitting
-    ) -> Generator[Split, None, None]: ...
+        self, documents: Iterable[Document], chunker: Chunker
+    ) -> Generator[ChunkedDocument, None, None]: ...
 
     def embed(
         self, batches: Iterable[Sequence[str]], embedder: Embedder
     ) -> Generator[Vectors, None, None]: ...
 
     def batch_size(self, embedder: Embedder) -> int:
-        """The texts to a batch."""
+        """Return the number of texts to embed in one batch."""
 
 
 class LocalExecutor:
-    """Only files are parsed side by side. A user's splitter or embedder may not expect threads."""
+    """This parses files in parallel. A user's splitter or embedder may not be thread-safe."""
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
 
-    def read(self, jobs: Iterable[ReadJob], splitting: Splitting) -> Generator[Reading, None, None]:
+    def read(self, jobs: Iterable[ReadJob], chunker: Chunker) -> Generator[ReadResult, None, None]:
         workers, pool = WorkerPool(), ThreadPoolExecutor(self.threads)
-        in_flight: deque[Future[Reading]] = deque()
+        in_flight: deque[Future[ReadResult]] = deque()
         try:
             for job in jobs:
                 in_flight.append(pool.submit(_read, job, workers))
                 if len(in_flight) > 4 * self.threads:
-                    yield with_split(in_flight.popleft().result(), splitting)
+                    yield with_chunks(in_flight.popleft().result(), chunker)
             while in_flight:
-                yield with_split(in_flight.popleft().result(), splitting)
+                yield with_chunks(in_flight.popleft().result(), chunker)
         finally:
             workers.close()
             pool.shutdown(cancel_futures=True)
 
     def split(
-        self, documents: Iterable[Document], splitting: Splitting
-    ) -> Generator[Split, None, None]:
-        return (splitting.split(document) for document in documents)
+        self, documents: Iterable[Document], chunker: Chunker
+    ) -> Generator[ChunkedDocument, None, None]:
+        return (chunker.split(document) for document in documents)
 
     def embed(
         self, batches: Iterable[Sequence[str]], embedder: Embedder
@@ -67,10 +71,11 @@ class LocalExecutor:
         return (embed(texts, embedder) for texts in batches)
 
     def batch_size(self, embedder: Embedder) -> int:
-        return TEXTS_TO_A_CORE * self.threads
+        return TEXTS_PER_CORE * self.threads
 
 
 def choose_executor(local: LocalExecutor, ray: str | None) -> AbstractContextManager[Executor]:
+    """Return the local executor, or one on the Ray cluster that `ray` names."""
     if ray is None:
         return nullcontext(local)
     if not isinstance(ray, str):
@@ -86,5 +91,27 @@ def embed(texts: Sequence[str], embedder: Embedder) -> Vectors:
     return unit_vectors(embedder.embed_documents(texts), len(texts), embedder.name)
 
 
-def _read(job: ReadJob, workers: WorkerPool) -> Reading:
-    return fetch(job, lambda data: parse(workers, job.loader, data, job.source, job.terms))
+def _read(job: ReadJob, workers: WorkerPool) -> ReadResult:
+    return fetch(job, lambda data: parse(workers, job.loader, data, job.source, job.options))
+
+
+def batches(items: Iterable[T], size: int = RECORDS_PER_BATCH) -> Iterator[list[T]]:
+    stream = iter(items)
+    while batch := list(islice(stream, size)):
+        yield batch
+
+
+def zip_results(
+    items: Iterable[T], work: Callable[[Iterator[T]], Generator[R, None, None]]
+) -> Generator[tuple[T, R], None, None]:
+    """Pair each item with its result, where `work` yields results in order and may read ahead."""
+    submitted: deque[T] = deque()  # `itertools.tee` would hold on to dozens of finished items.
+
+    def submit() -> Iterator[T]:
+        for item in items:
+            submitted.append(item)
+            yield item
+
+    with closing(work(submit())) as results:
+        for result in results:
+            yield submitted.popleft(), result

@@ -1,4 +1,4 @@
-"""Works out what has changed in a folder, and revises the index to match."""
+"""A folder sync works out which files have changed, and updates the index to match."""
 
 import hashlib
 import json
@@ -10,43 +10,43 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from ragkit.core.causes import cause_of
+from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.core.metadata import Metadata
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
-from ragkit.indexes.store import Entry, Unread
-from ragkit.indexes.sync import retries
-from ragkit.indexes.sync.batches import alongside, batches
+from ragkit.indexes.store import DocumentRecord, RetryCondition, Snapshot, UnreadFile
+from ragkit.indexes.sync.executor import batches, zip_results
 from ragkit.indexes.sync.metadata import GivenMetadata, MetadataChoice
-from ragkit.indexes.sync.reading import Reading, ReadJob
-from ragkit.indexes.sync.writer import Revision
-from ragkit.indexes.sync.wrong_folders import require_most_files, require_some_files
-from ragkit.loaders import registry as formats
+from ragkit.indexes.sync.reading import ReadJob, ReadResult
+from ragkit.indexes.sync.writer import BatchWriter
+from ragkit.loaders import ocr, registry
 from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.walk import File, Listing, unreadable_message, walk
 
 _LOADERS_VERSION = 1  # raise it when a built-in loader reads better, and files are read again
 # Some clocks tick only every two seconds, so a file this fresh can change and leave no trace.
-_SETTLED_NS = 2_000_000_000
+_MIN_FILE_AGE_NS = 2_000_000_000
 
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder, and how its owner wants it read."""
+    """This is a folder, with the settings by which its files are read."""
 
     path: Path
     index_location: Path | None  # None if the index is in a database
-    loaders: Mapping[str, formats.Loader]
+    loaders: Mapping[str, registry.Loader]
     metadata: MetadataChoice | None
-    terms: LoadOptions
+    options: LoadOptions
 
     @property
     def is_shared(self) -> bool:
-        """Other machines may sync it too, and know its files by other devices and inodes."""
+        """This is true if other machines may sync it, which see other devices and inodes."""
         return self.index_location is None
 
     def identity(self) -> str | None:
-        """Tells this folder from another, and a drive from its bare mount point, unless shared."""
+        """Return what tells this folder from another, and a drive from its bare mount point."""
         if self.is_shared:
             return "shared"
         try:
@@ -57,37 +57,37 @@ class Folder:
 
 
 @dataclass
-class _Case:
-    """A file, with what the index has of it and the metadata that it is given."""
+class _FileState:
+    """This is a file, with its stored record and the metadata that it is given."""
 
     file: File
-    old: Entry | None
+    old: DocumentRecord | None
     signature: str
     given: Metadata
 
 
 class FolderSync:
-    """A `quick` one does no OCR, and retries a file only if it or the terms have changed."""
+    """This is one sync. A `quick` one does no OCR, and retries a file only after a change."""
 
-    def __init__(self, revision: Revision, folder: Folder, *, quick: bool) -> None:
-        self._revision, self._folder, self._store = revision, folder, revision.index.store
+    def __init__(self, writer: BatchWriter, folder: Folder, *, quick: bool) -> None:
+        self._writer, self._folder, self._store = writer, folder, writer.index.store
         with self._store.read() as snapshot:
             stored = snapshot.settings()
             self._unread_before = {u.source: u for u in snapshot.unread()}
         self._quick, self._last_identity = quick, stored.get("folder")
         self._identity = folder.identity()  # by the end, a bare mount point may be in its place
-        self._terms = replace(folder.terms, ocr=not quick)
-        self._loaders = settings.ready_loaders(stored, folder.loaders)
+        self._options = replace(folder.options, ocr=not quick)
+        self._loaders = settings.resolve_loaders(stored, folder.loaders)
         self._loaders_setting = {e: settings.loader_setting(it) for e, it in self._loaders.items()}
-        described = json.dumps([_LOADERS_VERSION, self._loaders_setting], sort_keys=True)
-        self._loaders_hash = hashlib.sha256(described.encode()).hexdigest()[:8]
+        update_record = json.dumps([_LOADERS_VERSION, self._loaders_setting], sort_keys=True)
+        self._loaders_hash = hashlib.sha256(update_record.encode()).hexdigest()[:8]
         self._given = GivenMetadata(folder.metadata, folder.path, stored.get("metadata"))
-        self._added_bare: list[str] = []  # with no given metadata
-        self._unread: dict[str, Unread] = {}
+        self._added_without_metadata: list[str] = []
+        self._unread: dict[str, UnreadFile] = {}
         self._started = time.time_ns()
 
     def run(self, progress: OnProgress | None) -> list[str]:
-        """Return the warnings that concern no one file."""
+        """Sync the folder, and return the warnings that concern no single file."""
         own_files = filter(None, (self._folder.index_location, self._given.table_path))
         listing = walk(self._folder.path, list(own_files))
         self._refuse_wrong_folder(listing)
@@ -95,187 +95,291 @@ class FolderSync:
             chosen = {"loaders": self._loaders_setting, "metadata": self._given.setting}
             transaction.set_settings(chosen)
 
-        if names := [c.file.name for c in self._cases(listing.files) if not self._settle(c)]:
+        if names := [
+            c.file.name
+            for c in self._file_states(listing.files)
+            if not self._resolve_without_reading(c)
+        ]:
             self._read(listing, names, progress or (lambda progress: None))
-        self._conclude(listing)
-        return self._given.warnings(listing.sources, self._added_bare)
+        self._finish(listing)
+        return self._given.warnings(listing.sources, self._added_without_metadata)
 
     def _refuse_wrong_folder(self, listing: Listing) -> None:
+        """Keep a mistyped path or an unmounted drive from emptying an index that is elsewhere."""
         folder, location = self._folder, self._folder.index_location
         is_inside = location is not None and location.is_relative_to(folder.path)
         is_another = not is_inside and self._last_identity not in (None, self._identity)
         with self._store.read() as snapshot:
             if folder.is_shared:
-                require_most_files(snapshot, listing, quick=self._quick)
+                _require_most_files(snapshot, listing, quick=self._quick)
             elif is_another:
-                require_some_files(snapshot, listing, quick=self._quick)
+                _require_some_files(snapshot, listing, quick=self._quick)
 
-    def _cases(self, files: Iterable[File]) -> Iterator[_Case]:
+    def _file_states(self, files: Iterable[File]) -> Iterator[_FileState]:
         for batch in batches(files):
-            entries = self._revision.before(file.source for file in batch)
+            records = self._writer.stored_records(file.source for file in batch)
             for file in batch:
-                old = entries.get(file.source)
+                old = records.get(file.source)
                 earlier = old or self._unread_before.get(file.source)
                 given = earlier.given_metadata if earlier else {}
-                yield _Case(file, old, self._signature(file.status), given)
+                yield _FileState(file, old, self._signature(file.status), given)
 
-    def _settle(self, case: _Case) -> bool:
-        """Deal with a file that need not be opened, and say whether it was one."""
-        source, old, signature = case.file.source, case.old, case.signature
+    def _resolve_without_reading(self, state: _FileState) -> bool:
+        """Deal with a file if it need not be opened, and tell whether that was so."""
+        source, old, signature = state.file.source, state.old, state.signature
         before = self._unread_before.get(source)
         if old and old.origin == "added":
-            if self._give_metadata(case):
+            if self._assign_metadata(state):
                 reason = f"{source} is left out, as a document was added under that source."
-                self._leave(case, "skipped", reason, lasting=False)
-        elif signature and old and old.signature == signature and not self._may_gain(old):
-            if self._give_metadata(case):
-                self._keep(case, old)
-        elif self._quick and signature and before and before.signature == self._marked(signature):
-            if self._give_metadata(case):
-                self._leave(case, before.kind, before.reason)
+                self._record_unread(state, "skipped", reason, permanent=False)
+        elif signature and old and old.signature == signature and not self._should_reread(old):
+            if self._assign_metadata(state):
+                self._keep(state, old)
+        elif (
+            self._quick
+            and signature
+            and before
+            and before.signature == self._failure_signature(signature)
+        ):
+            if self._assign_metadata(state):
+                self._record_unread(state, before.kind, before.reason)
         else:
             return False
         return True
 
     def _read(self, listing: Listing, names: list[str], progress: OnProgress) -> None:
-        """A file counts as done once it is committed."""
-        revision = self._revision
+        """Read and store files. Progress counts a file once it is committed."""
+        writer = self._writer
         planned = (
-            (number, case, job)
-            for number, case in enumerate(self._cases(listing.look_at(names)), 1)
-            if (job := self._plan(case, listing.root / case.file.name))
+            (number, state, job)
+            for number, state in enumerate(self._file_states(listing.look_at(names)), 1)
+            if (job := self._plan_read(state, listing.root / state.file.name))
         )
-        work = alongside(
-            planned, lambda it: revision.executor.read((job for *_, job in it), revision.splitting)
+        work = zip_results(
+            planned, lambda it: writer.executor.read((job for *_, job in it), writer.chunker)
         )
         progress(Progress("reading", 0, len(names)))
         with closing(work):
-            for (number, case, job), reading in work:
-                self._take(case, job, reading)
-                if revision.commit_if_due() and number < len(names):
+            for (number, state, job), result in work:
+                self._store_result(state, job, result)
+                if writer.commit_if_due() and number < len(names):
                     progress(Progress("reading", number, len(names)))
-        revision.commit()
+        writer.commit()
         progress(Progress("reading", len(names), len(names)))
 
-    def _plan(self, case: _Case, path: Path) -> ReadJob | None:
-        """The job that reads a file, or None if it has failed or is skipped."""
-        if not (self._give_metadata(case) and (loader := self._loader_for(case, path))):
+    def _plan_read(self, state: _FileState, path: Path) -> ReadJob | None:
+        """Return the job that reads a file, or None if the file has failed or is skipped."""
+        if not (self._assign_metadata(state) and (loader := self._loader_for(state, path))):
             return None
-        old, known = case.old, ""
-        if old and old.loader == _name(loader) and not self._may_gain(old):
-            known = old.file_hash if old.file_metadata["size"] == case.file.status.st_size else ""
-        return ReadJob(case.file.source, path, loader, known, self._terms)
+        old, known = state.old, ""
+        if old and old.loader == _loader_name(loader) and not self._should_reread(old):
+            known = old.file_hash if old.file_metadata["size"] == state.file.status.st_size else ""
+        return ReadJob(state.file.source, path, loader, known, self._options)
 
-    def _may_gain(self, entry: Entry) -> bool:
-        return not self._quick and retries.may_gain(entry, self._terms)
+    def _should_reread(self, record: DocumentRecord) -> bool:
+        return not self._quick and _is_worth_rereading(record, self._options)
 
-    def _give_metadata(self, case: _Case) -> bool:
-        """Whether that went well. If not, the file has failed."""
+    def _assign_metadata(self, state: _FileState) -> bool:
+        """Look up a file's metadata. If that fails, record the failure and return False."""
         try:
-            case.given = self._given.of(case.file.source, case.given)
+            state.given = self._given.metadata_for(state.file.source, state.given)
         except LoadError as error:
-            self._fail(case, str(error), lasting=False)
+            self._fail(state, str(error), permanent=False)
             return False
         return True
 
-    def _loader_for(self, case: _Case, path: Path) -> formats.Loader | None:
+    def _loader_for(self, state: _FileState, path: Path) -> registry.Loader | None:
         try:
             with path.open("rb") as content:
-                head = content.read(formats.HEAD_SIZE)
-            return formats.choose_loader(case.file.source, head, self._loaders)
+                head = content.read(registry.HEAD_SIZE)
+            return registry.choose_loader(state.file.source, head, self._loaders)
         except OSError as error:
-            self._fail(case, unreadable_message(case.file.source, error), lasting=False)
-        except formats.UnsupportedFileError as error:
-            if case.old:  # it was readable, so it may be damaged
-                self._fail(case, str(error), lasting=True)
+            self._fail(state, unreadable_message(state.file.source, error), permanent=False)
+        except registry.UnsupportedFileError as error:
+            if state.old:  # it was readable, so it may be damaged
+                self._fail(state, str(error), permanent=True)
             else:
-                self._leave(case, "skipped", str(error))
+                self._record_unread(state, "skipped", str(error))
         return None
 
-    def _take(self, case: _Case, job: ReadJob, reading: Reading) -> None:
-        document = reading.document
-        if reading.error:
+    def _store_result(self, state: _FileState, job: ReadJob, result: ReadResult) -> None:
+        document = result.document
+        if result.error:
             # The next sync may bring other passwords, or the loader, and there is no telling.
-            hopeful = self._terms.passwords or isinstance(job.loader, settings.AbsentLoader)
-            lasting = reading.cause == "limit" or (reading.cause == "content" and not hopeful)
-            self._fail(case, reading.error, lasting=lasting)
+            may_succeed_later = self._options.passwords or isinstance(
+                job.loader, settings.MissingLoader
+            )
+            permanent = result.cause == "limit" or (
+                result.cause == "content" and not may_succeed_later
+            )
+            self._fail(state, result.error, permanent=permanent)
         elif document is None:
-            assert case.old is not None  # its hash is what spared the parsing
-            facts = formats.file_facts(case.file.status)
-            self._keep(case, replace(case.old, signature=case.signature, file_metadata=facts))
-        elif reading.split is None:
+            assert state.old is not None  # its hash is what spared the parsing
+            facts = registry.file_facts(state.file.status)
+            self._keep(state, replace(state.old, signature=state.signature, file_metadata=facts))
+        elif result.split is None:
             reason = " ".join(document.warnings) or f"{job.source} holds no text."
-            self._leave(case, "skipped", reason)
+            self._record_unread(state, "skipped", reason)
         else:
-            entry = Entry(
+            record = DocumentRecord(
                 source=job.source,
                 origin="file",
                 content_hash=document.content_hash,
-                signature=case.signature,
-                file_hash=reading.file_hash,
-                loader=_name(job.loader),
-                file_metadata=formats.file_facts(case.file.status),
+                signature=state.signature,
+                file_hash=result.file_hash,
+                loader=_loader_name(job.loader),
+                file_metadata=registry.file_facts(state.file.status),
                 own_metadata=document.metadata,
-                given_metadata=case.given,
+                given_metadata=state.given,
                 load_warnings=document.warnings,
-                awaits=retries.awaited(document, self._terms),
+                awaits=_retry_condition(document, self._options),
             )
-            self._revision.put(case.old, entry, reading.split)
-            if not (case.old or case.given):
-                self._added_bare.append(job.source)
+            self._writer.put(state.old, record, result.split)
+            if not (state.old or state.given):
+                self._added_without_metadata.append(job.source)
 
-    def _keep(self, case: _Case, entry: Entry) -> None:
-        assert case.old is not None
-        if entry.given_metadata != case.given:
-            entry = replace(entry, given_metadata=case.given)
-        self._revision.keep(case.old, entry)
+    def _keep(self, state: _FileState, record: DocumentRecord) -> None:
+        assert state.old is not None
+        if record.given_metadata != state.given:
+            record = replace(record, given_metadata=state.given)
+        self._writer.keep(state.old, record)
 
-    def _fail(self, case: _Case, reason: str, *, lasting: bool) -> None:
-        if case.old:
+    def _fail(self, state: _FileState, reason: str, *, permanent: bool) -> None:
+        if state.old:
             reason += " The index keeps the version that it last read."
-        self._leave(case, "failed", reason, lasting=lasting)
+        self._record_unread(state, "failed", reason, permanent=permanent)
 
-    def _leave(
-        self, case: _Case, kind: Literal["failed", "skipped"], reason: str, *, lasting: bool = True
+    def _record_unread(
+        self,
+        state: _FileState,
+        kind: Literal["failed", "skipped"],
+        reason: str,
+        *,
+        permanent: bool = True,
     ) -> None:
-        """`lasting` says that the reason holds for as long as the file stays as it is."""
-        if case.old and case.old.origin == "file" and kind == "failed":
-            self._keep(case, case.old)
-        source, signature = case.file.source, self._marked(case.signature) if lasting else ""
-        self._unread[source] = Unread(source, kind, reason, signature, case.given)
+        """Record why a file was not read. A `permanent` reason holds until the file changes."""
+        if state.old and state.old.origin == "file" and kind == "failed":
+            self._keep(state, state.old)
+        source, signature = (
+            state.file.source,
+            self._failure_signature(state.signature) if permanent else "",
+        )
+        self._unread[source] = UnreadFile(source, kind, reason, signature, state.given)
 
-    def _conclude(self, listing: Listing) -> None:
-        """Remove what is gone. What lies in a folder that could not be listed may not be."""
+    def _finish(self, listing: Listing) -> None:
+        """Remove the files that are gone, except under folders that could not be listed."""
         unseen = tuple(f"{source}/" for source in listing.unreadable)
-        for entry in self._revision.untouched():
-            if entry.origin == "file" and not f"{entry.source}/".startswith(unseen):
-                self._revision.remove(entry)
+        for record in self._writer.unvisited():
+            if record.origin == "file" and not f"{record.source}/".startswith(unseen):
+                self._writer.remove(record)
             else:
-                self._revision.keep(entry, entry)
-        self._revision.commit()
+                self._writer.keep(record, record)
+        self._writer.commit()
         unread = [
             *self._unread.values(),
-            *(Unread(source, "skipped", reason) for source, reason in listing.skipped.items()),
-            *(Unread(source, "failed", reason) for source, reason in listing.unreadable.items()),
+            *(UnreadFile(source, "skipped", reason) for source, reason in listing.skipped.items()),
+            *(
+                UnreadFile(source, "failed", reason)
+                for source, reason in listing.unreadable.items()
+            ),
         ]
         with self._store.write() as transaction:
             transaction.set_unread(unread)
             transaction.set_settings({"folder": self._identity})
 
-    def _marked(self, signature: str) -> str:
-        return signature and f"{signature} {retries.failure_mark(self._terms)}"
+    def _failure_signature(self, signature: str) -> str:
+        return signature and f"{signature} {_options_signature(self._options)}"
 
     def _signature(self, status: os.stat_result) -> str:
-        """An edit can keep the size and the mtime, but not the ctime. Empty if there is no telling.
+        """Return a text that changes with the file, or "" if its times cannot be trusted.
 
-        Windows gives the time of creation as the ctime, so there every file is hashed.
+        An edit can keep the size and the mtime, but not the ctime. Windows gives the time of
+        creation as the ctime, so there every file is hashed.
         """
-        if os.name == "nt" or self._started - status.st_ctime_ns < _SETTLED_NS:
+        if os.name == "nt" or self._started - status.st_ctime_ns < _MIN_FILE_AGE_NS:
             return ""
         times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
         inode = 0 if self._folder.is_shared else status.st_ino
         return f"{status.st_size} {times} {inode} {self._loaders_hash}"
 
 
-def _name(loader: formats.Loader) -> str:
-    return f"{settings.as_text(settings.loader_setting(loader))} v{_LOADERS_VERSION}"
+def _loader_name(loader: registry.Loader) -> str:
+    return f"{settings.format_description(settings.loader_setting(loader))} v{_LOADERS_VERSION}"
+
+
+def _options_signature(options: LoadOptions) -> str:
+    """Describe the options that a failure may be due to, without even a password's hash."""
+    limits = options.limits
+    signature = (
+        f"{limits.file_megabytes}/{limits.unpacked_megabytes}/{limits.depth}/{limits.seconds:g}"
+    )
+    return f"{signature}/passwords" if options.passwords else signature
+
+
+def _retry_condition(document: Document, options: LoadOptions) -> RetryCondition:
+    """Return what a document that was just read needs, for more of it to be read."""
+    causes = {cause_of(warning) for warning in document.warnings} - {None}
+    if document.metadata.get("needs_ocr") is True:
+        if not options.ocr:
+            return "full sync"
+        causes.add("ocr")
+    if "ocr" in causes and ocr.is_installed():
+        if not options.ocr:
+            return "full sync"
+        causes.remove("ocr")
+    if not causes:
+        return ""
+    if causes == {"ocr"}:
+        return "ocr"
+    return "password" if causes == {"password"} else "full sync"
+
+
+def _is_worth_rereading(record: DocumentRecord, options: LoadOptions) -> bool:
+    """Tell whether a full sync may get more of a document that was read in part."""
+    conditions = {record.awaits, *_legacy_retry_conditions(record)}
+    return (
+        "full sync" in conditions
+        or ("ocr" in conditions and ocr.is_installed())
+        or ("password" in conditions and bool(options.passwords))
+    )
+
+
+def _legacy_retry_conditions(record: DocumentRecord) -> Iterator[RetryCondition]:
+    """The first release recorded a refused attachment only in the words of its warning."""
+    for warning in record.load_warnings:
+        if "--limit" in warning:
+            yield "full sync"
+        elif "--password" in warning:
+            yield "password"
+
+
+def _require_some_files(snapshot: Snapshot, listing: Listing, *, quick: bool) -> None:
+    """Refuse a new folder that has none of the index's files, unless a full sync asks for it."""
+    if quick or not listing.names:
+        gone, kept = _count_missing_files(snapshot, listing)
+        if gone and not kept:
+            remedy = "run `ragkit index` or sync()" if listing.names else "delete it"
+            raise LoadError(
+                f"{listing.root} has none of the files in the index. Check that it is "
+                f"the right folder, and mounted. To start that index afresh, {remedy}."
+            )
+
+
+def _require_most_files(snapshot: Snapshot, listing: Listing, *, quick: bool) -> None:
+    """Refuse a folder that lacks most files of a shared index, since it may be a stale copy."""
+    if quick or not listing.names:
+        gone, kept = _count_missing_files(snapshot, listing)
+        if gone > kept:
+            remedy = "run `ragkit index` or sync()" if listing.names else "use remove()"
+            raise LoadError(
+                f"{listing.root} lacks {gone:,} of the {gone + kept:,} files in the shared "
+                f"index. Check that it is the right folder, and mounted. To drop them, {remedy}."
+            )
+
+
+def _count_missing_files(snapshot: Snapshot, listing: Listing) -> tuple[int, int]:
+    """Return how many of the index's files the folder lacks, and how many it has."""
+    known = snapshot.sources()
+    absent = set(known).difference(listing.sources)
+    records = (record for batch in batches(absent) for record in snapshot.records(batch))
+    return sum(record.origin == "file" for record in records), len(known) - len(absent)

@@ -1,7 +1,7 @@
-"""The metadata that a user gives to a folder's files: by a function, a dict or a sidecar table.
+"""Users give metadata to a folder's files by a function, a dict or a sidecar table.
 
-It outlives the sync that gave it, so a later sync that names none loses nothing. A table inside
-the folder is remembered and read again; what came from anywhere else is kept as it was stored.
+It outlives the sync that gave it, so a later sync that names none loses nothing. A table inside the
+folder is remembered and read again. What came from anywhere else is kept as it was stored.
 """
 
 import os
@@ -18,6 +18,8 @@ MetadataChoice = Callable[[str], Metadata | None] | Mapping[str, Metadata] | str
 
 
 class GivenMetadata:
+    """This looks up the metadata that the user gives to each file."""
+
     def __init__(
         self, named: MetadataChoice | None, folder: Path, stored: dict[str, Any] | None
     ) -> None:
@@ -41,8 +43,8 @@ class GivenMetadata:
         else:
             self._lookup, self.setting = named, {"table": None}
 
-    def of(self, source: str, stored: Metadata) -> Metadata:
-        """`stored` is what was given for this source before."""
+    def metadata_for(self, source: str, stored: Metadata) -> Metadata:
+        """Return a source's metadata. `stored` is what it was given before."""
         if self._lookup is None:
             return stored
         try:

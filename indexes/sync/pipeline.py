@@ -1,4 +1,4 @@
-"""A sync: text and keywords first, which take seconds, and then vectors, which take minutes."""
+"""A sync indexes text and keywords first, in seconds, and then vectors, which take minutes."""
 
 from collections.abc import Collection
 from typing import Literal, get_args
@@ -10,7 +10,7 @@ from ragkit.indexes.reports import OnProgress, SyncReport
 from ragkit.indexes.status import sources_in, status
 from ragkit.indexes.sync.executor import Executor
 from ragkit.indexes.sync.folder import Folder, FolderSync
-from ragkit.indexes.sync.writer import Revision
+from ragkit.indexes.sync.writer import BatchWriter
 
 EmbedMode = Literal["all", "quick", "none"]
 
@@ -25,19 +25,21 @@ def sync(
     scope: Where | None,
     progress: OnProgress | None,
 ) -> SyncReport:
-    """The whole folder is read. The vectors and the report are for the scope alone."""
-    with index.store.sole_writer():
-        revision = Revision(index, executor, scope)
-        notes = FolderSync(revision, folder, quick=embed == "quick").run(progress) if folder else []
-        notes += revision.finish()
+    """Read the whole folder, and then embed and report on the scope alone."""
+    with index.store.write_lock():
+        writer = BatchWriter(index, executor, scope)
+        warnings = (
+            FolderSync(writer, folder, quick=embed == "quick").run(progress) if folder else []
+        )
+        warnings += writer.finish()
 
     with index.store.read() as snapshot:
         sources = sources_in(snapshot, scope)
     embedded = add_vectors(index, executor, embed, sources, progress)
-    if embed != "quick" or embedded or revision.changed:
-        index.store.settle()
+    if embed != "quick" or embedded or writer.changed:
+        index.store.flush()
 
-    counts, state = revision.counts, status(index.store, scope)
+    counts, state = writer.counts, status(index.store, scope)
     return SyncReport(
         added=counts["added"],
         updated=counts["updated"],
@@ -47,7 +49,7 @@ def sync(
         missing_vectors=state.missing_vectors,
         failed=state.failed,
         skipped=state.skipped,
-        warnings=[*state.warnings, *(notes if scope is None else ())],
+        warnings=[*state.warnings, *(warnings if scope is None else ())],
     )
 
 
@@ -63,7 +65,7 @@ def add_vectors(
     sources: Collection[str] | None,
     progress: OnProgress | None = None,
 ) -> int:
-    """Return how many texts were embedded."""
+    """Embed what the mode allows, and return how many texts were embedded."""
     if embed == "quick":
         with index.store.read() as snapshot:
             if snapshot.backlog(sources).tokens > _QUICK_TOKENS:

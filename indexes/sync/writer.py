@@ -1,7 +1,7 @@
-"""One pass of the sole writer over an index's documents, a few whole ones to a transaction.
+"""The batch writer commits a sync's changes, a few whole documents to a transaction.
 
-So an interrupted sync leaves each document wholly old or wholly new, and the next carries on.
-Of all the documents, only the sources are held in memory.
+An interrupted sync therefore leaves each document wholly old or wholly new, and the next carries
+on. Of all the documents, only the sources are held in memory.
 """
 
 import time
@@ -16,15 +16,14 @@ from ragkit.core.filters import Where, compile_filter
 from ragkit.indexes import settings
 from ragkit.indexes.analysis.languages import ENGLISH
 from ragkit.indexes.index import Index
-from ragkit.indexes.store import Entry
-from ragkit.indexes.sync.batches import ENTRIES_AT_ONCE, alongside, batches
-from ragkit.indexes.sync.executor import Executor
-from ragkit.indexes.sync.splitting import Split
+from ragkit.indexes.store import DocumentRecord
+from ragkit.indexes.sync.chunker import ChunkedDocument
+from ragkit.indexes.sync.executor import RECORDS_PER_BATCH, Executor, batches, zip_results
 
 Outcome = Literal["added", "updated", "removed", "unchanged"]
 
-_SECONDS_AT_RISK = 0.25  # of work that a kill can lose
-_CHARACTERS_AT_ONCE = 2_000_000
+_MAX_UNCOMMITTED_SECONDS = 0.25  # A kill can lose this much work.
+_MAX_UNCOMMITTED_CHARACTERS = 2_000_000
 _ENGLISH_ONLY = (
     "Most of the text is now in other languages, and the index's embedder knows only English. "
     "A new index would get a multilingual one: delete this one, or name another with --index."
@@ -33,23 +32,23 @@ _ENGLISH_ONLY = (
 
 @dataclass
 class _Changes:
-    """What the next transaction is to do."""
+    """These changes wait for the next transaction."""
 
-    documents: list[tuple[Entry, Split]] = field(default_factory=list)
-    entries: list[Entry] = field(default_factory=list)
+    documents: list[tuple[DocumentRecord, ChunkedDocument]] = field(default_factory=list)
+    records: list[DocumentRecord] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     characters: int = 0
     since: float = field(default_factory=time.monotonic)
 
     def __len__(self) -> int:
-        return len(self.documents) + len(self.entries) + len(self.removed)
+        return len(self.documents) + len(self.records) + len(self.removed)
 
 
-class Revision:
-    """`counts` are of the documents in the scope. `changed` speaks of them all."""
+class BatchWriter:
+    """This writes one sync. `counts` covers the documents in scope, and `changed` all of them."""
 
     def __init__(self, index: Index, executor: Executor, scope: Where | None) -> None:
-        self.index, self.executor, self.splitting = index, executor, index.splitting()
+        self.index, self.executor, self.chunker = index, executor, index.chunker()
         self.counts, self.changed = Counter[Outcome](), False
         self._in_scope = compile_filter(scope)
         self._changes, self._committed = _Changes(), 0
@@ -57,52 +56,54 @@ class Revision:
         self._foreign: list[str] = []
         self._added_foreign = False
         with index.store.read() as snapshot:
-            self._untouched = set(snapshot.sources())
+            self._unvisited = set(snapshot.sources())
 
-    def before(self, sources: Iterable[str]) -> dict[str, Entry]:
-        """The entries of those that are stored, and have not been dealt with yet."""
-        if not (stored := [source for source in sources if source in self._untouched]):
+    def stored_records(self, sources: Iterable[str]) -> dict[str, DocumentRecord]:
+        """Return the records of those sources that are stored and have not been visited yet."""
+        if not (stored := [source for source in sources if source in self._unvisited]):
             return {}
         with self.index.store.read() as snapshot:
-            return {entry.source: entry for entry in snapshot.entries(stored)}
+            return {record.source: record for record in snapshot.records(stored)}
 
-    def untouched(self) -> Iterator[Entry]:
-        for sources in batches(sorted(self._untouched)):
-            yield from self.before(sources).values()
+    def unvisited(self) -> Iterator[DocumentRecord]:
+        for sources in batches(sorted(self._unvisited)):
+            yield from self.stored_records(sources).values()
 
-    def put(self, old: Entry | None, entry: Entry, split: Split) -> None:
-        entry = self._store(entry, split)
+    def put(
+        self, old: DocumentRecord | None, record: DocumentRecord, split: ChunkedDocument
+    ) -> None:
+        record = self._store(record, split)
         # A file that is read again in hope of more, and gives none, has not been updated.
-        same = old and _substance(old) == _substance(entry)
-        self._count("unchanged" if same else "updated" if old else "added", entry)
+        same = old and _comparable(old) == _comparable(record)
+        self._count("unchanged" if same else "updated" if old else "added", record)
 
-    def keep(self, old: Entry, entry: Entry) -> None:
-        """Keep a document's text, under an entry that may have changed."""
-        if entry is not old and entry != old:
-            self._changes.entries.append(entry)
+    def keep(self, old: DocumentRecord, record: DocumentRecord) -> None:
+        """Keep a document's text, under a record that may have changed."""
+        if record is not old and record != old:
+            self._changes.records.append(record)
             self.commit_if_due()
-        if entry.splitter in ("", self.splitting.name):
-            same = entry.given_metadata == old.given_metadata
-            self._count("unchanged" if same else "updated", entry)
+        if record.splitter in ("", self.chunker.name):
+            same = record.given_metadata == old.given_metadata
+            self._count("unchanged" if same else "updated", record)
         else:
-            self._untouched.discard(entry.source)
-            self._stale.append(entry.source)
+            self._unvisited.discard(record.source)
+            self._stale.append(record.source)
 
-    def remove(self, entry: Entry) -> None:
-        self._changes.removed.append(entry.source)
+    def remove(self, record: DocumentRecord) -> None:
+        self._changes.removed.append(record.source)
         self.commit_if_due()
-        self._count("removed", entry)
+        self._count("removed", record)
 
     def commit_if_due(self) -> bool:
-        """Return whether all is committed.
+        """Commit if enough has gathered, and tell whether everything is now committed.
 
         Transactions start with one document and double, so that progress shows at once.
         """
         changes = self._changes
         if (
-            len(changes) >= min(self._committed, ENTRIES_AT_ONCE)
-            or changes.characters >= _CHARACTERS_AT_ONCE
-            or time.monotonic() - changes.since >= _SECONDS_AT_RISK
+            len(changes) >= min(self._committed, RECORDS_PER_BATCH)
+            or changes.characters >= _MAX_UNCOMMITTED_CHARACTERS
+            or time.monotonic() - changes.since >= _MAX_UNCOMMITTED_SECONDS
         ):
             self.commit()
         return not self._changes
@@ -112,83 +113,87 @@ class Revision:
             return
         with self.index.store.write() as transaction:
             if changes.documents:  # only now is the splitter known to work, and fit to remember
-                transaction.set_settings({"splitter": self.splitting.setting})
+                transaction.set_settings({"splitter": self.chunker.setting})
             self.index.put(transaction, changes.documents)
-            for entry in changes.entries:
-                transaction.put_entry(entry)
+            for record in changes.records:
+                transaction.put_record(record)
             for source in changes.removed:
                 transaction.delete(source)
         self._changes, self._committed = _Changes(), self._committed + len(changes)
 
     def finish(self) -> list[str]:
-        """Return the warnings that concern no one document."""
-        for entry in self.untouched():
-            self.keep(entry, entry)
+        """Commit the rest, split stale documents again, and return warnings about the index."""
+        for record in self.unvisited():
+            self.keep(record, record)
         self.commit()
         self._split_again(self._stale, counts=True)
-        warnings = self._suit_the_language()
+        warnings = self._switch_embedder_if_foreign()
         with self.index.store.write() as transaction:
             transaction.drop_unused_vectors()  # last, so that a renamed file finds its vectors
         return warnings
 
-    def _store(self, entry: Entry, split: Split) -> Entry:
-        entry = split.described(replace(entry, splitter=self.splitting.name))
-        self._changes.documents.append((entry, split))
+    def _store(self, record: DocumentRecord, split: ChunkedDocument) -> DocumentRecord:
+        record = split.update_record(replace(record, splitter=self.chunker.name))
+        self._changes.documents.append((record, split))
         self._changes.characters += len(split.document.text)
         self.commit_if_due()
-        return entry
+        return record
 
-    def _count(self, outcome: Outcome, entry: Entry) -> None:
-        self._untouched.discard(entry.source)
+    def _count(self, outcome: Outcome, record: DocumentRecord) -> None:
+        self._unvisited.discard(record.source)
         self.changed |= outcome != "unchanged"
-        self.counts[outcome] += self._in_scope(entry.source, entry.metadata)
-        if entry.language != ENGLISH and outcome != "removed":
-            self._foreign.append(entry.source)
+        if self._in_scope(record.source, record.metadata):
+            self.counts[outcome] += 1
+        if record.language != ENGLISH and outcome != "removed":
+            self._foreign.append(record.source)
             self._added_foreign |= outcome == "added"
 
     def _split_again(self, sources: Iterable[str], *, counts: bool) -> None:
-        work = alongside(
-            self._stored(sources),
-            lambda stored: self.executor.split((text for _, text in stored), self.splitting),
+        work = zip_results(
+            self._stored_documents(sources),
+            lambda stored: self.executor.split((text for _, text in stored), self.chunker),
         )
         with closing(work):
             for (old, _), split in work:
-                entry = self._store(old, split)
+                record = self._store(old, split)
                 if counts:
-                    self._count("updated", entry)
+                    self._count("updated", record)
         self.commit()
 
-    def _stored(self, sources: Iterable[str]) -> Iterator[tuple[Entry, Document]]:
-        """Those that a splitter has split, rather than the caller."""
+    def _stored_documents(
+        self, sources: Iterable[str]
+    ) -> Iterator[tuple[DocumentRecord, Document]]:
+        """Yield the stored documents that a splitter split, skipping those that the caller did."""
         for batch in batches(sources):
             with self.index.store.read() as snapshot:
-                entries = [entry for entry in snapshot.entries(batch) if entry.splitter]
-            for entry in entries:
+                records = [record for record in snapshot.records(batch) if record.splitter]
+            for record in records:
                 with self.index.store.read() as snapshot:
-                    document = snapshot.document(entry.source)
+                    document = snapshot.document(record.source)
                 assert document is not None  # only the sole writer removes any
-                yield entry, document
+                yield record, document
 
-    def _suit_the_language(self) -> list[str]:
-        """Only now is it known what most of a new folder is written in."""
+    def _switch_embedder_if_foreign(self) -> list[str]:
+        """Switch to the multilingual embedder, or warn, if most of the text is not English."""
         if not self._foreign:
             return []
         with self.index.store.read() as snapshot:
             if 2 * snapshot.chunk_count(self._foreign) <= snapshot.chunk_count():
                 return []
-        if not self.index.turn_multilingual():
-            return english_only(self.index) if self._added_foreign else []
+        if not self.index.switch_to_multilingual():
+            return english_only_warnings(self.index) if self._added_foreign else []
         with self.index.store.read() as snapshot:
             sources = snapshot.sources()
-        self.splitting, self.changed = self.index.splitting(), True
+        self.chunker, self.changed = self.index.chunker(), True
         self._split_again(sources, counts=False)
         return []
 
 
-def english_only(index: Index) -> list[str]:
-    """The warning for an index that has turned mostly foreign, unless its embedder was chosen."""
-    return [_ENGLISH_ONLY] * settings.is_english_unasked(index.settings())
+def english_only_warnings(index: Index) -> list[str]:
+    """Return the warning for a mostly foreign index, unless its embedder was chosen."""
+    return [_ENGLISH_ONLY] if settings.has_default_english_embedder(index.settings()) else []
 
 
-def _substance(entry: Entry) -> Entry:
-    return replace(entry, signature="", file_metadata={}, load_warnings=(), awaits="")
+def _comparable(record: DocumentRecord) -> DocumentRecord:
+    """Blank the fields of a record that may change while the document stays the same."""
+    return replace(record, signature="", file_metadata={}, load_warnings=(), awaits="")

@@ -1,7 +1,7 @@
-"""Agents: one loop of asking a model and running its tools, for seven ways of asking."""
+"""An agent is one loop that asks a model and runs its tools. Seven kinds differ in how they ask."""
 
 from ragkit.agents.agent import Agent
-from ragkit.agents.factory import agent_parser
+from ragkit.agents.builtin_kinds import agent_parser
 from ragkit.agents.kind import Action, AgentKind, Decision
 from ragkit.agents.results import AgentResult, Step
 

@@ -1,4 +1,4 @@
-"""An agent's settings. Each run keeps its state in a loop of its own, so threads may share one."""
+"""An agent holds only settings. Each run has a loop of its own, so threads may share an agent."""
 
 import time
 from collections.abc import Iterable
@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ragkit.agents.factory import KindName, agent_parser
+from ragkit.agents.builtin_kinds import KindName, agent_parser
 from ragkit.agents.kind import AgentKind
-from ragkit.agents.loop import AgentLimits, Loop
-from ragkit.agents.outputs import Outputs
+from ragkit.agents.loop import AgentLimits, AgentLoop
+from ragkit.agents.outputs import OutputFormatter
 from ragkit.agents.planning import PipedPlanner, Planner
 from ragkit.agents.results import AgentResult
-from ragkit.agents.tool_runner import Actor, Approve
+from ragkit.agents.tool_runner import Approve, ToolRunner
 from ragkit.chains.follow_ups import rewrite_by_rule
 from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.core.events import Run
@@ -24,22 +24,29 @@ from ragkit.prompts import Prompt
 from ragkit.prompts.templates import as_prompt
 from ragkit.tools.tool import Tool, Toolkit, flatten_tools
 
-_RESULTS_IN_A_WINDOW = 3
-_LEAST_ROOM = 64
+_RESULTS_PER_WINDOW = 3
+_MIN_RESULT_TOKENS = 64
 
 
 class Agent(Runnable[TurnInput, AgentResult]):
-    """Takes a text, a dict with `input`, `history` and values for `system`, or a list of messages.
+    """An agent answers by letting a model call tools, until it has an answer or meets a limit.
+
+    Its input is a text, a list of messages, or a dict with `input`, `history` and values for
+    `system`. Its result is an `AgentResult`.
 
     Args:
-        model: A model, or your own pipe of a prompt, a model and a parser.
+        model: A model, its name, or your own pipe of a prompt, a model and a parser.
+        tools: The tools and toolkits that the model may call.
         kind: By default `tools`, or `react` for a model known to have no native tool calls.
-        system: A template. `{today}` is filled in unless you give it.
-        retriever: Its passages for the input join each turn.
+        system: A template for the system message. `{today}` is filled in unless you give it.
+        retriever: A retriever whose passages for the input join each turn.
         approve: Asked before each call of a tool that has side effects. Only True lets it run.
-        max_steps: Replies of the model. After that, it is asked once to answer without tools.
+        max_steps: The most replies of the model. It is then asked once to answer without tools.
         max_errors: How many bad replies or failed calls in a row go back to the model.
-        max_tokens, max_seconds: For the whole run.
+        max_tokens, max_seconds: Limits for the whole run.
+
+    Raises:
+        ConfigError: A limit or the kind is invalid, or a pipe is given with `kind` or `system`.
     """
 
     def __init__(
@@ -78,17 +85,20 @@ class Agent(Runnable[TurnInput, AgentResult]):
 
     @property
     def side_effects(self) -> bool:
-        """As a tool of another agent, it has those of its own tools."""
+        """This is true if any of its tools has side effects, for when it is itself a tool."""
         return any(tool.side_effects for tool in self.tools)
 
     def run(self, input: TurnInput, /) -> Run[AgentResult]:
+        """Run the agent, yielding events on the way."""
         turn, seconds = Turn.of(input), self._limits.max_seconds
         deadline = seconds and time.monotonic() + seconds
-        outputs = Outputs(max(self._planner.room // _RESULTS_IN_A_WINDOW, _LEAST_ROOM))
-        loop = Loop(
+        formatter = OutputFormatter(
+            max(self._planner.room // _RESULTS_PER_WINDOW, _MIN_RESULT_TOKENS)
+        )
+        loop = AgentLoop(
             self._planner,
-            Actor(self.tools, self._approve, outputs),
-            outputs,
+            ToolRunner(self.tools, self._approve, formatter),
+            formatter,
             self._limits,
             deadline,
         )
@@ -99,6 +109,6 @@ class Agent(Runnable[TurnInput, AgentResult]):
                 )
                 if hits := (yield from with_deadline(search, deadline)):
                     turn = replace(
-                        turn, text=f"{outputs.shown(hits, 'the retriever')}\n\n{turn.text}"
+                        turn, text=f"{formatter.format(hits, 'the retriever')}\n\n{turn.text}"
                     )
         return (yield from loop.run(turn))

@@ -1,35 +1,38 @@
-"""The kinds that need no native tool calls, in formats that models have met in training."""
+"""The built-in kinds of agent use formats that models have met in training."""
 
 import ast
 import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Literal
 
-from ragkit.agents.kind import THE_TOOL, Action, AgentKind, Decision, listed
+from ragkit.agents.kind import ONLY_TOOL, Action, AgentKind, Decision, ToolCalls, describe_tools
 from ragkit.core.errors import ConfigError, ParseError
 from ragkit.parsers.json_values import json_values
 from ragkit.tools.tool import Tool
 
+KindName = Literal["tools", "functions", "react", "structured-chat", "json-chat", "xml", "self-ask"]
 
-def _label(name: str) -> str:
-    """`Action:` at the start of a line or a sentence, in bold or not."""
+
+def _label_pattern(name: str) -> str:
+    """Return a pattern for a label such as `Action:` that starts a line or a sentence."""
     return rf"(?:^|(?<=[.!?] ))[ \t>#*_]*{name}\s*\d*[*_]*\s*:(?:\*\*|__)?[ \t]*"
 
 
-def _before(pattern: re.Pattern[str], text: str) -> str:
-    """A model that is not stopped goes on to invent the tool's result."""
+def _text_before(pattern: re.Pattern[str], text: str) -> str:
+    """Cut a reply at a pattern. A model that is not stopped goes on to invent a tool's result."""
     return pattern.split(text, maxsplit=1)[0].strip()
 
 
-def _unquoted(text: str) -> str:
+def _unquote(text: str) -> str:
     text = re.sub(r"\A```\w*\n|\n?```\Z", "", text.strip())
     wrapped = re.fullmatch(r"""(["'`])((?:(?!\1).|(?<=\\)\1)*)\1""", text, re.S)
     return wrapped[2].replace(f"\\{wrapped[1]}", wrapped[1]) if wrapped else text
 
 
 def _keywords_as_json(arguments: str) -> str:
-    """`text="hello"`, from an action that was written as a call."""
+    """Convert `text="hello"`, from an action that was written as a call, to JSON."""
     with suppress(SyntaxError, TypeError, ValueError):
         call = ast.parse(f"f({arguments})", mode="eval").body
         if isinstance(call, ast.Call) and call.keywords and not call.args:
@@ -37,23 +40,25 @@ def _keywords_as_json(arguments: str) -> str:
     return arguments
 
 
-def _answer(text: str, reply: str) -> Decision:
+def _final_answer(text: str, reply: str) -> Decision:
     if not text.strip():
         raise ParseError("The final answer is empty.", reply)
     return Decision(answer=text.strip())
 
 
 class ReAct(AgentKind):
+    """This kind uses the `Thought:`, `Action:` and `Observation:` format of ReAct."""
+
     stop = ("\nObservation:", "\nObservation 1:")
 
-    _ACTION = re.compile(_label("Action"), re.M | re.I)
+    _ACTION = re.compile(_label_pattern("Action"), re.M | re.I)
     _INPUT = re.compile(r"[*_]*Action\s*\d*\s*Input\s*\d*[*_]*\s*:(?:\*\*|__)?", re.I)
-    _FINAL = re.compile(_label("Final Answer"), re.M | re.I)
+    _FINAL = re.compile(_label_pattern("Final Answer"), re.M | re.I)
     _INVENTED = re.compile(
         r"```.*?```|^(?P<label>\**(Observation|Final Answer|Thought|Action) ?\d*\**:)", re.M | re.S
     )
     _NEXT_ROUND = re.compile(r"\n\s*(Question:.*\n\s*)?(Thought|Observation):")
-    _UNSURE = re.compile(r"\n\s*(Question:|Thought:|Observation:|[QTO][a-z]{0,10}\Z)|\*+\Z")
+    _POSSIBLE_END = re.compile(r"\n\s*(Question:|Thought:|Observation:|[QTO][a-z]{0,10}\Z)|\*+\Z")
 
     def get_format_instructions(self) -> str:
         return (
@@ -66,7 +71,9 @@ class ReAct(AgentKind):
     def parse(self, text: str) -> Decision:
         if start := self._answer_start(text):
             answer = self._NEXT_ROUND.split(text[start:])[0].strip()
-            return _answer(answer.removesuffix("**") if answer.count("**") % 2 else answer, text)
+            return _final_answer(
+                answer.removesuffix("**") if answer.count("**") % 2 else answer, text
+            )
         if not (action := self._ACTION.search(text)):
             raise ParseError("The reply has neither `Action:` nor `Final Answer:`.", text)
         labels = (f for f in self._INVENTED.finditer(text, action.end()) if f["label"])
@@ -76,25 +83,25 @@ class ReAct(AgentKind):
             name, given = called[1], [_keywords_as_json(called[2])]
         name = name.strip(" \n`*\"'[].,")
         if name.lower() in ("none", "n/a", "") and (final := self._FINAL.search(text)):
-            return _answer(text[final.end() :], text)
-        return Decision([Action(name, _unquoted("".join(given)))], said=text[: action.end()] + rest)
+            return _final_answer(text[final.end() :], text)
+        return Decision([Action(name, _unquote("".join(given)))], said=text[: action.end()] + rest)
 
     def answer_so_far(self, text: str) -> str:
         start = self._answer_start(text)
-        return self._UNSURE.split(text[start:])[0] if start else ""
+        return self._POSSIBLE_END.split(text[start:])[0] if start else ""
 
     def _answer_start(self, text: str) -> int | None:
         final = self._FINAL.search(text)
-        settled = final and len(text) > final.end() and text[final.end() :] not in ("*", "_")
+        is_complete = final and len(text) > final.end() and text[final.end() :] not in ("*", "_")
         return (
             final.end()
-            if final and settled and not self._ACTION.search(text, 0, final.start())
+            if final and is_complete and not self._ACTION.search(text, 0, final.start())
             else None
         )
 
 
 class JsonChat(AgentKind):
-    """With `structured`, each tool is shown with the schema of its arguments."""
+    """This kind replies in JSON. With `structured`, each tool is shown with its schema."""
 
     stop = ("\nObservation:",)
 
@@ -104,8 +111,8 @@ class JsonChat(AgentKind):
         self._structured = structured
 
     def render(self, tools: Sequence[Tool]) -> str:
-        told = listed(tools, schemas=self._structured)
-        return f"You have these tools:\n{told}\n\n{self.get_format_instructions()}"
+        tool_list = describe_tools(tools, schemas=self._structured)
+        return f"You have these tools:\n{tool_list}\n\n{self.get_format_instructions()}"
 
     def get_format_instructions(self) -> str:
         input = '{"an argument": "its value"}' if self._structured else '"its input"'
@@ -117,7 +124,7 @@ class JsonChat(AgentKind):
         )
 
     def parse(self, text: str) -> Decision:
-        said = _before(self._INVENTED, text)
+        said = _text_before(self._INVENTED, text)
         values = (
             v for each in json_values(said) for v in (each if isinstance(each, list) else [each])
         )
@@ -127,12 +134,14 @@ class JsonChat(AgentKind):
         given = chosen.get("action_input")
         as_text = given if isinstance(given, str | None) else json.dumps(given, ensure_ascii=False)
         if chosen["action"].strip().lower().replace("_", " ") == "final answer":
-            return _answer(as_text or "", text)
+            return _final_answer(as_text or "", text)
         action = Action(chosen["action"], given if isinstance(given, dict) else as_text or "")
         return Decision([action], said=json.dumps(chosen, ensure_ascii=False))
 
 
 class Xml(AgentKind):
+    """This kind replies with `<tool>` and `<final_answer>` tags."""
+
     stop = ("<observation>", "</final_answer>")
 
     _TOOL = re.compile(
@@ -149,7 +158,7 @@ class Xml(AgentKind):
 
     def parse(self, text: str) -> Decision:
         if start := self._answer_start(text):
-            return _answer(text[start:].partition("</final_answer>")[0], text)
+            return _final_answer(text[start:].partition("</final_answer>")[0], text)
         if not (found := self._TOOL.search(text)):
             raise ParseError(
                 "The reply has no whole <tool> and <tool_input>, and no <final_answer>.", text
@@ -175,7 +184,7 @@ class SelfAsk(AgentKind):
 
     stop = ("\nIntermediate answer:",)
 
-    _FOLLOW_UP = re.compile(_label("Follow[ -]?up") + r"(\S.*)", re.M | re.I)
+    _FOLLOW_UP = re.compile(_label_pattern("Follow[ -]?up") + r"(\S.*)", re.M | re.I)
     _FINAL = re.compile(
         r"(?:the final answer is|final answer):|\bSo,? the final answer is\s(?=[^:])", re.I
     )
@@ -198,12 +207,12 @@ class SelfAsk(AgentKind):
 
     def parse(self, text: str) -> Decision:
         if start := self._answer_start(text):
-            return _answer(text[start:], text)
+            return _final_answer(text[start:], text)
         if not (found := self._FOLLOW_UP.search(text)):
             raise ParseError(
                 "The reply has neither `Follow up:` nor `So the final answer is:`.", text
             )
-        return Decision([Action(THE_TOOL, found[1].strip())], said=text[: found.end()].strip())
+        return Decision([Action(ONLY_TOOL, found[1].strip())], said=text[: found.end()].strip())
 
     def observation(self, result: str) -> str:
         return f"Intermediate answer: {result}"
@@ -215,3 +224,31 @@ class SelfAsk(AgentKind):
     def _answer_start(self, text: str) -> int | None:
         final = self._FINAL.search(text)
         return final.end() if final and not self._FOLLOW_UP.search(text, 0, final.start()) else None
+
+
+_KINDS: dict[str, AgentKind] = {
+    "tools": ToolCalls(parallel=True),
+    "functions": ToolCalls(parallel=False),
+    "react": ReAct(),
+    "structured-chat": JsonChat(structured=True),
+    "json-chat": JsonChat(structured=False),
+    "xml": Xml(),
+    "self-ask": SelfAsk(),
+}
+
+
+def agent_parser(kind: KindName) -> AgentKind:
+    """Return a built-in kind of agent, to end a pipe of your own with.
+
+    Args:
+        kind: The kind's name, such as `react`.
+
+    Returns:
+        A parser that turns a reply into a `Decision`.
+
+    Raises:
+        ConfigError: There is no such kind.
+    """
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise ConfigError(f"An agent's kind is one of {', '.join(_KINDS)}, not {kind!r}.")
+    return _KINDS[kind]

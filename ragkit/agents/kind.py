@@ -1,4 +1,4 @@
-"""A kind of agent is how its tools are told to the model, and how the model's reply is read."""
+"""A kind of agent decides how tools are described to the model, and how its reply is parsed."""
 
 import json
 from collections.abc import Sequence
@@ -9,21 +9,33 @@ from ragkit.core.messages import Message, Reply
 from ragkit.parsers.parser import OutputParser, Parsable, text_of
 from ragkit.tools.tool import Arguments, Tool
 
-THE_TOOL = "the only tool"  # for a format that names none
+ONLY_TOOL = "the only tool"  # for a format that names none
 
 
 @dataclass(frozen=True)
 class Action:
-    """A tool to run. A text as `input` is the arguments in JSON, or the value of the only one."""
+    """An action asks for one tool to be run.
+
+    Attributes:
+        tool: The tool's name.
+        input: The arguments. A text is their JSON, or the value of the only one.
+        id: The id of the native tool call, if there was one.
+    """
 
     tool: str
     input: Arguments | str = field(hash=False)
-    id: str = ""  # that of a native tool call
+    id: str = ""
 
 
 @dataclass(frozen=True)
 class Decision:
-    """Actions, or else the answer. `said` is the reply as the model should see it again."""
+    """A decision holds actions to run, or else the final answer.
+
+    Attributes:
+        actions: The tools to run next.
+        answer: The answer, when there are no actions.
+        said: The reply as the model should see it in later steps.
+    """
 
     actions: Sequence[Action] = ()
     answer: str = ""
@@ -31,25 +43,28 @@ class Decision:
 
 
 class AgentKind(OutputParser[Decision]):
-    """A subclass writes `get_format_instructions`, and `parse`, which gives a `Decision`.
+    """This is the base class of the kinds of agent. As a parser, a kind can end an agent's pipe.
 
-    The model is stopped at any of `stop`. As a parser, a kind can end an agent's pipe.
+    A subclass writes `get_format_instructions`, and `parse`, which returns a `Decision`.
+
+    Attributes:
+        stop: The texts at which the model is stopped.
     """
 
     stop: Sequence[str] = ()
 
     def render(self, tools: Sequence[Tool]) -> str:
-        """What the system message says of the tools and the format."""
+        """Return the part of the system message that describes the tools and the format."""
         return "\n\n".join(
-            [f"You have these tools:\n{listed(tools)}", self.get_format_instructions()]
+            [f"You have these tools:\n{describe_tools(tools)}", self.get_format_instructions()]
         )
 
     def observation(self, result: str) -> str:
-        """A tool's result, as the model is shown it."""
+        """Format a tool's result for the model."""
         return f"Observation: {result}"
 
     def answer_so_far(self, text: str) -> str:
-        """What is certain of the answer, in a reply that is still coming. It is streamed."""
+        """Return the part of an unfinished reply that is certainly answer, to be streamed."""
         return ""
 
     def _apply(self, reply: Parsable, /) -> Decision:
@@ -62,10 +77,10 @@ class AgentKind(OutputParser[Decision]):
 
 
 class ToolCalls(AgentKind):
-    """The provider's own tool calls, all of a reply's at once, or only the first."""
+    """This kind uses the provider's native tool calls: all of a reply's, or only the first."""
 
     def __init__(self, *, parallel: bool) -> None:
-        self._most = None if parallel else 1
+        self._max_calls = None if parallel else 1
 
     def render(self, tools: Sequence[Tool]) -> str:
         return ""
@@ -79,20 +94,20 @@ class ToolCalls(AgentKind):
         return text if len(text) > 200 else ""  # a shorter text may be the preface to a call
 
     def _apply(self, reply: Parsable, /) -> Decision:
-        if not (isinstance(reply, Message) and (calls := reply.tool_calls[: self._most])):
+        if not (isinstance(reply, Message) and (calls := reply.tool_calls[: self._max_calls])):
             return self.parse(text_of(reply))
         said = Message("assistant", reply.text, tool_calls=calls, provider_data=reply.provider_data)
         return Decision([Action(call.name, call.arguments, call.id) for call in calls], said=said)
 
 
-def listed(tools: Sequence[Tool], *, schemas: bool = False) -> str:
+def describe_tools(tools: Sequence[Tool], *, schemas: bool = False) -> str:
     return "\n".join(
-        f"- {t.name}: {t.description} Its input is {_input(t, schemas)}" for t in tools
+        f"- {t.name}: {t.description} Its input is {_describe_input(t, schemas)}" for t in tools
     )
 
 
-def _input(tool: Tool, as_schema: bool) -> str:
-    """Nothing, or a lone text, is told in words."""
+def _describe_input(tool: Tool, as_schema: bool) -> str:
+    """Describe a tool's input, in words if it is nothing or one text, and else as a schema."""
     match [*tool.parameters.get("properties", {}).items()]:
         case [] if not as_schema:
             return "nothing."

@@ -1,14 +1,14 @@
-"""One run of an agent: ask, parse, run the tools, append, until an answer or a limit."""
+"""The agent loop asks, parses, runs tools and appends, until there is an answer or a limit."""
 
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ragkit.agents.kind import Decision
-from ragkit.agents.outputs import Outputs, shortened
-from ragkit.agents.planning import PipedPlanner, Planner, Scratchpad, Speech
+from ragkit.agents.outputs import OutputFormatter, truncate
+from ragkit.agents.planning import AnswerStream, PipedPlanner, Planner, Scratchpad
 from ragkit.agents.results import AgentResult, Step, StopReason
-from ragkit.agents.tool_runner import Actor
+from ragkit.agents.tool_runner import ToolRunner
 from ragkit.chains.citations.verify import check_citations
 from ragkit.core.answers import Citation
 from ragkit.core.errors import ContextWindowError, ParseError
@@ -24,45 +24,54 @@ _NO_ANSWER = "I stopped before I had an answer."
 
 @dataclass(frozen=True)
 class AgentLimits:
+    """These limits bound one run of an agent."""
+
     max_steps: int
     max_errors: int
     max_tokens: int | None
     max_seconds: float | None
 
 
-class Loop:
+class AgentLoop:
+    """This holds the state of one run."""
+
     def __init__(
         self,
         planner: Planner | PipedPlanner,
-        actor: Actor,
-        outputs: Outputs,
+        runner: ToolRunner,
+        formatter: OutputFormatter,
         limits: AgentLimits,
         deadline: float | None,
     ) -> None:
-        self._planner, self._actor, self._outputs, self._limits = planner, actor, outputs, limits
+        self._planner, self._runner, self._formatter, self._limits = (
+            planner,
+            runner,
+            formatter,
+            limits,
+        )
         self._deadline = deadline
-        self._scratchpad, self._tally = Scratchpad(), UsageTracker()
-        self._speech = Speech(planner.kind.answer_so_far)
+        self._scratchpad, self._usage = Scratchpad(), UsageTracker()
+        self._stream = AnswerStream(planner.kind.answer_so_far)
         self._steps: list[Step] = []
-        self._log: list[Message] = []
+        self._transcript: list[Message] = []
 
     def run(self, turn: Turn) -> Run[AgentResult]:
-        reason, text = yield from self._tally.watch(self._until_stopped(turn))
+        reason, text = yield from self._usage.watch(self._until_stopped(turn))
         if reason in ("max_steps", "max_errors", "context_window"):
-            text = yield from self._tally.watch(self._last_word(turn))
-        text, spoken = text or _NO_ANSWER, self._speech.spoken
-        if rest := text.removeprefix(spoken) if text.startswith(spoken) else f"\n\n{text}":
+            text = yield from self._usage.watch(self._force_answer(turn))
+        text, streamed = text or _NO_ANSWER, self._stream.streamed
+        if rest := text.removeprefix(streamed) if text.startswith(streamed) else f"\n\n{text}":
             yield TextDelta(rest)
         return self._result(turn, reason, text)
 
     def _until_stopped(self, turn: Turn) -> Run[tuple[StopReason, str]]:
         errors = 0
         for _ in range(self._limits.max_steps):
-            if spent := self._spent():
-                return spent, ""
+            if exceeded := self._exceeded_limit():
+                return exceeded, ""
             try:
-                speech = yield from self._new_speech()
-                decision = yield from with_deadline(self._plan(turn, speech), self._deadline)
+                stream = yield from self._new_stream()
+                decision = yield from with_deadline(self._plan(turn, stream), self._deadline)
             except TimeoutError:
                 return "max_seconds", ""
             except ContextWindowError:
@@ -70,109 +79,121 @@ class Loop:
                     raise
                 return "context_window", ""
             except ParseError as error:
-                yield from self._correct(error)
+                yield from self._request_correction(error)
                 errors += 1
             else:
                 if not decision.actions:
                     return "answered", decision.answer
                 errors = 0 if (yield from self._act(decision)) else errors + 1
             if errors > self._limits.max_errors:
-                return self._spent() or "max_errors", ""
-        return self._spent() or "max_steps", ""
+                return self._exceeded_limit() or "max_errors", ""
+        return self._exceeded_limit() or "max_steps", ""
 
-    def _plan(self, turn: Turn, speech: Speech) -> Run[Decision]:
-        """One turn's long results must not shut a session for good."""
-        lean = [m for m in turn.history if m.role != "tool" and not m.tool_calls]
+    def _plan(self, turn: Turn, stream: AnswerStream) -> Run[Decision]:
+        """Ask for the next decision, dropping earlier turns' tool results if they do not fit."""
+        without_tools = [m for m in turn.history if m.role != "tool" and not m.tool_calls]
         try:
-            return (yield from self._planner.plan(turn, self._scratchpad, speech))
+            return (yield from self._planner.plan(turn, self._scratchpad, stream))
         except ContextWindowError:
-            if len(lean) == len(turn.history):
+            if len(without_tools) == len(turn.history):
                 raise
         yield Notice("Earlier turns' tool results did not fit the window, and were left out.")
         return (
-            yield from self._planner.plan(replace(turn, history=lean), self._scratchpad, speech)
+            yield from self._planner.plan(
+                replace(turn, history=without_tools), self._scratchpad, stream
+            )
         )
 
-    def _spent(self) -> StopReason | None:
-        usage, most = self._tally.usage, self._limits.max_tokens
+    def _exceeded_limit(self) -> StopReason | None:
+        usage, max_tokens = self._usage.usage, self._limits.max_tokens
         if self._deadline and time.monotonic() >= self._deadline:
             return "max_seconds"
-        return "max_tokens" if most and usage.input_tokens + usage.output_tokens >= most else None
+        return (
+            "max_tokens"
+            if max_tokens and usage.input_tokens + usage.output_tokens >= max_tokens
+            else None
+        )
 
-    def _new_speech(self) -> Run[Speech]:
-        if self._speech.spoken:  # a long preface to a tool call passed for the answer
+    def _new_stream(self) -> Run[AnswerStream]:
+        if self._stream.streamed:  # a long preface to a tool call passed for the answer
             yield TextDelta("\n\n")
-        self._speech = Speech(self._planner.kind.answer_so_far)
-        return self._speech
+        self._stream = AnswerStream(self._planner.kind.answer_so_far)
+        return self._stream
 
-    def _correct(self, error: ParseError) -> Run[None]:
+    def _request_correction(self, error: ParseError) -> Run[None]:
         yield Retrying(str(error))
-        said = self._speech.reply.text if self._speech.reply else error.text
+        said = self._stream.reply.text if self._stream.reply else error.text
         advice = (
             f"That reply cannot be used. {error}\n{self._planner.kind.get_format_instructions()}"
         )
-        said = shortened(said.strip(), self._planner.room // 8) or "(nothing)"
+        said = truncate(said.strip(), self._planner.room // 8) or "(nothing)"
         self._scratchpad.messages += [Message("assistant", said), Message("user", advice.strip())]
 
     def _act(self, decision: Decision) -> Run[bool]:
-        """Whether any of the actions worked."""
-        done = yield from self._actor.act(decision.actions, self._deadline)
+        """Run a decision's actions, and tell whether any of them worked."""
+        done = yield from self._runner.act(decision.actions, self._deadline)
         steps = [step for _, step in done]
         self._steps += steps
         if isinstance(said := decision.said, Message) and said.tool_calls:
-            exchange = _exchange(replace(said, tool_calls=[call for call, _ in done]), steps)
+            exchange = _tool_messages(replace(said, tool_calls=[call for call, _ in done]), steps)
             self._scratchpad.messages += exchange
         else:
-            told = "\n".join(self._planner.kind.observation(step.output) for step in steps)
+            observations = "\n".join(self._planner.kind.observation(step.output) for step in steps)
             words = str(said) or " ".join(f"{step.tool}({step.arguments})" for step in steps)
-            self._scratchpad.messages += [Message("assistant", words), Message("user", told)]
-            exchange = _exchange(Message("assistant", tool_calls=[call for call, _ in done]), steps)
-        self._log += exchange
+            self._scratchpad.messages += [
+                Message("assistant", words),
+                Message("user", observations),
+            ]
+            exchange = _tool_messages(
+                Message("assistant", tool_calls=[call for call, _ in done]), steps
+            )
+        self._transcript += exchange
         return not all(step.failed for step in steps)
 
-    def _last_word(self, turn: Turn) -> Run[str]:
+    def _force_answer(self, turn: Turn) -> Run[str]:
         """Ask once for an answer without tools, with as much of their results as fits."""
         share = self._planner.room // 2 // max(len(self._steps), 1)
-        found = [
-            shortened(f"{s.tool}({dict(s.arguments)}): {s.output}", share) for s in self._steps
-        ]
-        request = "\n".join([*["What your tools gave:", *found] * bool(found), _ANSWER_NOW])
-        speech = yield from self._new_speech()
+        found = [truncate(f"{s.tool}({dict(s.arguments)}): {s.output}", share) for s in self._steps]
+        request = (
+            "\n".join(["What your tools gave:", *found, _ANSWER_NOW]) if found else _ANSWER_NOW
+        )
+        stream = yield from self._new_stream()
         try:
-            asking = self._planner.conclude(turn, request, speech)
+            asking = self._planner.conclude(turn, request, stream)
             return (yield from with_deadline(asking, self._deadline)).answer
         except ParseError:  # it was asked for no format
-            return speech.reply.text.strip() if speech.reply else ""
+            return stream.reply.text.strip() if stream.reply else ""
         except (TimeoutError, ContextWindowError):
             return ""
 
-    def _unnumbered(self) -> str:
-        """What tools said outside any passage, which an answer may quote too."""
-        return "\n".join(step.output for step in self._steps if "<passage " not in step.output)
+    def _plain_results(self) -> str:
+        """Return the tool results that have no passage, which an answer may quote too."""
+        with_passages = self._formatter.results_with_passages
+        return "\n".join(step.output for step in self._steps if step.output not in with_passages)
 
     def _result(self, turn: Turn, reason: StopReason, text: str) -> AgentResult:
-        passages, stopped = self._outputs.passages, []
-        citations, faults = list[Citation](), list[str]()
+        passages, stopped = self._formatter.passages, []
+        citations, problems = list[Citation](), list[str]()
         if passages and text != _NO_ANSWER:
-            citations, faults = check_citations(text, passages, turn.text, self._unnumbered())
+            citations, problems = check_citations(text, passages, turn.text, self._plain_results())
         if reason != "answered":
-            repeating = " It was repeating a call." * self._actor.repeated
+            repeating = " It was repeating a call." if self._runner.repeated else ""
             stopped = [f"The agent was stopped by its limit {reason}.{repeating}"]
         return AgentResult(
             text=text,
             abstained=text == _NO_ANSWER,
             stop_reason=reason,
             steps=self._steps,
-            messages=[*self._log, Message("assistant", text)],
+            messages=[*self._transcript, Message("assistant", text)],
             citations=citations,
             hits=[passage.hit for passage in passages],
-            warnings=[*stopped, *faults, *self._outputs.warnings, *self._tally.warnings],
-            usage=self._tally.usage,
+            warnings=[*stopped, *problems, *self._formatter.warnings, *self._usage.warnings],
+            usage=self._usage.usage,
         )
 
 
-def _exchange(said: Message, steps: Sequence[Step]) -> list[Message]:
-    """A provider refuses a history with a call whose name no tool could have."""
+def _tool_messages(said: Message, steps: Sequence[Step]) -> list[Message]:
+    """Return a reply with its results. A provider refuses a call with an invalid tool name."""
     calls = [
         call if TOOL_NAME.fullmatch(call.name) else ToolCall("unknown", call.arguments, call.id)
         for call in said.tool_calls

@@ -1,4 +1,4 @@
-"""Turns what a tool returns into text for the model. Documents become numbered passages."""
+"""A tool's result becomes text for the model, in which documents are numbered passages."""
 
 import json
 import re
@@ -20,15 +20,16 @@ HOW_TO_CITE = (
 _Citable = Hit | Chunk | Document
 
 
-class Outputs:
-    """One run's tool results, each cut to `room` tokens, and the passages among them."""
+class OutputFormatter:
+    """This formats one run's tool results, cuts each to `room` tokens, and keeps their passages."""
 
     def __init__(self, room: int) -> None:
         self._room = room
         self.passages: list[NumberedPassage] = []
+        self.results_with_passages: set[str] = set()
         self.warnings: list[str] = []
 
-    def shown(self, value: object, tool: str) -> str:
+    def format(self, value: object, tool: str) -> str:
         items = list(value) if isinstance(value, list | tuple) else [value]
         if isinstance(value, Answer):  # its own numbers mean nothing here
             cited = [c for c in value.citations if c.status != "invalid"]
@@ -39,15 +40,18 @@ class Outputs:
             ]
             items = [without_markers(value.text), *value.warnings, *hits]
         elif not any(isinstance(item, _Citable) for item in items):
-            return self._cut(_as_text(value), tool)
+            return self._truncate(_as_text(value), tool)
         words = [
-            self._cut(_as_text(item), tool) for item in items if not isinstance(item, _Citable)
+            self._truncate(_as_text(item), tool) for item in items if not isinstance(item, _Citable)
         ]
         found = as_passages([item for item in items if isinstance(item, _Citable)])
-        return "\n\n".join([*words, *self._numbered(found, tool)]) or "There is no text."
+        result = "\n\n".join([*words, *self._number_passages(found, tool)]) or "There is no text."
+        if found:
+            self.results_with_passages.add(result)
+        return result
 
-    def _numbered(self, found: Sequence[NumberedPassage], tool: str) -> list[str]:
-        pieces = [piece for passage in found for piece in self._fitted(passage)]
+    def _number_passages(self, found: Sequence[NumberedPassage], tool: str) -> list[str]:
+        pieces = [piece for passage in found for piece in self._split_to_fit(passage)]
         blocks, left, first = list[str](), self._room, not self.passages
         for piece in pieces:
             if (left := left - estimate_tokens(piece.text)) < 0:
@@ -59,17 +63,17 @@ class Outputs:
             if not (passage := next(known, None)):
                 self.passages.append(passage := replace(piece, number=len(self.passages) + 1))
             blocks.append(passage.shown("chat"))
-        return blocks + [HOW_TO_CITE] * bool(first and blocks)
+        return [*blocks, HOW_TO_CITE] if first and blocks else blocks
 
-    def _fitted(self, passage: NumberedPassage) -> list[NumberedPassage]:
+    def _split_to_fit(self, passage: NumberedPassage) -> list[NumberedPassage]:
         return (
             [passage]
             if estimate_tokens(passage.text) <= self._room
             else split_passage(passage, self._room // 2)
         )
 
-    def _cut(self, text: str, tool: str) -> str:
-        shorter = shortened(text, self._room)
+    def _truncate(self, text: str, tool: str) -> str:
+        shorter = truncate(text, self._room)
         if shorter != text:
             self._warn(tool)
         return shorter
@@ -78,15 +82,17 @@ class Outputs:
         warning = (
             f"A result of {tool} was too long for the model's window, so it saw only the start."
         )
-        self.warnings += [warning] * (warning not in self.warnings)
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
 
-def unnumbered(output: str) -> str:
-    """An earlier turn's result, whose numbers now stand for other passages."""
+def remove_passage_numbers(output: str) -> str:
+    """Remove the numbers from an earlier turn's result, since they now mean other passages."""
     return re.sub(r'<passage number="\d+"', "<passage", output).replace(HOW_TO_CITE, "").strip()
 
 
-def shortened(text: str, tokens: int) -> str:
+def truncate(text: str, tokens: int) -> str:
+    """Cut a text to about so many tokens, and say how much is missing."""
     head = text[: 8 * tokens]
     while (size := estimate_tokens(head)) > tokens:
         head = head[: len(head) * tokens // size]
@@ -102,10 +108,6 @@ def _as_text(value: object) -> str:
         plain = to_jsonable_python(value, fallback=str)
     except UnicodeError:  # bytes that are no text
         plain = repr(value)
-    return (
-        "Nothing was found."
-        if plain == []
-        else plain
-        if isinstance(plain, str)
-        else json.dumps(plain, ensure_ascii=False)
-    )
+    if plain == []:
+        return "Nothing was found."
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)

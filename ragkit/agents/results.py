@@ -1,4 +1,4 @@
-"""What an agent gives back."""
+"""An agent returns its answer with the steps that led to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,7 +14,14 @@ StopReason = Literal[
 
 @dataclass(frozen=True)
 class Step:
-    """One call of a tool. `output` is what the model was told: if `failed`, why it did not work."""
+    """A step is one call of a tool.
+
+    Attributes:
+        tool: The tool's name.
+        arguments: The arguments that it was called with.
+        output: What the model was told, which is the cause if the call failed.
+        failed: Whether the call failed or was refused.
+    """
 
     tool: str
     arguments: Mapping[str, Any] = field(hash=False)
@@ -24,7 +31,14 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class AgentResult(Answer):
-    """`messages` is the turn as a session stores it: the tool calls, their results, the answer."""
+    """This is an agent's `Answer`, with the record of its run.
+
+    Attributes:
+        stop_reason: `answered`, or the limit that ended the run.
+        steps: The tool calls, in order.
+        messages: The turn as a session stores it, with the tool calls, their results and the
+            answer.
+    """
 
     stop_reason: StopReason
     steps: list[Step] = field(default_factory=list)

@@ -13,11 +13,14 @@ from ragkit.core.filters import intersect_filters
 from ragkit.core.runnable import Runnable
 from ragkit.http.errors import fails_every_call
 
-NOT_ASKED = "The model failed on this document."
-
+_FAILED = "The model failed on this document."
 _TOPIC_NOTICE = "Each row is the document's sentence on this subject, which may say yes or no."
 
 log = logging.getLogger("ragkit")
+
+
+class FailedAnswer(Answer):
+    """This answer stands for a document on which the model failed. Its warning says why."""
 
 
 def ask_each(
@@ -53,6 +56,6 @@ def ask_each(
             if isinstance(result, Answer):
                 yield source, result
             elif result not in fatal_errors:
-                yield source, Answer(text=NOT_ASKED, abstained=True, warnings=[str(result)])
+                yield source, FailedAnswer(text=_FAILED, abstained=True, warnings=[str(result)])
         if fatal_errors:
             raise fatal_errors[0]

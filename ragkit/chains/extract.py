@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from ragkit.chains.combine.base import resolve_prompt, concurrency_for
+from ragkit.chains.combine.base import concurrency_for, resolve_prompt
 from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
 from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages, describe_locations
 from ragkit.chains.record_evidence import check_record, cite_record
@@ -109,7 +109,10 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
         return Extraction(
             records=[record for part in parts for record in part.records],
             failed=[problem for part in parts for problem in part.failed],
-            warnings=[*dict.fromkeys(w for part in parts for w in part.warnings), *tracker.warnings],
+            warnings=[
+                *dict.fromkeys(w for part in parts for w in part.warnings),
+                *tracker.warnings,
+            ],
             usage=tracker.usage,
         )
 
@@ -119,7 +122,9 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
         # A repair shows the model its own reply, and the records may be as long as their text.
         reply_room = budget.model.reply_room
         reserve = max(min(reply_room, budget.room // 4), budget.room - 4 * reply_room)
-        calls = budget.pack_by_origin(self._prompt, budget.sized(self._prompt, passages, reserve), reserve)
+        calls = budget.pack_by_origin(
+            self._prompt, budget.sized(self._prompt, passages, reserve), reserve
+        )
         fatal: list[ModelError] = []
         parts = yield from run_parallel(
             (self._read(budget, c, fatal) for c in calls), self._concurrency
@@ -153,7 +158,9 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
 
 
 def _failure(call: Sequence[NumberedPassage], error: Exception) -> Extraction[Any]:
-    problem = Problem(call[0].hit.source, f"No records came from {describe_locations(call)}. {error}")
+    problem = Problem(
+        call[0].hit.source, f"No records came from {describe_locations(call)}. {error}"
+    )
     return Extraction(records=[], failed=[problem], warnings=[problem.reason])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from ragkit.chains.combine.base import CombineChain
-from ragkit.chains.combine.map_reduce import FittingChain, MapReduceChain
+from ragkit.chains.combine.map_reduce import MapReduceChain, StuffOrMapReduceChain
 from ragkit.chains.combine.map_rerank import MapRerankChain
 from ragkit.chains.combine.refine import RefineChain
 from ragkit.chains.combine.stuff import StuffChain
@@ -15,7 +15,7 @@ from ragkit.llms.factory import ModelChoice, as_model
 ChainChoice = Literal["stuff", "map-reduce", "refine", "map-rerank"] | CombineChain
 
 _CHAINS: dict[str | None, Callable[[Model], CombineChain]] = {
-    None: lambda model: FittingChain(StuffChain(model), MapReduceChain(model)),
+    None: lambda model: StuffOrMapReduceChain(StuffChain(model), MapReduceChain(model)),
     "stuff": StuffChain,
     "map-reduce": MapReduceChain,
     "refine": RefineChain,

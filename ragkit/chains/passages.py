@@ -43,9 +43,13 @@ class NumberedPassage:
         if style != "chat":
             return fence_passage(self.text)
         label = ", ".join(filter(None, [self.hit.source, self.hit.context or self.hit.location]))
-        label = " ".join(re.sub('["<>]', " ", label.replace(" > ", " / ")).split())[:_MAX_LABEL_LENGTH]
+        label = " ".join(re.sub('["<>]', " ", label.replace(" > ", " / ")).split())[
+            :_MAX_LABEL_LENGTH
+        ]
         source = f' source="{label}"' if label else ""
-        return f'<passage number="{self.number}"{source}>\n{escape_delimiters(self.text)}\n</passage>'
+        return (
+            f'<passage number="{self.number}"{source}>\n{escape_delimiters(self.text)}\n</passage>'
+        )
 
 
 def fence_passage(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Tells what kind of answer an English question wants."""
+"""These rules tell what kind of answer an English question wants."""
 
 import re
 from typing import Literal
@@ -27,9 +27,10 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]{2,}\b")
 
 
 def classify_question(question: str) -> AnswerType:
-    """A fact is a few words, and an explanation may be.
+    """Tell whether a question wants a fact, an explanation or a statement.
 
-    A statement is whole sentences. It answers yes or no, how to do a thing, or a bare topic.
+    A fact is a few words, and an explanation may be. A statement is whole sentences, and answers
+    yes or no, how to do a thing, or a bare topic.
     """
     if _STATEMENT.search(question):
         return "statement"
@@ -39,11 +40,11 @@ def classify_question(question: str) -> AnswerType:
 
 
 def extract_topic(question: str) -> str | None:
-    """`renew automatically`, for `Which contracts renew automatically?`. None for other kinds."""
+    """Return `renew automatically` for `Which contracts renew automatically?`, or else None."""
     found = _WHICH_ONES.fullmatch(question)
     return found["topic"] if found else None
 
 
 def find_names(question: str) -> list[str]:
-    """The capitalised words within a question."""
+    """Return the capitalised words within a question."""
     return list(dict.fromkeys(_NAME.findall(question)))

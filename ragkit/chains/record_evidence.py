@@ -21,7 +21,9 @@ def cite_record(record: Any, passages: Sequence[NumberedPassage]) -> Citation:
     Values that occur only once are preferred, as they show which record is meant.
     """
     values = list(_leaf_values(record))
-    found = {passage: [_find_value(value, passage.text) for value in values] for passage in passages}
+    found = {
+        passage: [_find_value(value, passage.text) for value in values] for passage in passages
+    }
     passage = max(passages, key=lambda passage: sum(map(bool, found[passage])))
     spans = [each[0] for each in found[passage] if len(each) == 1]
     if not (spans := spans or [each[0] for each in found[passage] if each]):
@@ -48,7 +50,9 @@ def check_record(record: Any, passages: Sequence[NumberedPassage]) -> list[str]:
 def _find_value(value: str | float, text: str) -> list[tuple[int, int]]:
     if isinstance(value, str):
         return list(find_occurrences(value, text, any_case=True))
-    return [found.span() for found in _NUMBER.finditer(text) if abs(value) in _parse_number(found[0])]
+    return [
+        found.span() for found in _NUMBER.finditer(text) if abs(value) in _parse_number(found[0])
+    ]
 
 
 def _parse_number(number: str) -> Iterator[float]:

@@ -56,7 +56,9 @@ class QueryRewriter:
     def _search_in_two_hops(self, pipeline: SearchPipeline, question: str) -> Run[list[Hit]]:
         """Search for what the first hits leave open. Each hop is ranked for its own query."""
         first = pipeline.search(question)
-        lines = (yield from self._write_queries(question, first[:_MAX_PASSAGES_SHOWN])) if first else []
+        lines = (
+            (yield from self._write_queries(question, first[:_MAX_PASSAGES_SHOWN])) if first else []
+        )
         if not lines or lines[0].strip(".*").upper() == "NOTHING":
             return first
         asked = Query.parse(question)
@@ -68,7 +70,10 @@ class QueryRewriter:
 
     def _write_queries(self, question: str, hits: Sequence[Hit]) -> Run[list[str]]:
         budget = PromptBudget(self.model, self.model.prompt_room, {"question": question})
-        prompt, passages = built_in_prompt(f"search-{self.method}"), number_passages(as_passages(hits))
+        prompt, passages = (
+            built_in_prompt(f"search-{self.method}"),
+            number_passages(as_passages(hits)),
+        )
         while passages and not budget.fits(prompt, passages):
             passages.pop()
         reply = yield from without_streaming(self.model.run(budget.fill(prompt, passages)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from ragkit.chains.combine.base import CombineChain, resolve_prompt
-from ragkit.chains.combine.map_reduce import FittingChain, MapReduceChain
+from ragkit.chains.combine.map_reduce import MapReduceChain, StuffOrMapReduceChain
 from ragkit.chains.combine.refine import RefineChain
 from ragkit.chains.combine.stuff import StuffChain
 from ragkit.chains.passages import PassageInput, as_passages
@@ -53,7 +53,7 @@ class SummarizeChain(Runnable[Iterable[PassageInput] | PassageInput, Answer]):
         )
         refine_prompt = resolve_prompt(refine_prompt, "summary-refine", "answer")
         chains: dict[str | None, CombineChain] = {
-            None: FittingChain(stuff, map_reduce),
+            None: StuffOrMapReduceChain(stuff, map_reduce),
             "stuff": stuff,
             "map-reduce": map_reduce,
             "refine": RefineChain(model, prompt=prompt, refine_prompt=refine_prompt),

@@ -191,14 +191,14 @@ output = _stack(click.option("--json", is_flag=True, help="Print JSON."), debug)
 
 def open_library(folder: Path, index: str | None, *, sync: bool, **flags: Any) -> "Library":
     """Open a folder's library. Without `sync`, the index must exist, and the folder need not."""
-    from ragkit.indexes.location import DEFAULT_INDEX, as_location, holds_index
+    from ragkit.indexes.location import DEFAULT_INDEX, holds_index, parse_location
     from ragkit.library import Library
     from ragkit.loaders.walk import require_folder
 
     if sync:
         return Library(folder, index=index, **flags)
     path = folder / DEFAULT_INDEX if index is None else index
-    if not holds_index(location := as_location(path)):
+    if not holds_index(location := parse_location(path)):
         require_folder(folder.expanduser())
         raise StoreError(f"There is no index at {location} yet. Run `ragkit index` first.")
     return Library(index=path, **flags)

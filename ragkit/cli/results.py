@@ -143,7 +143,7 @@ def _print_each_as_csv(answers: Sequence[tuple[str, Answer]]) -> None:
 
 
 def _print_each_as_table(answers: Sequence[tuple[str, Answer]]) -> None:
-    """Print the rows without empty columns or a quote that repeats its answer, then the warnings."""
+    """Print the rows without empty columns or repeated quotes, and then the warnings."""
     rows = [_build_row(source, answer) for source, answer in answers]
     for row in rows:
         if row["quote"] == " ".join(row["answer"].split()):
@@ -164,13 +164,13 @@ def _print_each_as_table(answers: Sequence[tuple[str, Answer]]) -> None:
 
 def _build_row(source: str, answer: Answer) -> dict[str, str]:
     """Return the cells of one document's row, by the names in `_EACH_HEADER`."""
-    from ragkit.answering.each import has_failed
+    from ragkit.answering.each import FailedAnswer
 
     def join_citations(field: str) -> str:
         values = (" ".join(getattr(citation, field).split()) for citation in answer.citations)
         return " | ".join(filter(None, dict.fromkeys(values)))
 
-    if has_failed(answer):
+    if isinstance(answer, FailedAnswer):
         status = "failed"
     elif answer.abstained:
         status = "not found"

@@ -53,7 +53,7 @@ def serve(
     """Answer in a browser and over HTTP, and follow the folder's changes."""
     from ragkit.server import create_app  # first, as it names the extra if that is missing
     from ragkit.server.guard import is_loopback
-    from ragkit.server.listening import AppServer, format_url, listen
+    from ragkit.server.listener import AppServer, format_url, listen
 
     if not (token or is_loopback(host)):
         raise ConfigError(

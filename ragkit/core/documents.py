@@ -249,7 +249,10 @@ def to_record(document: Document) -> dict[str, Any]:
         "metadata": document.metadata,
         "pages": [[page.number, page.start, page.end, page.kind] for page in document.pages],
         "headings": [[h.title, h.level, h.start, h.end] for h in document.headings],
-        "tables": [_table_record(table) for table in document.tables],
+        "tables": [[t.start, t.end, t.name, t.rows] for t in document.tables],
+        "table_details": [
+            {name: getattr(t, name) for name in _TABLE_DETAILS} for t in document.tables
+        ],
         "warnings": document.warnings,
         "causes": [cause_of(warning) for warning in document.warnings],
     }
@@ -264,22 +267,18 @@ def from_record(record: dict[str, Any]) -> Document:
         record["metadata"],
         pages=[Page(*page) for page in record["pages"]],
         headings=[Heading(*heading) for heading in record["headings"]],
-        tables=[_table_from_record(*table) for table in record["tables"]],
+        tables=[
+            _table_from_record(*pair)
+            for pair in zip_longest(record["tables"], record.get("table_details", ()))
+        ],
         warnings=[LoadWarning(*pair) for pair in zip_longest(record["warnings"], causes)],
     )
 
 
-def _table_record(table: Table) -> list[Any]:
-    details = {name: getattr(table, name) for name in _TABLE_DETAILS}
-    return [table.start, table.end, table.name, table.rows, details]
-
-
-def _table_from_record(
-    start: int, end: int, name: str, rows: Sequence[int], details: dict[str, Any] | None = None
-) -> Table:
-    """Rebuild a table. Index format 1 stored no details, and a later release may store more."""
+def _table_from_record(span: Sequence[Any], details: dict[str, Any] | None) -> Table:
+    """Rebuild a table. An older index has no details, and a later release may store more."""
     known = {key: value for key, value in (details or {}).items() if key in _TABLE_DETAILS}
-    return Table(start, end, name, rows, **known)
+    return Table(*span, **known)
 
 
 @dataclass(frozen=True)

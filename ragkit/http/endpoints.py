@@ -1,4 +1,4 @@
-"""Where each provider's server is and what lets us in, from arguments or the environment."""
+"""Each provider's URL and key come from arguments or from the environment."""
 
 import ipaddress
 import os
@@ -13,8 +13,8 @@ _ANTHROPIC = "https://api.anthropic.com"
 
 
 @dataclass(frozen=True)
-class Address:
-    """The three hints end the error messages for a wrong key, no server and an unknown model."""
+class Endpoint:
+    """This is a provider's server. The hints end the errors for a key, a server and a model."""
 
     url: str = field(repr=False)
     key: str = field(repr=False)
@@ -28,8 +28,8 @@ class Address:
         return urlsplit(self.url).hostname or ""
 
     @property
-    def shown(self) -> str:
-        """The URL without a password or a query, which may hold a key."""
+    def display_url(self) -> str:
+        """This is the URL without its password and its query, which may hold a key."""
         parts = urlsplit(self.url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
@@ -40,16 +40,16 @@ class Address:
         except ValueError:
             return self.host == "localhost"
 
-    def joined(self, path: str) -> str:
-        """`path` goes after the base URL. If it begins with `../`, it goes in place of `/v1`."""
+    def url_for(self, path: str) -> str:
+        """Append `path` to the base URL. A path that begins with `../` replaces `/v1`."""
         parts = urlsplit(self.url)
         base = parts.path.rstrip("/")
         if path.startswith("../"):
             base, path = base.removesuffix("/v1"), path.removeprefix("../")
         return parts._replace(path=f"{base}/{path}").geturl()
 
-    def redacted(self, text: str) -> str:
-        """A server may echo the key in its complaint."""
+    def redact(self, text: str) -> str:
+        """Remove the secrets from a text, since a server may echo the key in an error."""
         parts = urlsplit(self.url)
         in_query = [field.partition("=")[2] for field in parts.query.split("&")]
         for secret in (self.key, parts.password or "", *in_query):
@@ -58,10 +58,10 @@ class Address:
         return text
 
 
-def openai_address(base_url: str | None, api_key: str | None) -> Address:
-    url = _checked(base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI)
-    key = _key(api_key, "OPENAI_API_KEY", required=url == _OPENAI)
-    return Address(
+def openai_endpoint(base_url: str | None, api_key: str | None) -> Endpoint:
+    url = _validate_url(base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI)
+    key = _resolve_key(api_key, "OPENAI_API_KEY", required=url == _OPENAI)
+    return Endpoint(
         url,
         key,
         {"Authorization": f"Bearer {key}"} if key else {},
@@ -71,10 +71,10 @@ def openai_address(base_url: str | None, api_key: str | None) -> Address:
     )
 
 
-def anthropic_address(base_url: str | None, api_key: str | None, version: str) -> Address:
-    url = _checked(base_url or os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC)
-    key = _key(api_key, "ANTHROPIC_API_KEY", required=url == _ANTHROPIC)
-    return Address(
+def anthropic_endpoint(base_url: str | None, api_key: str | None, version: str) -> Endpoint:
+    url = _validate_url(base_url or os.environ.get("ANTHROPIC_BASE_URL") or _ANTHROPIC)
+    key = _resolve_key(api_key, "ANTHROPIC_API_KEY", required=url == _ANTHROPIC)
+    return Endpoint(
         url,
         key,
         {"anthropic-version": version} | ({"x-api-key": key} if key else {}),
@@ -83,9 +83,9 @@ def anthropic_address(base_url: str | None, api_key: str | None, version: str) -
     )
 
 
-def ollama_address(base_url: str | None, api_key: str | None, model: str) -> Address:
-    key = _key(api_key, "OLLAMA_API_KEY", required=False)
-    return Address(
+def ollama_endpoint(base_url: str | None, api_key: str | None, model: str) -> Endpoint:
+    key = _resolve_key(api_key, "OLLAMA_API_KEY", required=False)
+    return Endpoint(
         _ollama_url(base_url or os.environ.get("OLLAMA_HOST", "")),
         key,
         {"Authorization": f"Bearer {key}"} if key else {},
@@ -96,31 +96,31 @@ def ollama_address(base_url: str | None, api_key: str | None, model: str) -> Add
 
 
 def _ollama_url(given: str) -> str:
-    """By Ollama's own rules: the port is 11434 only where no scheme is given."""
+    """Parse OLLAMA_HOST by Ollama's rules: the port is 11434 only if no scheme is given."""
     given = given.strip().strip("\"'")
     given = "[::]" if given == "::" else given
     scheme, _, rest = given.rpartition("://")
     if not rest or rest.startswith(":"):
         rest = f"127.0.0.1{rest}"
-    parts = urlsplit(_checked(f"{scheme or 'http'}://{rest}"))
+    parts = urlsplit(_validate_url(f"{scheme or 'http'}://{rest}"))
     netloc = parts.netloc if scheme or parts.port else f"{parts.netloc}:11434"
     if parts.hostname in ("0.0.0.0", "::"):  # where a server listens is no address to call
         netloc = netloc.replace("0.0.0.0", "127.0.0.1").replace("[::]", "[::1]")
     return parts._replace(netloc=netloc).geturl()
 
 
-def _checked(url: str) -> str:
+def _validate_url(url: str) -> str:
     try:
         parts = urlsplit(url.strip())
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return url.strip().rstrip("/")
     except ValueError:
         pass
-    shown = url.rpartition("@")[2].partition("?")[0]
-    raise ConfigError(f"A base URL is like http://localhost:8000/v1, and {shown!r} is not.")
+    display_url = url.rpartition("@")[2].partition("?")[0]
+    raise ConfigError(f"A base URL is like http://localhost:8000/v1, and {display_url!r} is not.")
 
 
-def _key(given: str | None, variable: str, *, required: bool) -> str:
+def _resolve_key(given: str | None, variable: str, *, required: bool) -> str:
     key = (os.environ.get(variable, "") if given is None else given).strip()
     if required and not key:
         raise ConfigError(f"This model needs a key. Set {variable}, or pass api_key=.")

@@ -1,4 +1,7 @@
-"""Turns a server's complaint into a plain error, and decides whether to try again, and when."""
+"""A server's error response becomes a typed error, which decides whether and when to retry.
+
+Servers share no error codes, so this is the one place that matches the words of their messages.
+"""
 
 import email.utils
 import json
@@ -11,9 +14,9 @@ from contextlib import suppress
 from typing import Any
 
 from ragkit.core.errors import ContextWindowError, LimitError, ModelError
-from ragkit.http.addresses import Address
+from ragkit.http.endpoints import Endpoint
 
-_LONGEST_WAIT = 120
+_MAX_WAIT_SECONDS = 120
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|input token count"
     r"|prompt is too long|range of input length|exceed\w* .{0,30}context (length|size|window|limit)"
@@ -31,7 +34,12 @@ _BUSY = re.compile(r"overloaded|rate_limit|server_error|api_error")
 
 
 class TransientError(ModelError):
-    """A failure that may pass. `wait` is how long the server asked for, if it did."""
+    """A call failed for a reason that may pass, so ragkit retries it.
+
+    Args:
+        message: What went wrong.
+        wait: The seconds that the server asked the client to wait, if it did.
+    """
 
     def __init__(self, message: str, wait: float | None = None) -> None:
         super().__init__(message)
@@ -43,11 +51,11 @@ class UnreachableError(TransientError):
 
 
 class RejectedError(ModelError):
-    """The server does not take this request. `complaint` is its own account."""
+    """The server rejected the request. `response_text` is the body of its response."""
 
-    def __init__(self, message: str, complaint: str) -> None:
+    def __init__(self, message: str, response_text: str) -> None:
         super().__init__(message)
-        self.complaint = complaint
+        self.response_text = response_text
 
 
 class AccessError(ModelError):
@@ -55,14 +63,14 @@ class AccessError(ModelError):
 
 
 def fails_every_call(error: Exception) -> bool:
-    """As against an error that one input brought about."""
-    of_a_model = isinstance(error, ModelError | LimitError)
-    return isinstance(error, AccessError | UnreachableError) or not of_a_model
+    """Tell whether an error would recur for any input, and is not due to this one."""
+    is_model_error = isinstance(error, ModelError | LimitError)
+    return isinstance(error, AccessError | UnreachableError) or not is_model_error
 
 
 def retry_delay(error: TransientError, failures: int, retries: int) -> float:
-    """Seconds to wait after so many failures. Raises the error if it is time to give up."""
-    if error.wait is not None and error.wait > _LONGEST_WAIT:
+    """Return the seconds to wait after so many failures, or raise if it is time to give up."""
+    if error.wait is not None and error.wait > _MAX_WAIT_SECONDS:
         raise AccessError(f"{error} It asks for a wait of {error.wait:,.0f} seconds.") from error
     if failures > retries:
         raise error
@@ -70,54 +78,58 @@ def retry_delay(error: TransientError, failures: int, retries: int) -> float:
     return backoff if error.wait is None else error.wait
 
 
-def explain(
-    address: Address, model: str, body: Any, status: int = 200, headers: Mapping[str, str] = {}
+def error_from_response(
+    endpoint: Endpoint, model: str, body: Any, status: int = 200, headers: Mapping[str, str] = {}
 ) -> ModelError:
-    """The error for a complaint. The status is 200 for one that came within a stream."""
-    whole = address.redacted(body if isinstance(body, str) else json.dumps(body))
-    words = " ".join(address.redacted(_message_in(body)).split())[:300].rstrip(".")
-    said = f"({'' if status == 200 else f'HTTP {status}: '}{words or 'no reason given'})"
-    server = address.shown
+    """Build the error for a response. The status is 200 for an error within a stream."""
+    body_text = endpoint.redact(body if isinstance(body, str) else json.dumps(body))
+    message = " ".join(endpoint.redact(_extract_message(body)).split())[:300].rstrip(".")
+    detail = f"({'' if status == 200 else f'HTTP {status}: '}{message or 'no reason given'})"
+    server = endpoint.display_url
     # DashScope says insufficient_quota when it only throttles.
-    throttled = address.host.endswith("aliyuncs.com") and "insufficient_quota" in whole
-    if status == 402 or (_NO_CREDIT.search(whole) and not throttled):
-        return AccessError(f"The account at {server} is out of credit {said}. Check its billing.")
-    if status == 401 or (status in (400, 403) and _WRONG_KEY.search(whole)):
-        what = "refused the key" if address.key else "needs a key"
-        return AccessError(f"{server} {what} {said}. {address.key_hint}.")
-    if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
+    throttled = endpoint.host.endswith("aliyuncs.com") and "insufficient_quota" in body_text
+    if status == 402 or (_NO_CREDIT.search(body_text) and not throttled):
+        return AccessError(f"The account at {server} is out of credit {detail}. Check its billing.")
+    if status == 401 or (status in (400, 403) and _WRONG_KEY.search(body_text)):
+        what = "refused the key" if endpoint.key else "needs a key"
+        return AccessError(f"{server} {what} {detail}. {endpoint.key_hint}.")
+    if status == 413 or (status != 429 and _OVERFLOW.search(body_text)):
         return ContextWindowError(
-            f"The input is too long for {model} {said}. Shorten it, or use a larger window."
+            f"The input is too long for {model} {detail}. Shorten it, or use a larger window."
         )
-    if status == 404 or "model_not_found" in whole:
+    if status == 404 or "model_not_found" in body_text:
         return AccessError(
-            f"{server} does not know the model {model} {said}. {address.model_hint}."
+            f"{server} does not know the model {model} {detail}. {endpoint.model_hint}."
         )
     if status == 403:
-        return AccessError(f"{server} denies access to {model} {said}. {address.key_hint}.")
+        return AccessError(f"{server} denies access to {model} {detail}. {endpoint.key_hint}.")
     if 300 <= status < 400:
-        return AccessError(f"{server} redirects elsewhere {said}. Give the final address instead.")
-    passing = status in (408, 409, 429) or status >= 500 or (status == 200 and _BUSY.search(whole))
-    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
+        return AccessError(
+            f"{server} redirects elsewhere {detail}. Give the final address instead."
+        )
+    is_transient = (
+        status in (408, 409, 429) or status >= 500 or (status == 200 and _BUSY.search(body_text))
+    )
+    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), is_transient):
         what = "limits the rate of calls to" if status == 429 else "failed to run"
         kind = UnreachableError if status in (429, 503) else TransientError
-        return kind(f"{server} {what} {model} {said}. Try again later.", _wait(headers))
-    return RejectedError(f"{server} refused the request for {model} {said}.", whole)
+        return kind(f"{server} {what} {model} {detail}. Try again later.", _retry_after(headers))
+    return RejectedError(f"{server} refused the request for {model} {detail}.", body_text)
 
 
-def _message_in(body: Any) -> str:
+def _extract_message(body: Any) -> str:
     match body:
         case [first, *_]:
-            return _message_in(first)
+            return _extract_message(first)
         case {"error": inner} | {"message": inner} | {"detail": inner} if inner:
-            return _message_in(inner)
+            return _extract_message(inner)
         case str() if body.startswith("{"):  # Ollama passes on its runner's JSON as a string
             with suppress(ValueError):
-                return _message_in(json.loads(body))
+                return _extract_message(json.loads(body))
     return body if isinstance(body, str) else json.dumps(body)
 
 
-def _wait(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, scale in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if math.isfinite(seconds := float(headers[name]) / scale):

@@ -1,10 +1,10 @@
-"""Cuts a stream of bytes into lines, and lines into server-sent events."""
+"""This module splits a stream of bytes into lines, and parses lines as server-sent events."""
 
 from collections.abc import Iterable, Iterator
 
 
-def lines(blocks: Iterable[bytes]) -> Iterator[str]:
-    """Lines end at CR, LF or both. httpx would also end one at U+2028, which JSON may hold raw."""
+def split_lines(blocks: Iterable[bytes]) -> Iterator[str]:
+    """Split at CR, LF or both. httpx would also split at U+2028, which JSON may hold raw."""
     rest, after_cr = b"", False
     for block in filter(None, blocks):
         whole = (rest + (block.removeprefix(b"\n") if after_cr else block)).splitlines(True)
@@ -16,8 +16,8 @@ def lines(blocks: Iterable[bytes]) -> Iterator[str]:
         yield rest.decode("utf-8-sig")
 
 
-def server_sent_events(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """The name and data of each event. A comment comes as a `ping`, which is what it is for."""
+def parse_events(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name and data of each event. A comment is yielded as a `ping` event."""
     name, data = "", list[str]()
     for line in lines:
         field, _, value = line.partition(":")

@@ -13,8 +13,8 @@ from ragkit.inference.checkpoint import UnsupportedModelError
 
 ModelClass = Literal["SentenceTransformer", "CrossEncoder"]
 NameOrPath = str | os.PathLike[str]
-OnnxModel = TypeVar("Own")
-TorchModel = TypeVar("Other")
+OnnxModel = TypeVar("OnnxModel")
+TorchModel = TypeVar("TorchModel")
 
 _INSTALL_HINT = "Install ragkit with its `transformers` extra."
 

@@ -1,4 +1,4 @@
-"""Language models behind one interface, and the messages that they take."""
+"""Language models of every provider share one interface, and take the same messages."""
 
 from typing import TYPE_CHECKING
 

@@ -1,8 +1,9 @@
-"""Anthropic's Messages API."""
+"""This provider uses Anthropic's Messages API."""
 
 import functools
 import json
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any, Unpack
@@ -12,19 +13,26 @@ from ragkit.core.answers import Usage
 from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft
 from ragkit.core.messages import Message
-from ragkit.http.addresses import anthropic_address
 from ragkit.http.client import Json
-from ragkit.llms.ollama import OllamaWatch
-from ragkit.llms.requests import Ending, Generation, Request, Traits, cut_call, parsed_call
+from ragkit.http.endpoints import anthropic_endpoint
+from ragkit.llms.hosted import HostedModel, HostedSettings
+from ragkit.llms.ollama import OllamaDetector
+from ragkit.llms.requests import (
+    Ending,
+    Generation,
+    Request,
+    Traits,
+    parse_tool_call,
+    truncated_call_error,
+)
 from ragkit.llms.schemas import strict
-from ragkit.llms.served import ServedModel, ServedSettings
 
 _VERSION = "2026-10-21"
 _VERSION_WITH_SAMPLING = "2023-06-01"  # the later one refuses temperature, top_p and top_k
 _MAX_TOKENS = 4096  # the API needs a cap, and every model allows this one
-_BOUND = re.compile(r'"(\w*[mM](in|ax)imum|m(in|ax)(Length|Items)|multipleOf)": \d')  # not enforced
+_UNENFORCED_CONSTRAINT = re.compile(r'"(\w*[mM](in|ax)imum|m(in|ax)(Length|Items)|multipleOf)": \d')
 _INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_GROWING_FIELDS = {
+_DELTA_FIELDS = {
     "text_delta": "text",
     "input_json_delta": "partial_json",
     "thinking_delta": "thinking",
@@ -32,30 +40,32 @@ _GROWING_FIELDS = {
 }
 
 
-class AnthropicModel(ServedModel):
-    def __init__(self, model: str, **settings: Unpack[ServedSettings]) -> None:
+class AnthropicModel(HostedModel):
+    """This model runs behind Anthropic's Messages API."""
+
+    def __init__(self, model: str, **settings: Unpack[HostedSettings]) -> None:
         current, older = (
-            functools.partial(anthropic_address, version=version)
+            functools.partial(anthropic_endpoint, version=version)
             for version in (_VERSION, _VERSION_WITH_SAMPLING)
         )
         super().__init__("anthropic", model, current, **settings)
-        self._older_server = self._server_at(older)
-        self._ollama = OllamaWatch(self._server, model)
-        self._counting = [True]  # shared with bound copies
+        self._sampling_client = self._make_client(older)
+        self._ollama = OllamaDetector(self._client, model)
+        self._cannot_count = threading.Event()  # Bound copies share it.
 
     def traits(self) -> Traits:
         if traits := self._ollama.traits():
             return traits
-        told = self._server.inquire(f"../v1/models/{quote(self._model)}").get("max_input_tokens")
-        return Traits(context_window=told or Traits.context_window)
+        window = self._client.probe(f"../v1/models/{quote(self._model)}").get("max_input_tokens")
+        return Traits(context_window=window or Traits.context_window)
 
     def generate(self, request: Request) -> Generation:
         self._ollama.refuse_if_too_long(request)
         body, blocks = self._body(request), dict[int, dict[str, Any]]()
         sampled = body.keys() & {"temperature", "top_p", "top_k"}
-        server = self._older_server if sampled else self._server
+        client = self._sampling_client if sampled else self._client
         reason, usage = "", dict[str, Any]()
-        with server.understanding(), closing(server.stream("../v1/messages", body)) as events:
+        with client.parsing_reply(), closing(client.stream("../v1/messages", body)) as events:
             for event in events:
                 match event.get("type"):
                     case "message_start":
@@ -64,21 +74,21 @@ class AnthropicModel(ServedModel):
                         block = blocks[event["index"]] = dict(event["content_block"])
                         yield block.get("text") or ""
                     case "content_block_delta":
-                        yield from _grow(blocks[event["index"]], event["delta"])
+                        yield from _apply_delta(blocks[event["index"]], event["delta"])
                     case "message_delta":
                         reason = event["delta"].get("stop_reason") or reason
                         usage |= {k: v for k, v in (event.get("usage") or {}).items() if v}
                     case "message_stop" if reason:
                         return self._ending(reason, list(blocks.values()), usage)
-        raise server.cut_short()
+        raise client.incomplete_reply_error()
 
     def _body(self, request: Request) -> Json:
-        closed = strict(request.schema) if request.schema else None
-        if closed and (
-            _BOUND.search(json.dumps(closed)) or self._ollama.traits()
-        ):  # it ignores one
-            closed = None
-        request = request if closed else request.with_schema_in_words()
+        strict_form = strict(request.schema) if request.schema else None
+        if strict_form and (
+            _UNENFORCED_CONSTRAINT.search(json.dumps(strict_form)) or self._ollama.traits()
+        ):
+            strict_form = None  # Anthropic does not enforce bounds, and Ollama ignores the schema.
+        request = request if strict_form else request.with_schema_in_words()
         choice = request.tool_choice
         named = {"type": "tool", "name": choice or ""}
         kinds = {"auto": {"type": "auto"}, "none": {"type": "none"}, "required": {"type": "any"}}
@@ -87,17 +97,24 @@ class AnthropicModel(ServedModel):
             "stream": True,
             "max_tokens": request.max_tokens or _MAX_TOKENS,
             "system": "\n\n".join(m.text for m in request.messages if m.role == "system"),
-            "messages": _turns(request.messages),
+            "messages": _encode_messages(request.messages),
             "stop_sequences": [stop for stop in request.stop if stop.strip()],  # it refuses blanks
             "tools": [
                 {"name": t.name, "description": t.description, "input_schema": t.parameters}
                 for t in request.tools
             ],
             "tool_choice": choice and kinds.get(choice, named),
-            "output_config": closed and {"format": {"type": "json_schema", "schema": closed}},
+            "output_config": strict_form
+            and {"format": {"type": "json_schema", "schema": strict_form}},
         }
-        heat = {} if request.temperature is None else {"temperature": request.temperature}
-        return {key: value for key, value in body.items() if value} | heat | dict(request.extra)
+        temperature_field = (
+            {} if request.temperature is None else {"temperature": request.temperature}
+        )
+        return (
+            {key: value for key, value in body.items() if value}
+            | temperature_field
+            | dict(request.extra)
+        )
 
     def _ending(self, reason: str, blocks: Sequence[Json], usage: Json) -> Ending:
         cut = reason in ("max_tokens", "model_context_window_exceeded")
@@ -107,14 +124,14 @@ class AnthropicModel(ServedModel):
             raise ModelError(f"{self.name} did not finish its reply ({reason}). Try again.")
         uses = [block for block in blocks if block["type"] == "tool_use"]
         if uses and cut:
-            raise cut_call(self.name)
+            raise truncated_call_error(self.name)
         thinking = [block for block in blocks if block["type"].endswith("thinking")]
         tokens_in = sum(usage.get(field) or 0 for field in _INPUT_FIELDS)
         tokens_out = usage.get("output_tokens") or 0
         return Ending(
             finish_reason="length" if cut else "stop",
             tool_calls=[
-                parsed_call(use["name"], use.get("partial_json") or use.get("input"), use["id"])
+                parse_tool_call(use["name"], use.get("partial_json") or use.get("input"), use["id"])
                 for use in uses
             ],
             usage=Usage(calls=1, input_tokens=tokens_in, output_tokens=tokens_out)
@@ -124,29 +141,30 @@ class AnthropicModel(ServedModel):
         )
 
     def _count_on_server(self, text: str) -> int | None:
-        if not (self._counting and text.strip()):
+        if self._cannot_count.is_set() or not text.strip():
             return None
         body = {"model": self._model, "messages": [{"role": "user", "content": text}]}
-        count: int | None = self._server.inquire("../v1/messages/count_tokens", body).get(
+        count: int | None = self._client.probe("../v1/messages/count_tokens", body).get(
             "input_tokens"
         )
         if count is None:
-            self._counting.clear()
+            self._cannot_count.set()
         return count
 
 
-def _grow(block: dict[str, Any], delta: Json) -> Iterator[str | Draft]:
-    if field := _GROWING_FIELDS.get(delta["type"]):
+def _apply_delta(block: dict[str, Any], delta: Json) -> Iterator[str | Draft]:
+    """Append a delta to its content block, and yield what there is to stream."""
+    if field := _DELTA_FIELDS.get(delta["type"]):
         block[field] = (block.get(field) or "") + delta[field]
         if field != "signature":
             yield delta[field] if field == "text" else Draft(delta[field])
 
 
-def _turns(messages: Sequence[Message]) -> list[Json]:
-    """Tool results are the user's, and neighbours of one role are one turn."""
+def _encode_messages(messages: Sequence[Message]) -> list[Json]:
+    """Convert messages to turns. Tool results are the user's, and each role's run is merged."""
     turns: list[Json] = []
     for message in messages:
-        if message.role != "system" and (blocks := _blocks(message)):
+        if message.role != "system" and (blocks := _encode_blocks(message)):
             role = "assistant" if message.role == "assistant" else "user"
             if not turns or turns[-1]["role"] != role:
                 turns.append({"role": role, "content": []})
@@ -156,7 +174,7 @@ def _turns(messages: Sequence[Message]) -> list[Json]:
     return turns
 
 
-def _blocks(message: Message) -> list[Json]:
+def _encode_blocks(message: Message) -> list[Json]:
     if message.role == "tool":
         return [
             {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.text}

@@ -1,4 +1,4 @@
-"""Keeps whole replies in SQLite, under a hash of the model and the request."""
+"""The reply cache keeps complete replies in SQLite, under a hash of the model and the request."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from ragkit.llms.requests import Request
 
 
 class ReplyCache:
-    """Threads and processes may share the file. It holds no prompt and no key."""
+    """Threads and processes may share this cache's file. It holds no prompt and no API key."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path).expanduser().resolve()
@@ -25,7 +25,7 @@ class ReplyCache:
             )
 
     def get(self, model: str, request: Request) -> Reply | None:
-        """A cached reply cost no call, and its usage says so."""
+        """Return the cached reply, whose usage counts no call, or None."""
         query = "SELECT reply FROM ragkit_replies WHERE key = ?"
         with self._connection() as connection:
             if (row := connection.execute(query, [_key(model, request)]).fetchone()) is None:
@@ -53,5 +53,5 @@ class ReplyCache:
 
 
 def _key(model: str, request: Request) -> bytes:
-    asked = asdict(request) | {"messages": [to_record(message) for message in request.messages]}
-    return hashlib.sha256(json.dumps([model, asked], default=repr).encode()).digest()
+    fields = asdict(request) | {"messages": [to_record(message) for message in request.messages]}
+    return hashlib.sha256(json.dumps([model, fields], default=repr).encode()).digest()

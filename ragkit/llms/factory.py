@@ -1,4 +1,4 @@
-"""Picks the provider for a model's name."""
+"""This module picks the provider for a model's name."""
 
 import os
 import pkgutil
@@ -19,15 +19,19 @@ _PROVIDERS = {  # by name, so that only the one in use is imported
 
 
 def get_model(name: str | None = None, **settings: Any) -> Model:
-    """The model `PROVIDER:NAME`, or the one that `RAGKIT_MODEL` names.
-
-    The providers are `ollama`, `openai`, `openai-completions`, `anthropic` and `hf`.
+    """Return the language model that a name stands for.
 
     Args:
-        base_url, api_key, timeout: For a server. The first two default to the environment's.
-        context_window, style: In place of what the server tells, or of the cautious defaults.
-        temperature, max_tokens, stop, schema, extra: Sent with each call. `bind` changes them.
-        retries, concurrency, fallback, cache: How calls are made.
+        name: `PROVIDER:NAME`, where the provider is `ollama`, `openai`, `openai-completions`,
+            `anthropic` or `hf`. The default is the environment's `RAGKIT_MODEL`.
+        **settings: Any of the settings of `Model`. A model on a server also takes `base_url` and
+            `api_key`, which default to the environment's, and `timeout` in seconds.
+
+    Returns:
+        The model. No server is contacted until it is used.
+
+    Raises:
+        ConfigError: The name or a setting is invalid, or a needed key is missing.
     """
     name = os.environ.get("RAGKIT_MODEL", "").strip() or None if name is None else name
     if name is None:
@@ -47,6 +51,7 @@ def get_model(name: str | None = None, **settings: Any) -> Model:
 
 
 def as_model(model: ModelChoice) -> Model:
+    """Return the model itself, or the one that a name stands for."""
     if isinstance(model, str):
         return get_model(model)
     require_model(model)

@@ -1,4 +1,4 @@
-"""Causal and sequence-to-sequence models in this process, through `transformers`."""
+"""This provider runs causal and sequence-to-sequence models in process, with `transformers`."""
 
 import functools
 import queue
@@ -13,23 +13,23 @@ from ragkit.core.errors import ConfigError, ContextWindowError, ModelError
 from ragkit.core.messages import ModelInput, as_messages
 from ragkit.llms.model import Model
 from ragkit.llms.options import Settings
-from ragkit.llms.requests import SMALL, Ending, Generation, Request, Style, Traits
+from ragkit.llms.requests import SMALL_MODEL_PARAMETERS, Ending, Generation, Request, Style, Traits
 
-_USUAL_WINDOW = 8192  # attention's memory grows with the square of the prompt
+_DEFAULT_WINDOW = 8192  # attention's memory grows with the square of the prompt
 _loading = threading.Lock()
 
 
 @dataclass(frozen=True)
-class _Loaded:
+class _LoadedModel:
     network: Any
     tokenizer: Any
     generating: threading.Lock = field(default_factory=threading.Lock)
 
 
 class HuggingFaceModel(Model):
-    """A hub name or a folder. With no `device`, a GPU is used if there is one.
+    """This model is loaded from a hub name or a folder, on a GPU if there is one.
 
-    It picks the likeliest token at each step, unless `temperature` is above 0.
+    It decodes greedily unless `temperature` is above 0.
     """
 
     def __init__(
@@ -41,7 +41,7 @@ class HuggingFaceModel(Model):
         with _loading:
             self._loaded = _load(str(folder.resolve()) if folder.is_dir() else model, device)
         self._seq2seq = bool(self._loaded.network.config.is_encoder_decoder)
-        self._chats = bool(self._loaded.tokenizer.chat_template)
+        self._has_chat_template = bool(self._loaded.tokenizer.chat_template)
         added = self._loaded.tokenizer.added_tokens_decoder.values()
         specials = [re.escape(token.content) for token in added if token.special]
         self._special = re.compile("|".join(specials) or "(?!)")
@@ -49,21 +49,23 @@ class HuggingFaceModel(Model):
     def traits(self) -> Traits:
         network, tokenizer = self._loaded.network, self._loaded.tokenizer
         positions = getattr(network.config.get_text_config(), "max_position_embeddings", None)
-        style: Style = "small" if network.num_parameters() < SMALL else "chat"
+        style: Style = "small" if network.num_parameters() < SMALL_MODEL_PARAMETERS else "chat"
         return Traits(
-            context_window=min(int(tokenizer.model_max_length), _USUAL_WINDOW),
+            context_window=min(int(tokenizer.model_max_length), _DEFAULT_WINDOW),
             largest_window=positions,
-            style=style if self._chats or self._seq2seq else "completion",
+            style=style if self._has_chat_template or self._seq2seq else "completion",
             reply_shares_window=not self._seq2seq,
             calls_tools=False,
         )
 
     def count_tokens(self, text: str) -> int:
-        return len(self._encode(self._plain(text), framed=False))
+        return len(self._encode(self._escape_special_tokens(text), special_tokens=False))
 
     def count_prompt(self, prompt: ModelInput) -> int:
         return len(
-            self._tokens(self._prepared(Request(as_messages(prompt), schema=self.options.schema)))
+            self._tokens(
+                self._prepare_request(Request(as_messages(prompt), schema=self.options.schema))
+            )
         )
 
     def generate(self, request: Request) -> Generation:
@@ -77,59 +79,66 @@ class HuggingFaceModel(Model):
         options = {"max_new_tokens": min(request.max_tokens or self.reply_room, room)}
         if request.temperature:
             options |= {"do_sample": True, "temperature": request.temperature}  # type: ignore[dict-item]
-        writer = _Writer(self._loaded, tokens, {"do_sample": False} | options | dict(request.extra))
+        generation = _GenerationThread(
+            self._loaded, tokens, {"do_sample": False} | options | dict(request.extra)
+        )
         try:
-            while isinstance(news := writer.news.get(), str):
-                yield news
+            while isinstance(output := generation.output.get(), str):
+                yield output
         finally:
-            writer.stop.set()
-        if isinstance(news, BaseException):
-            raise ModelError(f"{self.name} failed: {news}. Check its options.") from news
+            generation.stop.set()
+        if isinstance(output, BaseException):
+            raise ModelError(f"{self.name} failed: {output}. Check its options.") from output
         ends = self._loaded.network.generation_config.eos_token_id
-        cut = len(news) >= options["max_new_tokens"] and news[-1] not in _listed(ends)
-        usage = Usage(calls=1, input_tokens=len(tokens), output_tokens=len(news))
+        cut = len(output) >= options["max_new_tokens"] and output[-1] not in _as_list(ends)
+        usage = Usage(calls=1, input_tokens=len(tokens), output_tokens=len(output))
         return Ending(finish_reason="length" if cut else "stop", usage=usage)
 
-    def _prepared(self, request: Request) -> Request:
-        if self._chats and not request.tools:
+    def _prepare_request(self, request: Request) -> Request:
+        if self._has_chat_template and not request.tools:
             return request.with_schema_in_words()
         return request.as_completion(self.name)
 
     def _tokens(self, request: Request) -> list[int]:
-        if not self._chats:
-            return self._encode(self._plain(request.text), framed=True)
-        turns = [{"role": m.role, "content": self._plain(m.text)} for m in request.messages]
+        if not self._has_chat_template:
+            return self._encode(self._escape_special_tokens(request.text), special_tokens=True)
+        turns = [
+            {"role": m.role, "content": self._escape_special_tokens(m.text)}
+            for m in request.messages
+        ]
         try:
             text = self._loaded.tokenizer.apply_chat_template(
                 turns, add_generation_prompt=True, tokenize=False
             )
         except Exception as error:  # a template raises what it likes
             raise ModelError(f"{self.name} does not take these messages: {error}.") from error
-        return self._encode(text, framed=False)
+        return self._encode(text, special_tokens=False)
 
-    def _encode(self, text: str, *, framed: bool) -> list[int]:
-        return list(self._loaded.tokenizer.encode(text, add_special_tokens=framed, verbose=False))
+    def _encode(self, text: str, *, special_tokens: bool) -> list[int]:
+        return list(
+            self._loaded.tokenizer.encode(text, add_special_tokens=special_tokens, verbose=False)
+        )
 
-    def _plain(self, text: str) -> str:
-        """`<|im_end|>` in a document is ordinary text, and must not end a turn."""
+    def _escape_special_tokens(self, text: str) -> str:
+        """Break up special tokens, since `<|im_end|>` in a document must not end a turn."""
         return self._special.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
 
 
-class _Writer:
-    """Generates on a thread. `news` gets each piece of text, and last the tokens or an error."""
+class _GenerationThread:
+    """This thread puts each piece of text in `output`, and last the tokens or an error."""
 
-    def __init__(self, loaded: _Loaded, tokens: list[int], options: dict[str, Any]) -> None:
-        self.news: queue.SimpleQueue[str | list[int] | BaseException] = queue.SimpleQueue()
+    def __init__(self, loaded: _LoadedModel, tokens: list[int], options: dict[str, Any]) -> None:
+        self.output: queue.SimpleQueue[str | list[int] | BaseException] = queue.SimpleQueue()
         self.stop = threading.Event()
-        threading.Thread(target=self._write, args=(loaded, tokens, options)).start()
+        threading.Thread(target=self._generate, args=(loaded, tokens, options)).start()
 
-    def _write(self, loaded: _Loaded, tokens: list[int], options: dict[str, Any]) -> None:
+    def _generate(self, loaded: _LoadedModel, tokens: list[int], options: dict[str, Any]) -> None:
         import torch
         from transformers import TextStreamer
 
         network = loaded.network
         streamer = TextStreamer(loaded.tokenizer, skip_prompt=True, skip_special_tokens=True)
-        streamer.on_finalized_text = lambda text, stream_end=False: self.news.put(text)
+        streamer.on_finalized_text = lambda text, stream_end=False: self.output.put(text)
 
         def stopped(written: Any, *_: Any, **__: Any) -> Any:
             over = self.stop.is_set() or not threading.main_thread().is_alive()
@@ -147,16 +156,16 @@ class _Writer:
                     pad_token_id=loaded.tokenizer.pad_token_id or loaded.tokenizer.eos_token_id,
                     **options,
                 )
-            self.news.put(
+            self.output.put(
                 written[1 if network.config.is_encoder_decoder else len(tokens) :].tolist()
             )
         except BaseException as error:
-            self.news.put(error)
+            self.output.put(error)
 
 
 @functools.cache
-def _load(model: str, device: str | None) -> _Loaded:
-    """This process's one copy. The network is tried only if the cache lacks the model."""
+def _load(model: str, device: str | None) -> _LoadedModel:
+    """Load a model once for the process, and download it only if the cache lacks it."""
     try:
         import torch
         import transformers
@@ -165,19 +174,19 @@ def _load(model: str, device: str | None) -> _Loaded:
             f"hf:{model} needs ragkit's `transformers` extra. Install that."
         ) from error
 
-    def build(**where: bool) -> _Loaded:
-        where["trust_remote_code"] = False
-        seq2seq = transformers.AutoConfig.from_pretrained(model, **where).is_encoder_decoder
+    def build(**options: bool) -> _LoadedModel:
+        options["trust_remote_code"] = False
+        seq2seq = transformers.AutoConfig.from_pretrained(model, **options).is_encoder_decoder
         kind = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
         place = device or ("cuda" if torch.cuda.is_available() else "cpu")
         dtype = torch.float32 if place == "cpu" else "auto"  # half precision is slow on most CPUs
         network, loading = kind.from_pretrained(
-            model, use_safetensors=True, dtype=dtype, output_loading_info=True, **where
+            model, use_safetensors=True, dtype=dtype, output_loading_info=True, **options
         )
         if loading["missing_keys"]:  # transformers would fill those in at random
             raise ModelError(f"{model} lacks weights for writing text. Choose a language model.")
-        return _Loaded(
-            network.to(place), transformers.AutoTokenizer.from_pretrained(model, **where)
+        return _LoadedModel(
+            network.to(place), transformers.AutoTokenizer.from_pretrained(model, **options)
         )
 
     try:
@@ -192,5 +201,5 @@ def _load(model: str, device: str | None) -> _Loaded:
         ) from error
 
 
-def _listed(value: int | list[int] | None) -> list[int | None]:
+def _as_list(value: int | list[int] | None) -> list[int | None]:
     return list(value) if isinstance(value, list) else [value]

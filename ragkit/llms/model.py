@@ -1,4 +1,4 @@
-"""The one interface to language models. A provider writes `generate`, and gets all the rest."""
+"""This is the interface to language models. A provider writes `generate` and inherits the rest."""
 
 import copy
 import itertools
@@ -19,31 +19,40 @@ from ragkit.core.runs import run_in_background
 from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
-from ragkit.http.client import RETRIES
+from ragkit.http.client import DEFAULT_RETRIES
 from ragkit.http.errors import TransientError, UnreachableError, retry_delay
 from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
 from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits
-from ragkit.llms.writing import BrokenReplyError, written
+from ragkit.llms.streaming import BrokenReplyError, stream_reply
 
-_TOKENS_AROUND_A_MESSAGE = 8
-_USUAL_REPLY = 1024
+_TOKENS_PER_MESSAGE = 8
+_DEFAULT_REPLY_TOKENS = 1024
 
 
 class Model(Runnable[ModelInput, Reply]):
-    """Takes a text, a prompt value or a list of messages, and gives a `Reply`."""
+    """A model takes a text, a prompt value or a list of messages, and gives a `Reply`.
+
+    Get one from `get_model`, or subclass it and write `generate`.
+
+    Args:
+        name: The name by which events and errors refer to it.
+        **settings: `temperature`, `max_tokens`, `stop`, `schema` and `extra` are sent with each
+            call. `context_window` and `style` replace what the provider reports. `retries`,
+            `concurrency`, `fallback` (a model) and `cache` (a file's path) govern how calls are
+            made.
+
+    Raises:
+        ConfigError: A setting is unknown or invalid.
+    """
 
     def __init__(self, name: str, **settings: Unpack[Settings]) -> None:
         self.name = name
         self.concurrency = settings.pop("concurrency", None)
-        self._window, self._style = (
-            settings.pop("context_window", None),
-            settings.pop("style", None),
-        )
-        self._retries, self._fallback = (
-            settings.pop("retries", RETRIES),
-            settings.pop("fallback", None),
-        )
+        self._window = settings.pop("context_window", None)
+        self._style = settings.pop("style", None)
+        self._retries = settings.pop("retries", DEFAULT_RETRIES)
+        self._fallback = settings.pop("fallback", None)
         cache = settings.pop("cache", None)
         self.options = with_options(Request(), settings)
         require_count("retries", self._retries, least=0)
@@ -53,68 +62,106 @@ class Model(Runnable[ModelInput, Reply]):
             raise ConfigError(f"style is 'chat', 'completion' or 'small', not {self._style!r}.")
         if self._fallback is not None:
             require_model(self._fallback)
-        self._slots = threading.Semaphore(self.concurrency) if self.concurrency else None
+        self._semaphore = threading.Semaphore(self.concurrency) if self.concurrency else None
         self._cache = None if cache is None else ReplyCache(cache)
-        self._told = Lazy(self.traits)
+        self._cached_traits = Lazy(self.traits)
 
     # What a provider writes.
 
     @abstractmethod
     def generate(self, request: Request) -> Generation:
-        """Yield the reply's text in pieces. Raise a ModelError unless the reply came whole."""
+        """Make one call to the provider.
+
+        Args:
+            request: The messages and the options.
+
+        Yields:
+            The reply's text in pieces. The generator may return an `Ending`.
+
+        Raises:
+            ModelError: The reply did not come complete. A `TransientError` is retried.
+        """
 
     def traits(self) -> Traits:
-        """Asked once, when first needed."""
+        """Return what the provider knows of the model. It is called once, when first needed."""
         return Traits()
 
     def count_tokens(self, text: str) -> int:
-        """Exact where the tokenizer or the server tells. Else an estimate that errs high."""
+        """Count the tokens of a text.
+
+        Args:
+            text: Any text.
+
+        Returns:
+            The exact count where a tokenizer or the server gives it, and else an estimate that errs
+            high.
+        """
         return estimate_tokens(text)
 
     def count_prompt(self, prompt: ModelInput) -> int:
-        """The tokens of a whole call, with the bound tools and what frames each message."""
+        """Count the tokens of a whole call.
+
+        Args:
+            prompt: A text, a prompt value or messages.
+
+        Returns:
+            The count, including the bound tools and the framing of each message.
+        """
         parts = list(map(content, as_messages(prompt)))
         parts += (json.dumps(asdict(tool)) for tool in self.options.tools)
-        return self.count_tokens("\n".join(parts)) + _TOKENS_AROUND_A_MESSAGE * len(parts)
+        return self.count_tokens("\n".join(parts)) + _TOKENS_PER_MESSAGE * len(parts)
 
-    def _prepared(self, request: Request) -> Request:
-        """The request as this provider can take it."""
+    def _prepare_request(self, request: Request) -> Request:
+        """Adapt a request to what this provider supports."""
         return request
 
     def _identity(self) -> str:
-        """Whose replies the cache holds."""
+        """Return the name under which the cache keeps this model's replies."""
         return self.name
 
     # What every model has.
 
     @property
     def context_window(self) -> int:
+        """This is the most tokens that one call may have."""
         traits = self._traits()
         window = self._window or traits.context_window
         return min(window, traits.largest_window or window)
 
     @property
     def style(self) -> Style:
-        """Which of a prompt selector's prompts suits this model."""
+        """This names the kind of prompt that suits the model, for a prompt selector."""
         return self._style or self._traits().style
 
     @property
     def calls_tools(self) -> bool:
-        """False if the model is known to have no native tool calls."""
+        """This is false if the model is known to have no native tool calls."""
         return self._traits().calls_tools
 
     @property
     def reply_room(self) -> int:
-        """The tokens that a chain leaves for the reply."""
-        return self.options.max_tokens or min(self.context_window // 4, _USUAL_REPLY)
+        """This is the number of tokens that a chain leaves for the reply."""
+        return self.options.max_tokens or min(self.context_window // 4, _DEFAULT_REPLY_TOKENS)
 
     @property
     def prompt_room(self) -> int:
-        """The tokens that a chain may fill."""
-        return self.context_window - self.reply_room * self._traits().reply_shares_window
+        """This is the number of tokens that a chain may fill with its prompt."""
+        if self._traits().reply_shares_window:
+            return self.context_window - self.reply_room
+        return self.context_window
 
     def bind(self, **options: Unpack[Options]) -> Self:
-        """A copy with other options. It shares this one's limit, cache and connections."""
+        """Copy the model with other options.
+
+        Args:
+            **options: Any of `temperature`, `max_tokens`, `stop`, `schema` and `extra`.
+
+        Returns:
+            A copy that shares this model's concurrency limit, cache and connections.
+
+        Raises:
+            ConfigError: An option is unknown or invalid.
+        """
         bound = copy.copy(self)
         bound.options = with_options(self.options, options)
         return bound
@@ -125,15 +172,26 @@ class Model(Runnable[ModelInput, Reply]):
         *,
         choice: str | None = None,
     ) -> Self:
-        """A copy that may call these. `choice` is `auto`, `none`, `required` or a tool's name."""
-        kits = (
+        """Copy the model with tools that it may call.
+
+        Args:
+            tools: Tools, toolkits, or dicts of `name`, `description` and `parameters`.
+            choice: `auto`, `none`, `required` or the name of the tool to call.
+
+        Returns:
+            A copy whose replies may have `tool_calls`.
+
+        Raises:
+            ConfigError: A tool is malformed, two share a name, or `choice` is unknown.
+        """
+        toolkits = (
             t if isinstance(t, Iterable) and not isinstance(t, Mapping | str) else [t]
             for t in tools
         )
-        specs = tuple(ToolSpec.of(tool) for kit in kits for tool in kit)
+        specs = tuple(ToolSpec.of(tool) for kit in toolkits for tool in kit)
         names = [spec.name for spec in specs]
-        if twice := [name for name in names if names.count(name) > 1]:
-            raise ConfigError(f"Two tools are named {twice[0]}. Give each its own name.")
+        if duplicates := [name for name in names if names.count(name) > 1]:
+            raise ConfigError(f"Two tools are named {duplicates[0]}. Give each its own name.")
         if choice not in (None, "auto", "none", "required", *names):
             raise ConfigError(f"choice is auto, none, required or one of {names}, not {choice!r}.")
         bound = copy.copy(self)
@@ -141,9 +199,10 @@ class Model(Runnable[ModelInput, Reply]):
         return bound
 
     def run(self, input: ModelInput, /) -> Run[Reply]:
+        """Call the model, yielding events on the way."""
         if not (messages := as_messages(input)):
             raise ConfigError("A model needs at least one message, and got none.")
-        return (yield from self._or_fallback(self.options.saying(messages)))
+        return (yield from self._call_with_fallback(self.options.saying(messages)))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
@@ -162,13 +221,13 @@ class Model(Runnable[ModelInput, Reply]):
 
     def _traits(self) -> Traits:
         try:
-            return self._told()
+            return self._cached_traits()
         except UnreachableError:  # the call itself will retry, fall back or say so
             return Traits()
 
-    def _or_fallback(self, request: Request) -> Run[Reply]:
+    def _call_with_fallback(self, request: Request) -> Run[Reply]:
         try:
-            return (yield from self._retried(self._prepared(request)))
+            return (yield from self._call_with_retries(self._prepare_request(request)))
         except ModelError as error:
             if self._fallback is None or isinstance(error, BrokenReplyError | ContextWindowError):
                 raise
@@ -182,20 +241,22 @@ class Model(Runnable[ModelInput, Reply]):
             temperature=own.temperature,
             extra=own.extra,
         )
-        return (yield from self._fallback._or_fallback(request))
+        return (yield from self._fallback._call_with_fallback(request))
 
-    def _retried(self, request: Request) -> Run[Reply]:
+    def _call_with_retries(self, request: Request) -> Run[Reply]:
         reply = self._cache and self._cache.get(self._identity(), request)
         if reply:
             yield ModelStarted(self.name, request.messages)
-            yield from [TextDelta(reply.text)] if reply.text else []
+            if reply.text:
+                yield TextDelta(reply.text)
             yield ModelFinished(self.name, request.messages, reply, 0)
         failures = itertools.count(1)
         while not reply:
             try:
-                # A slot must not wait for the stream's reader, who may be making another call.
+                # The semaphore must not wait for the stream's reader, who may be making another
+                # call.
                 call = self._call(request)
-                reply = yield from run_in_background(call) if self._slots else call
+                reply = yield from run_in_background(call) if self._semaphore else call
             except TransientError as error:
                 wait = retry_delay(error, next(failures), self._retries)
                 yield Retrying(str(error), wait)
@@ -205,10 +266,10 @@ class Model(Runnable[ModelInput, Reply]):
         return reply
 
     def _call(self, request: Request) -> Run[Reply]:
-        with self._slots or nullcontext():
+        with self._semaphore or nullcontext():
             yield ModelStarted(self.name, request.messages)
             started = time.perf_counter()
-            reply = yield from written(self.generate(request), request, self.name)
+            reply = yield from stream_reply(self.generate(request), request, self.name)
         if self._cache:
             self._cache.put(self._identity(), request, reply)
         yield ModelFinished(self.name, request.messages, reply, time.perf_counter() - started)

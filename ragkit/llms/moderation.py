@@ -1,4 +1,4 @@
-"""A moderation model, as a guard on what goes into a chain or comes out of it."""
+"""A moderation model guards what goes into a chain or comes out of it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
@@ -9,8 +9,8 @@ from ragkit.core.errors import RagkitError, require_count
 from ragkit.core.events import Run
 from ragkit.core.messages import Message, content
 from ragkit.core.runnable import Pipe, Runnable
-from ragkit.http.addresses import openai_address
-from ragkit.http.client import RETRIES, ApiClient
+from ragkit.http.client import DEFAULT_RETRIES, ApiClient
+from ragkit.http.endpoints import openai_endpoint
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -18,7 +18,13 @@ B = TypeVar("B")
 
 @dataclass(frozen=True)
 class ModerationResult:
-    """`categories` are those that were flagged. `scores` has all, from 0 to 1."""
+    """This is a moderation model's verdict on a text.
+
+    Attributes:
+        flagged: Whether the text was flagged.
+        categories: The categories that it was flagged for.
+        scores: The score of every category, from 0 to 1.
+    """
 
     flagged: bool
     categories: list[str]
@@ -26,7 +32,7 @@ class ModerationResult:
 
 
 class FlaggedError(RagkitError):
-    """A moderation model flagged a text."""
+    """A moderation model flagged a text. The error's `result` holds the verdict."""
 
     def __init__(self, result: ModerationResult) -> None:
         why = ", ".join(result.categories) or "no category given"
@@ -35,9 +41,15 @@ class FlaggedError(RagkitError):
 
 
 class Moderation(Runnable[Any, Any]):
-    """As a step, it passes its input on, or raises FlaggedError. If it fails, nothing passes.
+    """This step passes its input on, unless a moderation model flags it or fails.
 
-    Steps before it in a pipe stream no text, as that would be out before the verdict.
+    Steps before it in a pipe stream no text, since that would be out before the verdict.
+
+    Args:
+        model: The moderation model's name.
+        base_url, api_key: The server and its key. The defaults come from the environment.
+        timeout: The longest that the server may be silent, in seconds.
+        retries: How many times a request is repeated after a transient failure.
     """
 
     def __init__(
@@ -47,18 +59,29 @@ class Moderation(Runnable[Any, Any]):
         base_url: str | None = None,
         api_key: str | None = None,
         timeout: float = 60,
-        retries: int = RETRIES,
+        retries: int = DEFAULT_RETRIES,
     ) -> None:
         require_count("retries", retries, least=0)
         self._model, self._retries = model, retries
-        self._server = ApiClient(openai_address(base_url, api_key), model, timeout)
+        self._client = ApiClient(openai_endpoint(base_url, api_key), model, timeout)
 
     def check(self, text: str) -> ModerationResult:
-        told = self._server.post(
+        """Ask for the verdict on a text.
+
+        Args:
+            text: The text to check.
+
+        Returns:
+            The verdict, whether or not the text is flagged.
+
+        Raises:
+            ModelError: The server fails.
+        """
+        response = self._client.post(
             "moderations", {"model": self._model, "input": text}, self._retries
         )
-        with self._server.understanding():
-            (result,) = told["results"]
+        with self._client.parsing_reply():
+            (result,) = response["results"]
             return ModerationResult(
                 bool(result["flagged"]),
                 [name for name, on in (result.get("categories") or {}).items() if on],
@@ -68,7 +91,19 @@ class Moderation(Runnable[Any, Any]):
     def guard(
         self, step: Runnable[A, B], *, input: bool = True, output: bool = True
     ) -> Runnable[A, B]:
-        return Pipe(*[self] * input, step, *[self] * output)
+        """Wrap a step in moderation.
+
+        Args:
+            step: The step to guard.
+            input: Whether to check what goes in.
+            output: Whether to check what comes out.
+
+        Returns:
+            A step that raises FlaggedError for a flagged text.
+        """
+        before = [self] if input else []
+        after = [self] if output else []
+        return Pipe(*before, step, *after)
 
     @property
     def _passes_through(self) -> bool:
@@ -76,24 +111,24 @@ class Moderation(Runnable[Any, Any]):
 
     def run(self, input: Any, /) -> Run[Any]:
         yield from ()
-        text = "\n".join(_texts_in(input))
+        text = "\n".join(_extract_texts(input))
         if text.strip() and (result := self.check(text)).flagged:
             raise FlaggedError(result)
         return input
 
 
-def _texts_in(value: object) -> Iterator[str]:
+def _extract_texts(value: object) -> Iterator[str]:
     match value:
         case Message():
             yield content(value)
         case Answer():
             yield value.text
         case Mapping():
-            yield from _texts_in(list(value.values()))
+            yield from _extract_texts(list(value.values()))
         case list() | tuple() | set():
             for item in value:
-                yield from _texts_in(item)
+                yield from _extract_texts(item)
         case _ if is_dataclass(value):
-            yield from _texts_in([getattr(value, field.name) for field in fields(value)])
+            yield from _extract_texts([getattr(value, field.name) for field in fields(value)])
         case _ if value is not None:
             yield str(value)

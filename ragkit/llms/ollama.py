@@ -1,4 +1,4 @@
-"""Ollama's own API, which alone lets us set the window and forbid it to cut a prompt."""
+"""This provider uses Ollama's own API, which alone can set the window and forbid truncation."""
 
 import functools
 import re
@@ -12,31 +12,40 @@ from ragkit.core.events import Draft
 from ragkit.core.messages import Message
 from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
-from ragkit.http.addresses import ollama_address
 from ragkit.http.client import ApiClient, Json
-from ragkit.llms.requests import SMALL, Ending, Generation, Request, Traits, parsed_call
-from ragkit.llms.served import ServedModel, ServedSettings
+from ragkit.http.endpoints import ollama_endpoint
+from ragkit.llms.hosted import HostedModel, HostedSettings
+from ragkit.llms.requests import (
+    SMALL_MODEL_PARAMETERS,
+    Ending,
+    Generation,
+    Request,
+    Traits,
+    parse_tool_call,
+)
 
-_USUAL_WINDOW = 8192  # a model's full window can take many gigabytes
-_LEAST_WINDOW = 4096  # what a server allots unless it is told otherwise
-_BESIDE_OPTIONS = {"think", "keep_alive", "logprobs", "top_logprobs"}
+_DEFAULT_WINDOW = 8192  # a model's full window can take many gigabytes
+_MIN_WINDOW = 4096  # what a server allots unless it is told otherwise
+_TOP_LEVEL_FIELDS = {"think", "keep_alive", "logprobs", "top_logprobs"}
 
 
-class OllamaModel(ServedModel):
-    def __init__(self, model: str, **settings: Unpack[ServedSettings]) -> None:
+class OllamaModel(HostedModel):
+    """This model runs on an Ollama server."""
+
+    def __init__(self, model: str, **settings: Unpack[HostedSettings]) -> None:
         settings.setdefault("concurrency", 4)  # more would only wait in its queue, and time out
         super().__init__(
-            "ollama", model, functools.partial(ollama_address, model=model), **settings
+            "ollama", model, functools.partial(ollama_endpoint, model=model), **settings
         )
 
     def traits(self) -> Traits:
-        shown = self._server.inquire("api/show", {"model": self._model})
-        return _traits(shown, _USUAL_WINDOW if shown else _LEAST_WINDOW)
+        details = self._client.probe("api/show", {"model": self._model})
+        return _parse_traits(details, _DEFAULT_WINDOW if details else _MIN_WINDOW)
 
     def generate(self, request: Request) -> Generation:
         calls, thinking = list[Any](), ""
         body = self._body(request)
-        with self._server.understanding(), closing(self._server.stream("api/chat", body)) as lines:
+        with self._client.parsing_reply(), closing(self._client.stream("api/chat", body)) as lines:
             for line in lines:
                 message = line.get("message") or {}
                 if thought := message.get("thinking"):
@@ -46,7 +55,7 @@ class OllamaModel(ServedModel):
                 calls += message.get("tool_calls") or []
                 if line.get("done"):
                     return self._ending(line, calls, thinking)
-        raise self._server.cut_short()
+        raise self._client.incomplete_reply_error()
 
     def _body(self, request: Request) -> Json:
         if request.tool_choice not in (None, "auto", "none"):
@@ -65,19 +74,19 @@ class OllamaModel(ServedModel):
             "num_predict": request.max_tokens,
             "temperature": request.temperature,
             "stop": list(request.stop) or None,
-        } | {key: value for key, value in request.extra.items() if key not in _BESIDE_OPTIONS}
+        } | {key: value for key, value in request.extra.items() if key not in _TOP_LEVEL_FIELDS}
         names = {call.id: call.name for m in request.messages for call in m.tool_calls}
         tools = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
         body = {
             "model": self._model,
-            "messages": [_on_the_wire(message, names) for message in request.messages],
+            "messages": [_encode_message(message, names) for message in request.messages],
             "tools": tools if tools and request.tool_choice != "none" else None,
             "format": request.schema,
             "options": {key: value for key, value in options.items() if value is not None},
             "stream": True,
             "truncate": False,
             "shift": False,
-        } | {key: value for key, value in request.extra.items() if key in _BESIDE_OPTIONS}
+        } | {key: value for key, value in request.extra.items() if key in _TOP_LEVEL_FIELDS}
         return {key: value for key, value in body.items() if value is not None}
 
     def _ending(self, last: Json, calls: list[Any], thinking: str) -> Ending:
@@ -92,7 +101,9 @@ class OllamaModel(ServedModel):
         return Ending(
             finish_reason="length" if reason == "length" else "stop",
             tool_calls=[
-                parsed_call(c["function"]["name"], c["function"].get("arguments"), c.get("id", ""))
+                parse_tool_call(
+                    c["function"]["name"], c["function"].get("arguments"), c.get("id", "")
+                )
                 for c in calls
             ],
             usage=usage,
@@ -100,7 +111,8 @@ class OllamaModel(ServedModel):
         )
 
 
-def _on_the_wire(message: Message, names: dict[str, str]) -> Json:
+def _encode_message(message: Message, names: dict[str, str]) -> Json:
+    """Convert a message to Ollama's JSON. `names` has the tool's name for each call's id."""
     wire = {
         "role": message.role,
         "content": message.text,
@@ -117,29 +129,33 @@ def _on_the_wire(message: Message, names: dict[str, str]) -> Json:
     return wire
 
 
-def _traits(shown: Json, usual_window: int) -> Traits:
-    facts = shown.get("model_info") or {}
-    chosen = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
-    small = (facts.get("general.parameter_count") or SMALL) < SMALL
-    thinks = "thinking" in (shown.get("capabilities") or ())  # and so needs a long reply
+def _parse_traits(details: Json, default_window: int) -> Traits:
+    """Read a model's traits from the reply of `api/show`."""
+    model_info = details.get("model_info") or {}
+    configured = re.search(r"^num_ctx\s+(\d+)", details.get("parameters") or "", re.M)
+    small = (
+        model_info.get("general.parameter_count") or SMALL_MODEL_PARAMETERS
+    ) < SMALL_MODEL_PARAMETERS
+    thinks = "thinking" in (details.get("capabilities") or ())  # and so needs a long reply
     return Traits(
-        context_window=int(chosen[1]) if chosen else usual_window,
-        largest_window=facts.get(f"{facts.get('general.architecture')}.context_length"),
+        context_window=int(configured[1]) if configured else default_window,
+        largest_window=model_info.get(f"{model_info.get('general.architecture')}.context_length"),
         style="small" if small and not thinks else "chat",
-        calls_tools="tools" in (shown.get("capabilities") or ["tools"]),
+        calls_tools="tools" in (details.get("capabilities") or ["tools"]),
     )
 
 
-class OllamaWatch:
-    """For a model that is reached by another protocol, on a server that may be Ollama."""
+class OllamaDetector:
+    """This detects an Ollama server behind another protocol, where it truncates silently."""
 
-    def __init__(self, server: ApiClient, model: str) -> None:
-        self._server, self._model = server, model
+    def __init__(self, client: ApiClient, model: str) -> None:
+        self._client, self._model = client, model
         self.traits = Lazy(self._find_traits)
 
     def refuse_if_too_long(self, request: Request) -> None:
+        """Raise ContextWindowError if the server is Ollama and might truncate the prompt."""
         tokens = estimate_tokens(request.text + "".join(map(repr, request.tools)))
-        if tokens < _LEAST_WINDOW // 2 or (traits := self.traits()) is None:
+        if tokens < _MIN_WINDOW // 2 or (traits := self.traits()) is None:
             return
         if tokens > min(traits.context_window, traits.largest_window or tokens):
             raise ContextWindowError(
@@ -148,7 +164,7 @@ class OllamaWatch:
             )
 
     def _find_traits(self) -> Traits | None:
-        """None if the server is not Ollama."""
-        if not self._server.is_ollama():
+        """Return the model's traits, or None if the server is not Ollama."""
+        if not self._client.is_ollama():
             return None
-        return _traits(self._server.inquire("../api/show", {"model": self._model}), _LEAST_WINDOW)
+        return _parse_traits(self._client.probe("../api/show", {"model": self._model}), _MIN_WINDOW)

@@ -1,4 +1,4 @@
-"""The settings that every model takes, and the check of those that shape a request."""
+"""Every model takes these settings, and those that shape a request are validated here."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Options(TypedDict, total=False):
-    """What `bind` changes."""
+    """These options shape each request, and `Model.bind` can change them."""
 
     stop: str | Sequence[str] | None
     schema: type[Any] | JsonSchema | None
@@ -24,6 +24,8 @@ class Options(TypedDict, total=False):
 
 
 class Settings(Options, total=False):
+    """These settings are given when a model is made."""
+
     context_window: int | None
     style: Style | None
     retries: int
@@ -33,6 +35,7 @@ class Settings(Options, total=False):
 
 
 def with_options(request: Request, options: Mapping[str, Any]) -> Request:
+    """Validate options, and return the request with them applied."""
     changes = dict(options)
     if unknown := sorted(changes.keys() - Options.__annotations__.keys()):
         raise ConfigError(
@@ -40,21 +43,21 @@ def with_options(request: Request, options: Mapping[str, Any]) -> Request:
             f'pass extra={{"{unknown[0]}": ...}}.'
         )
     if "stop" in changes:
-        changes["stop"] = _stops(changes["stop"])
+        changes["stop"] = _validate_stops(changes["stop"])
     if changes.get("schema") is not None:
         changes["schema"] = OutputSchema(changes["schema"]).schema
     if changes.get("max_tokens") is not None:
         require_count("max_tokens", changes["max_tokens"])
-    if (heat := changes.get("temperature")) is not None and not (
-        isinstance(heat, int | float) and heat >= 0
+    if (temperature := changes.get("temperature")) is not None and not (
+        isinstance(temperature, int | float) and temperature >= 0
     ):
-        raise ConfigError(f"temperature must be a number from 0 up, not {heat!r}.")
+        raise ConfigError(f"temperature must be a number from 0 up, not {temperature!r}.")
     if "extra" in changes:
         changes["extra"] = {**request.extra, **(changes["extra"] or {})}
     return replace(request, **changes)
 
 
-def _stops(given: str | Sequence[str] | None) -> tuple[str, ...]:
+def _validate_stops(given: str | Sequence[str] | None) -> tuple[str, ...]:
     stops = (given,) if isinstance(given, str) else tuple(given or ())
     if not all(isinstance(stop, str) and stop for stop in stops):
         raise ConfigError(f"stop takes texts that are not empty, not {given!r}.")

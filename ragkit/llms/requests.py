@@ -1,4 +1,4 @@
-"""What passes between a model and its provider: the request, and how the reply ended."""
+"""These values pass between a model and its provider: the request, and how the reply ended."""
 
 import json
 import os
@@ -15,13 +15,15 @@ from ragkit.llms.schemas import JsonSchema, schema_instruction
 
 Style = Literal["chat", "completion", "small"]
 
-SMALL = 1_000_000_000  # with fewer parameters, a model follows only the plainest prompt
+SMALL_MODEL_PARAMETERS = (
+    1_000_000_000  # with fewer parameters, a model follows only the plainest prompt
+)
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 @runtime_checkable
 class Described(Protocol):
-    """A tool, as far as a model need know it."""
+    """This is what a model needs to know of a tool."""
 
     @property
     def name(self) -> str: ...
@@ -33,12 +35,15 @@ class Described(Protocol):
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """This is a tool's name, description and JSON schema, as sent to a provider."""
+
     name: str
     description: str = ""
     parameters: JsonSchema = field(default_factory=lambda: {"type": "object", "properties": {}})
 
     @staticmethod
     def of(tool: Described | Mapping[str, Any]) -> "ToolSpec":
+        """Validate a tool or a dict, and return its specification."""
         match tool:
             case Described():
                 spec = ToolSpec(tool.name, tool.description, tool.parameters)
@@ -60,7 +65,18 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class Request:
-    """One call. What is None or empty was not set, and is not sent."""
+    """A request is one call to a provider. A field that is None or empty is not sent.
+
+    Attributes:
+        messages: The conversation.
+        stop: The texts at which the reply ends.
+        tools: The tools that the model may call.
+        tool_choice: `auto`, `none`, `required` or a tool's name.
+        schema: The JSON schema that the reply must follow.
+        max_tokens: The most tokens in the reply.
+        temperature: The sampling temperature.
+        extra: Fields of the provider's own, which are sent as they are.
+    """
 
     messages: Sequence[Message] = ()
     stop: Sequence[str] = ()
@@ -73,31 +89,41 @@ class Request:
 
     @property
     def text(self) -> str:
-        """The whole prompt as one text."""
+        """This is the whole prompt as one text."""
         return transcript(self.messages)
 
     def saying(self, messages: Sequence[Message]) -> "Request":
-        """As `replace` would give it, which takes a tenth of all the time that a pipe adds."""
+        """Copy the request with other messages. This is faster than `dataclasses.replace`."""
         request = object.__new__(Request)
         vars(request).update(vars(self), messages=messages)
         return request
 
     def with_schema_in_words(self) -> "Request":
-        """For a provider that cannot enforce a schema: the last message asks for it instead."""
+        """Ask for the schema in the last message, for a provider that cannot enforce one."""
         if self.schema is None:
             return self
         *earlier, last = self.messages
-        asking = schema_instruction(self.schema)
-        if asking in last.text:
+        instruction = schema_instruction(self.schema)
+        if instruction in last.text:
             return replace(self, schema=None)
         if last.role == "user":
-            ending = [replace(last, text=f"{last.text}\n\n{asking}")]
+            ending = [replace(last, text=f"{last.text}\n\n{instruction}")]
         else:
-            ending = [last, Message("user", asking)]
+            ending = [last, Message("user", instruction)]
         return replace(self, messages=(*earlier, *ending), schema=None)
 
     def as_completion(self, model: str) -> "Request":
-        """For a model that only continues text. A conversation becomes a transcript."""
+        """Turn the conversation into a transcript, for a model that only continues text.
+
+        Args:
+            model: The model's name, for the error.
+
+        Returns:
+            A request of one user message.
+
+        Raises:
+            ConfigError: The request has tools.
+        """
         if self.tools:
             raise ConfigError(f"{model} has no tool calls. Use a chat model, or a text agent kind.")
         request = self.with_schema_in_words()
@@ -110,7 +136,14 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Ending:
-    """What a provider knows once its reply is whole. With no `usage`, that is estimated."""
+    """A provider returns this once its reply is complete.
+
+    Attributes:
+        finish_reason: Why the reply ended.
+        tool_calls: The calls that the model asked for.
+        usage: The tokens that were used. With None, ragkit estimates them.
+        provider_data: What the provider needs back with this message, such as its reasoning.
+    """
 
     finish_reason: FinishReason = "stop"
     tool_calls: Sequence[ToolCall] = ()
@@ -123,7 +156,15 @@ Generation = Generator[str | Draft, None, Ending | None]
 
 @dataclass(frozen=True, kw_only=True)
 class Traits:
-    """What a provider can tell of its model."""
+    """This is what a provider reports of its model.
+
+    Attributes:
+        context_window: The tokens that a call may have by default.
+        largest_window: The most that `context_window=` can raise it to, if that is known.
+        style: The kind of prompt that suits the model.
+        reply_shares_window: Whether the reply's tokens count toward the window.
+        calls_tools: Whether the model has native tool calls.
+    """
 
     context_window: int = 4096  # cautious: Ollama's own default, and the least in common use
     largest_window: int | None = None  # where the window is ours to set
@@ -132,12 +173,12 @@ class Traits:
     calls_tools: bool = True
 
 
-def cut_call(model: str) -> ModelError:
+def truncated_call_error(model: str) -> ModelError:
     return ModelError(f"{model} reached its token limit within a tool call. Raise max_tokens=.")
 
 
-def parsed_call(name: str, arguments: object, id: str) -> ToolCall:
-    """A call as it came on the wire, where the arguments may be JSON text and the id absent."""
+def parse_tool_call(name: str, arguments: object, id: str) -> ToolCall:
+    """Build a tool call from a response, where the arguments may be text and the id absent."""
     try:
         values = json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
     except ValueError:

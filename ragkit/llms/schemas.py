@@ -1,4 +1,4 @@
-"""The shape of some JSON, from a type or a JSON schema: to show to a model, and to check by."""
+"""An output schema describes JSON to a model, and validates what the model returns."""
 
 import json
 from collections.abc import Mapping
@@ -9,23 +9,23 @@ from ragkit.core.errors import ConfigError
 T = TypeVar("T", covariant=True)
 JsonSchema = Mapping[str, Any]
 
-_MOST_FAULTS = 5
+_MAX_ERRORS = 5
 
 
 class OutputSchema(Generic[T]):
-    """From a Pydantic model, a dataclass or any other type that Pydantic reads, or a schema."""
+    """This schema comes from a JSON schema, or from any type that Pydantic reads."""
 
     def __init__(self, of: type[T] | JsonSchema) -> None:
-        self._check = _SchemaCheck(of) if isinstance(of, Mapping) else _TypeCheck(of)
-        self.schema: JsonSchema = self._check.schema
+        self._validate = _SchemaValidator(of) if isinstance(of, Mapping) else _TypeValidator(of)
+        self.schema: JsonSchema = self._validate.schema
 
     def fit(self, value: object) -> T:
-        """The typed value for some JSON. Raises ValueError with each fault and its place."""
-        fitted: T = self._check(value)
-        return fitted
+        """Return the typed value of some JSON, or raise ValueError with each error's place."""
+        validated: T = self._validate(value)
+        return validated
 
 
-class _TypeCheck:
+class _TypeValidator:
     def __init__(self, kind: Any) -> None:
         from pydantic import PydanticUserError, TypeAdapter
 
@@ -44,11 +44,11 @@ class _TypeCheck:
         try:
             return self._adapter.validate_json(json.dumps(value))
         except ValidationError as error:
-            faults = [(fault["loc"], fault["msg"]) for fault in error.errors()]
-            raise ValueError(_listed(faults)) from None
+            errors = [(detail["loc"], detail["msg"]) for detail in error.errors()]
+            raise ValueError(_format_errors(errors)) from None
 
 
-class _SchemaCheck:
+class _SchemaValidator:
     def __init__(self, schema: JsonSchema) -> None:
         from jsonschema import SchemaError, validators
         from referencing import Registry
@@ -66,19 +66,19 @@ class _SchemaCheck:
         from referencing.exceptions import Unresolvable
 
         try:
-            faults = [(f.absolute_path, f.message) for f in self._validator.iter_errors(value)]
+            errors = [(f.absolute_path, f.message) for f in self._validator.iter_errors(value)]
         except Unresolvable as error:
             raise ConfigError(f"The schema lacks its $ref {error.ref}. Put it in $defs.") from error
-        if faults:
-            raise ValueError(_listed(faults))
+        if errors:
+            raise ValueError(_format_errors(errors))
         return value
 
 
-def _listed(faults: list[tuple[Any, str]]) -> str:
+def _format_errors(errors: list[tuple[Any, str]]) -> str:
     lines = [
-        f"{'.'.join(map(str, place))}: {what}".removeprefix(": ")[:200] for place, what in faults
+        f"{'.'.join(map(str, place))}: {what}".removeprefix(": ")[:200] for place, what in errors
     ]
-    return "; ".join(lines[:_MOST_FAULTS])
+    return "; ".join(lines[:_MAX_ERRORS])
 
 
 def schema_instruction(schema: JsonSchema) -> str:
@@ -87,10 +87,10 @@ def schema_instruction(schema: JsonSchema) -> str:
 
 
 def strict(schema: JsonSchema) -> JsonSchema | None:
-    """The schema as hosted models enforce it: objects closed, and all their fields required.
+    """Return the schema as hosted models enforce it, with closed objects and required fields.
 
-    None if that would change its meaning, as for a dict with any keys, or an optional field that
-    cannot be left empty.
+    The result is None if that would change its meaning, as for a dict with any keys, or an optional
+    field that cannot be left empty.
     """
     if "$ref" in schema:
         return {"$ref": schema["$ref"]}

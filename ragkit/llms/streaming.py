@@ -1,4 +1,4 @@
-"""Turns a provider's pieces into events and a reply, the same way for every provider."""
+"""A provider's pieces of text become events and a reply, in the same way for every provider."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -11,17 +11,18 @@ from ragkit.core.text import clean
 from ragkit.core.tokens import estimate_tokens
 from ragkit.llms.requests import Ending, Generation, Request
 
-_PLAIN_ENDING = Ending()
-_THINK, _THOUGHT = "<think>", "</think>"
+_DEFAULT_ENDING = Ending()
+_THINK_START, _THINK_END = "<think>", "</think>"
 
 
 class BrokenReplyError(ModelError):
     """Part of the reply is out already, so neither a retry nor a fallback can take its place."""
 
 
-def written(generation: Generation, request: Request, model: str) -> Run[Reply]:
-    thoughts, stops, pieces = _ThoughtFilter(), _StopFilter(request.stop), list[str]()
-    ending = _PLAIN_ENDING
+def stream_reply(generation: Generation, request: Request, model: str) -> Run[Reply]:
+    """Yield a generation's events, without reasoning or text past a stop, and return the reply."""
+    reasoning, stops, pieces = _ReasoningFilter(), _StopFilter(request.stop), list[str]()
+    ending = _DEFAULT_ENDING
     with closing(generation):
         while not stops.stopped:
             try:
@@ -35,59 +36,59 @@ def written(generation: Generation, request: Request, model: str) -> Run[Reply]:
                 raise
             if isinstance(piece, Draft):
                 yield piece
-            elif text := stops.feed(piece if thoughts.over else thoughts.feed(piece)):
+            elif text := stops.feed(piece if reasoning.is_done else reasoning.feed(piece)):
                 pieces.append(text)
                 yield TextDelta(clean(text))
-            elif thoughts.under_way:
+            elif reasoning.is_reasoning:
                 yield Draft(piece)
-    if rest := stops.held + ("" if thoughts.under_way else thoughts.held):
+    if rest := stops.buffer + ("" if reasoning.is_reasoning else reasoning.buffer):
         pieces.append(rest)
         yield TextDelta(clean(rest))
-    return _reply(request, "".join(pieces), ending, model)
+    return _build_reply(request, "".join(pieces), ending, model)
 
 
-class _ThoughtFilter:
-    """Some servers leave a model's reasoning at the start of its text, between tags."""
+class _ReasoningFilter:
+    """This filter removes the reasoning that some servers leave between tags in the text."""
 
     def __init__(self) -> None:
-        self.held, self.under_way, self.over = "", False, False
+        self.buffer, self.is_reasoning, self.is_done = "", False, False
 
     def feed(self, piece: str) -> str:
-        self.held += piece
-        text = self.held.lstrip()
-        self.under_way = text.startswith(_THINK)
-        if self.under_way:
-            text = text.partition(_THOUGHT)[2].lstrip()
+        self.buffer += piece
+        text = self.buffer.lstrip()
+        self.is_reasoning = text.startswith(_THINK_START)
+        if self.is_reasoning:
+            text = text.partition(_THINK_END)[2].lstrip()
         else:
-            text = "" if _THINK.startswith(text) else self.held
+            text = "" if _THINK_START.startswith(text) else self.buffer
         if text:
-            self.held, self.under_way, self.over = "", False, True
+            self.buffer, self.is_reasoning, self.is_done = "", False, True
         return text
 
 
 class _StopFilter:
-    """Not every server ends a text at its stop sequences."""
+    """This filter ends a text at a stop sequence, which not every server does."""
 
     def __init__(self, stops: Sequence[str]) -> None:
         self._stops = stops
-        self.held = ""  # what may yet turn out to begin a stop sequence
+        self.buffer = ""  # what may yet turn out to begin a stop sequence
         self.stopped = False
 
     def feed(self, piece: str) -> str:
-        """The text that is now known to come before any stop sequence."""
+        """Take in a piece, and return the text that is now known to precede any stop sequence."""
         if not self._stops:
             return piece
-        text = self.held + piece
+        text = self.buffer + piece
         if places := [place for stop in self._stops if (place := text.find(stop)) >= 0]:
-            self.held, self.stopped = "", True
+            self.buffer, self.stopped = "", True
             return text[: min(places)]
         tails = range(max(len(text) - max(map(len, self._stops)), 0), len(text) + 1)
         safe = next(at for at in tails if any(stop.startswith(text[at:]) for stop in self._stops))
-        self.held = text[safe:]
+        self.buffer = text[safe:]
         return text[:safe]
 
 
-def _reply(request: Request, text: str, ending: Ending, model: str) -> Reply:
+def _build_reply(request: Request, text: str, ending: Ending, model: str) -> Reply:
     usage = ending.usage or Usage(
         calls=1,
         input_tokens=estimate_tokens(" ".join(map(content, request.messages))),

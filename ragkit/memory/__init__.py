@@ -1,4 +1,4 @@
-"""A conversation's log, the policies that pick from it, and the session that uses both."""
+"""A history logs a conversation, a policy picks from the log, and a session uses both."""
 
 from ragkit.memory.history import History, InMemoryHistory
 from ragkit.memory.policies import RunningSummary, TokenBudget, Window

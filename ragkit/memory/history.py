@@ -1,4 +1,4 @@
-"""The log of conversations: what every history has, and the one that lives in memory."""
+"""A history is the log of conversations. This module has its base class, and those in memory."""
 
 import copy
 import threading
@@ -12,32 +12,51 @@ from ragkit.core.text import clean
 
 
 class History(ABC):
-    """One session of one user, in a log that may hold many. Two users' sessions never meet.
+    """A history is one session of one user, in a log that may hold many.
 
-    For another place to keep it, write `sessions`, `messages`, `append` and `clear`.
+    To keep it somewhere else, subclass it and write `sessions`, `messages`, `append` and `clear`.
+
+    Args:
+        id: The session's name.
+        user: Whose session it is. Two users' sessions never meet.
+
+    Raises:
+        ConfigError: A name is empty or is not a text.
     """
 
     def __init__(self, id: str = "default", *, user: str | None = None) -> None:
-        self.id, self.user = _name("id", id), user if user is None else _name("user", user)
+        self.id, self.user = (
+            _validate_name("id", id),
+            user if user is None else _validate_name("user", user),
+        )
 
     @abstractmethod
     def sessions(self) -> list[str]:
-        """The ids of this user's sessions, oldest first."""
+        """Return the ids of this user's sessions, oldest first."""
 
     @property
     @abstractmethod
-    def messages(self) -> list[Message]: ...
+    def messages(self) -> list[Message]:
+        """These are the session's messages, oldest first."""
 
     @abstractmethod
     def append(self, messages: Sequence[Message]) -> None:
-        """Store all of these, next to each other, or none."""
+        """Store all of these messages next to each other, or none of them."""
 
     @abstractmethod
     def clear(self) -> None:
         """Delete this session."""
 
     def session(self, id: str | None = None, *, user: str | None = None) -> Self:
-        """Another session in the same log. What is not given stays as it is here."""
+        """Open another session in the same log.
+
+        Args:
+            id: The session's name. The default is this one's.
+            user: Whose session it is. The default is this one's user.
+
+        Returns:
+            A history that shares this one's storage.
+        """
         other = copy.copy(self)
         History.__init__(
             other, self.id if id is None else id, user=self.user if user is None else user
@@ -45,16 +64,21 @@ class History(ABC):
         return other
 
     def add_messages(self, messages: Iterable[MessageLike]) -> None:
+        """Store messages, which may also be pairs or dicts of a role and a text."""
         self.append(as_messages(list(messages)))
 
     def add_user_message(self, text: str) -> None:
+        """Store a text as a message of the user."""
         self.append([Message("user", text)])
 
     def add_ai_message(self, text: str | Message) -> None:
+        """Store a reply, or a text as a message of the assistant."""
         self.append([text if isinstance(text, Message) else Message("assistant", text)])
 
 
 class InMemoryHistory(History):
+    """This history lasts as long as the process. It takes the arguments of `History`."""
+
     def __init__(self, id: str = "default", *, user: str | None = None) -> None:
         super().__init__(id, user=user)
         self._log: dict[tuple[str | None, str], list[Message]] = {}
@@ -79,7 +103,7 @@ class InMemoryHistory(History):
 
 
 class ListHistory(History):
-    """The caller's own list, which is one session and grows in place."""
+    """This history is the caller's own list, which is one session and grows in place."""
 
     def __init__(self, messages: list[MessageLike]) -> None:
         super().__init__()
@@ -99,7 +123,7 @@ class ListHistory(History):
         self._list.clear()
 
 
-def _name(argument: str, value: object) -> str:
+def _validate_name(argument: str, value: object) -> str:
     if not (isinstance(value, str) and value and clean(value) == value):
         raise ConfigError(f"A session's {argument} is a text that is not empty, not {value!r}.")
     return value

@@ -1,4 +1,4 @@
-"""Short-term memory: each policy picks what a model sees of the log, and never changes the log."""
+"""A memory policy picks what a model sees of the log, and never changes the log."""
 
 import hashlib
 import threading
@@ -20,24 +20,24 @@ from ragkit.prompts.templates import as_prompt
 Messages = Sequence[MessageLike]
 Policy = Callable[[list[Message]], Sequence[Message]]
 
-_TOKENS_AROUND_A_MESSAGE = 8
-_REMEMBERED_SUMMARIES = 4096
+_TOKENS_PER_MESSAGE = 8
+_MAX_CACHED_SUMMARIES = 4096
 
 
-class _Newest(Transform[Messages, list[Message]]):
-    """System messages always stay. Of the rest, the newest that fit the allowance."""
+class _KeepNewest(Transform[Messages, list[Message]]):
+    """This policy keeps the system messages, and the newest others that fit a budget."""
 
-    def __init__(
-        self, allowance: int, cost: Callable[[Message], int], *, system_costs: bool
-    ) -> None:
-        self._allowance, self._cost, self._system_costs = allowance, cost, system_costs
+    def __init__(self, budget: int, cost: Callable[[Message], int], *, counts_system: bool) -> None:
+        self._budget, self._cost, self._counts_system = budget, cost, counts_system
 
     def __call__(self, messages: Messages) -> list[Message]:
         return self._apply(messages)
 
     def _apply(self, messages: Messages, /) -> list[Message]:
-        system, units = _parted(messages)
-        left = self._allowance - self._system_costs * sum(map(self._cost, system))
+        system, units = _group_messages(messages)
+        left = self._budget
+        if self._counts_system:
+            left -= sum(map(self._cost, system))
         kept: list[Message] = []
         for unit in reversed(units):
             if (left := left - sum(map(self._cost, unit))) < 0:
@@ -46,31 +46,46 @@ class _Newest(Transform[Messages, list[Message]]):
         return [*system, *kept]
 
 
-class Window(_Newest):
-    """The newest messages, at most so many."""
+class Window(_KeepNewest):
+    """This policy keeps the newest messages, and every system message.
+
+    Args:
+        messages: The most messages to keep. A tool call stays or goes with its results.
+    """
 
     def __init__(self, messages: int) -> None:
         require_count("messages", messages, least=0)
-        super().__init__(messages, lambda message: 1, system_costs=False)
+        super().__init__(messages, lambda message: 1, counts_system=False)
 
 
-class TokenBudget(_Newest):
-    """The newest messages that fit, tool arguments and all. `model.count_tokens` is exact."""
+class TokenBudget(_KeepNewest):
+    """This policy keeps the newest messages that fit a budget, and every system message.
+
+    Args:
+        tokens: The budget, which counts tool arguments too.
+        count_tokens: The counter. The default is an estimate, and `model.count_tokens` is exact.
+    """
 
     def __init__(self, tokens: int, count_tokens: Callable[[str], int] = estimate_tokens) -> None:
         require_count("tokens", tokens, least=0)
 
         def cost(message: Message) -> int:
-            return count_tokens(content(message)) + _TOKENS_AROUND_A_MESSAGE
+            return count_tokens(content(message)) + _TOKENS_PER_MESSAGE
 
-        super().__init__(tokens, cost, system_costs=True)
+        super().__init__(tokens, cost, counts_system=True)
 
 
 class RunningSummary(Runnable[Messages, list[Message]]):
-    """The newest `keep` messages, after a summary of the rest.
+    """This policy keeps the newest messages, after a summary of the rest.
 
     Each summary is built on the one before, which is found by a hash of the messages that it
-    covers. So sessions may share a policy, and after a restart the first turn sums up anew.
+    covers. Sessions may therefore share a policy, and after a restart the first turn summarises
+    anew.
+
+    Args:
+        model: The model that writes the summary, or its name.
+        keep: The number of messages to keep whole.
+        prompt: A prompt with `{summary}` and `{lines}`. By default, the built-in `chat-summary`.
     """
 
     def __init__(
@@ -89,14 +104,17 @@ class RunningSummary(Runnable[Messages, list[Message]]):
         return self.invoke(messages)
 
     def run(self, messages: Messages, /) -> Run[list[Message]]:
-        system, units = _parted(messages)
-        spoken = [message for unit in units for message in unit]
-        recent = self._window(spoken)
+        system, units = _group_messages(messages)
+        conversation = [message for unit in units for message in unit]
+        recent = self._window(conversation)
         if not (
-            lines := [format_message(message) for message in spoken[: len(spoken) - len(recent)]]
+            lines := [
+                format_message(message)
+                for message in conversation[: len(conversation) - len(recent)]
+            ]
         ):
             return [*system, *recent]
-        keys = list(accumulate(lines, _chained, initial=b""))
+        keys = list(accumulate(lines, _chain_hash, initial=b""))
         with self._lock:
             done = max(
                 count for count, key in enumerate(keys) if not count or key in self._summaries
@@ -105,7 +123,7 @@ class RunningSummary(Runnable[Messages, list[Message]]):
         summary = yield from without_streaming(self._extend(summary, "\n".join(lines[done:])))
         with self._lock:
             self._summaries[keys[-1]] = summary
-            if len(self._summaries) > _REMEMBERED_SUMMARIES:
+            if len(self._summaries) > _MAX_CACHED_SUMMARIES:
                 del self._summaries[next(iter(self._summaries))]
         return [
             *system,
@@ -129,8 +147,8 @@ class RunningSummary(Runnable[Messages, list[Message]]):
         return summary
 
 
-def _parted(messages: Messages) -> tuple[list[Message], list[list[Message]]]:
-    """The system messages, and the rest in units: a message, or a tool call with its results."""
+def _group_messages(messages: Messages) -> tuple[list[Message], list[list[Message]]]:
+    """Return the system messages, and the rest in groups that keep a call with its results."""
     system, units = [], list[list[Message]]()
     for message in as_messages(messages):
         if message.role == "system":
@@ -142,5 +160,5 @@ def _parted(messages: Messages) -> tuple[list[Message], list[list[Message]]]:
     return system, units
 
 
-def _chained(key: bytes, line: str) -> bytes:
+def _chain_hash(key: bytes, line: str) -> bytes:
     return hashlib.sha256(key + line.encode(errors="replace")).digest()

@@ -1,4 +1,4 @@
-"""A history in PostgreSQL, which many machines may share."""
+"""This history is kept in PostgreSQL, which many machines may share."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -23,21 +23,31 @@ CREATE TABLE messages (
 );
 CREATE INDEX messages_by_session ON messages ("user", session, id);
 """
-_OWN = '"user" = %s AND session = %s'
+_IN_SESSION = '"user" = %s AND session = %s'
 
 
 class PostgresHistory(History):
-    """`url` is as for an index, and may be that of one. It needs no pgvector."""
+    """This history is kept in a schema of a PostgreSQL database. It needs no pgvector.
+
+    Args:
+        url: The database's URL, which may be that of an index.
+        id: The session's name.
+        user: Whose session it is.
+
+    Raises:
+        ConfigError: The URL is malformed, or the `postgres` extra is missing.
+        StoreError: The database cannot be used, or a newer release wrote the history.
+    """
 
     def __init__(self, url: str, id: str = "default", *, user: str | None = None) -> None:
         super().__init__(id, user=user)
         parsed = parse_url(url)  # first, as it names the extra if that is missing
         from ragkit.indexes.postgres.database import Database
-        from ragkit.indexes.postgres.tables import CREATING, Tables
+        from ragkit.indexes.postgres.schema import CREATE_LOCK, TableSet
 
         self._database = Database(parsed, "chat history")
-        self._tables = Tables("ragkit_history", FORMAT)
-        with self._database.write(CREATING) as db:
+        self._tables = TableSet("ragkit_history", FORMAT)
+        with self._database.write(CREATE_LOCK) as db:
             if not self._tables.exist(self._database, db):
                 self._tables.create(self._database, db, _STATEMENTS)
             self._tables.require_known(self._database, db)
@@ -50,7 +60,9 @@ class PostgresHistory(History):
     @property
     def messages(self) -> list[Message]:
         with self._reading() as db:
-            rows = db.execute(f"SELECT message FROM messages WHERE {_OWN} ORDER BY id", self._key)
+            rows = db.execute(
+                f"SELECT message FROM messages WHERE {_IN_SESSION} ORDER BY id", self._key
+            )
             return [from_record(json.loads(record)) for (record,) in rows]
 
     def append(self, messages: Sequence[Message]) -> None:
@@ -61,7 +73,7 @@ class PostgresHistory(History):
 
     def clear(self) -> None:
         with self._writing() as db:
-            db.execute(f"DELETE FROM messages WHERE {_OWN}", self._key)
+            db.execute(f"DELETE FROM messages WHERE {_IN_SESSION}", self._key)
 
     @property
     def _key(self) -> tuple[str, str]:
@@ -75,7 +87,7 @@ class PostgresHistory(History):
 
     @contextmanager
     def _writing(self) -> Iterator["Connection"]:
-        """A session's writers take turns, so that the messages of a turn stay together."""
+        """Lock the session for writing, so that the messages of a turn stay together."""
         from ragkit.indexes.postgres.database import lock_key
 
         with self._database.write(lock_key("session", self._database.schema, *self._key)) as db:

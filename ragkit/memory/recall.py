@@ -1,4 +1,4 @@
-"""Long-term memory: earlier turns like the new input, from any session of the same user."""
+"""Recall is long-term memory: it finds earlier turns that are like the new input."""
 
 import hashlib
 import json
@@ -23,10 +23,16 @@ _CANDIDATES = 100
 
 
 class Recall:
-    """Its vectors are derived from the history: it catches up on each turn, deletions too.
+    """This finds the user's earlier turns, in any session, that are like the new input.
 
-    They last as long as the process, unless `index` names a folder to keep them in. With no user,
-    only the session's own turns are recalled.
+    Its vectors are derived from the history, and follow it on each turn, deletions too. With no
+    user, only the session's own turns are recalled.
+
+    Args:
+        k: The most turns to recall.
+        min_score: The lowest cosine for a turn to be recalled.
+        embedder: An embedder or its name.
+        index: A folder to keep the vectors in. With None, they last as long as the process.
     """
 
     def __init__(
@@ -48,11 +54,20 @@ class Recall:
         self._lock = threading.Lock()
 
     def find(self, text: str, history: History, in_view: Sequence[Message] = ()) -> list[str]:
-        """The nearest turns, oldest first, apart from those that the model sees anyway."""
+        """Find the turns that are nearest to a text.
+
+        Args:
+            text: The new input.
+            history: The session, which also names the user.
+            in_view: The messages that the model sees anyway, which are not recalled.
+
+        Returns:
+            The texts of the turns, oldest first.
+        """
         owner = json.dumps(["user", history.user] if history.user else ["session", history.id])
         ids = history.sessions() if history.user else [history.id]
         turns = {_source(owner, t): t for id in ids for t in _turns(history.session(id).messages)}
-        self._catch_up(owner, turns)
+        self._sync_vectors(owner, turns)
         seen = {_source(owner, turn) for turn in _turns(in_view)}
         if not (wanted := [source for source in turns if source not in seen]):
             return []
@@ -70,7 +85,7 @@ class Recall:
         )
         return [hit.text for hit in sorted(hits, key=lambda h: (wanted.index(h.source), h.start))]
 
-    def _catch_up(self, owner: str, turns: dict[str, str]) -> None:
+    def _sync_vectors(self, owner: str, turns: dict[str, str]) -> None:
         with self._lock:
             store, stored = self._store(), self._stored.get(owner)
             if stored is None or stored - turns.keys():

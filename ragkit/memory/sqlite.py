@@ -1,4 +1,4 @@
-"""A history in a SQLite file, which threads and processes may share."""
+"""This history is kept in a SQLite file, which threads and processes may share."""
 
 import json
 import os
@@ -29,6 +29,18 @@ _SCHEMA = (
 
 
 class SqliteHistory(History):
+    """This history is kept in a SQLite file.
+
+    Args:
+        path: The file, which is created if it is missing.
+        id: The session's name.
+        user: Whose session it is.
+
+    Raises:
+        ConfigError: `path` is not the path of a file.
+        StoreError: The file is no chat history, is damaged, or was written by a newer release.
+    """
+
     def __init__(
         self, path: str | os.PathLike[str], id: str = "default", *, user: str | None = None
     ) -> None:

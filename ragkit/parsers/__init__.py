@@ -1,4 +1,4 @@
-"""Parsers, which turn a model's reply into a value, and can have a bad reply repaired."""
+"""A parser turns a model's reply into a value, and can have a bad reply repaired."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Finds the JSON in a reply, among fences and chatter. It never mends, and never takes a part."""
+"""This module finds the JSON in a reply. It never repairs a value, and never takes part of one."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=_no_constant)  # a stri
 
 
 def json_values(text: str) -> list[Any]:
-    """The different values in a reply, at least one. Those in fences go before any others."""
+    """Return the distinct JSON values in a reply, preferring fenced ones, or raise ParseError."""
     body = text.strip()
     with suppress(ValueError, RecursionError):
         return [_DECODER.decode(body)]

@@ -1,4 +1,4 @@
-"""What all parsers share: being a step, and asking the model to repair a bad reply."""
+"""Every parser is a step, and can ask the model to repair a bad reply."""
 
 from abc import abstractmethod
 from typing import TypeVar
@@ -16,25 +16,49 @@ Parsable = str | Message | Answer
 
 
 class OutputParser(Transform[Parsable, T]):
-    """A subclass writes `parse`, and raises ParseError in words that a model can act on."""
+    """This is the base class of parsers. A subclass writes `parse`."""
 
     @abstractmethod
-    def parse(self, text: str) -> T: ...
+    def parse(self, text: str) -> T:
+        """Parse a reply.
+
+        Args:
+            text: The reply's text.
+
+        Returns:
+            Its value.
+
+        Raises:
+            ParseError: The reply is malformed. The message is one that a model can act on.
+        """
 
     def get_format_instructions(self) -> str:
-        """What to tell the model, so that `parse` can read its reply."""
+        """Return what to tell the model, so that `parse` can read its reply."""
         return ""
 
     def parse_with_prompt(
         self, reply: Parsable, prompt: ModelInput, model: ModelChoice, *, repairs: int = 2
     ) -> T:
-        """If the reply does not parse, show the model the fault, at most `repairs` times."""
+        """Parse a reply, and have the model correct it if that fails.
+
+        Args:
+            reply: The reply to parse.
+            prompt: The prompt that it answered.
+            model: The model to ask, or its name.
+            repairs: The most corrections to ask for.
+
+        Returns:
+            The parsed value.
+
+        Raises:
+            ParseError: The last correction is still malformed.
+        """
         return run_to_completion(self.repairing(reply, prompt, model, repairs=repairs))
 
     def repairing(
         self, reply: Parsable, prompt: ModelInput, model: ModelChoice, *, repairs: int = 2
     ) -> Run[T]:
-        """`parse_with_prompt` as a run, for use within a step."""
+        """Do what `parse_with_prompt` does as a run, for use within a step."""
         require_count("repairs", repairs, least=0)
         for _ in range(repairs):
             try:
@@ -56,10 +80,12 @@ class OutputParser(Transform[Parsable, T]):
     def _repair_request(
         self, prompt: tuple[Message, ...], reply: str, error: ParseError
     ) -> list[Message]:
-        form = self.get_format_instructions()
-        form = "" if any(form in message.text for message in prompt) else form
-        asking = f"That reply cannot be used. {error}\nWrite it again, corrected. {form}"
-        return [*prompt, Message("assistant", reply), Message("user", asking.strip())]
+        instructions = self.get_format_instructions()
+        instructions = (
+            "" if any(instructions in message.text for message in prompt) else instructions
+        )
+        request = f"That reply cannot be used. {error}\nWrite it again, corrected. {instructions}"
+        return [*prompt, Message("assistant", reply), Message("user", request.strip())]
 
 
 def text_of(reply: Parsable) -> str:

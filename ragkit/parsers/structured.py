@@ -1,4 +1,4 @@
-"""Parsers for JSON: any value, one that a schema allows, or a Pydantic model or dataclass."""
+"""These parsers read JSON: any value, one that a schema allows, or a typed one."""
 
 from typing import Any, TypeVar
 
@@ -11,43 +11,54 @@ T = TypeVar("T", covariant=True)
 
 
 class JsonOutputParser(OutputParser[Any]):
+    """This parser reads the one JSON value in a reply.
+
+    Args:
+        schema: A JSON schema that the value must follow.
+    """
+
     def __init__(self, schema: JsonSchema | None = None) -> None:
-        self._shape: OutputSchema[Any] | None = None if schema is None else OutputSchema(schema)
+        self._schema: OutputSchema[Any] | None = None if schema is None else OutputSchema(schema)
 
     def get_format_instructions(self) -> str:
         return (
-            schema_instruction(self._shape.schema)
-            if self._shape
+            schema_instruction(self._schema.schema)
+            if self._schema
             else "Reply with JSON and nothing else."
         )
 
     def parse(self, text: str) -> Any:
-        return _the_one(text, self._shape)
+        return _parse_single_value(text, self._schema)
 
 
 class PydanticOutputParser(OutputParser[T]):
-    """Gives a Pydantic model, a dataclass, or another type that Pydantic reads, as `list[Item]`."""
+    """This parser reads the one JSON value in a reply as a typed value.
+
+    Args:
+        kind: A Pydantic model, a dataclass, or another type that Pydantic reads, such as
+            `list[Item]`.
+    """
 
     def __init__(self, kind: type[T]) -> None:
-        self._shape = OutputSchema(kind)
+        self._schema = OutputSchema(kind)
 
     def get_format_instructions(self) -> str:
-        return schema_instruction(self._shape.schema)
+        return schema_instruction(self._schema.schema)
 
     def parse(self, text: str) -> T:
-        value: T = _the_one(text, self._shape)
+        value: T = _parse_single_value(text, self._schema)
         return value
 
 
-def _the_one(text: str, shape: OutputSchema[Any] | None) -> Any:
-    fitting, fault = [], None
+def _parse_single_value(text: str, output_schema: OutputSchema[Any] | None) -> Any:
+    valid, last_error = [], None
     for value in json_values(text):
         try:
-            fitting.append(shape.fit(value) if shape else value)
+            valid.append(output_schema.fit(value) if output_schema else value)
         except ValueError as error:
-            fault = error
-    if not fitting:
-        raise ParseError(f"The JSON does not fit the schema: {fault}.", text)
-    if len(fitting) > 1:
-        raise ParseError(f"The reply has {len(fitting)} JSON values, and must have one.", text)
-    return fitting[0]
+            last_error = error
+    if not valid:
+        raise ParseError(f"The JSON does not fit the schema: {last_error}.", text)
+    if len(valid) > 1:
+        raise ParseError(f"The reply has {len(valid)} JSON values, and must have one.", text)
+    return valid[0]

@@ -1,4 +1,4 @@
-"""Parsers for plain text: as it is, as a list, or by a pattern."""
+"""These parsers read plain text: as it is, as a list, or by a pattern."""
 
 import json
 import re
@@ -16,6 +16,8 @@ _ITEM_WITH_THOUSANDS = re.compile(r'\s*"[^"]*"\s*(?=,|$)|(?:(?<=\d),(?=\d{3}\b)|
 
 
 class StrOutputParser(OutputParser[str]):
+    """This parser returns a reply's text as it is."""
+
     def parse(self, text: str) -> str:
         return text
 
@@ -24,7 +26,7 @@ class StrOutputParser(OutputParser[str]):
 
 
 class ListOutputParser(OutputParser[list[str]]):
-    """Reads items between commas, on lines, after bullets or numbers, or as a JSON array."""
+    """This parser reads items between commas, on lines, after bullets, or as a JSON array."""
 
     def get_format_instructions(self) -> str:
         return "Reply with the items and nothing else, one on each line."
@@ -48,7 +50,16 @@ class ListOutputParser(OutputParser[list[str]]):
 
 
 class RegexParser(OutputParser[dict[str, str | None]]):
-    """The groups of the first match, by their names or by `output_keys`."""
+    """This parser returns the groups of a pattern's first match, as a dict.
+
+    Args:
+        pattern: The regular expression.
+        output_keys: A key for each group. The default is the names of the groups.
+        instructions: What to tell the model of the format.
+
+    Raises:
+        ConfigError: The pattern is invalid, or its groups have no keys.
+    """
 
     def __init__(
         self,
@@ -68,8 +79,8 @@ class RegexParser(OutputParser[dict[str, str | None]]):
         self._instructions = instructions
 
     def get_format_instructions(self) -> str:
-        usual = f"Your reply must match this regular expression: {self._pattern.pattern}"
-        return self._instructions or usual
+        default = f"Your reply must match this regular expression: {self._pattern.pattern}"
+        return self._instructions or default
 
     def parse(self, text: str) -> dict[str, str | None]:
         if not (found := self._pattern.search(text)):

@@ -1,4 +1,4 @@
-"""Templates that turn values into a prompt, and a hub that keeps them as files."""
+"""Templates turn values into a prompt, and a hub keeps them as files."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""What all prompts share: named variables, partial values, and three forms of the result."""
+"""All prompts have named variables, partial values, and three forms of their result."""
 
 import copy
 from abc import abstractmethod
@@ -17,7 +17,12 @@ Values = Mapping[str, Any]
 
 
 class Prompt(Transform[Any, PromptValue]):
-    """As a step it takes a dict of values, or the bare value of its only variable."""
+    """This is the base class of prompts. As a step, it takes a dict or its only variable's value.
+
+    Args:
+        variables: The names of the variables.
+        partial_variables: Values that are given in advance.
+    """
 
     def __init__(self, variables: Iterable[str], partial_variables: Values | None = None) -> None:
         self._variables = list(dict.fromkeys(variables))
@@ -28,30 +33,50 @@ class Prompt(Transform[Any, PromptValue]):
 
     @property
     def input_variables(self) -> list[str]:
-        """The names that still need a value."""
+        """These are the names that still need a value."""
         return [name for name in self._variables if name not in self.partial_variables]
 
     def partial(self, /, **values: Any) -> Self:
-        """A copy with some values given. A function is called each time, as for today's date."""
+        """Copy the prompt with some values given.
+
+        Args:
+            **values: Values by name. A function is called at each use, as for today's date.
+
+        Returns:
+            A prompt that needs only the other values.
+        """
         filled = copy.copy(self)
         filled.partial_variables = self.partial_variables | values
         return filled
 
     def for_model(self, model: Model) -> "Prompt":
-        """The prompt to use with this model: itself, unless it is a selector."""
+        """Return the prompt to use with a model, which is this one unless it is a selector."""
         return self
 
     def format(self, /, **values: Any) -> str:
+        """Fill the prompt, as one text.
+
+        Args:
+            **values: A value for each of `input_variables`.
+
+        Returns:
+            The text.
+
+        Raises:
+            ConfigError: A value is missing.
+        """
         return self._apply(values).to_string()
 
     def format_messages(self, /, **values: Any) -> list[Message]:
+        """Fill the prompt as `format` does, and return its messages."""
         return self._apply(values).to_messages()
 
     def format_prompt(self, /, **values: Any) -> PromptValue:
+        """Fill the prompt as `format` does, and return a value that gives either form."""
         return self._apply(values)
 
     def _names(self) -> list[str]:
-        """Those that it can be given, whether or not it needs them."""
+        """Return all the names that it accepts, whether or not it needs them."""
         return self._variables
 
     def _variables_wanted(self) -> list[str]:
@@ -75,33 +100,33 @@ class Prompt(Transform[Any, PromptValue]):
                     f"and got a {type(input).__name__}."
                 )
             input = {self.input_variables[0]: input}
-        return PromptValue(self._filled(input))
+        return PromptValue(self._fill(input))
 
-    def _filled(self, values: Values) -> list[Message]:
+    def _fill(self, values: Values) -> list[Message]:
         if self.partial_variables:
             unset = ((k, v) for k, v in self.partial_variables.items() if k not in values)
             values = {name: v() if callable(v) else v for name, v in unset} | dict(values)
-        if lacking := [name for name in self._variables if name not in values]:
-            raise missing(lacking, values)
+        if missing_names := [name for name in self._variables if name not in values]:
+            raise missing_values_error(missing_names, values)
         return self._messages(values)
 
 
-def missing(names: Iterable[str], values: Values) -> ConfigError:
+def missing_values_error(names: Iterable[str], values: Values) -> ConfigError:
     given = ", ".join(map(str, values)) or "none"
     return ConfigError(
         f"The prompt needs a value for {', '.join(map(repr, names))}. It was given: {given}."
     )
 
 
-def shown(value: Any) -> str:
-    """A value as it stands in a prompt. Hits and documents are their text, and messages lines."""
+def format_value(value: Any) -> str:
+    """Format a value for a prompt. Hits and documents give their text, and messages give lines."""
     match value:
         case str():
             return value
         case Hit() | Chunk() | Document():
             return value.text
         case [Hit() | Chunk() | Document(), *_]:
-            return "\n\n".join(map(shown, value))
+            return "\n\n".join(map(format_value, value))
         case [Message(), *_]:
             return "\n".join(map(format_message, value))
         case []:

@@ -1,4 +1,4 @@
-"""Selectors, which pick a few-shot template's examples for the input at hand."""
+"""An example selector picks a few-shot template's examples for the input at hand."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
@@ -10,16 +10,26 @@ from ragkit.core.tokens import estimate_tokens
 from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
-from ragkit.prompts.base import Prompt, Values, shown
+from ragkit.prompts.base import Prompt, Values, format_value
 from ragkit.prompts.templates import as_prompt
 
 
 class ExampleSelector(Protocol):
-    def select_examples(self, values: Values, /) -> Sequence[Values]: ...
+    """A few-shot template takes any object with this method."""
+
+    def select_examples(self, values: Values, /) -> Sequence[Values]:
+        """Return the examples to show for these input values."""
 
 
 class LengthExampleSelector:
-    """The first examples, as many as fit in `max_tokens` beside the input's values."""
+    """This selector takes the first examples, as many as fit beside the input's values.
+
+    Args:
+        examples: The examples, each a dict of values.
+        example_prompt: The prompt by which an example is measured.
+        max_tokens: The budget for the examples and the input.
+        count_tokens: The token counter. The default is an estimate.
+    """
 
     def __init__(
         self,
@@ -35,14 +45,18 @@ class LengthExampleSelector:
         self._totals = list(accumulate(map(count_tokens, texts)))
 
     def select_examples(self, values: Values, /) -> list[Values]:
-        room = self._max_tokens - self._count(" ".join(map(shown, values.values())))
+        room = self._max_tokens - self._count(" ".join(map(format_value, values.values())))
         return self._examples[: sum(total <= room for total in self._totals)]
 
 
 class SimilarityExampleSelector:
-    """The `k` examples nearest to the input, nearest first.
+    """This selector takes the examples that are nearest to the input, nearest first.
 
-    They are compared by `input_keys`: by default, the keys that the input and the examples share.
+    Args:
+        examples: The examples, each a dict of values.
+        k: The number to take.
+        embedder: An embedder or its name.
+        input_keys: The keys to compare by. By default, those that the input and examples share.
     """
 
     def __init__(
@@ -84,7 +98,12 @@ class SimilarityExampleSelector:
 
 
 class MMRExampleSelector(SimilarityExampleSelector):
-    """Examples that are near the input and unlike each other. `diversity` runs from 0 to 1."""
+    """This selector takes examples that are near the input and unlike each other.
+
+    Args:
+        examples, k, embedder, input_keys: As for `SimilarityExampleSelector`.
+        diversity: From 0 for the nearest examples, to 1 for the most varied.
+    """
 
     def __init__(
         self,
@@ -104,4 +123,4 @@ class MMRExampleSelector(SimilarityExampleSelector):
 
 
 def _text(values: Values, keys: Sequence[str]) -> str:
-    return "\n".join(shown(values[key]) for key in keys)
+    return "\n".join(format_value(values[key]) for key in keys)

@@ -1,4 +1,4 @@
-"""Templates that show examples first. An example is filled once, and is then plain text."""
+"""Few-shot templates show examples first. An example is filled once, and is then plain text."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,16 @@ from ragkit.prompts.templates import PromptTemplate, TemplateFormat, as_prompt
 
 
 class FewShotChatPromptTemplate(Prompt):
-    """The examples as messages, to stand among the parts of a `ChatPromptTemplate`."""
+    """This gives examples as messages, to stand among the parts of a `ChatPromptTemplate`.
+
+    Args:
+        example_prompt: The prompt that formats one example.
+        examples: Fixed examples, each a dict of values.
+        example_selector: A selector, in place of fixed examples.
+
+    Raises:
+        ConfigError: Both or neither of `examples` and `example_selector` are given.
+    """
 
     def __init__(
         self,
@@ -28,15 +37,24 @@ class FewShotChatPromptTemplate(Prompt):
         self.examples, self.example_selector = list(examples or ()), example_selector
 
     def _messages(self, values: Values) -> list[Message]:
-        return [m for example in self.chosen(values) for m in self.example_prompt._filled(example)]
+        return [m for example in self.chosen(values) for m in self.example_prompt._fill(example)]
 
     def chosen(self, values: Values) -> Sequence[Values]:
+        """Return the examples to show for these input values."""
         selector = self.example_selector
         return self.examples if selector is None else selector.select_examples(values)
 
 
 class FewShotPromptTemplate(Prompt):
-    """One text: the prefix, the examples and the suffix."""
+    """This gives one text of a prefix, the examples and a suffix.
+
+    Args:
+        example_prompt, examples, example_selector: As for `FewShotChatPromptTemplate`.
+        prefix: The template before the examples.
+        suffix: The template after them.
+        separator: The text between the parts.
+        template_format: `f-string` or `mustache`.
+    """
 
     def __init__(
         self,

@@ -1,9 +1,9 @@
-"""Fills `{name}` in one pass. Other braces, as those of JSON, are text."""
+"""This template format fills `{name}` in one pass. Other braces, as those of JSON, are text."""
 
 import re
 
 from ragkit.core.errors import ConfigError
-from ragkit.prompts.base import Values, shown
+from ragkit.prompts.base import Values, format_value
 
 _TOKEN = re.compile(
     r"\{\{|\{(?P<name>[^\W\d]\w*)(?::(?P<spec>[<>^+]?\d*[,_]?(?:\.\d+)?[dfegs%]?|%[^{}]+))?\}"
@@ -12,7 +12,7 @@ _TOKEN = re.compile(
 
 
 class FString:
-    """`{{` is one brace, and so is the `}}` that closes it."""
+    """In this parsed template, `{{` is one brace, and so is the `}}` that closes it."""
 
     def __init__(self, template: str) -> None:
         self._fields: list[tuple[str, str, str]] = []  # the text before, the name and its format
@@ -29,7 +29,8 @@ class FString:
                 text = ""
             elif found[0] == "}":
                 doubled = not opened or opened.pop() == "{{"
-                position += doubled and template.startswith("}", position)
+                if doubled and template.startswith("}", position):
+                    position += 1
                 text += "}"
             else:
                 opened.append(found[0])
@@ -39,7 +40,7 @@ class FString:
 
     def fill(self, values: Values) -> str:
         parts = [
-            text + (_formatted(name, values[name], spec) if spec else shown(values[name]))
+            text + (_formatted(name, values[name], spec) if spec else format_value(values[name]))
             for text, name, spec in self._fields
         ]
         return "".join(parts) + self._tail

@@ -1,4 +1,4 @@
-"""Prompts by name and version: ragkit's own, those in a folder, or one at a URL."""
+"""Prompts are loaded by name and version: ragkit's own, those in a folder, or one at a URL."""
 
 import functools
 import hashlib
@@ -12,29 +12,43 @@ from ragkit.prompts.templates import as_prompt
 
 _BUILT_IN = Path(__file__).parent / "built_in"
 _NAME = re.compile(r"\w[\w-]*")
-_LARGEST_FILE = 1_000_000
+_MAX_FILE_BYTES = 1_000_000
 
 
 class PromptHub:
-    """A folder of `NAME/VERSION.yaml`. With no folder, the built-in prompts.
+    """A hub is a folder of `NAME/VERSION.yaml`. Versions count from 1, and never change.
 
-    Versions count from 1, and a saved one never changes.
+    Args:
+        folder: The folder. With None, the hub holds the built-in prompts.
     """
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         self._folder = _BUILT_IN if folder is None else Path(folder).expanduser().resolve()
 
     def names(self) -> list[str]:
+        """Return the names of the prompts, in order."""
         return sorted({path.parent.name for path in self._folder.glob("[!.]*/[0-9]*.yaml")})
 
     def versions(self, name: str) -> list[int]:
+        """Return the versions of a prompt, oldest first."""
         if not (isinstance(name, str) and _NAME.fullmatch(name)):
             raise ConfigError(f"A prompt's name is letters, digits, _ and -, and {name!r} is not.")
         files = (self._folder / name).glob("*.yaml")
         return sorted(int(file.stem) for file in files if re.fullmatch("[1-9][0-9]*", file.stem))
 
     def load(self, name: str, version: int | None = None) -> Prompt:
-        """With no version, the newest."""
+        """Load a prompt.
+
+        Args:
+            name: The prompt's name.
+            version: Its version. The default is the newest.
+
+        Returns:
+            The prompt.
+
+        Raises:
+            LoadError: There is no such prompt or version, or its file is malformed.
+        """
         from ragkit.prompts.serialization import loads
 
         if not (versions := self.versions(name)):
@@ -49,7 +63,19 @@ class PromptHub:
             raise LoadError(f"{path} cannot be read: {error.strerror}. Check it.") from error
 
     def save(self, name: str, prompt: Prompt | str) -> int:
-        """Add a version, unless the newest is the same. Return its number."""
+        """Save a prompt as a new version, unless the newest is the same.
+
+        Args:
+            name: The prompt's name.
+            prompt: A prompt, or a template's text.
+
+        Returns:
+            The version's number.
+
+        Raises:
+            ConfigError: This is the built-in hub, or the prompt holds more than text.
+            StoreError: The file cannot be written.
+        """
         from ragkit.prompts.serialization import dumps
 
         if self._folder == _BUILT_IN:
@@ -71,7 +97,20 @@ class PromptHub:
 
 
 def load_prompt(name: str, version: int | None = None, *, sha256: str | None = None) -> Prompt:
-    """A built-in prompt, or the file at a URL, which must have the given SHA-256."""
+    """Load a built-in prompt, or the file at a URL.
+
+    Args:
+        name: The name of a built-in prompt, or a URL.
+        version: A built-in prompt's version. The default is the newest.
+        sha256: The hash that a file at a URL must have.
+
+    Returns:
+        The prompt.
+
+    Raises:
+        ConfigError: A URL is given without `sha256`, or a name with it.
+        LoadError: The prompt cannot be found, or its hash differs.
+    """
     if not str(name).startswith(("http://", "https://")):
         if sha256 is not None:
             raise ConfigError(f"sha256= pins a URL, and {name!r} is none. Pin it by version=.")
@@ -93,7 +132,7 @@ built_in_prompt = functools.cache(load_prompt)
 
 
 def _create(path: Path, data: bytes) -> bool:
-    """False if another writer took this version first."""
+    """Create a file, and return False if another writer took this version first."""
     try:
         with path.open("xb") as file:
             file.write(data)
@@ -106,7 +145,7 @@ def _download(url: str) -> bytes:
     from ragkit.loaders.downloads import Downloader, DownloadError, TooLargeError
 
     try:
-        download = Downloader(timeout=30, max_bytes=_LARGEST_FILE).fetch(url)
+        download = Downloader(timeout=30, max_bytes=_MAX_FILE_BYTES).fetch(url)
     except TooLargeError:
         raise LoadError(f"{url} is over 1 MB, so it is no prompt. Check the address.") from None
     except DownloadError as error:

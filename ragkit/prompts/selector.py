@@ -1,4 +1,4 @@
-"""One prompt in several wordings, each for a style of model."""
+"""A prompt selector holds one prompt in several wordings, each for a style of model."""
 
 from typing import Any, Self
 
@@ -10,7 +10,13 @@ from ragkit.prompts.templates import as_prompt
 
 
 class PromptSelector(Prompt):
-    """A chain or a pipe picks by its model's `style`. By itself, this is the `chat` prompt."""
+    """A chain or a pipe picks one of these prompts by its model's `style`.
+
+    Args:
+        chat: The prompt for chat models, which is also the default.
+        completion: The prompt for models that only continue text.
+        small: The prompt for models of under a billion parameters.
+    """
 
     def __init__(
         self,
@@ -32,7 +38,7 @@ class PromptSelector(Prompt):
 
     def _messages(self, values: Values) -> list[Message]:
         style = self._model.style if self._model else "chat"
-        return self.prompts.get(style, self.prompts["chat"])._filled(values)
+        return self.prompts.get(style, self.prompts["chat"])._fill(values)
 
     def _before(self, step: Runnable[Any, Any]) -> Self:
         placed = self.partial()

@@ -1,4 +1,4 @@
-"""A prompt as YAML that people can read and edit. Every value in it is text, and none is code."""
+"""A prompt is saved as YAML that people can edit. Every value in it is text, and none is code."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,19 +32,19 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 def dumps(prompt: Prompt) -> str:
     return yaml.dump(
-        _record(prompt), Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100
+        _to_record(prompt), Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=100
     )
 
 
 def loads(data: bytes, name: str) -> Prompt:
     try:
-        return _prompt(yaml.load(data, yaml.BaseLoader))
+        return _from_record(yaml.load(data, yaml.BaseLoader))
     except (yaml.YAMLError, ConfigError, TypeError, ValueError, RecursionError) as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise LoadError(f"{name} is no prompt file: {cause}. See the page on prompts.") from error
 
 
-def _record(prompt: Prompt) -> dict[str, Any]:
+def _to_record(prompt: Prompt) -> dict[str, Any]:
     record: dict[str, Any]
     match prompt:
         case PromptTemplate():
@@ -52,7 +52,7 @@ def _record(prompt: Prompt) -> dict[str, Any]:
             record = {key: prompt.template, **_format(prompt)}
             record |= {"partials": prompt.partials} if prompt.partials else {}
         case ChatPromptTemplate():
-            record = {"messages": [_record(part) for part in prompt.parts]}
+            record = {"messages": [_to_record(part) for part in prompt.parts]}
         case MessagesPlaceholder():
             record = {"placeholder": prompt.name} | (
                 {"optional": "true"} if prompt.optional else {}
@@ -60,13 +60,13 @@ def _record(prompt: Prompt) -> dict[str, Any]:
         case FixedMessage(message=Message(role=role, text=text, tool_calls=())) if role != "tool":
             record = {"role": role, "text": text}
         case PromptSelector():
-            record = {style: _record(each) for style, each in prompt.prompts.items()}
+            record = {style: _to_record(each) for style, each in prompt.prompts.items()}
         case FewShotChatPromptTemplate(example_selector=None):
-            examples = [_texts(example) for example in prompt.examples]
-            record = {"example_prompt": _record(prompt.example_prompt), "examples": examples}
+            examples = [_require_texts(example) for example in prompt.examples]
+            record = {"example_prompt": _to_record(prompt.example_prompt), "examples": examples}
         case FewShotPromptTemplate():
             frame = {"prefix": prompt.prefix.template, "suffix": prompt.suffix.template}
-            record = _record(prompt.shots) | frame | {"separator": prompt.separator}
+            record = _to_record(prompt.shots) | frame | {"separator": prompt.separator}
             record |= _format(prompt.suffix)
         case _:
             raise ConfigError(
@@ -74,7 +74,7 @@ def _record(prompt: Prompt) -> dict[str, Any]:
                 "or a tool call, so it cannot be saved. Save its templates, and build it in code."
             )
     return record | (
-        {"values": _texts(prompt.partial_variables)} if prompt.partial_variables else {}
+        {"values": _require_texts(prompt.partial_variables)} if prompt.partial_variables else {}
     )
 
 
@@ -82,7 +82,7 @@ def _format(template: PromptTemplate) -> dict[str, str]:
     return {"template_format": "mustache"} if template.template_format == "mustache" else {}
 
 
-def _texts(values: Values) -> dict[str, str]:
+def _require_texts(values: Values) -> dict[str, str]:
     for name, value in values.items():
         if not isinstance(value, str):
             raise ConfigError(
@@ -92,21 +92,21 @@ def _texts(values: Values) -> dict[str, str]:
     return dict(values)
 
 
-def _prompt(record: Any) -> Prompt:
+def _from_record(record: Any) -> Prompt:
     if not isinstance(record, Mapping):
         raise ValueError("expected keys such as `template` or `messages`")
     fields = dict(record)
     values = fields.pop("values", {})
-    return _bare_prompt(fields).partial(**values)
+    return _from_fields(fields).partial(**values)
 
 
-def _bare_prompt(fields: dict[str, Any]) -> Prompt:
+def _from_fields(fields: dict[str, Any]) -> Prompt:
     match fields:
         case {"messages": list(parts), **options}:
             inherited = [
                 options | part if part.keys() & _ROLE_KEYS else part for part in map(dict, parts)
             ]
-            return ChatPromptTemplate(map(_prompt, inherited), **options)
+            return ChatPromptTemplate(map(_from_record, inherited), **options)
         case {"placeholder": str(name), **options} if options.keys() <= {"optional"}:
             return MessagesPlaceholder(
                 name, optional=options.get("optional") in ("true", "True", "yes")
@@ -114,10 +114,10 @@ def _bare_prompt(fields: dict[str, Any]) -> Prompt:
         case {"role": role, "text": str(text)}:
             return FixedMessage(Message(role, text))
         case {"chat": _}:
-            return PromptSelector(**{style: _prompt(each) for style, each in fields.items()})
+            return PromptSelector(**{style: _from_record(each) for style, each in fields.items()})
         case {"example_prompt": example_prompt, **options}:
             kind = FewShotPromptTemplate if "suffix" in options else FewShotChatPromptTemplate
-            return kind(_prompt(example_prompt), **options)
+            return kind(_from_record(example_prompt), **options)
     if len(keys := fields.keys() & _ROLE_KEYS) != 1:
         raise ValueError(f"expected `template`, `messages` or one role among {list(fields)}")
     key = keys.pop()

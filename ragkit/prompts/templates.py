@@ -1,4 +1,4 @@
-"""The template for one text, and the one for a list of messages."""
+"""These templates make one message, or a list of messages."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -15,7 +15,19 @@ TemplateFormat = Literal["f-string", "mustache"]
 
 
 class PromptTemplate(Prompt):
-    """One message, by default the user's. `partials` are the texts for Mustache's `{{>name}}`."""
+    """This template makes one message.
+
+    Args:
+        template: The text, with `{name}` for each variable.
+        template_format: `f-string` or `mustache`.
+        partial_variables: Values that are given in advance.
+        partials: The texts for Mustache's `{{>name}}`.
+        role: The message's role.
+        input_variables: The names that you expect it to need, as a check.
+
+    Raises:
+        ConfigError: The template is malformed, or does not need `input_variables`.
+    """
 
     def __init__(
         self,
@@ -46,6 +58,7 @@ class PromptTemplate(Prompt):
 
     @classmethod
     def from_template(cls, template: str, **options: Any) -> Self:
+        """Make a template. This takes the same arguments as the class."""
         return cls(template, **options)
 
     def _messages(self, values: Values) -> list[Message]:
@@ -53,7 +66,12 @@ class PromptTemplate(Prompt):
 
 
 class MessagesPlaceholder(Prompt):
-    """The place of a list of messages, such as the history. Their text is no template."""
+    """This marks the place of a list of messages, whose text is not treated as a template.
+
+    Args:
+        name: The variable that holds the messages, such as `history`.
+        optional: Whether the variable may be left out.
+    """
 
     def __init__(self, name: str, *, optional: bool = False) -> None:
         super().__init__([] if optional else [name])
@@ -69,6 +87,8 @@ class MessagesPlaceholder(Prompt):
 
 
 class FixedMessage(Prompt):
+    """This part of a chat template is a message that is never filled."""
+
     def __init__(self, message: Message) -> None:
         super().__init__([])
         self.message = message
@@ -81,7 +101,17 @@ Part = Prompt | Message | tuple[str, str] | str
 
 
 class ChatPromptTemplate(Prompt):
-    """A part is a pair of a role and a template, another prompt, or a fixed `Message`."""
+    """This template makes a list of messages.
+
+    Args:
+        messages: Its parts. Each is a pair of a role and a template, another prompt, or a fixed
+            `Message`.
+        template_format: `f-string` or `mustache`.
+        partial_variables: Values that are given in advance.
+
+    Raises:
+        ConfigError: A part is malformed.
+    """
 
     def __init__(
         self,
@@ -101,13 +131,14 @@ class ChatPromptTemplate(Prompt):
     def from_messages(
         cls, messages: Iterable[Part], template_format: TemplateFormat = "f-string"
     ) -> Self:
+        """Make a template. This takes the same arguments as the class."""
         return cls(messages, template_format=template_format)
 
     def _names(self) -> list[str]:
         return [name for part in self.parts for name in part._names()]
 
     def _messages(self, values: Values) -> list[Message]:
-        return [message for part in self.parts for message in part._filled(values)]
+        return [message for part in self.parts for message in part._fill(values)]
 
 
 def _as_prompt(part: Part, template_format: TemplateFormat) -> Prompt:

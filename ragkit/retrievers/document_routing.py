@@ -51,7 +51,7 @@ def route_query(view: View, query: str, hits: Sequence[Hit]) -> Routing | None:
         best_hit_scores.setdefault(hit.source, hit.score)
     language = language_of(hits[0].text)
     openings = {
-        source: set(terms(text[:_OPENING_CHARS], language, most=_OPENING_TERMS))
+        source: set(terms(text[:_OPENING_CHARS], language, limit=_OPENING_TERMS))
         for source, text in view.openings(list(best_hit_scores)[:_MAX_SCORED_DOCUMENTS]).items()
     }
     names = {source: opening.union(terms(source, language)) for source, opening in openings.items()}

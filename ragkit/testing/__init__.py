@@ -1,4 +1,4 @@
-"""Stand-ins for testing code that is built on ragkit, and the tests that every index must pass."""
+"""This package has stand-ins for testing code built on ragkit, and the tests of an index."""
 
 import sys
 from typing import TYPE_CHECKING

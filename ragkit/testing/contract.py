@@ -1,4 +1,4 @@
-"""What an index does wherever it is kept, as tests that use only `Library`'s public verbs."""
+"""These tests state what an index does wherever it is kept, through `Library`'s public methods."""
 
 import datetime
 import json
@@ -29,7 +29,7 @@ _METADATA: dict[str, dict[str, Any]] = {
     "a[1]": {"n": "1", "tags": [["x"]], "name": None, "big": float(2**53)},
     "é": {"n": 2.5},
 }
-_PASSING: list[tuple[Where, str]] = [
+_FILTER_CASES: list[tuple[Where, str]] = [
     ({"n": 1}, "B a"),
     ({"n": True}, "a%_/b"),
     ({"n": {"$in": ["1", 2.5]}}, "a[1] é"),
@@ -55,12 +55,12 @@ _PASSING: list[tuple[Where, str]] = [
 ]
 
 
-def _found(library: Library, query: str, k: int = 99, **options: Any) -> list[Hit]:
+def _search(library: Library, query: str, k: int = 99, **options: Any) -> list[Hit]:
     return library.search(query, k, **{"mode": "keyword", "rerank": False, **options})
 
 
 def _sources(library: Library, query: str, k: int = 99, **options: Any) -> list[str]:
-    return [hit.source for hit in _found(library, query, k, **options)]
+    return [hit.source for hit in _search(library, query, k, **options)]
 
 
 class IndexContract:
@@ -68,7 +68,7 @@ class IndexContract:
 
     @pytest.fixture
     def open_library(self, location: str | os.PathLike[str]) -> Iterator[_Opener]:
-        """Opens one more library on the index, as another process would."""
+        """Give a function that opens one more library on the index, as another process would."""
         with ExitStack() as stack:
             yield lambda folder=None, embedder=None: stack.enter_context(
                 Library(folder, index=location, embedder=embedder or WordEmbedder(), threads=1)
@@ -76,7 +76,7 @@ class IndexContract:
 
     def test_an_empty_index_works(self, open_library: _Opener) -> None:
         library = open_library()
-        assert _found(library, "fee") == _found(library, '"a fee"', mode="hybrid") == []
+        assert _search(library, "fee") == _search(library, '"a fee"', mode="hybrid") == []
         assert (library.sources(), library.status().chunks, library.remove("a")) == ([], 0, 0)
         library.compact()
         assert library.check() == []
@@ -97,7 +97,7 @@ class IndexContract:
         assert library.document(source) == document
         assert library.status().warnings == ["Page 3 is torn."]
         for mode in _MODES:
-            (hit,) = _found(library, "fee", 1, mode=mode)
+            (hit,) = _search(library, "fee", 1, mode=mode)
             assert (hit.text, hit.start, hit.page) == ("The fee is 10.", 13, 2)
             assert json.dumps(hit.metadata) == json.dumps(metadata)
         assert (library.document("blank").text, library.remove("no\0ne")) == ("", 0)
@@ -107,11 +107,11 @@ class IndexContract:
     def test_only_the_latest_text_of_a_source_is_found(self, open_library: _Opener) -> None:
         writer, reader = open_library(), open_library()
         writer.add([Document("Fee is ten.", "a"), Document("Fee is six.", "b")])
-        assert len(_found(reader, "fee", mode="hybrid")) == 2
+        assert len(_search(reader, "fee", mode="hybrid")) == 2
         assert writer.add(Document("Fee is twelve.", "a")).updated == 1
         assert writer.remove("b") == 1
         for mode in _MODES:
-            assert [hit.text for hit in _found(reader, "fee ten", mode=mode)] == ["Fee is twelve."]
+            assert [hit.text for hit in _search(reader, "fee ten", mode=mode)] == ["Fee is twelve."]
         assert (reader.status().documents, reader.status().chunks, reader.check()) == (1, 1, [])
 
     def test_keywords_are_stemmed_and_ranked_by_bm25(self, open_library: _Opener) -> None:
@@ -133,7 +133,7 @@ class IndexContract:
         library = open_library()
         texts = {"same": "cat", "half": "cat dog eel fox", "none": "owl", "no words": "…"}
         library.add(Document(text, source) for source, text in texts.items())
-        scores = {hit.source: hit.score for hit in _found(library, "cat", mode="dense")}
+        scores = {hit.source: hit.score for hit in _search(library, "cat", mode="dense")}
         assert scores == pytest.approx({"same": 1, "half": 0.5, "none": 0, "no words": 0})
 
     def test_a_phrase_must_be_there_word_for_word(self, open_library: _Opener) -> None:
@@ -150,11 +150,11 @@ class IndexContract:
         library = open_library()
         library.add(Document("Fee.", source, metadata) for source, metadata in _METADATA.items())
         assert library.sources() == sorted(_METADATA)
-        for where, passing in _PASSING:
-            assert library.sources(where) == passing.split(), where
+        for where, expected in _FILTER_CASES:
+            assert library.sources(where) == expected.split(), where
             for mode in _MODES:
                 found = _sources(library, "fee", mode=mode, where=where)
-                assert sorted(found) == passing.split(), where
+                assert sorted(found) == expected.split(), where
         with pytest.raises(ConfigError, match="like"):
             library.sources({"n": {"$like": 1}})
 
@@ -163,7 +163,7 @@ class IndexContract:
         texts = [f"fee fee w{n}" if n >= 5 else f"fee x{n} y z" for n in range(130)]
         library.add(Document(text, f"d{n}", {"n": n}) for n, text in enumerate(texts))
         for mode in _MODES:
-            hits = _found(library, "fee", 4, mode=mode, where={"n": {"$lt": 5}})
+            hits = _search(library, "fee", 4, mode=mode, where={"n": {"$lt": 5}})
             assert [hit.metadata["n"] < 5 for hit in hits] == [True] * 4
 
     def test_long_documents_that_look_alike_are_told_apart(self, open_library: _Opener) -> None:
@@ -172,7 +172,7 @@ class IndexContract:
         for firm in ("Acme", "Bolt"):
             text = f"Annual report of {firm}.\n\n{filler}\n\n{'Revenue grew. ' * 15}"
             library.add(Document(text, f"{firm}.txt"))
-        (hit,) = _found(library, "Bolt revenue grew", 1, mode="hybrid")
+        (hit,) = _search(library, "Bolt revenue grew", 1, mode="hybrid")
         assert (hit.source, "Revenue" in hit.text) == ("Bolt.txt", True)
 
     def test_a_scope_sees_and_changes_only_its_own(self, open_library: _Opener) -> None:
@@ -245,7 +245,7 @@ class IndexContract:
         with ThreadPoolExecutor(2) as pool:
             writers = [pool.submit(write, open_library(), name) for name in ("one", "two")]
             while not all(writer.done() for writer in writers):
-                texts = [hit.text for hit in _found(reader, "fee")]
+                texts = [hit.text for hit in _search(reader, "fee")]
                 assert texts == [texts[0]] * 3
         assert [writer.result() for writer in writers] == [None, None]
         assert (reader.status().missing_vectors, reader.check()) == (0, [])

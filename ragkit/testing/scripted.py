@@ -1,4 +1,4 @@
-"""A model that says what it was told to say, and records what it was asked."""
+"""A scripted model gives prepared replies, and records what it was asked."""
 
 import re
 import threading
@@ -13,22 +13,26 @@ from ragkit.llms.model import Model
 from ragkit.llms.options import Settings
 from ragkit.llms.requests import Ending, Generation, Request
 
-Line = str | ToolCall | Sequence[ToolCall] | Message | Exception
+ScriptedReply = str | ToolCall | Sequence[ToolCall] | Message | Exception
 
 _WORD = re.compile(r"\s*\S+|\s+")
 
 
 class ScriptedModel(Model):
-    """Gives its replies in turn, a word at a time. An exception among them is raised.
+    """This model gives its replies in turn, a word at a time, and records its `requests`.
 
-    Where calls run side by side, their order is not fixed: give a function of the request instead
-    of a list. Like a real model, it refuses a prompt that overflows its window. `delay` is the
-    seconds that each call takes.
+    Like a real model, it refuses a prompt that overflows its window.
+
+    Args:
+        replies: Texts, tool calls, messages, or exceptions to raise. Parallel calls come in no
+            fixed order, so for those give a function of the request.
+        delay: The seconds that each call takes.
+        **settings: The settings of `Model`.
     """
 
     def __init__(
         self,
-        replies: Iterable[Line] | Callable[[Request], Line],
+        replies: Iterable[ScriptedReply] | Callable[[Request], ScriptedReply],
         *,
         delay: float = 0,
         **settings: Unpack[Settings],
@@ -40,15 +44,15 @@ class ScriptedModel(Model):
         self._delay, self._lock = delay, threading.Lock()
 
     def generate(self, request: Request) -> Generation:
-        line, number = self._next_line(request)
+        reply, number = self._next_reply(request)
         if self._delay:
             time.sleep(self._delay)
-        if isinstance(line, Exception):
-            raise line
-        if isinstance(line, str):
-            yield from _WORD.findall(line)
+        if isinstance(reply, Exception):
+            raise reply
+        if isinstance(reply, str):
+            yield from _WORD.findall(reply)
             return None
-        message = _as_message(line)
+        message = _as_message(reply)
         yield from _WORD.findall(message.text)
         calls = enumerate(message.tool_calls)
         return Ending(
@@ -56,15 +60,15 @@ class ScriptedModel(Model):
             tool_calls=[replace(call, id=call.id or f"call_{number}_{n}") for n, call in calls],
         )
 
-    def _next_line(self, request: Request) -> tuple[Line, int]:
+    def _next_reply(self, request: Request) -> tuple[ScriptedReply, int]:
         with self._lock:
             self.requests.append(request)
             number = len(self.requests)
             self._require_fit(request)
             if not callable(self._script):
-                if (line := next(self._script, None)) is None:
+                if (reply := next(self._script, None)) is None:
                     raise ModelError(f"The script has no reply for call {number}. Add one.")
-                return line, number
+                return reply, number
         return self._script(request), number
 
     def _require_fit(self, request: Request) -> None:
@@ -77,14 +81,14 @@ class ScriptedModel(Model):
             )
 
 
-def _as_message(line: Line) -> Message:
-    match line:
+def _as_message(reply: ScriptedReply) -> Message:
+    match reply:
         case Message():
-            return line
+            return reply
         case ToolCall():
-            return Message("assistant", tool_calls=[line])
+            return Message("assistant", tool_calls=[reply])
         case [*calls] if all(isinstance(call, ToolCall) for call in calls):
             return Message("assistant", tool_calls=calls)
     raise ConfigError(
-        f"A scripted reply is a text, tool calls, a message or an error, not {line!r}."
+        f"A scripted reply is a text, tool calls, a message or an error, not {reply!r}."
     )

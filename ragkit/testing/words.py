@@ -1,4 +1,4 @@
-"""An embedder that needs no model, for the contract's tests."""
+"""This embedder needs no model, and serves the tests of an index."""
 
 import re
 import zlib
@@ -8,11 +8,11 @@ import numpy as np
 
 from ragkit.embeddings.embedder import Vectors
 
-_WIDTH = 256
+_DIMENSIONS = 256
 
 
 class WordEmbedder:
-    """Texts are near when they share words. `embedded` records the texts that it was given."""
+    """This embedder hashes words. `embedded` records the texts that it was given."""
 
     max_tokens = 40
 
@@ -28,5 +28,7 @@ class WordEmbedder:
         return np.array([self.embed_query(text) for text in texts])
 
     def embed_query(self, text: str) -> Vectors:
-        places = [zlib.crc32(word.encode()) % _WIDTH for word in re.findall(r"\w+", text.lower())]
-        return np.bincount(np.array(places, int), minlength=_WIDTH).astype(np.float32)
+        buckets = [
+            zlib.crc32(word.encode()) % _DIMENSIONS for word in re.findall(r"\w+", text.lower())
+        ]
+        return np.bincount(np.array(buckets, int), minlength=_DIMENSIONS).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Tools, which a model can ask to have run: `@tool` for your own, and those that are built in."""
+"""A model can ask for tools to be run. `@tool` makes your own, and several are built in."""
 
 from ragkit.tools.calculator import calculator
 from ragkit.tools.decorator import tool

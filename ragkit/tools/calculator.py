@@ -1,4 +1,4 @@
-"""Arithmetic by walking a syntax tree. Nothing is evaluated as code."""
+"""The calculator does arithmetic by walking a syntax tree. Nothing is evaluated as code."""
 
 import ast
 import math
@@ -13,19 +13,19 @@ from ragkit.tools.tool import ToolError
 
 Number = int | float
 
-_LONGEST_EXPRESSION = 1000
-_MOST_DIGITS = 1000
-_AS_TYPED = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "\n": " "})
+_MAX_EXPRESSION_LENGTH = 1000
+_MAX_DIGITS = 1000
+_TYPED_OPERATORS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "\n": " "})
 
 
 def _power(base: Number, exponent: Number) -> Any:
-    if abs(base) > 1 and exponent * math.log10(abs(base)) > _MOST_DIGITS:
+    if abs(base) > 1 and exponent * math.log10(abs(base)) > _MAX_DIGITS:
         raise OverflowError
     return base**exponent
 
 
 def _round(number: Number, digits: int = 0) -> Number:
-    """As people do, a half goes up. Python's goes to the even digit."""
+    """Round a half away from zero, as people do. Python would round it to the even digit."""
     scale = Fraction(10) ** operator.index(digits)
     size = math.floor(abs(Fraction(str(number))) * scale + Fraction(1, 2)) / scale
     return (float(size) if digits > 0 else int(size)) * (-1 if number < 0 else 1)
@@ -62,7 +62,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": max,
     "pow": _power,
     "round": _bounded(_round, 1, 100),
-    "factorial": _bounded(math.factorial, 0, _MOST_DIGITS),
+    "factorial": _bounded(math.factorial, 0, _MAX_DIGITS),
 }
 _CONSTANTS = {"pi": math.pi, "e": math.e}
 
@@ -75,11 +75,13 @@ def calculator(expression: str) -> Number:
         expression: Numbers, + - * / % ^ and functions such as sqrt, log and round.
     """
     try:
-        if len(expression) > _LONGEST_EXPRESSION:
-            raise ValueError(f"it is over {_LONGEST_EXPRESSION} characters long")
+        if len(expression) > _MAX_EXPRESSION_LENGTH:
+            raise ValueError(f"it is over {_MAX_EXPRESSION_LENGTH} characters long")
         if re.search(r"%\s*[-+]", expression):
             raise ValueError("% is the remainder, so write a percentage as /100")
-        value = _value(ast.parse(expression.translate(_AS_TYPED).strip(" ="), mode="eval").body)
+        value = _evaluate(
+            ast.parse(expression.translate(_TYPED_OPERATORS).strip(" ="), mode="eval").body
+        )
     except OverflowError:
         raise ToolError("The result is too large to work out.") from None
     except (
@@ -95,7 +97,7 @@ def calculator(expression: str) -> Number:
     return value if isinstance(value, int) else float(f"{value:.15g}")  # 0.1 + 0.2 is 0.3
 
 
-def _value(node: ast.expr) -> Number:
+def _evaluate(node: ast.expr) -> Number:
     value: Any
     match node:
         case ast.Constant(number) if type(number) in (int, float):
@@ -103,17 +105,17 @@ def _value(node: ast.expr) -> Number:
         case ast.Name(name) if name in _CONSTANTS:
             value = _CONSTANTS[name]
         case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
-            value = _OPERATORS[type(sign)](_value(operand))
+            value = _OPERATORS[type(sign)](_evaluate(operand))
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-            value = _OPERATORS[type(sign)](_value(left), _value(right))
+            value = _OPERATORS[type(sign)](_evaluate(left), _evaluate(right))
         case ast.Call(ast.Name(name), arguments, []) if name in _FUNCTIONS:
-            value = _FUNCTIONS[name](*map(_value, arguments))
+            value = _FUNCTIONS[name](*map(_evaluate, arguments))
         case ast.Tuple():
             raise ValueError("write numbers with no commas")
         case _:
             raise ValueError(f"{ast.unparse(node)} is not a number or arithmetic")
     if not isinstance(value, Number):
         raise ValueError("the result is not a real number")
-    if abs(value) >= 10**_MOST_DIGITS:
+    if abs(value) >= 10**_MAX_DIGITS:
         raise OverflowError
     return value

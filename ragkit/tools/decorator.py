@@ -1,4 +1,4 @@
-"""Makes a tool of a function, by its type hints and docstring, or of a chain."""
+"""`tool` makes a tool from a function's type hints and docstring, or from a chain."""
 
 import functools
 import inspect
@@ -16,18 +16,18 @@ Wrappable = Callable[..., Any] | Runnable[Any, Any]
 _SECTION = re.compile(r"^(?:(?:Args|Arguments|Parameters|Returns|Raises):?$|:param |:return)", re.M)
 
 
-class _Marks(TypedDict, total=False):
+class _ToolFlags(TypedDict, total=False):
     side_effects: bool
     repeatable: bool
 
 
 @overload
 def tool(
-    work: Wrappable, /, *, name: str = ..., description: str = ..., **marks: Unpack[_Marks]
+    work: Wrappable, /, *, name: str = ..., description: str = ..., **marks: Unpack[_ToolFlags]
 ) -> Tool: ...
 @overload
 def tool(
-    *, name: str = ..., description: str = ..., **marks: Unpack[_Marks]
+    *, name: str = ..., description: str = ..., **marks: Unpack[_ToolFlags]
 ) -> Callable[[Wrappable], Tool]: ...
 def tool(
     work: Wrappable | None = None,
@@ -35,11 +35,22 @@ def tool(
     *,
     name: str = "",
     description: str = "",
-    **marks: Unpack[_Marks],
+    **marks: Unpack[_ToolFlags],
 ) -> Tool | Callable[[Wrappable], Tool]:
-    """A sync or async function as a tool, or a tool under another name. See `Tool` for the marks.
+    """Make a tool. It can be used as `@tool`, as `@tool(...)` or as a call.
 
-    A chain needs `name` and `description`. Its arguments are its prompt's variables, or `input`.
+    Args:
+        work: A sync or async function, a chain, or a tool to rename. A chain's arguments are its
+            prompt's variables, or `input`.
+        name: The tool's name. The default is the function's, and a chain needs one.
+        description: What the model is told of it. The default is the function's docstring.
+        **marks: `side_effects` and `repeatable`, as for `Tool`.
+
+    Returns:
+        The tool, or a decorator if `work` is not given.
+
+    Raises:
+        ConfigError: A name or a description is missing, or an argument has no JSON form.
     """
     if work is None:
         return lambda work: tool(work, name=name, description=description, **marks)
@@ -67,18 +78,20 @@ def tool(
 
 
 class _FunctionTool(Tool):
-    """It can still be called as the function that it was."""
+    """This tool can still be called as the function that it was made from."""
 
     def __init__(
-        self, function: Callable[..., Any], name: str, description: str, marks: _Marks
+        self, function: Callable[..., Any], name: str, description: str, marks: _ToolFlags
     ) -> None:
         original = function.func if isinstance(function, functools.partial) else function
         docstring, name = inspect.getdoc(original) or "", name or getattr(original, "__name__", "")
-        shape = OutputSchema(_arguments_model(function, original, docstring))
+        schema_model = OutputSchema(_arguments_model(function, original, docstring))
         self._function = function
         description = description or _SECTION.split(docstring)[0]
-        super().__init__(name, description, _untitled(shape.schema), self._call, **marks)
-        self._shape = shape
+        super().__init__(
+            name, description, _without_titles(schema_model.schema), self._call, **marks
+        )
+        self._schema = schema_model
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._function(*arguments, **keywords)
@@ -88,7 +101,7 @@ class _FunctionTool(Tool):
 
 
 def _arguments_model(function: Callable[..., Any], original: Any, docstring: str) -> type[Any]:
-    """Each field's name ends in `_`, so that an argument may be called `json` or `schema`."""
+    """Build a Pydantic model. Its fields end in `_`, so that one may be called `json`."""
     from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
     fields: dict[str, Any] = {}
@@ -101,11 +114,15 @@ def _arguments_model(function: Callable[..., Any], original: Any, docstring: str
             if name in ("self", "cls"):
                 raise ConfigError("A method becomes a tool once it is bound: tool(thing.method).")
             if name not in fixed:
-                about = {"description": text} if (text := _about(name, docstring)) else {}
+                about = (
+                    {"description": text}
+                    if (text := _argument_description(name, docstring))
+                    else {}
+                )
                 default = ... if parameter.default is parameter.empty else parameter.default
                 field = Field(alias=name, **about)  # type: ignore[call-overload]
-                usual = type(default) if isinstance(default, str | int | float) else Any
-                fields[f"{name}_"] = (Annotated[hints.get(name, usual), field], default)
+                inferred = type(default) if isinstance(default, str | int | float) else Any
+                fields[f"{name}_"] = (Annotated[hints.get(name, inferred), field], default)
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, protected_namespaces=())
         return create_model("Arguments", __config__=config, **fields)
     except (PydanticUserError, NameError, TypeError) as error:
@@ -115,16 +132,16 @@ def _arguments_model(function: Callable[..., Any], original: Any, docstring: str
         ) from error
 
 
-def _about(name: str, docstring: str) -> str:
-    """From Google's `name: text`, Sphinx's `:param name: text` or NumPy's `name : type`."""
+def _argument_description(name: str, docstring: str) -> str:
+    """Find an argument's description in a docstring of Google's, Sphinx's or NumPy's style."""
     sections = docstring[len(_SECTION.split(docstring)[0]) :]
     heading = rf"(?::param (?:\S+ )?{name}:|{name}(?: \(.*?\))?:|{name} :.*$)"
     found = re.search(rf"^( *){heading}(.*(?:\n\1 +\S.*)*)", sections, re.M)
     return " ".join(found[2].split()) if found else ""
 
 
-def _untitled(schema: JsonSchema) -> JsonSchema:
-    """Pydantic's titles only repeat the names, at a cost in tokens."""
+def _without_titles(schema: JsonSchema) -> JsonSchema:
+    """Remove Pydantic's titles, which only repeat the names and cost tokens."""
 
     def bare(part: JsonSchema) -> dict[str, Any]:
         return {key: value for key, value in part.items() if key != "title"}

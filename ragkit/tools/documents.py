@@ -1,4 +1,4 @@
-"""Tools to search a library and read in it. An agent numbers their hits, to be cited."""
+"""These tools search a library and read in it. An agent numbers their hits, to be cited."""
 
 from typing import Protocol
 
@@ -12,19 +12,26 @@ from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.tools.decorator import tool
 from ragkit.tools.tool import ToolError, Toolkit
 
-_PART = 3000  # characters, about a printed page
+_PAGE_CHARACTERS = 3000  # characters, about a printed page
 
 
-class Shelf(Protocol):
+class DocumentSource(Protocol):
+    """This is the part of a `Library` that the tools use."""
+
     def search(self, query: str, k: int) -> list[Hit]: ...
 
     def document(self, source: str) -> Document: ...
 
 
 class DocumentToolkit(Toolkit):
-    """`search_documents` and `read_page`. On a scoped library, neither sees outside the scope."""
+    """This toolkit has `search_documents` and `read_page`.
 
-    def __init__(self, library: Shelf, *, k: int = 4) -> None:
+    Args:
+        library: The library to search. If it is scoped, neither tool sees outside the scope.
+        k: The number of passages that a search returns.
+    """
+
+    def __init__(self, library: DocumentSource, *, k: int = 4) -> None:
         require_count("k", k)
 
         @tool
@@ -60,5 +67,7 @@ def _pages(document: Document) -> dict[int, tuple[int, int]]:
         return {page.number: (page.start, page.end) for page in document.pages}
     text, end = document.text, len(document.text)
     return dict(
-        enumerate(pack(text, 0, end, SizeLimit(len, _PART), sentence_breaks(text, 0, end)), 1)
+        enumerate(
+            pack(text, 0, end, SizeLimit(len, _PAGE_CHARACTERS), sentence_breaks(text, 0, end)), 1
+        )
     )

@@ -1,4 +1,4 @@
-"""HTTP for tools: only to hosts that the user lists, at every redirect too, within limits."""
+"""Tools make HTTP requests only to the hosts that the user lists, at every redirect too."""
 
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -14,17 +14,17 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 2_000_000
 TIMEOUT = 20.0
-_MOST_REDIRECTS = 5
+_MAX_REDIRECTS = 5
 _PORTS = {"http": 80, "https": 443}
 
 
-class NotListedError(ToolError):
-    """A URL is not one that the user allows."""
+class HostNotAllowedError(ToolError):
+    """A URL is not on a host that the user allows."""
 
 
 class Fetched(Download):
     def text(self) -> str:
-        """The body as text, or an error with its start if the status tells of a failure."""
+        """Return the body as text, or raise ToolError with its start if the status is an error."""
         try:
             text = decode(self.body, self.url, self.charset).text
         except LoadError as error:
@@ -35,7 +35,10 @@ class Fetched(Download):
 
 
 class Fetcher:
-    """A host is `example.com`, `*.example.com` or `localhost:8000`. With no port, any will do."""
+    """This fetches from hosts such as `example.com`, `*.example.com` or `localhost:8000`.
+
+    A host that is listed with no port may be reached on any.
+    """
 
     def __init__(
         self,
@@ -49,41 +52,43 @@ class Fetcher:
         self.hosts = [hosts] if isinstance(hosts, str) else list(hosts)
         if not self.hosts:
             raise ConfigError('List the hosts that the model may reach, such as ["example.com"].')
-        self._allowed = list(map(_parsed_host, self.hosts))
+        self._allowed = list(map(_parse_host, self.hosts))
         self._downloader = Downloader(
             timeout=timeout,
             max_bytes=max_bytes,
             headers=dict(headers or {}),
-            check=self.require_listed,
-            most_redirects=_MOST_REDIRECTS,
+            check=self.require_allowed,
+            most_redirects=_MAX_REDIRECTS,
             compressed=False,
         )
 
     def fetch(self, url: str, method: str = "GET", *, body: bool = True, **options: Any) -> Fetched:
-        """`options` are httpx's: `params`, `json` and `headers`."""
+        """Make a request. `options` are httpx's `params`, `json` and `headers`."""
         try:
-            got = self._downloader.fetch(url, method, body="always" if body else "never", **options)
+            download = self._downloader.fetch(
+                url, method, body="always" if body else "never", **options
+            )
         except DownloadError as error:
             raise ToolError(f"{url} {error}.") from error
-        return Fetched(**vars(got))
+        return Fetched(**vars(download))
 
-    def require_listed(self, url: "httpx.URL") -> None:
+    def require_allowed(self, url: "httpx.URL") -> None:
         host, port = url.raw_host.decode().rstrip("."), url.port or _PORTS.get(url.scheme)
         if url.scheme not in _PORTS or url.userinfo:
-            raise NotListedError(
+            raise HostNotAllowedError(
                 "A URL must begin with http:// or https://, and hold no user name."
             )
         for name, listed_port in self._allowed:
             matches = host.endswith(name[1:]) if name.startswith("*.") else host == name
             if matches and listed_port in (None, port):
                 return
-        raise NotListedError(
+        raise HostNotAllowedError(
             f"{url.netloc.decode()} is not allowed. The hosts are {', '.join(self.hosts)}."
         )
 
 
 def host_of(url: str) -> str:
-    """The one host and port of a URL that the user gave."""
+    """Return the host and port of a URL that the user gave."""
     try:
         parts = urlsplit(url)
         if (
@@ -98,7 +103,7 @@ def host_of(url: str) -> str:
     raise ConfigError("Give a whole URL, such as https://example.com/api, with no user or query.")
 
 
-def _parsed_host(entry: str) -> tuple[str, int | None]:
+def _parse_host(entry: str) -> tuple[str, int | None]:
     try:
         parts = urlsplit(f"//{entry}")
         name = (parts.hostname or "").rstrip(".")

@@ -1,4 +1,4 @@
-"""Turns an operation into a tool, and its arguments into a request."""
+"""An operation becomes a tool, and the tool's arguments become a request."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -49,33 +49,33 @@ class Operation:
                 continue
             name = parameter["name"]
             match parameter["in"]:
-                case "path" if _plain(value) in ("", ".", ".."):
+                case "path" if _parameter_text(value) in ("", ".", ".."):
                     raise ToolError(f"{name} cannot be {value!r}.")
                 case "path":
-                    path = path.replace(f"{{{name}}}", quote(_plain(value), safe=""))
+                    path = path.replace(f"{{{name}}}", quote(_parameter_text(value), safe=""))
                 case "query":
-                    query |= _in_query(parameter, value)
+                    query |= _query_parameters(parameter, value)
                 case "header":
-                    headers[name] = _plain(value)
+                    headers[name] = _parameter_text(value)
                 case "body":
                     body = value
         return path, {"params": query or None, "headers": headers, "json": body}
 
 
-def _in_query(parameter: Mapping[str, Any], value: Any) -> dict[str, Any]:
+def _query_parameters(parameter: Mapping[str, Any], value: Any) -> dict[str, Any]:
     name, style = parameter["name"], parameter.get("style", "form")
-    apart = parameter.get("explode", style == "form")
+    explode = parameter.get("explode", style == "form")
     if isinstance(value, Mapping) and style == "deepObject":
-        return {f"{name}[{key}]": _plain(item) for key, item in value.items()}
-    if isinstance(value, Mapping) and apart:
-        return {key: _plain(item) for key, item in value.items()}
+        return {f"{name}[{key}]": _parameter_text(item) for key, item in value.items()}
+    if isinstance(value, Mapping) and explode:
+        return {key: _parameter_text(item) for key, item in value.items()}
     if isinstance(value, list):
         between = {"pipeDelimited": "|", "spaceDelimited": " "}.get(style, ",")
-        return {name: value if apart else between.join(map(_plain, value))}
-    return {name: _plain(value)}
+        return {name: value if explode else between.join(map(_parameter_text, value))}
+    return {name: _parameter_text(value)}
 
 
-def _plain(value: Any) -> str:
+def _parameter_text(value: Any) -> str:
     if isinstance(value, list):
-        return ",".join(map(_plain, value))
+        return ",".join(map(_parameter_text, value))
     return value if isinstance(value, str) else json.dumps(value)

@@ -1,4 +1,4 @@
-"""Reads the operations of an OpenAPI 3 file."""
+"""This module reads the operations of an OpenAPI 3 file."""
 
 import json
 import os
@@ -13,15 +13,15 @@ import yaml
 from ragkit.core.errors import LoadError
 from ragkit.core.runs import log
 from ragkit.tools.openapi_calls import Operation
-from ragkit.tools.sheets import unique
+from ragkit.tools.sheets import unique_name
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete")
-_DEEPEST_REFERENCE = 4  # below that, a schema is left open, as some grow without bound
-_NOT_FOR_A_MODEL = {"example", "examples", "xml", "externalDocs", "nullable", "discriminator"}
+_MAX_REFERENCE_DEPTH = 4  # below that, a schema is left open, as some grow without bound
+_DROPPED_KEYS = {"example", "examples", "xml", "externalDocs", "nullable", "discriminator"}
 
 
 class _Yaml(yaml.SafeLoader):
-    """As in YAML 1.2, `NO` is Norway and `on` a word."""
+    """This loader reads booleans as YAML 1.2 does, so that `NO` and `on` stay words."""
 
     def construct_yaml_bool(self, node: Any) -> Any:
         return {"true": True, "false": False}.get(node.value.lower(), node.value)
@@ -46,22 +46,22 @@ def read_file(specification: str | os.PathLike[str] | Mapping[str, Any]) -> Mapp
     return document
 
 
-def operations_in(document: Mapping[str, Any], supplied: Iterable[str]) -> Iterator[Operation]:
+def read_operations(document: Mapping[str, Any], supplied: Iterable[str]) -> Iterator[Operation]:
     taken: set[str] = set()
     for path, item in document["paths"].items():
-        item = _resolved(item, document) if "$ref" in item else item
+        item = _resolve_references(item, document) if "$ref" in item else item
         for method in (method for method in _METHODS if method in item and path.startswith("/")):
             operation = item[method]
-            listed = _resolved(
+            listed = _resolve_references(
                 [*item.get("parameters", ()), *operation.get("parameters", ())], document
             )
-            parameters = _by_argument(listed, supplied)
-            if body := _resolved(operation.get("requestBody"), document):
+            parameters = _parameters_by_argument(listed, supplied)
+            if body := _resolve_references(operation.get("requestBody"), document):
                 forms = [form for kind, form in body["content"].items() if "json" in kind]
                 if not forms:
                     log.warning("%s %s takes no JSON, so it is left out.", method.upper(), path)
                     continue
-                name = unique("body", set(parameters))
+                name = unique_name("body", set(parameters))
                 parameters[name] = body | {
                     "argument": name,
                     "name": name,
@@ -73,40 +73,42 @@ def operations_in(document: Mapping[str, Any], supplied: Iterable[str]) -> Itera
             )
             about = " ".join(filter(None, map(operation.get, ("summary", "description"))))
             description = f"{about[:1000]} ({method.upper()} {path})".strip()
-            name = unique(name.strip("_")[:60], taken)
+            name = unique_name(name.strip("_")[:60], taken)
             yield Operation(name, method.upper(), path, description, list(parameters.values()))
 
 
-def _by_argument(listed: Iterable[Mapping[str, Any]], supplied: Iterable[str]) -> dict[str, Any]:
-    """A name may stand in the path and in the query. The user's headers are not the model's."""
+def _parameters_by_argument(
+    listed: Iterable[Mapping[str, Any]], supplied: Iterable[str]
+) -> dict[str, Any]:
+    """Give each parameter a unique argument name, leaving out the headers that the user set."""
     fixed, taken = {("header", name.lower()) for name in supplied}, set[str]()
     places = {(p["in"], p["name"]): p for p in listed if p["in"] != "cookie"}
     free = (p for (place, name), p in places.items() if (place, name.lower()) not in fixed)
-    return {(name := unique(p["name"], taken)): {**p, "argument": name} for p in free}
+    return {(name := unique_name(p["name"], taken)): {**p, "argument": name} for p in free}
 
 
-def _resolved(
+def _resolve_references(
     part: Any, document: Mapping[str, Any], within: tuple[str, ...] = (), *, names: bool = False
 ) -> Any:
-    """With each reference in place, and the habits of OpenAPI 3.0 turned into JSON schema."""
+    """Inline each reference, and convert OpenAPI 3.0's keywords to JSON schema."""
     if isinstance(part, list):
-        return [_resolved(item, document, within) for item in part]
+        return [_resolve_references(item, document, within) for item in part]
     if not isinstance(part, Mapping):
         return part
     if not names and isinstance(reference := part.get("$ref"), str):
         if not reference.startswith("#/"):
             raise LoadError(f"The OpenAPI file refers to {reference}. Bundle it into one file.")
-        if reference in within or len(within) > _DEEPEST_REFERENCE:
+        if reference in within or len(within) > _MAX_REFERENCE_DEPTH:
             return {}
         target: Any = document
         for key in unquote(reference[2:]).split("/"):
             key = key.replace("~1", "/").replace("~0", "~")
             target = target[int(key) if isinstance(target, list) else key]
-        return _resolved(target, document, (*within, reference))
+        return _resolve_references(target, document, (*within, reference))
     kept = {
-        key: _resolved(value, document, within, names=key == "properties" and not names)
+        key: _resolve_references(value, document, within, names=key == "properties" and not names)
         for key, value in part.items()
-        if names or key not in _NOT_FOR_A_MODEL
+        if names or key not in _DROPPED_KEYS
     }
     if not names and part.get("nullable") and isinstance(part.get("type"), str):
         kept["type"] = [part["type"], "null"]

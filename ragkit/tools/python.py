@@ -1,4 +1,4 @@
-"""Runs a model's Python in a process of its own, within limits. This is no sandbox."""
+"""This tool runs a model's Python in a process of its own, within limits. It is no sandbox."""
 
 import os
 import re
@@ -13,9 +13,9 @@ from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.tools.decorator import tool
 from ragkit.tools.tool import Tool, ToolError
 
-_LARGEST_FILE = 50_000_000
-_LONGEST_OUTPUT = 10_000
-_START = """
+_MAX_FILE_BYTES = 50_000_000
+_MAX_OUTPUT_LENGTH = 10_000
+_BOOTSTRAP = """
 import ast, resource, sys
 for name, limit in zip(("AS", "CPU", "FSIZE"), map(int, sys.argv[1:])):
     resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (limit, limit))
@@ -27,15 +27,26 @@ exec(compile(ast.Interactive(last), "code", "single"), names) if last else None
 
 
 def python_tool(*, timeout: float = 10, megabytes: int = 1024) -> Tool:
-    """Runs Python code, which can do all that your user can: read files, use the network.
+    """Make a tool that runs Python code, which can do all that your user can do.
 
-    Each call has a new process, an empty folder, and none of your environment's variables.
+    Each call has a new process, an empty folder, and none of your environment's variables. The code
+    can still read files and use the network.
+
+    Args:
+        timeout: The most seconds for a call.
+        megabytes: The most memory for a call.
+
+    Returns:
+        The tool `python`, which is marked as having side effects.
+
+    Raises:
+        ConfigError: A limit is invalid, or the system is not Linux.
     """
     require_seconds("timeout", timeout)
     require_count("megabytes", megabytes)
     if sys.platform != "linux":
         raise ConfigError("Only Linux enforces the Python tool's limits. Run it in a container.")
-    limits = [str(limit) for limit in (megabytes << 20, int(timeout) + 2, _LARGEST_FILE)]
+    limits = [str(limit) for limit in (megabytes << 20, int(timeout) + 2, _MAX_FILE_BYTES)]
 
     @tool(side_effects=True)
     def python(code: str) -> str:
@@ -55,7 +66,7 @@ def python_tool(*, timeout: float = 10, megabytes: int = 1024) -> Tool:
 def _run(code: str, folder: Path, limits: list[str], timeout: float) -> tuple[int | None, str]:
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
-            [sys.executable, "-I", "-u", "-X", "utf8", "-c", _START, *limits],
+            [sys.executable, "-I", "-u", "-X", "utf8", "-c", _BOOTSTRAP, *limits],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
@@ -73,7 +84,7 @@ def _run(code: str, folder: Path, limits: list[str], timeout: float) -> tuple[in
             process.wait()
         output.seek(0)
         text = output.read().decode(errors="replace").strip()
-    if (extra := len(text) - _LONGEST_OUTPUT) > 0:
-        half = _LONGEST_OUTPUT // 2
+    if (extra := len(text) - _MAX_OUTPUT_LENGTH) > 0:
+        half = _MAX_OUTPUT_LENGTH // 2
         text = f"{text[:half]}\n({extra:,} characters left out)\n{text[-half:]}"
     return status, text

@@ -1,4 +1,4 @@
-"""SQL over spreadsheets and SQLite databases, on a connection that can only read."""
+"""These tools run SQL over spreadsheets and SQLite databases, on a read-only connection."""
 
 import csv
 import io
@@ -15,25 +15,34 @@ from typing import Any, Literal
 from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
 from ragkit.core.runs import log
 from ragkit.tools.decorator import tool
-from ragkit.tools.sheets import Sheet, identifier, read_sheets, unique
+from ragkit.tools.sheets import Sheet, read_sheets, sql_identifier, unique_name
 from ragkit.tools.tool import ToolError, Toolkit
 
-_READING = (
+_READ_ACTIONS = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 )
-_LONGEST_VALUE = 1_000_000  # bytes
-_LONGEST_CELL_SHOWN = 500
-_LONGEST_SCHEMA_SHOWN = 2000
+_MAX_VALUE_BYTES = 1_000_000
+_MAX_CELL_LENGTH = 500
+_MAX_SCHEMA_LENGTH = 2000
 
 
 class TableToolkit(Toolkit):
-    """`describe_tables` and `query_tables`, over CSV, Excel, ODS and SQLite files.
+    """This toolkit has `describe_tables` and `query_tables`.
 
-    Spreadsheets are read once, now. A database is read as it is at each query. `decimal`
-    settles whether `1.200` in a text file is twelve hundred.
+    Spreadsheets are read once, when it is made. A database is read as it is at each query.
+
+    Args:
+        *paths: CSV, Excel, ODS and SQLite files.
+        max_rows: The most rows in a result.
+        timeout: The most seconds for a query.
+        decimal: The decimal separator of text files, which settles whether `1.200` is 1200.
+
+    Raises:
+        LoadError: A file cannot be read, or holds no rows.
+        ConfigError: A setting is invalid, or two databases have a table of the same name.
     """
 
     def __init__(
@@ -51,7 +60,7 @@ class TableToolkit(Toolkit):
             raise ConfigError("Name at least one CSV, Excel or SQLite file.")
         tables = _Tables([Path(path).expanduser().resolve() for path in paths], timeout, decimal)
         schema = "\n".join(tables.definitions.values())
-        about = schema if len(schema) <= _LONGEST_SCHEMA_SHOWN else "Call describe_tables first."
+        about = schema if len(schema) <= _MAX_SCHEMA_LENGTH else "Call describe_tables first."
 
         @tool
         def describe_tables() -> str:
@@ -74,14 +83,14 @@ class _Tables:
         self._databases = [Path(self._scratch.name, "sheets.sqlite"), *filter(_is_database, paths)]
         self.definitions: dict[str, str] = {}
         for path in self._databases[1:]:
-            self._list(path)
+            self._read_definitions(path)
         taken = set(self.definitions)
         with closing(sqlite3.connect(self._databases[0])) as connection, connection:
             for path in (path for path in paths if path not in self._databases):
                 if not (sheets := list(read_sheets(path, decimal))):
                     raise LoadError(f"{path} holds no rows. Check the file.")
                 for sheet in sheets:
-                    name = unique(identifier(sheet.name) or "sheet", taken)
+                    name = unique_name(sql_identifier(sheet.name) or "sheet", taken)
                     self.definitions[name] = _store(connection, name, sheet)
 
     def sample(self, name: str) -> str:
@@ -93,7 +102,7 @@ class _Tables:
     def query(self, sql: str, max_rows: int) -> str:
         deadline = time.monotonic() + self._timeout
         try:
-            with self._reading() as connection:
+            with self._read_only_connection() as connection:
                 connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
                 cursor = connection.execute(sql)
                 rows = cursor.fetchmany(max_rows + 1)
@@ -103,7 +112,7 @@ class _Tables:
                 raise ToolError(
                     f"The query took over {self._timeout:g} seconds. Simplify it."
                 ) from error
-            refused = "authoriz" in str(error)
+            refused = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_AUTH
             raise ToolError(
                 "Only SELECT is allowed." if refused else f"SQLite says: {error}."
             ) from error
@@ -113,16 +122,16 @@ class _Tables:
         )
 
     @contextmanager
-    def _reading(self) -> Iterator[sqlite3.Connection]:
+    def _read_only_connection(self) -> Iterator[sqlite3.Connection]:
         main, *others = (f"{path.as_uri()}?mode=ro" for path in self._databases)
         with closing(sqlite3.connect(main, uri=True, timeout=self._timeout)) as connection:
             for number, uri in enumerate(others):
                 connection.execute(f"ATTACH ? AS database{number}", [uri])
-            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
+            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE_BYTES)
             connection.set_authorizer(_authorize)
             yield connection
 
-    def _list(self, path: Path) -> None:
+    def _read_definitions(self, path: Path) -> None:
         query = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view')"
         try:
             with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
@@ -140,10 +149,12 @@ class _Tables:
 
 
 def _authorize(action: int, name: str | None, argument: str | None, *_: object) -> int:
-    """To open a virtual table, such as json_each or FTS5, SQLite asks for two things more."""
+    """Allow reads, and the two further actions that opening a virtual table needs."""
     declaring = action == sqlite3.SQLITE_UPDATE and name == "sqlite_master"
     asking = action == sqlite3.SQLITE_PRAGMA and (name, argument) == ("data_version", None)
-    return sqlite3.SQLITE_OK if action in _READING or declaring or asking else sqlite3.SQLITE_DENY
+    return (
+        sqlite3.SQLITE_OK if action in _READ_ACTIONS or declaring or asking else sqlite3.SQLITE_DENY
+    )
 
 
 def _is_database(path: Path) -> bool:
@@ -155,14 +166,16 @@ def _is_database(path: Path) -> bool:
 
 
 def _store(connection: sqlite3.Connection, name: str, sheet: Sheet) -> str:
-    """Return the table's definition. Numbers are REAL, so that SQL's 7 / 2 is not 3."""
+    """Store a sheet, and return its definition. Numbers are REAL, so that 7 / 2 is not 3."""
 
     def remark(text: str) -> str:
         return f" /* {text.replace('*/', '')} */" if text else ""
 
     for label, column in sheet.columns.items():
-        if column.doubt:
-            log.warning("In %s.%s, %s. If that is wrong, pass decimal=.", name, label, column.doubt)
+        if column.ambiguity:
+            log.warning(
+                "In %s.%s, %s. If that is wrong, pass decimal=.", name, label, column.ambiguity
+            )
     columns = ", ".join(
         f"{_quoted(n)} {c.type}{remark(c.remark)}" for n, c in sheet.columns.items()
     )
@@ -174,19 +187,19 @@ def _store(connection: sqlite3.Connection, name: str, sheet: Sheet) -> str:
 
 
 def _quoted(name: str) -> str:
-    """In backticks. In double quotes, SQLite would take a misspelt name for a text."""
+    """Quote a name in backticks. In double quotes, SQLite takes a misspelt name for a text."""
     return "`" + name.replace("`", "``") + "`"
 
 
 def _as_csv(rows: Iterable[Sequence[Any]]) -> str:
-    def shown(value: Any) -> str:
+    def format_cell(value: Any) -> str:
         if isinstance(value, bytes):
             return f"({len(value):,} bytes)"
         text = (
             "NULL" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
         )
-        return text if len(text) <= _LONGEST_CELL_SHOWN else f"{text[:_LONGEST_CELL_SHOWN]}… (cut)"
+        return text if len(text) <= _MAX_CELL_LENGTH else f"{text[:_MAX_CELL_LENGTH]}… (cut)"
 
     file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows(map(shown, row) for row in rows)
+    csv.writer(file, lineterminator="\n").writerows(map(format_cell, row) for row in rows)
     return file.getvalue().rstrip("\n")

@@ -19,13 +19,18 @@ class ToolError(RagkitError):
 
 
 class Tool(Runnable[Arguments | str, Any]):
-    """Takes a dict of arguments, or a text for its only one. Most are made with `@tool`.
+    """A tool takes a dict of arguments, or a text for its only one. Most are made with `@tool`.
 
     Args:
+        name: The name by which the model calls it.
+        description: What the model is told of it.
         parameters: The JSON schema of the arguments.
         work: A function or a step, which is given the arguments as a dict.
         side_effects: Whether an agent's `approve` is asked first.
         repeatable: Whether an agent may make the same call twice in a row, as to poll.
+
+    Raises:
+        ConfigError: The name, the description or the schema is invalid.
     """
 
     def __init__(
@@ -47,14 +52,25 @@ class Tool(Runnable[Arguments | str, Any]):
         self.side_effects, self.repeatable = side_effects, repeatable
         ToolSpec.of(self)
         self._work: Runnable[Arguments, Any] = Runnable.of(work)
-        self._shape: OutputSchema[Any] = OutputSchema(parameters)
+        self._schema: OutputSchema[Any] = OutputSchema(parameters)
 
     @property
     def generates(self) -> bool:
         return self._work.generates
 
     def arguments(self, given: Arguments | str) -> Arguments:
-        """A text is the arguments in JSON if it begins with a brace, and else the only one."""
+        """Convert an input to a dict of arguments.
+
+        Args:
+            given: A dict, or a text. A text is JSON if it begins with a brace, and else the only
+                argument.
+
+        Returns:
+            The arguments, which are not yet validated.
+
+        Raises:
+            ToolError: The text is broken JSON, or the tool needs several arguments.
+        """
         if not isinstance(given, str):
             return given
         fields = self.parameters.get("properties", {})
@@ -72,7 +88,7 @@ class Tool(Runnable[Arguments | str, Any]):
         return {needed[0]: given}
 
     def _from_json(self, text: str, needed: Sequence[str]) -> Arguments:
-        """Broken or mistaken JSON must not pass for the text of the only argument."""
+        """Parse arguments in JSON. Broken JSON must not pass for the text of the only argument."""
         try:
             value = json.JSONDecoder(strict=False).raw_decode(text.lstrip())[0]
         except (ValueError, RecursionError) as error:
@@ -84,13 +100,24 @@ class Tool(Runnable[Arguments | str, Any]):
         return {needed[0]: value} if nested and not value.keys() & fields.keys() else dict(value)
 
     def checked(self, given: Arguments | str) -> Arguments:
-        """The arguments as the work takes them. Raises ToolError if they do not fit."""
+        """Validate an input.
+
+        Args:
+            given: A dict of arguments, or a text.
+
+        Returns:
+            The arguments as the work takes them.
+
+        Raises:
+            ToolError: They do not fit the schema.
+        """
         try:
-            return dict(self._shape.fit(self.arguments(given)))
+            return dict(self._schema.fit(self.arguments(given)))
         except (TypeError, ValueError) as error:
             raise ToolError(f"The arguments do not fit {self.name}: {error}.") from error
 
     def run(self, given: Arguments | str, /) -> Run[Any]:
+        """Validate the arguments and run the tool, yielding events on the way."""
         return (yield from self._work.run(self.checked(given)))
 
     def __repr__(self) -> str:
@@ -98,7 +125,14 @@ class Tool(Runnable[Arguments | str, Any]):
 
 
 class Toolkit:
-    """Tools that belong together. It stands wherever a tool or a list of tools does."""
+    """A toolkit is several tools, and can stand wherever a tool or a list of tools does.
+
+    Args:
+        tools: Tools and other toolkits.
+
+    Raises:
+        ConfigError: An item is no tool, or two tools share a name.
+    """
 
     def __init__(self, tools: "Iterable[Tool | Toolkit]") -> None:
         self.tools = flatten_tools(tools)

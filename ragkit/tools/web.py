@@ -1,4 +1,4 @@
-"""Tools that fetch a page, check a site, call a JSON API, and search the web."""
+"""These tools fetch a page, check a site, call a JSON API, and search the web."""
 
 import json
 import time
@@ -10,14 +10,23 @@ from ragkit.core.errors import require_count
 from ragkit.loaders import HtmlLoader, PdfLoader
 from ragkit.loaders.registry import run_loader
 from ragkit.tools.decorator import tool
-from ragkit.tools.fetching import MAX_BYTES, TIMEOUT, Fetcher, NotListedError, host_of
+from ragkit.tools.fetching import MAX_BYTES, TIMEOUT, Fetcher, HostNotAllowedError, host_of
 from ragkit.tools.tool import Tool, ToolError, Toolkit
 
 
 class HttpToolkit(Toolkit):
-    """`fetch_page`, `check_site` and `get_json`, and with `writes=True`, `send_json`.
+    """This toolkit has `fetch_page`, `check_site` and `get_json`, and optionally `send_json`.
 
-    `headers` go to whichever listed host the model names, so give a key a toolkit of its own.
+    Args:
+        hosts: The hosts that may be reached, such as `example.com`, `*.example.com` or
+            `localhost:8000`.
+        writes: Whether to offer `send_json`.
+        headers: Headers that go to any listed host, so give a key a toolkit of its own.
+        max_bytes: The largest response to read.
+        timeout: The most seconds for a request.
+
+    Raises:
+        ConfigError: No host is listed, or one is malformed.
     """
 
     def __init__(
@@ -47,7 +56,7 @@ class HttpToolkit(Toolkit):
             started = time.perf_counter()
             try:
                 status = fetcher.fetch(url, body=False).status
-            except NotListedError:
+            except HostNotAllowedError:
                 raise
             except ToolError as error:
                 return f"Down: {error}"
@@ -66,11 +75,24 @@ class HttpToolkit(Toolkit):
         ) -> str:
             return fetcher.fetch(url, method, json=body).text()
 
-        super().__init__([fetch_page, check_site, get_json, *[send_json] * writes])
+        tools = [fetch_page, check_site, get_json]
+        super().__init__([*tools, send_json] if writes else tools)
 
 
 def web_search(url: str, *, k: int = 5, timeout: float = TIMEOUT) -> Tool:
-    """Searches through the SearXNG server at `url`, which must allow the format json."""
+    """Make a tool that searches the web through a SearXNG server.
+
+    Args:
+        url: The server's URL. It must allow the format `json`.
+        k: The number of results.
+        timeout: The most seconds for a search.
+
+    Returns:
+        The tool `web_search`.
+
+    Raises:
+        ConfigError: The URL is malformed.
+    """
     require_count("k", k)
     fetcher = Fetcher([host_of(url)], timeout=timeout)
     address = url.rstrip("/").removesuffix("/search") + "/search"

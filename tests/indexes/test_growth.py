@@ -9,8 +9,7 @@ import pytest
 from kit import WordEmbedder, sources
 
 from ragkit import Document, Library
-from ragkit.indexes.local.vector_kinds import one_thread
-from ragkit.indexes.local.vectors import VectorIndex
+from ragkit.indexes.local.vectors import VectorIndex, one_thread
 
 TOPICS = 12
 
@@ -30,9 +29,9 @@ def documents(numbers):
 
 @pytest.fixture(autouse=True)
 def _small_scale(monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.local.vector_kinds.MOST_EXACT", 300)
-    monkeypatch.setattr("ragkit.indexes.local.vector_kinds._LEAST_SCANNED", 250)
-    monkeypatch.setattr("ragkit.indexes.local.keywords._MANY", 50)
+    monkeypatch.setattr("ragkit.indexes.local.vectors.MAX_EXACT_VECTORS", 300)
+    monkeypatch.setattr("ragkit.indexes.local.vectors._MIN_SCANNED", 250)
+    monkeypatch.setattr("ragkit.indexes.local.keywords._MAX_FILTER_IDS", 50)
     with one_thread():
         yield
 
@@ -161,15 +160,15 @@ def test_damaged_compressed_file_is_found_and_rebuilt(store, opened, file):
 
 
 def test_check_finds_a_merge_that_missed_a_removal(store, monkeypatch):
-    take_in = VectorIndex.take_in
+    apply_changes = VectorIndex.apply_changes
 
     def forgetful(vectors, snapshot, since):
         snapshot.removed_since = lambda generation: np.empty(0, np.int64)
-        take_in(vectors, snapshot, since)
+        apply_changes(vectors, snapshot, since)
         del snapshot.removed_since
 
     with monkeypatch.context() as patch:
-        patch.setattr(VectorIndex, "take_in", forgetful)
+        patch.setattr(VectorIndex, "apply_changes", forgetful)
         store.remove("0")
         store.add(documents(range(1000, 1200)))
     assert "vectors.faiss is damaged" in store.check()[0]
@@ -182,7 +181,7 @@ def test_search_goes_on_if_its_rebuilt_index_cannot_be_saved(
         raise OSError(28, "No space left on device")
 
     file.unlink()
-    monkeypatch.setattr("ragkit.indexes.local.vector_file.write", full)
+    monkeypatch.setattr("ragkit.indexes.local.vectors._write_file", full)
     with opened() as reopened:
         assert recall(reopened) >= 0.95
     assert caplog.text.count("No space left") == 1
@@ -193,7 +192,7 @@ def test_reader_takes_up_the_file_that_a_writer_has_made(store, opened, file, mo
     recall(store)
     with opened() as writer:
         writer.add(documents(range(1000, 2200))) if change == "grow" else writer.compact()
-    monkeypatch.setattr("ragkit.indexes.local.vectors.brought_up_to_date", None)
+    monkeypatch.setattr("ragkit.indexes.local.vectors.update_base_index", None)
     assert recall(store) >= 0.95
 
 

@@ -10,8 +10,7 @@ from kit import WordEmbedder, texts, write
 
 from ragkit import ConfigError, Document, Library, StoreError
 from ragkit.indexes.local.database import Catalogue
-from ragkit.indexes.local.keyword_files import committed_files
-from ragkit.indexes.local.keywords import KeywordIndex
+from ragkit.indexes.local.keywords import KeywordIndex, committed_files
 
 SECRET = "xqzzyvok"  # the stemmer leaves it as it is
 KEPT = [Document(f"Fee {n}.", f"kept/{n}") for n in range(3)]
@@ -138,15 +137,15 @@ def test_check_finds_one_wrong_byte_in_a_derived_index_and_compact_mends_it(stor
 
 
 def test_check_finds_a_keyword_index_that_missed_a_removal(store, monkeypatch):
-    take_in = KeywordIndex.take_in
+    apply_changes = KeywordIndex.apply_changes
 
     def forgetful(derived, snapshot, since):
         snapshot.removed_since = lambda generation: np.empty(0, np.int64)
-        take_in(derived, snapshot, since)
+        apply_changes(derived, snapshot, since)
         del snapshot.removed_since
 
     with monkeypatch.context() as patch:
-        patch.setattr(KeywordIndex, "take_in", forgetful)
+        patch.setattr(KeywordIndex, "apply_changes", forgetful)
         store.add(Document("Fee 9.", "kept/0"))
     assert len(store.check()) == 1
 

@@ -16,7 +16,7 @@ from ragkit import (
     Usage,
     get_model,
 )
-from ragkit.http.addresses import ollama_address
+from ragkit.http.endpoints import ollama_endpoint
 from ragkit.llms import ToolCall
 
 SEARCH = {"name": "search", "description": "Finds.", "parameters": {"type": "object"}}
@@ -249,7 +249,7 @@ def test_an_old_ollama_that_would_cut_is_never_sent_a_long_prompt(serve):
 )
 def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, url):
     monkeypatch.setenv("OLLAMA_HOST", host)
-    assert ollama_address(None, None, "m").url == url
+    assert ollama_endpoint(None, None, "m").url == url
 
 
 def test_a_refusal_that_cannot_be_met_is_not_sent_again_and_again(serve):

@@ -89,7 +89,7 @@ def test_it_answers_and_takes_an_edit_in_the_middle_of_a_backlog(follow, folder,
 def test_backlog_is_worked_off_and_an_idle_folder_costs_only_quick_syncs(
     follow, folder, library, syncs, monkeypatch
 ):
-    monkeypatch.setattr("ragkit.indexes.sync.phases._QUICK_TOKENS", 5)
+    monkeypatch.setattr("ragkit.indexes.sync.pipeline._QUICK_TOKENS", 5)
     write(folder, {"a.txt": BACKLOG[:2000], "c.bin": b"\0"})
     client = follow(library)
     assert settled(client)["missing_vectors"] == 0

@@ -103,7 +103,7 @@ def test_a_host_that_is_not_listed_is_never_reached(serve, name):
 )
 def test_how_hosts_match_with_nothing_sent(url, allowed):
     try:
-        Fetcher(["a.example", "*.b.example"]).require_listed(httpx.URL(url))
+        Fetcher(["a.example", "*.b.example"]).require_allowed(httpx.URL(url))
     except ToolError:
         assert not allowed
     else:

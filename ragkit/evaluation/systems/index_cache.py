@@ -13,7 +13,7 @@ import ragkit
 from ragkit.core.documents import Document
 from ragkit.core.files import atomic_write, cache_folder
 from ragkit.evaluation.datasets.corpus import Corpus
-from ragkit.indexes.location import Location, as_location
+from ragkit.indexes.location import Location, parse_location
 from ragkit.indexes.reports import OnProgress
 from ragkit.library import Library
 from ragkit.loaders import Splitter
@@ -44,7 +44,7 @@ def index_location(
     else:
         for document in corpus.documents:
             key.update(json.dumps([document.id, document.title, document.text]).encode())
-    root = cache_folder("bench") if indexes is None else as_location(indexes)
+    root = cache_folder("bench") if indexes is None else parse_location(indexes)
     name = key.hexdigest()[:16]
     return root / name if isinstance(root, Path) else root.in_schema(f"{root.schema[:46]}_{name}")
 

@@ -43,7 +43,7 @@ def read_indexed_pdf(library: "Library", folder: Path | None, document: Document
     """Return the very bytes that were indexed, or raise a `LoadError` that says why not."""
     source = document.source
     with library._index.store.read() as snapshot:
-        entry = next(iter(snapshot.entries([source])), None)
+        entry = next(iter(snapshot.records([source])), None)
     if folder is None or (entry and entry.origin == "added"):
         raise LoadError(f"{source} was added as text, with no file")
     changed = LoadError(f"{source} has changed since it was indexed")

@@ -1,5 +1,6 @@
+import itertools
 import re
-import time
+import threading
 from dataclasses import replace
 
 import pytest
@@ -130,9 +131,14 @@ def test_a_passage_is_data(style):
 
 @pytest.mark.parametrize("chain", [MapReduceChain, MapRerankChain])
 def test_map_calls_run_side_by_side(chain):
-    started = time.perf_counter()
-    ask(chain(ScriptedModel(reading, delay=0.2)), [FACT] * 16)
-    assert time.perf_counter() - started < 1.6
+    calls, all_started = itertools.count(), threading.Barrier(4, timeout=30)
+
+    def waiting_for_the_others(request):
+        if next(calls) < all_started.parties:
+            all_started.wait()
+        return reading(request)
+
+    assert not ask(chain(ScriptedModel(waiting_for_the_others)), [FACT] * 4).abstained
 
 
 def test_map_reduce_collapses_in_rounds_and_keeps_the_citation():

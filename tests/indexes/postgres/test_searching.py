@@ -78,7 +78,7 @@ def test_any_filter_passes_what_it_does_in_python(opened):
 
 @pytest.mark.parametrize(("width", "graphs"), [(8, 1), (3072, 1), (4096, 0)])
 def test_a_large_index_gets_a_graph_and_stays_right(opened, sql, monkeypatch, width, graphs):
-    monkeypatch.setattr("ragkit.indexes.postgres.vectors._MOST_EXACT", 20)
+    monkeypatch.setattr("ragkit.indexes.postgres.vectors._MAX_EXACT_CHUNKS", 20)
     embedder, count = RandomEmbedder(width=width), 400 if width == 8 else 60
     library = opened(embedder=embedder)
     library.add(Document(f"t{n}", f"t{n}", {"n": n, "half": n % 2}) for n in range(count))
@@ -104,7 +104,7 @@ def test_a_large_index_gets_a_graph_and_stays_right(opened, sql, monkeypatch, wi
 
 
 def test_a_graph_that_gives_up_loses_no_hit(opened, url, monkeypatch):
-    for name in ("_MOST_EXACT", "_LEAST_BREADTH"):
+    for name in ("_MAX_EXACT_CHUNKS", "_MIN_EF_SEARCH"):
         monkeypatch.setattr(f"ragkit.indexes.postgres.vectors.{name}", 1)
     impatient = f"{url}&options=-c%20hnsw.max_scan_tuples%3D1%20-c%20enable_seqscan%3Doff"
     library = opened(index=impatient, embedder=AngleEmbedder())

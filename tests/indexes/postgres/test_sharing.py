@@ -67,7 +67,7 @@ def test_more_threads_than_connections_lose_nothing(opened):
 def test_a_second_writer_waits_and_says_for_whom_while_searches_go_on(opened, caplog):
     first, second = opened(), opened()
     first.add(Document("Fee.", "a"))
-    with first._index.store.sole_writer():
+    with first._index.store.write_lock():
         (waiter := threading.Thread(target=second.remove, args=["a"])).start()
         while waiter.is_alive() and "Waiting" not in caplog.text:
             assert texts(second.search("fee", rerank=False)) == ["Fee."]
@@ -121,7 +121,7 @@ def test_a_stale_copy_searches_and_removes_nothing_unasked(opened, folder, tmp_p
 
 def test_another_mount_of_the_folder_writes_nothing(opened, folder, tmp_path, sql, monkeypatch):
     """The mount is links to the same files, whose inodes are then misreported."""
-    monkeypatch.setattr("ragkit.indexes.sync.folder._SETTLED_NS", 0)
+    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", 0)
     write(folder, {"a.txt": "Fee."})
     (mount := tmp_path / "mount").mkdir()
     (mount / "a.txt").hardlink_to(folder / "a.txt")

@@ -7,10 +7,10 @@ import pytest
 from kit import WordEmbedder, write
 
 from ragkit import Document, Library, LoadError
-from ragkit.indexes.store import Entry
+from ragkit.indexes.store import DocumentRecord
+from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import LocalExecutor
-from ragkit.indexes.sync.phases import sync
-from ragkit.indexes.sync.splitting import Split
+from ragkit.indexes.sync.pipeline import sync
 from ragkit.loaders.walk import File
 
 FILES = 1500
@@ -22,8 +22,8 @@ def plain(data, source):
 
 @pytest.fixture
 def opened(folder, monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.sync.folder._SETTLED_NS", -(10**9))
-    monkeypatch.setattr("ragkit.indexes.sync.writer._SECONDS_AT_RISK", 600)
+    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", -(10**9))
+    monkeypatch.setattr("ragkit.indexes.sync.writer._MAX_UNCOMMITTED_SECONDS", 600)
     return lambda **options: Library(
         folder, embedder=WordEmbedder(width=8), loaders={".x": plain}, threads=1, **options
     )
@@ -31,7 +31,9 @@ def opened(folder, monkeypatch):
 
 def alive():
     counts = Counter(map(type, gc.get_objects()))
-    return Counter({kind: counts[kind] for kind in (File, Entry, Document, Split)})
+    return Counter(
+        {kind: counts[kind] for kind in (File, DocumentRecord, Document, ChunkedDocument)}
+    )
 
 
 def test_a_sync_holds_and_fetches_files_by_the_batch(folder, opened, monkeypatch):
@@ -57,7 +59,7 @@ def test_a_sync_holds_and_fetches_files_by_the_batch(folder, opened, monkeypatch
 
 
 def test_slow_files_are_committed_one_by_one(folder, opened, monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.sync.writer._SECONDS_AT_RISK", 0)
+    monkeypatch.setattr("ragkit.indexes.sync.writer._MAX_UNCOMMITTED_SECONDS", 0)
     write(folder, {f"{n}.x": f"Fee {n}." for n in range(6)})
     seen = []
     with opened() as library:

@@ -1,4 +1,4 @@
-"""Makes a document ready to be stored: its chunks, their keys and tokens, and its language."""
+"""A chunker prepares a document for storage, with its chunks, their keys and its language."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,34 +11,34 @@ from ragkit.core.threads import Lazy
 from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes import settings
 from ragkit.indexes.analysis.languages import language_of
-from ragkit.indexes.store import Entry, KeyedChunk, chunk_key
+from ragkit.indexes.store import DocumentRecord, KeyedChunk, chunk_key
 from ragkit.loaders import Splitter
 
 
 @dataclass(frozen=True)
-class Split:
-    """It has a warning if the embedder will not see all of the document."""
+class ChunkedDocument:
+    """This is a document with its chunks, and a warning if any is too long for the embedder."""
 
     document: Document
     chunks: Sequence[KeyedChunk]
     language: str
     warning: str
 
-    def described(self, entry: Entry) -> Entry:
-        return replace(entry, split_warning=self.warning, language=self.language)
+    def update_record(self, record: DocumentRecord) -> DocumentRecord:
+        return replace(record, split_warning=self.warning, language=self.language)
 
 
-class Splitting:
-    """One writer's use of the splitter, which is loaded only if there is something to split."""
+class Chunker:
+    """This runs one writer's splitter, which is loaded only if there is something to split."""
 
     def __init__(
         self, named: Splitter | None, setting: dict[str, Any], embedder: Callable[[], Embedder]
     ) -> None:
         self.named, self.setting, self.embedder = named, setting, Lazy(embedder)
-        self.name = settings.as_text(setting)
-        self._splitter = Lazy(lambda: settings.ready_splitter(named, setting, self.embedder()))
+        self.name = settings.format_description(setting)
+        self._splitter = Lazy(lambda: settings.resolve_splitter(named, setting, self.embedder()))
 
-    def split(self, document: Document) -> Split:
+    def split(self, document: Document) -> ChunkedDocument:
         chunks = list(self._splitter().split(document))
         for chunk in chunks:
             if not isinstance(chunk, Chunk) or chunk.document.text != document.text:
@@ -46,9 +46,9 @@ class Splitting:
                     f"The splitter {self.name} must give spans of the document that it was "
                     "handed, as Chunk(document, start, end)."
                 )
-        return self.split_as(document, chunks)
+        return self.with_given_chunks(document, chunks)
 
-    def split_as(self, document: Document, chunks: Iterable[Chunk]) -> Split:
+    def with_given_chunks(self, document: Document, chunks: Iterable[Chunk]) -> ChunkedDocument:
         embedder, keyed = self.embedder(), {}
         for chunk in chunks:
             text = with_context(chunk.context, chunk.text)
@@ -61,4 +61,4 @@ class Splitting:
                 f"embedder's {window} "
                 "tokens, and only keywords find what lies beyond. Split it smaller."
             )
-        return Split(document, list(keyed.values()), language_of(document.text), warning)
+        return ChunkedDocument(document, list(keyed.values()), language_of(document.text), warning)
