@@ -126,7 +126,7 @@ def change_files(folder: Path, deadline: float) -> int:
 
 
 def is_level(http: httpx.Client, folder: Path) -> bool:
-    """Whether the index holds just what the folder does, with all its vectors."""
+    """Tell whether the index holds exactly what the folder does, with all its vectors."""
     state, files = http.get("/api/status").json(), list(folder.glob("*.md"))
     if state["progress"] or state["missing_vectors"] or state["documents"] != len(files):
         return False

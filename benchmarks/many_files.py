@@ -43,7 +43,7 @@ def path_of(folder: Path, number: int) -> Path:
 
 
 def generate(folder: Path, count: int) -> None:
-    """Notes of about 100 words, from a vocabulary of 20,000 whose use follows Zipf's law."""
+    """Write notes of about 100 words, from a vocabulary of 20,000 that follows Zipf's law."""
     seeded = random.Random(0)
     words = COMMON + ["".join(seeded.choices(SYLLABLES, k=3)) for _ in range(20_000)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))

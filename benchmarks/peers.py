@@ -71,7 +71,7 @@ class Variant:
 
 
 def material(corpus: Corpus) -> tuple[list[str], dict[str, str]]:
-    """The files for a peer's own readers, or else the texts, each under its title."""
+    """Return the files for a peer's own readers, or else the texts, each under its title."""
     if corpus.folder is None:
         return [], {d.id: f"{d.title}\n\n{d.text}" if d.title else d.text for d in corpus.documents}
     paths = (path.relative_to(corpus.folder) for path in corpus.folder.rglob("*") if path.is_file())

@@ -36,7 +36,7 @@ FILTERS = {"a thousandth": {"tenant": "t7"}, "half": {"half": 1}}
 
 
 def real_chunks(indexes: Sequence[Path]) -> tuple[list[str], np.ndarray]:
-    """Each text once, in shuffled runs of a document's length."""
+    """Return each text once, in shuffled runs of a document's length."""
     found: dict[str, bytes] = {}
     for index in indexes:
         with closing(sqlite3.connect(f"file:{index / 'catalogue.sqlite'}?mode=ro", uri=True)) as db:

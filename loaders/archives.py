@@ -1,4 +1,4 @@
-"""Opens the zip files that office formats and EPUB are, and their XML, within the limits."""
+"""Office formats and EPUB are zip files of XML. This module opens both, within the limits."""
 
 import io
 import lzma
@@ -18,30 +18,30 @@ from ragkit.loaders import limits
 
 
 class Archive:
-    """zipfile reads no more of a member than it declares, so the declared sizes are a bound."""
+    """This is an open zip file. Its declared sizes bound it, since zipfile reads no more."""
 
     def __init__(self, data: bytes, source: str) -> None:
         self.source = source
         try:
             self._zip = zipfile.ZipFile(io.BytesIO(data))
         except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-            raise damaged(source, error) from error
+            raise damaged_file_error(source, error) from error
         allowed = limits.current_options().limits
-        if (
-            sum(member.file_size for member in self._zip.infolist())
-            > allowed.unpacked_megabytes * 1e6
-        ):
+        unpacked_size = sum(member.file_size for member in self._zip.infolist())
+        if unpacked_size > allowed.unpacked_megabytes * 1e6:
             raise allowed.exceeded(source, "unpacked_megabytes")
-        self._members = {_key(_name(member)): member for member in self._zip.infolist()}
+        self._members = {
+            _lookup_key(_member_name(member)): member for member in self._zip.infolist()
+        }
 
     def __contains__(self, name: str) -> bool:
-        return _key(name) in self._members
+        return _lookup_key(name) in self._members
 
     def read(self, name: str) -> bytes:
         if name not in self:
-            raise damaged(self.source, f"it lacks {name}")
+            raise damaged_file_error(self.source, f"it lacks {name}")
         try:
-            return self._zip.read(self._members[_key(name)])
+            return self._zip.read(self._members[_lookup_key(name)])
         except (
             zipfile.BadZipFile,
             zlib.error,
@@ -52,37 +52,36 @@ class Archive:
             RuntimeError,
             ValueError,
         ) as error:
-            raise damaged(self.source, error) from error
+            raise damaged_file_error(self.source, error) from error
 
     def xml(self, name: str) -> Element:
         return parse_xml(self.read(name), self.source)
 
-    def bare_xml(self, name: str) -> Element:
-        """Without namespaces, which differ between versions of a format, as in Strict OOXML.
+    def xml_without_namespaces(self, name: str) -> Element:
+        """Parse a member without its namespaces, which differ between versions of a format.
 
         An attribute that points to another part keeps the prefix `r:`, as in `r:id`.
         """
-        return _parse(self.read(name), self.source, _bare)
+        return _parse(self.read(name), self.source, _without_namespace)
 
 
-def beside(part: str, link: str) -> str:
-    """The member that a link in `part` leads to."""
-    return posixpath.normpath(posixpath.join("/", posixpath.dirname(part), link.partition("#")[0]))[
-        1:
-    ]
+def resolve_link(part: str, link: str) -> str:
+    """Return the name of the member that a link in `part` leads to."""
+    path = posixpath.join("/", posixpath.dirname(part), link.partition("#")[0])
+    return posixpath.normpath(path)[1:]
 
 
 def number(value: str | None, default: int = 0) -> int:
-    """An attribute's value as a whole number that is not negative."""
+    """Parse an attribute's value as a whole number that is not negative."""
     return int(value) if value and value.isdecimal() and len(value) < 19 else default
 
 
 def parse_xml(data: bytes, source: str) -> Element:
-    """Tags and attributes are `{namespace}name`. A file that declares an entity is refused."""
-    return _parse(data, source, _named)
+    """Parse XML, with names as `{namespace}name`. A file that declares an entity is refused."""
+    return _parse(data, source, _with_namespace)
 
 
-def _parse(data: bytes, source: str, named: Callable[[str], str]) -> Element:
+def _parse(data: bytes, source: str, convert_name: Callable[[str], str]) -> Element:
     builder, parser = TreeBuilder(), expat.ParserCreate(namespace_separator="}")
     allowed, depth = limits.current_options().limits, 0
 
@@ -90,12 +89,14 @@ def _parse(data: bytes, source: str, named: Callable[[str], str]) -> Element:
         nonlocal depth
         if (depth := depth + 1) > allowed.depth:
             raise allowed.exceeded(source, "depth")
-        builder.start(named(tag), {named(key): value for key, value in attributes.items()})
+        builder.start(
+            convert_name(tag), {convert_name(key): value for key, value in attributes.items()}
+        )
 
     def end(tag: str) -> None:
         nonlocal depth
         depth -= 1
-        builder.end(named(tag))
+        builder.end(convert_name(tag))
 
     def refuse(*declaration: object) -> NoReturn:
         raise LoadError(f"{source} declares XML entities, which are never resolved. Save it anew.")
@@ -106,32 +107,32 @@ def _parse(data: bytes, source: str, named: Callable[[str], str]) -> Element:
     try:
         parser.Parse(data.lstrip(), True)
     except (expat.ExpatError, LookupError, ValueError) as error:
-        raise damaged(source, error) from error
+        raise damaged_file_error(source, error) from error
     return builder.close()
 
 
-def damaged(source: str, cause: object) -> LoadError:
+def damaged_file_error(source: str, cause: object) -> LoadError:
     return LoadError(f"{source} is damaged ({cause}). Save it anew, or replace it.")
 
 
-def _named(name: str) -> str:
+def _with_namespace(name: str) -> str:
     return "{" + name if "}" in name else name
 
 
 @lru_cache(maxsize=4096)
-def _bare(name: str) -> str:
+def _without_namespace(name: str) -> str:
     namespace, _, bare = name.rpartition("}")
     is_link = namespace.endswith("/relationships") and "/package/" not in namespace
     return f"r:{bare}" if is_link else bare
 
 
-def _name(member: zipfile.ZipInfo) -> str:
-    """Many writers store names in UTF-8 without the flag that says so."""
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Return a member's name. Many writers store it in UTF-8 without the flag that says so."""
     with suppress(UnicodeError):
         return member.filename.encode("cp437").decode()
     return member.filename
 
 
-def _key(name: str) -> str:
-    """Writers differ in case, slashes and escapes."""
+def _lookup_key(name: str) -> str:
+    """Normalise a member's name, since writers differ in case, slashes and escapes."""
     return posixpath.normpath(unquote(name).replace("\\", "/")).lstrip("/").lower()

@@ -1,19 +1,19 @@
-"""Reads a file that is stored within another, as a part of it."""
+"""A file that is stored within another is read as a part of it."""
 
 import contextvars
 
 from ragkit.core.causes import LoadWarning, cause_of
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
-from ragkit.loaders.office.blocks import Block, blocks_of
+from ragkit.loaders.office.blocks import Block, blocks_from_document
 
 _depth = contextvars.ContextVar("depth", default=0)
 
 
-def attached(
+def load_attachment(
     data: bytes, name: str, source: str, warnings: list[str], below: int = 0
 ) -> list[Block]:
-    """Its blocks, with headings `below` levels deeper. An unreadable one costs only itself."""
+    """Return a file's blocks, with headings `below` levels deeper, or warn if it is unreadable."""
     from ragkit.loaders.registry import load  # which imports the loaders that come here
 
     allowed, token = limits.current_options().limits, _depth.set(_depth.get() + 1)
@@ -32,4 +32,4 @@ def attached(
         LoadWarning(f"Within {source}: {warning}", cause_of(warning))
         for warning in document.warnings
     )
-    return list(blocks_of(document, below))
+    return list(blocks_from_document(document, below))

@@ -1,10 +1,10 @@
-"""Tells the zip and OLE formats apart by what is inside, since their first bytes are the same."""
+"""The zip and OLE formats begin with the same bytes, so they are told apart by their content."""
 
 from dataclasses import dataclass
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.loaders.archives import Archive, damaged
+from ragkit.loaders.archives import Archive, damaged_file_error
 from ragkit.loaders.detection import OLD_FORMATS
 from ragkit.loaders.epub import EpubLoader
 from ragkit.loaders.office import ole
@@ -36,15 +36,17 @@ _PARTS = {
 
 @dataclass(frozen=True)
 class ContainerLoader:
+    """This loader passes a zip or OLE file to the loader for what is inside."""
+
     def __call__(self, data: bytes, source: str) -> Document:
-        data = ole.decrypted(data, source)
+        data = ole.decrypt_if_needed(data, source)
         if data.startswith(ole.SIGNATURE):
             if (kind := ole.detect_ole_type(data)) in OLD_FORMATS:
                 raise LoadError(f"{source} is {OLD_FORMATS[kind]}.")
             if kind != "xls":
-                raise damaged(source, "it holds no document that ragkit knows")
+                raise damaged_file_error(source, "it holds no document that ragkit knows")
             return WorkbookLoader()(data, source)
-        declared = _declared(Archive(data, source))
+        declared = _declared_type(Archive(data, source))
         if loader := next((it for mark, it in _LOADERS.items() if mark in declared), None):
             return loader(data, source)
         raise LoadError(
@@ -53,8 +55,8 @@ class ContainerLoader:
         )
 
 
-def _declared(archive: Archive) -> bytes:
-    """The usual main part goes first: a package also lists the types of what is embedded in it."""
+def _declared_type(archive: Archive) -> bytes:
+    """Return a package's type. Its main part decides, since it also lists embedded files' types."""
     if kind := next((kind for part, kind in _PARTS.items() if part in archive), None):
         return kind
     if "[Content_Types].xml" in archive:

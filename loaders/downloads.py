@@ -55,7 +55,7 @@ class Downloader:
         max_bytes: The maximum size of a body.
         headers: Headers for the server that is asked. They follow no redirect to another.
         check: It is called before each request, and raises if that URL must not be reached.
-        most_redirects: The maximum number of redirects to follow.
+        max_redirects: The maximum number of redirects to follow.
         compressed: Whether the server may compress the body.
     """
 
@@ -63,7 +63,7 @@ class Downloader:
     max_bytes: int
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     check: Callable[["httpx.URL"], None] = lambda url: None
-    most_redirects: int = 10
+    max_redirects: int = 10
     compressed: bool = True
 
     def fetch(
@@ -111,7 +111,7 @@ class Downloader:
         with httpx.Client(timeout=self.timeout, headers=headers, trust_env=proxied) as client:
             request = client.build_request(method, url, **options)
             request.headers.update(self.headers)
-            for _ in range(self.most_redirects + 1):
+            for _ in range(self.max_redirects + 1):
                 with closing(client.send(request, stream=True)) as response:
                     if response.next_request is None:
                         wanted = response.is_success if body == "of success" else body == "always"
@@ -124,7 +124,7 @@ class Downloader:
                 if (request.url.scheme, request.url.netloc) != (url.scheme, url.netloc):
                     for name in self.headers:  # They may hold a key.
                         request.headers.pop(name, None)
-        raise DownloadError(f"redirects more than {self.most_redirects} times")
+        raise DownloadError(f"redirects more than {self.max_redirects} times")
 
     def _read_body(self, response: "httpx.Response", deadline: float) -> bytes:
         body = bytearray()

@@ -1,4 +1,4 @@
-"""Reads an email: who wrote to whom and when, its body, and its attachments."""
+"""An email is read as its sender, recipients and date, then its body, then its attachments."""
 
 import base64
 import codecs
@@ -8,62 +8,77 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 from email import errors, message_from_bytes
+from email.errors import HeaderParseError
+from email.header import decode_header
 from email.message import Message
+from email.policy import Compat32
 from email.utils import parsedate_to_datetime
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
-from ragkit.loaders.archives import damaged
-from ragkit.loaders.attachments import attached
+from ragkit.loaders.archives import damaged_file_error
+from ragkit.loaders.attachments import load_attachment
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.html.loader import HtmlLoader
-from ragkit.loaders.mail_text import Lenient, header, unflowed, words
-from ragkit.loaders.office.blocks import Block, Paragraph, blocks_of, finished, flat, write
+from ragkit.loaders.office.blocks import (
+    Block,
+    Paragraph,
+    blocks_from_document,
+    finish_document,
+    flatten,
+    write_blocks,
+)
 from ragkit.loaders.text.decoding import decode
 
-_SHOWN = ("From", "To", "Cc", "Bcc", "Date")
+_SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Date")
 _BODIES = ("text/plain", "text/html")
 # For an attachment with no name. Other kinds are told by their content.
 _EXTENSIONS = {"text/html": ".html", "text/csv": ".csv", "application/json": ".json"}
 # Signatures, and the body once more for a watch or for AMP.
-_UNSEEN = re.compile("application/(x-)?(pkcs7|pgp)-signature|text/(watch|x-amp)-html")
-_LOSSES = (
+_HIDDEN = re.compile("application/(x-)?(pkcs7|pgp)-signature|text/(watch|x-amp)-html")
+_LOSSY_DEFECTS = (
     errors.CloseBoundaryNotFoundDefect,
     errors.StartBoundaryNotFoundDefect,
     errors.NoBoundaryInMultipartDefect,
     errors.InvalidBase64CharactersDefect,
     errors.InvalidBase64LengthDefect,
 )
+_WORD = r"=\?[^?\s]+\?[bq]\?[^?]*\?="
+_ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*", re.I | re.ASCII)
 
 
 @dataclass(frozen=True)
 class MailLoader:
-    """The subject is the heading. Each attachment follows the body, under its name."""
+    """This loads an email. The subject is the heading, and attachments follow the body."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         builder = Builder()
         try:
-            message = _parsed(data)
-            if not any(name in message for name in (*_SHOWN, "Subject", "Content-Type")):
-                raise damaged(source, "it has no mail headers")
-            write(builder, _Reader(source, builder.warnings).message(message, level=1, depth=0))
+            message = _parse_message(data)
+            if not any(name in message for name in (*_SHOWN_HEADERS, "Subject", "Content-Type")):
+                raise damaged_file_error(source, "it has no mail headers")
+            write_blocks(
+                builder, _Reader(source, builder.warnings).message(message, level=1, depth=0)
+            )
         except RecursionError:
             raise limits.current_options().limits.exceeded(source, "depth") from None
         except (ValueError, TypeError, LookupError) as error:  # from the parameters of a header
-            raise damaged(source, error) from error
-        if any(isinstance(defect, _LOSSES) for part in message.walk() for defect in part.defects):
+            raise damaged_file_error(source, error) from error
+        if any(
+            isinstance(defect, _LOSSY_DEFECTS) for part in message.walk() for defect in part.defects
+        ):
             builder.warnings.append(f"{source} is cut short or damaged, so some may be missing.")
-        stated = {
+        metadata = {
             "format": "eml",
-            "title": header(message, "Subject"),
-            "author": header(message, "From"),
+            "title": _header(message, "Subject"),
+            "author": _header(message, "From"),
             "recipients": ", ".join(
-                filter(None, (header(message, n) for n in ("To", "Cc", "Bcc")))
+                filter(None, (_header(message, n) for n in ("To", "Cc", "Bcc")))
             ),
             "date": _date(message),
         }
-        return finished(builder, source, stated)
+        return finish_document(builder, source, metadata)
 
 
 @dataclass(frozen=True)
@@ -72,8 +87,8 @@ class _Reader:
     warnings: list[str]
 
     def message(self, message: Message, level: int, depth: int) -> Iterator[Block]:
-        yield Paragraph(header(message, "Subject"), level)
-        shown = ((name, header(message, name)) for name in _SHOWN)
+        yield Paragraph(_header(message, "Subject"), level)
+        shown = ((name, _header(message, name)) for name in _SHOWN_HEADERS)
         yield Paragraph("\n".join(f"{name}: {value}" for name, value in shown if value))
         files: list[tuple[Message, int]] = []
         yield from self._body(message, level, depth, files)
@@ -83,20 +98,20 @@ class _Reader:
     def _body(
         self, part: Message, level: int, depth: int, files: list[tuple[Message, int]]
     ) -> list[Block]:
-        """What a mail program shows of a part. Whatever else is in it goes to `files`."""
+        """Return what a mail program shows of a part, and add its attachments to `files`."""
         if depth > (allowed := limits.current_options().limits).depth:
             raise allowed.exceeded(self.source, "depth")
-        kind, inner = part.get_content_type(), _inner(part)
+        kind, inner = part.get_content_type(), _subparts(part)
         if kind == "multipart/encrypted" or kind.endswith("pkcs7-mime"):
             self.warnings.append(f"The body of {self.source} is encrypted or sealed, and unread.")
         elif kind.startswith("multipart/") and inner:
             bodies = [self._body(child, level, depth + 1, files) for child in inner]
             if kind == "multipart/alternative":  # of which the richest comes last
-                return next((body for body in reversed(bodies) if flat(body)), [])
+                return next((body for body in reversed(bodies) if flatten(body)), [])
             return [block for body in bodies for block in body]
         elif (kind in _BODIES or kind.startswith("multipart/")) and not _is_attached(part):
             return self._text(part, level)
-        elif not (_UNSEEN.fullmatch(kind) or _is_picture_in_body(part)):
+        elif not (_HIDDEN.fullmatch(kind) or _is_picture_in_body(part)):
             files.append((part, depth))
         return []
 
@@ -106,7 +121,7 @@ class _Reader:
             if part.get_content_type() == "text/html":
                 page = HtmlLoader()(data, self.source)
                 self.warnings.extend(page.warnings)
-                return list(blocks_of(page, level))
+                return list(blocks_from_document(page, level))
             decoded = decode(data, self.source)
         except limits.FileLimitError:
             raise
@@ -116,15 +131,15 @@ class _Reader:
         self.warnings.extend(decoded.warnings)
         if str(part.get_param("format")).lower() == "flowed":
             delete_space = str(part.get_param("delsp")).lower() == "yes"
-            return [Paragraph(unflowed(decoded.text, delete_space=delete_space))]
+            return [Paragraph(_unwrap_flowed(decoded.text, delete_space=delete_space))]
         return [Paragraph(decoded.text)]
 
     def _attachment(self, part: Message, level: int, depth: int) -> Iterator[Block]:
-        name = words(part.get_filename() or "")
-        if inner := _inner(part):
+        name = _decode_words(part.get_filename() or "")
+        if inner := _subparts(part):
             yield Paragraph(name or "Attached message", level)
-            if header(part, "Content-Transfer-Encoding").lower() == "base64":  # against the rules
-                inner = [_parsed(base64.b64decode(_payload(inner[0]) + b"=="))]
+            if _header(part, "Content-Transfer-Encoding").lower() == "base64":  # against the rules
+                inner = [_parse_message(base64.b64decode(_payload(inner[0]) + b"=="))]
             if part.get_content_type() == "message/delivery-status":
                 yield Paragraph("\n".join(f"{k}: {v}" for each in inner for k, v in each.items()))
             else:
@@ -136,10 +151,10 @@ class _Reader:
             data = self._content(part)
         except LoadError:
             data = _payload(part)  # not text after all, whatever its sender called it
-        yield from attached(data, name, self.source, self.warnings, level)
+        yield from load_attachment(data, name, self.source, self.warnings, level)
 
     def _content(self, part: Message) -> bytes:
-        """Text whose character set only the mail states comes in UTF-8."""
+        """Return a part's bytes, converted to UTF-8 if only the mail states their charset."""
         data, charset = _payload(part), part.get_content_charset()
         if not (charset and part.get_content_maintype() == "text") or _is_binary(data):
             return data
@@ -148,11 +163,11 @@ class _Reader:
         return decoded.text.encode(errors="replace")
 
 
-def _parsed(data: bytes) -> Message:
-    return message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=Lenient())
+def _parse_message(data: bytes) -> Message:
+    return message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_LenientPolicy())
 
 
-def _inner(part: Message) -> list[Message]:
+def _subparts(part: Message) -> list[Message]:
     payload = part.get_payload() if part.is_multipart() else []
     return [each for each in payload if isinstance(each, Message)]
 
@@ -171,7 +186,7 @@ def _is_attached(part: Message) -> bool:
 
 
 def _is_picture_in_body(part: Message) -> bool:
-    """Logos and icons, nearly always."""
+    """Tell whether a part is an inline picture, which is nearly always a logo or an icon."""
     shown = "Content-ID" in part or "Content-Location" in part
     is_image = part.get_content_maintype() == "image"
     return is_image and shown and part.get_content_disposition() != "attachment"
@@ -179,6 +194,54 @@ def _is_picture_in_body(part: Message) -> bool:
 
 def _date(message: Message) -> str | None:
     with suppress(ValueError, OverflowError):
-        sent = parsedate_to_datetime(header(message, "Date"))
+        sent = parsedate_to_datetime(_header(message, "Date"))
         return f"{sent.replace(tzinfo=sent.tzinfo or UTC).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     return None
+
+
+class _LenientPolicy(Compat32):
+    """This policy leaves headers as text. The newer ones raise on many a real address."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        if not value.isascii():
+            value = _header_text(value.encode("utf-8", "surrogateescape"), None)
+        return " ".join(value.split())
+
+
+def _header(message: Message, name: str) -> str:
+    return ", ".join(_decode_words(value) for value in message.get_all(name, []) if value)
+
+
+def _decode_words(value: str) -> str:
+    """Decode the `=?charset?...?=` words of a header, which may split a character."""
+
+    def decoded(run: re.Match[str]) -> str:
+        with suppress(HeaderParseError, ValueError):
+            return "".join(
+                _header_text(piece, charset) if isinstance(piece, bytes) else piece
+                for piece, charset in decode_header(run[0])
+            )
+        return run[0]
+
+    return " ".join(_ENCODED_WORDS.sub(decoded, value).split())
+
+
+def _unwrap_flowed(text: str, *, delete_space: bool) -> str:
+    """Join `format=flowed` lines: one that ends in a space goes on at the same quoting depth."""
+    lines: list[list[str]] = []
+    open_at = None
+    for line in text.split("\n"):
+        depth = len(line) - len(line.lstrip(">"))
+        content = line[depth:].removeprefix(" ")
+        if open_at != depth:
+            lines.append([f"{'>' * depth} " if depth else ""])
+        open_at = depth if content.endswith(" ") and content != "-- " else None
+        lines[-1].append(content[:-1] if delete_space and open_at is not None else content)
+    return "\n".join(map("".join, lines))
+
+
+def _header_text(data: bytes, charset: str | None) -> str:
+    try:
+        return decode(data, "A header", charset).text
+    except LoadError:
+        return data.decode(errors="replace")

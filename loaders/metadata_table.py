@@ -1,4 +1,4 @@
-"""Reads a table of metadata by path: a CSV file with a `source` or `path` column, or JSON."""
+"""A metadata table gives values by path, as JSON or as CSV with a `source` or `path` column."""
 
 import csv
 import io
@@ -12,15 +12,15 @@ from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, normalize_metadata
 from ragkit.loaders.text.decoding import decode
 
-Table = dict[str, dict[str, Any]]
+MetadataTable = dict[str, dict[str, Any]]
 
 _KEY_COLUMNS = ("source", "path")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 
 
-def read_metadata_table(path: Path) -> Table:
-    """The metadata of each source that the table names."""
+def read_metadata_table(path: Path) -> MetadataTable:
+    """Return the metadata of each source that the table names."""
     try:
         decoded = decode(path.read_bytes(), str(path))
         if decoded.warnings and "\ufffd" in decoded.text:
@@ -37,7 +37,7 @@ def read_metadata_table(path: Path) -> Table:
 
 
 def mixed_column_warnings(table: Mapping[str, Metadata]) -> list[str]:
-    """A warning for each column of numbers that has text too, such as `1,200` or `n/a`."""
+    """Return a warning for each column of numbers that has text too, such as `1,200` or `n/a`."""
     cells = [(source, *cell) for source, row in table.items() for cell in row.items()]
     numeric = {name for _, name, value in cells if type(value) in (int, float)}
     odd = {n: (source, value) for source, n, value in cells if n in numeric and type(value) is str}
@@ -53,13 +53,13 @@ def as_source(path: str) -> str:
 
 
 def parse_value(cell: str) -> str | int | float | bool:
-    """Plain numbers, true and false get their types. `00120` and `1,5` stay text."""
+    """Give plain numbers, true and false their types. `00120` and `1,5` stay text."""
     if _NUMBER.fullmatch(cell):
         return float(cell) if "." in cell else int(cell)
     return {"true": True, "false": False}.get(cell.lower(), cell)
 
 
-def _csv_rows(text: str) -> Table:
+def _csv_rows(text: str) -> MetadataTable:
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
@@ -68,12 +68,12 @@ def _csv_rows(text: str) -> Table:
             if len(names) > 1 and (key := next((k for k in _KEY_COLUMNS if k in lowered), None)):
                 if separator == ";":
                     _refuse_ambiguous_numbers(rows[index + 1 :])
-                return _keyed(names, lowered.index(key), rows[index + 1 :])
+                return _rows_by_source(names, lowered.index(key), rows[index + 1 :])
     raise ValueError("it needs a header row with a column named source or path, and one more")
 
 
 def _refuse_ambiguous_numbers(rows: list[tuple[int, list[str]]]) -> None:
-    """Where spreadsheets part cells with semicolons, they part thousands with points."""
+    """Refuse `1.200` in a file with semicolons, where a point may separate thousands."""
     for line, cells in rows:
         for cell in filter(_THOUSANDS.fullmatch, cells):
             raise ValueError(
@@ -82,10 +82,10 @@ def _refuse_ambiguous_numbers(rows: list[tuple[int, list[str]]]) -> None:
             )
 
 
-def _keyed(names: list[str], key: int, rows: list[tuple[int, list[str]]]) -> Table:
+def _rows_by_source(names: list[str], key: int, rows: list[tuple[int, list[str]]]) -> MetadataTable:
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise ValueError(f"it has two columns named {twice[0]}")
-    table: Table = {}
+    table: MetadataTable = {}
     for line, cells in rows:
         filled = {column: cell for column, cell in enumerate(cells) if cell}
         if not filled:

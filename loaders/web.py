@@ -1,4 +1,4 @@
-"""Fetches a web page, or any other file, by its URL."""
+"""This module loads a web page, or any other file, by its URL."""
 
 import functools
 import mimetypes
@@ -40,10 +40,20 @@ def load_url(
     password: str | Sequence[str] | None = None,
     limits: Limits | None = None,
 ) -> Document:
-    """The document at an http or https URL, which becomes its `source`.
+    """Download a document and load it.
 
-    `timeout` is for the whole download. `headers` follow no redirect to another server.
-    The rest is as for `load`.
+    Args:
+        url: An http or https URL, which becomes the document's `source`.
+        headers: Headers to send. They follow no redirect to another server.
+        timeout: The most seconds for the whole download.
+        megabytes: The largest size to download.
+        loaders, password, limits: As for `load`.
+
+    Returns:
+        The document.
+
+    Raises:
+        LoadError: The download fails or is past a limit, or the file cannot be read.
     """
     require_seconds("timeout", timeout)
     require_count("megabytes", megabytes)

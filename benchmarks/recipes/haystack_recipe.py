@@ -15,7 +15,7 @@ from haystack_integrations.components.embedders.sentence_transformers import (
 from haystack_integrations.components.rankers.sentence_transformers import (
     SentenceTransformersSimilarityRanker,
 )
-from recipe import EMBEDDER, RERANKER, Found
+from recipe import EMBEDDER, RERANKER, RetrievedItem
 
 
 class Haystack:
@@ -60,10 +60,10 @@ class Haystack:
     def rerank(self, query: str, chunks: list[Document]) -> list[Document]:
         return self.reranker.run(query=query, documents=chunks, top_k=len(chunks))["documents"]
 
-    def found(self, chunk: Document) -> Found:
+    def found(self, chunk: Document) -> RetrievedItem:
         """A chunk may cross pages. It counts for the one that holds most of it."""
         page = None
         if chunk.meta.get("paged"):
             sizes = [len(part) for part in chunk.content.lstrip("\f").split("\f")]
             page = chunk.meta["page_number"] + sizes.index(max(sizes))
-        return Found(chunk.meta["source"], chunk.content, page)
+        return RetrievedItem(chunk.meta["source"], chunk.content, page)

@@ -12,7 +12,7 @@ from pathlib import Path
 from langchain_community.vectorstores import FAISS
 from langchain_core.documents import Document
 from langchain_huggingface import HuggingFaceEmbeddings
-from recipe import EMBEDDER, RERANKER, Found
+from recipe import EMBEDDER, RERANKER, RetrievedItem
 
 # The rest is imported where it is used, so that a timed process pays only for what it needs.
 
@@ -63,9 +63,9 @@ class LangChain:
         self.reranker.top_n = len(chunks)
         return list(self.reranker.compress_documents(chunks, query))
 
-    def found(self, chunk: Document) -> Found:
+    def found(self, chunk: Document) -> RetrievedItem:
         page = chunk.metadata["page"] + 1 if "page" in chunk.metadata else None
-        return Found(chunk.metadata["source"], chunk.page_content, page)
+        return RetrievedItem(chunk.metadata["source"], chunk.page_content, page)
 
 
 def index(folder: str, location: str) -> None:

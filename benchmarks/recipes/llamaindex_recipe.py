@@ -10,7 +10,7 @@ from llama_index.core.retrievers import QueryFusionRetriever
 from llama_index.core.schema import NodeWithScore
 from llama_index.embeddings.huggingface import HuggingFaceEmbedding
 from llama_index.retrievers.bm25 import BM25Retriever
-from recipe import EMBEDDER, RERANKER, Found
+from recipe import EMBEDDER, RERANKER, RetrievedItem
 
 
 class LlamaIndex:
@@ -58,6 +58,6 @@ class LlamaIndex:
         self.reranker.top_n = len(chunks)
         return self.reranker.postprocess_nodes(chunks, query_str=query)
 
-    def found(self, chunk: NodeWithScore) -> Found:
+    def found(self, chunk: NodeWithScore) -> RetrievedItem:
         source, page = self.places[chunk.node.ref_doc_id]
-        return Found(source, chunk.text, page)
+        return RetrievedItem(source, chunk.text, page)

@@ -8,7 +8,7 @@ EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
-class Found(NamedTuple):
+class RetrievedItem(NamedTuple):
     source: str
     text: str
     page: int | None
@@ -27,11 +27,11 @@ class Recipe(Protocol):
     def dense(self, query: str, k: int) -> list[Any]: ...
 
     def hybrid(self, query: str, k: int) -> list[Any]:
-        """All of the top `k` by vector and the top `k` by BM25, by reciprocal rank fusion."""
+        """Fuse the top `k` by vector and the top `k` by BM25, by reciprocal rank fusion."""
 
     def rerank(self, query: str, chunks: list[Any]) -> list[Any]: ...
 
-    def found(self, chunk: Any) -> Found: ...
+    def found(self, chunk: Any) -> RetrievedItem: ...
 
 
 def turn_telemetry_off() -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from recipe import Found, Recipe, turn_telemetry_off
+from recipe import Recipe, RetrievedItem, turn_telemetry_off
 
 CANDIDATES = 10  # from each of the two retrievers, so the reranker reads up to twice as many
 
@@ -26,7 +26,7 @@ class Worker:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.seconds: dict[str, float] = {}
-        self.reranked: dict[str, list[Found]] = {}
+        self.reranked: dict[str, list[RetrievedItem]] = {}
 
     def index(self, files: Sequence[str], texts: Mapping[str, str]) -> dict[str, Any]:
         started = time.perf_counter()
@@ -52,7 +52,7 @@ class Worker:
             self.seconds["keywords"] = time.perf_counter() - started
         return sum(self.seconds.values())
 
-    def search(self, variant: str, query: str, k: int) -> list[Found]:
+    def search(self, variant: str, query: str, k: int) -> list[RetrievedItem]:
         if variant != "reranked":
             search = self.recipe.dense if variant == "dense" else self.recipe.hybrid
             return list(map(self.recipe.found, search(query, k)[:k]))
@@ -62,7 +62,7 @@ class Worker:
         best = self.reranked.get(query) or self._rerank(query)
         return [*best, *(each for each in self.search("hybrid", query, k) if each not in best)][:k]
 
-    def _rerank(self, query: str) -> list[Found]:
+    def _rerank(self, query: str) -> list[RetrievedItem]:
         chunks = self.recipe.rerank(query, self.recipe.hybrid(query, CANDIDATES))
         self.reranked[query] = list(map(self.recipe.found, chunks))
         return self.reranked[query]

@@ -345,7 +345,7 @@ def _is_worth_rereading(record: DocumentRecord, options: LoadOptions) -> bool:
 
 
 def _legacy_retry_conditions(record: DocumentRecord) -> Iterator[RetryCondition]:
-    """The first release recorded a refused attachment only in the words of its warning."""
+    """Read the conditions of a record from the first release, which has them only as words."""
     for warning in record.load_warnings:
         if "--limit" in warning:
             yield "full sync"

@@ -1,17 +1,19 @@
-"""One small view of a parsed page, over Lexbor or BeautifulSoup."""
+"""Lexbor and BeautifulSoup are wrapped in one small interface to a parsed page."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 
 class Element(Protocol):
+    """This is an element of a parsed page, whichever engine parsed it."""
+
     tag: str
     attributes: Mapping[str, str | None]
 
     def children(self) -> Iterator["Element | str"]: ...
 
     def select(self, css: str) -> "Element | None":
-        """The first descendant that matches."""
+        """Return the first descendant that matches a CSS selector."""
 
     def select_all(self, css: str) -> Iterator["Element"]: ...
 

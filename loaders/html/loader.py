@@ -1,4 +1,4 @@
-"""Reads HTML: the page's text, headings and tables, and what its head says of it."""
+"""The HTML loader reads a page's text, headings and tables, and the metadata in its head."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,15 @@ _SELF_CLOSED = re.compile(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", re
 
 @dataclass(frozen=True)
 class HtmlLoader:
-    """Lexbor is many times faster. Either reads a page that the other fails on."""
+    """This loads an HTML page, without its menus and scripts.
+
+    Args:
+        engine: `lexbor`, which is many times faster, or `beautifulsoup`. Either reads a page that
+            the other fails on.
+
+    Raises:
+        ConfigError: The engine is unknown.
+    """
 
     engine: Literal["lexbor", "beautifulsoup"] = "lexbor"
 
@@ -44,16 +52,16 @@ class HtmlLoader:
                 f"{_NAMES[failed]} failed on {source} ({error}), so {_NAMES[other]} read it."
             )
         text, headings, tables = lay_out(root)
-        metadata = {"format": "html", **decoded.metadata, **_stated(root)}
+        metadata = {"format": "html", **decoded.metadata, **_head_metadata(root)}
         return Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
 
 
-def _stated(root: Element) -> dict[str, str]:
+def _head_metadata(root: Element) -> dict[str, str]:
     title = root.select("title:not(svg *)")
-    stated = {"title": title.text() if title else None}
+    values = {"title": title.text() if title else None}
     for name in ("author", "description"):
         meta = root.select(f"meta[name={name} i]")
-        stated[name] = meta.attributes.get("content") if meta else None
+        values[name] = meta.attributes.get("content") if meta else None
     return {
-        name: " ".join(value.split()) for name, value in stated.items() if value and value.strip()
+        name: " ".join(value.split()) for name, value in values.items() if value and value.strip()
     }

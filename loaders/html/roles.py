@@ -1,4 +1,4 @@
-"""Tells the content of a page from what is not seen, and from its menus, footers and side boxes."""
+"""These rules tell a page's content from what is hidden, and from its menus and footers."""
 
 import re
 
@@ -24,8 +24,8 @@ _CONTENT = "main, article, [role=main]"
 _NOTES = "pre, .footnote, .footnotes, [role=doc-endnotes], [role=doc-footnote]"
 _SECTIONS = frozenset("article aside blockquote details figure li main section".split())
 _ASIDE = re.compile(r"aside|blockquote|figure|admonition|note|tip|important|caution|warning")
-_MOST_PROSE = 1000  # characters outside links. A legal notice has fewer
-_MOST_LABELS = 300  # the same, for the titles beside Previous and Next
+_MAX_BOILERPLATE_PROSE = 1000  # A legal notice has fewer characters outside its links.
+_MAX_LINK_LABELS = 300  # This allows for the titles beside Previous and Next.
 
 
 def is_unseen(element: Element) -> bool:
@@ -33,7 +33,7 @@ def is_unseen(element: Element) -> bool:
 
 
 def is_left_out(element: Element, page_size: int, *, opens: bool = False) -> bool:
-    """`opens` says that a reader can open it, so that being hidden does not count against it."""
+    """Tell whether an element is boilerplate. One that a reader `opens` may be hidden and stay."""
     if not (role := _role(element, opens)):
         return False
     if role == "numbers":
@@ -48,13 +48,13 @@ def is_left_out(element: Element, page_size: int, *, opens: bool = False) -> boo
     prose = _size(element) - linked
     # A name alone proves nothing: a ship's manual has a section on navigation, and a café a menu.
     if role == "links":
-        is_bare = linked > 0 and prose < _MOST_LABELS and not element.select("p")
+        is_bare = linked > 0 and prose < _MAX_LINK_LABELS and not element.select("p")
         return element.tag == "a" or is_bare or prose < linked
     if role == "menu":
         return 4 * prose < linked and not element.select("h1, pre")
     if role == "navigation":
-        return prose < max(linked, _MOST_PROSE)
-    if prose > _MOST_PROSE or element.select(f"h1, {_NOTES}") or _is_in_section(element):
+        return prose < max(linked, _MAX_BOILERPLATE_PROSE)
+    if prose > _MAX_BOILERPLATE_PROSE or element.select(f"h1, {_NOTES}") or _is_in_section(element):
         return False
     return role != "banner" or prose < linked  # else it has the page's title or date
 
@@ -64,18 +64,18 @@ def is_hidden(element: Element) -> bool:
 
 
 def is_gutter(cell: Element) -> bool:
-    """The line numbers beside code. Those of an invoice are data."""
+    """Tell whether a cell holds the line numbers beside code. Those of an invoice are data."""
     return _role(cell) == "numbers" and bool(next(cell.ancestors()).select("pre, code, .code"))
 
 
 def is_aside(element: Element) -> bool:
-    """A box whose heading, such as Note, heads no more than the box."""
+    """Tell whether an element is a box whose heading, such as Note, heads only that box."""
     classes = (element.attributes.get("class") or "").split()
     return any(map(_ASIDE.fullmatch, [element.tag, *classes]))
 
 
 def _role(element: Element, opens: bool = False) -> str | None:
-    """What an element says that it is, if that is anything but content."""
+    """Return what an element declares itself to be, unless that is content."""
     if not (attributes := element.attributes):
         return _LANDMARKS.get(element.tag)
     role = attributes.get("role")
@@ -94,7 +94,7 @@ def _role(element: Element, opens: bool = False) -> str | None:
 
 
 def _is_in_section(element: Element) -> bool:
-    """The footer of an article or a quotation names its author. Only the page's own is left out."""
+    """Tell whether an element is within an article or quotation, whose footer is content."""
     return any(
         outer.tag in _SECTIONS
         or outer.attributes.get("role") == "main"

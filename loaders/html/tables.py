@@ -1,4 +1,4 @@
-"""Tells a table of data from one that lays out a page, and finds each cell's column."""
+"""This module tells a table of data from one that lays out a page, and places each cell."""
 
 import re
 
@@ -12,16 +12,16 @@ def number(element: Element, attribute: str) -> int:
 
 
 def _fits_in_rows(element: Element) -> bool:
-    """Whether it holds no table, heading or lines of code, which one line would ruin."""
+    """Tell whether an element has no table, heading or code block, which one line would ruin."""
     if element.select("table, td h1, td h2, td h3"):
         return False
     return not any("\n" in code.text().strip() for code in element.select_all("pre"))
 
 
-class Grid:
-    """A table that is being laid out. Cells that span down from above take up their columns."""
+class TableState:
+    """This tracks a table that is being laid out, and the columns that row spans take up."""
 
-    def __init__(self, table: Element | None = None, outer: "Grid | None" = None) -> None:
+    def __init__(self, table: Element | None = None, outer: "TableState | None" = None) -> None:
         self._depth: int = outer._depth + 1 if outer else 0
         # To look through each of thousands of nested tables would take minutes.
         self._is_judged = self._depth <= limits.current_options().limits.depth

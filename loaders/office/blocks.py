@@ -1,4 +1,4 @@
-"""The paragraphs, notes and tables of office formats, as they nest, and how they become text."""
+"""The office formats are parsed into paragraphs, notes and tables, which then become text."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,10 +9,10 @@ from typing import Literal
 from ragkit.core.documents import Document, Heading
 from ragkit.loaders.builder import Builder
 
-Look = Literal["plain", "raised", "struck"]
+TextStyle = Literal["plain", "raised", "struck"]
 
 # Contracts set whole clauses in a heading's style, and a clause is no title for a citation.
-_LONGEST_HEADING = 200
+_MAX_HEADING_LENGTH = 200
 _HEADING_STYLE = re.compile(
     "(?:heading|überschrift|titre|título|titolo|encabezado|kop|rubrik|overskrift|otsikko|nadpis"
     "|nagłówek|címsor|başlık|заголовок|επικεφαλίδα|标题|標題|見出し|제목) ?([1-9])|title"
@@ -24,50 +24,54 @@ _PAGE_NUMBER = re.compile(r"\W*(page\W*)?(\d+\W*)?(of\W*)?(\d+\W*)?", re.I)
 
 @dataclass(frozen=True)
 class Paragraph:
+    """This is a paragraph, which is a heading if it has a `level`."""
+
     text: str
-    level: int = 0  # of a heading
+    level: int = 0
     kind: Literal["prose", "item", "note"] = "prose"
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableBlock:
+    """This is a table, as the texts of its cells."""
+
     cells: Sequence[Sequence[str]]
 
 
-Block = Paragraph | Rows
-Cell = Sequence[Block]
+Block = Paragraph | TableBlock
+CellBlocks = Sequence[Block]
 
 
 @dataclass
-class Line:
-    """A paragraph as it is read, and the notes and text boxes that are to follow it."""
+class InlineText:
+    """This collects a paragraph's runs, and the notes and text boxes that are to follow it."""
 
-    runs: list[tuple[str, Look]] = field(default_factory=list)
+    runs: list[tuple[str, TextStyle]] = field(default_factory=list)
     after: list[Block] = field(default_factory=list)
 
-    def add(self, text: str, look: Look = "plain") -> None:
+    def add(self, text: str, text_style: TextStyle = "plain") -> None:
         if text:
-            self.runs.append((text, look))
+            self.runs.append((text, text_style))
 
     def add_note(self, number: int, note: Iterable[Block]) -> None:
-        """The marks are Markdown's, since a model would take `[1]` for a passage to cite."""
+        """Add a note with Markdown's marks, since a model would take `[1]` for a citation."""
         self.add(f"[^{number}]")
-        self.after.append(Paragraph(f"[^{number}]: {flat(note)}", kind="note"))
+        self.after.append(Paragraph(f"[^{number}]: {flatten(note)}", kind="note"))
 
     def text(self) -> str:
-        """With signs for what only type showed, or ten to the sixth would read as 106."""
+        """Return the text, with signs for what only the type showed, such as an exponent."""
         parts = []
-        for look, runs in groupby(self.runs, key=lambda run: run[1]):
+        for text_style, runs in groupby(self.runs, key=lambda run: run[1]):
             text = "".join(text for text, _ in runs)
-            if look == "raised" and _EXPONENT.match(text):
+            if text_style == "raised" and _EXPONENT.match(text):
                 text = f"^{text}"
-            elif look == "struck" and (words := text.strip()):
+            elif text_style == "struck" and (words := text.strip()):
                 text = text.replace(words, f"~~{words}~~")
             parts.append(text)
         return "".join(parts).replace("\xad", "")
 
     def blocks(self, level: int = 0, label: str = "", indent: int = 0) -> list[Block]:
-        """`label` is the bullet or the number of an item."""
+        """Return the paragraph and what follows it. `label` is an item's bullet or number."""
         if not (text := self.text()).strip():
             return self.after
         if label:
@@ -77,13 +81,13 @@ class Line:
 
 
 def heading_level(style: str) -> int:
-    """By a style's name, in the languages in which Office names it. 0 for any other style."""
+    """Return the level that a style's name implies, in any of Office's languages, or 0."""
     found = _HEADING_STYLE.fullmatch(style.strip().lower())
     return int(found[1] or 1) if found else 0
 
 
-def flat(blocks: Iterable[Block]) -> str:
-    """On one line, as within a cell. A table there has commas between cells, and no bars."""
+def flatten(blocks: Iterable[Block]) -> str:
+    """Join blocks on one line, as within a cell. A table there gets commas in place of bars."""
     texts = (
         block.text
         if isinstance(block, Paragraph)
@@ -93,24 +97,24 @@ def flat(blocks: Iterable[Block]) -> str:
     return " ".join(" ".join(texts).split())
 
 
-def table(rows: Sequence[Sequence[Cell]]) -> list[Block]:
-    """A table and then its notes, or only what is in it, if it is there to lay out the page."""
+def table_blocks(rows: Sequence[Sequence[CellBlocks]]) -> list[Block]:
+    """Return a table and its notes, or only its content if it merely lays out the page."""
     cells = [cell for row in rows for cell in row]
     if all(len(row) < 2 for row in rows) or any(map(_is_section, cells)):
         return [block for cell in cells for block in cell]
-    texts = [[flat(b for b in cell if not _is_note(b)) for cell in row] for row in rows]
-    return [Rows(texts), *(block for cell in cells for block in cell if _is_note(block))]
+    texts = [[flatten(b for b in cell if not _is_note(b)) for cell in row] for row in rows]
+    return [TableBlock(texts), *(block for cell in cells for block in cell if _is_note(block))]
 
 
-def margins(blocks: Iterable[Block]) -> list[Block]:
-    """Headers and footers for the end of a document: each line once, and no page numbers."""
-    lines = dict.fromkeys(flat([block]) for block in blocks)
+def headers_and_footers(blocks: Iterable[Block]) -> list[Block]:
+    """Return a section with each distinct header and footer line, without page numbers."""
+    lines = dict.fromkeys(flatten([block]) for block in blocks)
     kept = [line for line in lines if not _PAGE_NUMBER.fullmatch(line)]
     return [Paragraph("Headers and footers", 1), Paragraph("\n".join(kept))] if kept else []
 
 
-def blocks_of(document: Document, below: int = 0) -> Iterator[Block]:
-    """A document as a part of another, with its headings that many levels deeper."""
+def blocks_from_document(document: Document, below: int = 0) -> Iterator[Block]:
+    """Yield a document's blocks for use within another, with headings `below` levels deeper."""
     text, at = document.text, 0
     spans = document.headings, document.tables
     for span in sorted((span for some in spans for span in some), key=lambda span: span.start):
@@ -119,13 +123,13 @@ def blocks_of(document: Document, below: int = 0) -> Iterator[Block]:
             if isinstance(span, Heading):
                 yield Paragraph(span.title, span.level + below)
             else:
-                yield Rows([[line] for line in text[span.start : span.end].split("\n")])
+                yield TableBlock([[line] for line in text[span.start : span.end].split("\n")])
             at = span.end
     yield Paragraph(text[at:])
 
 
-def write(builder: Builder, blocks: Iterable[Block]) -> None:
-    """The items of a list stay together, a line for each."""
+def write_blocks(builder: Builder, blocks: Iterable[Block]) -> None:
+    """Add blocks to a builder. The items of a list stay together, with a line for each."""
     items: list[str] = []
     for block in blocks:
         if isinstance(block, Paragraph) and block.kind == "item" and not _is_heading(block):
@@ -133,7 +137,7 @@ def write(builder: Builder, blocks: Iterable[Block]) -> None:
             continue
         builder.paragraph("\n".join(items))
         items.clear()
-        if isinstance(block, Rows):
+        if isinstance(block, TableBlock):
             builder.table(block.cells)
         elif _is_heading(block):
             builder.heading(_NOTE_MARK.sub("", block.text), block.level)
@@ -142,23 +146,27 @@ def write(builder: Builder, blocks: Iterable[Block]) -> None:
     builder.paragraph("\n".join(items))
 
 
-def finished(builder: Builder, source: str, stated: Mapping[str, str | None]) -> Document:
-    """The document, with those of the `stated` facts that are not blank as its metadata."""
-    facts = {name: " ".join(fact.split()) for name, fact in stated.items() if fact and fact.strip()}
-    if not (document := builder.document(source, facts)).text:
+def finish_document(builder: Builder, source: str, metadata: Mapping[str, str | None]) -> Document:
+    """Return the document, with the values of `metadata` that are not blank."""
+    values = {
+        name: " ".join(value.split()) for name, value in metadata.items() if value and value.strip()
+    }
+    if not (document := builder.document(source, values)).text:
         builder.warnings.append(f"{source} holds no text. Pictures in it are not read.")
-        return builder.document(source, facts)
+        return builder.document(source, values)
     return document
 
 
 def _is_heading(block: Block) -> bool:
-    return isinstance(block, Paragraph) and block.level > 0 and len(block.text) <= _LONGEST_HEADING
+    return (
+        isinstance(block, Paragraph) and block.level > 0 and len(block.text) <= _MAX_HEADING_LENGTH
+    )
 
 
 def _is_note(block: Block) -> bool:
     return isinstance(block, Paragraph) and block.kind == "note"
 
 
-def _is_section(cell: Cell) -> bool:
-    """A heading alone in its cell is a column's name."""
+def _is_section(cell: CellBlocks) -> bool:
+    """Tell whether a cell holds a heading with text under it. One alone is a column's name."""
     return any(map(_is_heading, cell)) and not all(_is_heading(b) or _is_note(b) for b in cell)

@@ -1,4 +1,4 @@
-"""Reads a Word document from its XML, as it shows with all tracked changes accepted."""
+"""A Word document is read from its XML, as it shows with all tracked changes accepted."""
 
 import posixpath
 import re
@@ -9,31 +9,41 @@ from xml.etree.ElementTree import Element
 
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
-from ragkit.loaders.attachments import attached
-from ragkit.loaders.office.blocks import Block, Cell, Line, Look, margins, table, write
+from ragkit.loaders.attachments import load_attachment
+from ragkit.loaders.office.blocks import (
+    Block,
+    CellBlocks,
+    InlineText,
+    TextStyle,
+    headers_and_footers,
+    table_blocks,
+    write_blocks,
+)
 from ragkit.loaders.office.docx_styles import Numbering, Styles
-from ragkit.loaders.office.drawings import formula, graphic, shape_text
-from ragkit.loaders.office.numbering import in_font, symbol
+from ragkit.loaders.office.drawings import formula, read_graphic, shape_text
+from ragkit.loaders.office.numbering import decode_symbol_font, symbol
 from ragkit.loaders.office.ooxml import Package, children, is_on, value
 
-_MOST_COLUMNS = 63  # Word's own limit
+_MAX_COLUMNS = 63  # Word's own limit
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _CODE_POINT = re.compile("0*[0-9a-f]{1,5}", re.I)
-_UNSEEN = frozenset("del moveFrom pPr rPr sdtPr rt".split())
+_HIDDEN = frozenset("del moveFrom pPr rPr sdtPr rt".split())
 
 
 @dataclass(frozen=True)
 class DocxLoader:
-    """A note or a text box follows its paragraph. Headers and footers come last."""
+    """This loads DOCX. A note or text box follows its paragraph, and headers come last."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         package = Package(data, source)
         part, root = package.main("document")
         reader = _Reader(package, part)
-        write(package.builder, reader.blocks(root, part))
+        write_blocks(package.builder, reader.blocks(root, part))
         names = package.linked(part, "header") + package.linked(part, "footer")
         parts = (reader.blocks(package.xml(n), n) for n in dict.fromkeys(names))
-        write(package.builder, margins(block for blocks in parts for block in blocks))
+        write_blocks(
+            package.builder, headers_and_footers(block for blocks in parts for block in blocks)
+        )
         return package.document("docx")
 
 
@@ -51,66 +61,72 @@ class _Reader:
 
     def blocks(self, container: Element, part: str) -> list[Block]:
         blocks: list[Block] = []
-        line = Line()
-        for element in _within(container, "p", "tbl", "altChunk"):
+        line = InlineText()
+        for element in _find_through_wrappers(container, "p", "tbl", "altChunk"):
             if element.tag == "p":
                 self._inline(element, part, line, [])
                 if any(element.find(f"pPr/rPr/{gone}") is not None for gone in ("del", "moveFrom")):
                     continue  # with its end deleted, it runs on into the next
                 blocks += line.blocks(self._styles.level(element), *self._numbering.label(element))
             elif element.tag == "tbl":
-                rows = (row for row in _within(element, "tr") if row.find("trPr/del") is None)
-                blocks += line.blocks() + table([self._cells(row, part) for row in rows])
+                rows = (
+                    row
+                    for row in _find_through_wrappers(element, "tr")
+                    if row.find("trPr/del") is None
+                )
+                blocks += line.blocks() + table_blocks([self._cells(row, part) for row in rows])
             else:
-                blocks += line.blocks() + self._imported(element, part)
-            line = Line()
+                blocks += line.blocks() + self._read_imported_file(element, part)
+            line = InlineText()
         return blocks + line.blocks()
 
-    def _cells(self, row: Element, part: str) -> list[Cell]:
-        """A merged cell's text stands once, and the places that it covers stay empty."""
-        cells: list[Cell] = [()] * min(number(value(row, "trPr/gridBefore")), _MOST_COLUMNS)
-        for cell in _within(row, "tc"):
+    def _cells(self, row: Element, part: str) -> list[CellBlocks]:
+        """Return a row's cells. A merged cell's text stands once, and the rest of it is empty."""
+        cells: list[CellBlocks] = [()] * min(number(value(row, "trPr/gridBefore")), _MAX_COLUMNS)
+        for cell in _find_through_wrappers(row, "tc"):
             covered = {value(cell, "tcPr/vMerge"), value(cell, "tcPr/hMerge")} & {"", "continue"}
             cells.append(() if covered else self.blocks(cell, part))
-            cells += [()] * min(number(value(cell, "tcPr/gridSpan")) - 1, _MOST_COLUMNS)
+            cells += [()] * min(number(value(cell, "tcPr/gridSpan")) - 1, _MAX_COLUMNS)
         return cells
 
-    def _imported(self, element: Element, part: str) -> list[Block]:
-        """Report generators store HTML or RTF whole, for Word to convert when it opens the file."""
+    def _read_imported_file(self, element: Element, part: str) -> list[Block]:
+        """Read the HTML or RTF that a report generator stored whole, for Word to convert."""
         package = self._package
         if not (name := package.take(part, element.get("r:id"))):
             return []
         shown = re.sub(r"\.mht(ml)?$", ".eml", posixpath.basename(name))  # both are MIME
-        return attached(package.archive.read(name), shown, package.source, package.builder.warnings)
+        return load_attachment(
+            package.archive.read(name), shown, package.source, package.builder.warnings
+        )
 
-    def _inline(self, element: Element, part: str, line: Line, fields: list[bool]) -> None:
-        """`fields` has, for each open field, whether its result has begun."""
-        look = self._look(element)
+    def _inline(self, element: Element, part: str, line: InlineText, fields: list[bool]) -> None:
+        """Add an element's text to a paragraph. `fields` tells which open fields show a result."""
+        text_style = self._text_style(element)
         for child in children(element):
-            if child.tag in _UNSEEN:
+            if child.tag in _HIDDEN:
                 continue
             if child.tag == "fldChar":
                 line.add(_field(child, fields))
-            elif look is None or (element.tag == "r" and not all(fields)):
+            elif text_style is None or (element.tag == "r" and not all(fields)):
                 continue
             elif (text := _text(child, element)) is not None:
-                line.add(text, look)
+                line.add(text, text_style)
             elif child.tag == "txbxContent":
                 line.after += self.blocks(child, part)
             elif child.tag == "txBody":
                 line.after += shape_text(child)
             elif child.tag in ("relIds", "chart"):
-                line.after += graphic(child, self._package, part)
+                line.after += read_graphic(child, self._package, part)
             elif note := self._notes.pop((child.tag, child.get("id")), None):
                 line.add_note(next(self._note_numbers), self.blocks(*note))
             else:
                 self._inline(child, part, line, fields)
 
-    def _look(self, run: Element) -> Look | None:
-        """None for hidden text."""
+    def _text_style(self, run: Element) -> TextStyle | None:
+        """Return how a run is set, or None if it is hidden."""
         if run.tag != "r" or run.find("rPr") is None:
             return "plain"
-        styles = self._styles.lineage(value(run, "rPr/rStyle"))
+        styles = self._styles.inheritance_chain(value(run, "rPr/rStyle"))
         settings = {
             setting.tag: setting.get("val", "")
             for holder in (*reversed(styles), run)
@@ -124,20 +140,22 @@ class _Reader:
         return "raised" if settings.get("vertAlign") == "superscript" else "plain"
 
 
-def _within(element: Element, *tags: str) -> Iterator[Element]:
-    """The nearest elements of these kinds, through content controls and other wrappers."""
+def _find_through_wrappers(element: Element, *tags: str) -> Iterator[Element]:
+    """Yield the nearest elements with these tags, through content controls and the like."""
     for child in children(element):
         if child.tag in tags:
             yield child
-        elif child.tag not in _UNSEEN:
-            yield from _within(child, *tags)
+        elif child.tag not in _HIDDEN:
+            yield from _find_through_wrappers(child, *tags)
 
 
 def _text(element: Element, run: Element) -> str | None:
     match element.tag:
         case "t":
             fonts = run.find("rPr/rFonts")
-            return in_font(element.text or "", "" if fonts is None else fonts.get("ascii", ""))
+            return decode_symbol_font(
+                element.text or "", "" if fonts is None else fonts.get("ascii", "")
+            )
         case "sym" | "symEx" if _CODE_POINT.fullmatch(element.get("char", "")):
             code = int(element.attrib["char"], 16)
             is_unicode = code > 0xFF and code >> 8 != 0xF0
@@ -150,7 +168,7 @@ def _text(element: Element, run: Element) -> str | None:
 
 
 def _field(mark: Element, fields: list[bool]) -> str:
-    """Opens or closes a field. A form's box or list has its answer here, and not as a result."""
+    """Open or close a field, and return the answer of a form's box or list, if it is one."""
     if mark.get("fldCharType") == "begin":
         fields.append(False)
     elif fields and mark.get("fldCharType") == "separate":

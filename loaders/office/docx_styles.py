@@ -1,4 +1,4 @@
-"""Works out what Word shows of a paragraph but does not store: its level and its number."""
+"""Word shows a paragraph's level and number without storing them, so they are worked out here."""
 
 import re
 from collections import defaultdict
@@ -32,8 +32,8 @@ class Styles:
         self._styles = {style.get("styleId", ""): style for style in root.findall("style")}
         self._lineages: dict[str, list[Element]] = {}
 
-    def lineage(self, name: str | None) -> list[Element]:
-        """A style and those that it is based on, nearest first."""
+    def inheritance_chain(self, name: str | None) -> list[Element]:
+        """Return a style and those that it is based on, nearest first."""
         if name and name not in self._lineages:
             found: dict[str, Element] = {}
             base: str | None = name
@@ -44,15 +44,15 @@ class Styles:
         return self._lineages[name] if name else []
 
     def setting(self, element: Element, path: str) -> str | None:
-        """Of a paragraph (`pPr/...`) or a run (`rPr/...`): its own, or else its style's."""
+        """Return a paragraph's or a run's own setting at `path`, or else that of its style."""
         style = value(element, "pPr/pStyle" if element.tag == "p" else "rPr/rStyle")
-        settings = (value(holder, path) for holder in (element, *self.lineage(style)))
+        settings = (value(holder, path) for holder in (element, *self.inheritance_chain(style)))
         return next((setting for setting in settings if setting is not None), None)
 
     def level(self, paragraph: Element) -> int:
-        """Of a heading, or 0."""
+        """Return a paragraph's heading level, or 0."""
         style = value(paragraph, "pPr/pStyle") or ""
-        for distance, holder in enumerate((paragraph, *self.lineage(style))):
+        for distance, holder in enumerate((paragraph, *self.inheritance_chain(style))):
             if (outline := value(holder, "pPr/outlineLvl")) is not None:
                 return level + 1 if (level := number(outline, _LEVELS)) < _LEVELS else 0
             name = value(holder, "name") or ""
@@ -63,7 +63,7 @@ class Styles:
 
 
 class Numbering:
-    """Counts the items of each list, so paragraphs must come to it in their order."""
+    """This counts the items of each list, so it must be given the paragraphs in order."""
 
     def __init__(self, root: Element, styles: Styles) -> None:
         self._styles = styles
@@ -74,7 +74,7 @@ class Numbering:
         self._begun: set[tuple[Element, int]] = set()
 
     def label(self, paragraph: Element) -> tuple[str, int]:
-        """The bullet or number, if any, and how deep the item stands."""
+        """Return a paragraph's bullet or number, if any, and its depth in the list."""
         num = self._lists.get(self._styles.setting(paragraph, "pPr/numPr/numId") or "")
         if num is None or (scheme := self._scheme(num)) is None:
             return "", 0
@@ -85,35 +85,35 @@ class Numbering:
 
         counts = self._counts[scheme]
         for at in range(depth + 1):
-            anew = value(overrides.get(at), "startOverride")
-            if at not in counts or (anew and (num, at) not in self._begun):
-                counts[at] = number(anew or value(levels.get(at), "start"))
+            restart = value(overrides.get(at), "startOverride")
+            if at not in counts or (restart and (num, at) not in self._begun):
+                counts[at] = number(restart or value(levels.get(at), "start"))
             elif at == depth:
                 counts[at] += 1
             self._begun.add((num, at))
         for at in range(depth + 1, _LEVELS):
             if depth < number(value(levels.get(at), "lvlRestart"), at):
                 counts.pop(at, None)
-        return _spelled(levels, counts, depth), depth
+        return _format_label(levels, counts, depth), depth
 
     def _scheme(self, num: Element) -> Element | None:
         scheme = self._schemes.get(value(num, "abstractNumId"))
-        for style in self._styles.lineage(value(scheme, "numStyleLink"))[:1]:
+        for style in self._styles.inheritance_chain(value(scheme, "numStyleLink"))[:1]:
             linked = self._lists.get(value(style, "pPr/numPr/numId"))
             return self._schemes.get(value(linked, "abstractNumId"))
         return scheme
 
     def _depth(self, paragraph: Element, levels: dict[int, Element]) -> int:
-        if stated := value(paragraph, "pPr/numPr/ilvl"):
-            return number(stated)
+        if metadata := value(paragraph, "pPr/numPr/ilvl"):
+            return number(metadata)
         tied = {value(level, "pStyle"): depth for depth, level in levels.items()}
-        for style in self._styles.lineage(value(paragraph, "pPr/pStyle")):
+        for style in self._styles.inheritance_chain(value(paragraph, "pPr/pStyle")):
             if (name := style.get("styleId")) in tied:
                 return tied[name]
         return number(self._styles.setting(paragraph, "pPr/numPr/ilvl"))
 
 
-def _spelled(levels: dict[int, Element], counts: dict[int, int], depth: int) -> str:
+def _format_label(levels: dict[int, Element], counts: dict[int, int], depth: int) -> str:
     def spell(placeholder: re.Match[str]) -> str:
         at = int(placeholder[1]) - 1
         kind = value(levels.get(at), ".//numFmt") or ""

@@ -1,4 +1,4 @@
-"""Reads what Word and PowerPoint draw alike: shapes' text, tables, SmartArt, charts, formulas."""
+"""Word and PowerPoint store shapes, tables, SmartArt, charts and formulas in the same way."""
 
 import re
 from collections import defaultdict
@@ -8,8 +8,16 @@ from datetime import date, timedelta
 from xml.etree.ElementTree import Element
 
 from ragkit.loaders.archives import number
-from ragkit.loaders.office.blocks import Block, Line, Look, Paragraph, Rows, flat, table
-from ragkit.loaders.office.numbering import in_font, numeral
+from ragkit.loaders.office.blocks import (
+    Block,
+    InlineText,
+    Paragraph,
+    TableBlock,
+    TextStyle,
+    flatten,
+    table_blocks,
+)
+from ragkit.loaders.office.numbering import decode_symbol_font, numeral
 from ragkit.loaders.office.ooxml import Package, children, is_on, value
 
 _SERIES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
@@ -18,8 +26,8 @@ _PRIVATE = re.compile(r"[\uf020-\uf0ff\s]+")
 _DATE_FORMAT = re.compile("yy|mmm|d[-/.]m|m[-/.]d", re.I)
 
 
-def graphic(element: Element, package: Package, part: str) -> list[Block]:
-    """The SmartArt or the chart that a `relIds` or `chart` element stands for."""
+def read_graphic(element: Element, package: Package, part: str) -> list[Block]:
+    """Read the SmartArt or the chart that a `relIds` or `chart` element links to."""
     if not (name := package.take(part, element.get("r:dm") or element.get("r:id"))):
         return []
     root = package.xml(name)
@@ -27,7 +35,7 @@ def graphic(element: Element, package: Package, part: str) -> list[Block]:
 
 
 def shape_text(body: Element) -> list[Block]:
-    """A line for each paragraph, with its number if it has one."""
+    """Read a shape's text, with a line for each paragraph and its number if it has one."""
     lines, counts = [], dict[int, int]()
     for paragraph in body.iter("p"):
         if not (text := _runs(paragraph).strip()):
@@ -49,11 +57,11 @@ def drawn_table(element: Element) -> list[Block]:
     def cell(tc: Element) -> list[Block]:
         return [] if is_on(tc.get("hMerge")) or is_on(tc.get("vMerge")) else shape_text(tc)
 
-    return table([[cell(tc) for tc in row.findall("tc")] for row in element.findall("tr")])
+    return table_blocks([[cell(tc) for tc in row.findall("tc")] for row in element.findall("tr")])
 
 
 def formula(element: Element) -> str:
-    """On one line, as in `(a+b)/2`."""
+    """Write a formula on one line, as in `(a+b)/2`."""
     if element.tag == "t":
         return element.text or ""
     if element.tag.endswith("Pr") or element.tag == "del":
@@ -81,7 +89,7 @@ def formula(element: Element) -> str:
 
 
 def _runs(paragraph: Element) -> str:
-    line = Line()
+    line = InlineText()
     for run in children(paragraph):
         if run.tag == "br":
             line.add("\n")
@@ -92,11 +100,11 @@ def _runs(paragraph: Element) -> str:
             # The symbol font of a run is only for the characters that no other font has.
             font = run.find("rPr/sym" if _PRIVATE.fullmatch(text) else "rPr/latin")
             face = "" if font is None else font.get("typeface", "")
-            line.add(in_font(text, face), _look(run.find("rPr")))
+            line.add(decode_symbol_font(text, face), _text_style(run.find("rPr")))
     return line.text()
 
 
-def _look(settings: Element | None) -> Look:
+def _text_style(settings: Element | None) -> TextStyle:
     if settings is None:
         return "plain"
     if settings.get("strike", "noStrike") != "noStrike":
@@ -113,8 +121,8 @@ def _label(numbered: Element, before: int) -> str:
 
 
 def _smart_art(model: Element) -> Iterator[Block]:
-    """As the outline from which it is drawn."""
-    texts = {point.get("modelId"): flat(shape_text(point)) for point in model.iter("pt")}
+    """Read SmartArt as the outline from which it is drawn."""
+    texts = {point.get("modelId"): flatten(shape_text(point)) for point in model.iter("pt")}
     links = [link for link in model.iter("cxn") if link.get("type", "parOf") == "parOf"]
     under = defaultdict(list)
     for link in sorted(links, key=lambda link: number(link.get("srcOrd"))):
@@ -126,13 +134,13 @@ def _smart_art(model: Element) -> Iterator[Block]:
         if (text := texts.pop(point, None)) is not None:
             if text:
                 yield Paragraph(f"{'  ' * min(indent, 9)}- {text}", kind="item")
-            stack += [(child, indent + bool(text)) for child in reversed(under[point])]
+            stack += [(child, indent + 1 if text else indent) for child in reversed(under[point])]
 
 
 def _chart(chart: Element) -> Iterator[Block]:
-    """Its titles, and the values that it last showed, a row for each category."""
+    """Read a chart's titles and the values that it last showed, with a row for each category."""
     for title in chart.iter("title"):
-        yield Paragraph(flat(shape_text(title)) or title.findtext(".//v", ""))
+        yield Paragraph(flatten(shape_text(title)) or title.findtext(".//v", ""))
     tables: dict[tuple[tuple[int, str], ...], list[Element]] = defaultdict(list)
     for series in chart.iter("ser"):
         tables[tuple(_points(series, "cat", "xVal").items())].append(series)
@@ -140,7 +148,9 @@ def _chart(chart: Element) -> Iterator[Block]:
         columns = [dict(categories), *(_points(series, "val", "yVal") for series in all_series)]
         places = sorted({place for column in columns for place in column})
         header = ["", *(series.findtext("tx//v", "") for series in all_series)]
-        yield Rows([header, *([column.get(place, "") for column in columns] for place in places)])
+        yield TableBlock(
+            [header, *([column.get(place, "") for column in columns] for place in places)]
+        )
 
 
 def _points(series: Element, *tags: str) -> dict[int, str]:
@@ -149,12 +159,12 @@ def _points(series: Element, *tags: str) -> dict[int, str]:
         code = values.findtext(".//formatCode", "")
         for point in values.iter("pt"):
             place, text = number(point.get("idx")), point.findtext("v", "")
-            shown = _shown(text, code) if values.find(".//numCache") is not None else text
+            shown = _format_value(text, code) if values.find(".//numCache") is not None else text
             points[place] = f"{shown} {points.get(place, '')}".strip()  # categories have levels
     return points
 
 
-def _shown(text: str, code: str) -> str:
+def _format_value(text: str, code: str) -> str:
     with suppress(ValueError, OverflowError):
         if _DATE_FORMAT.search(code):
             return str(date(1899, 12, 30) + timedelta(float(text)))

@@ -1,4 +1,4 @@
-"""Spells what word processors store as codes: the numbers of lists, and symbol fonts."""
+"""Word processors store list numbers and symbol fonts as codes, which are spelled out here."""
 
 _ROMAN = tuple(
     zip(
@@ -25,7 +25,7 @@ _WINGDINGS = dict(zip(b"\x6f\x71\xa8\x78\xfb\xfc\xfd\xfe\xdf\xe0\xe8", "☐☐�
 
 
 def numeral(number: int, like: str) -> str:
-    """A number in the series that begins with `like`: 1, 01, 1st, a, A, i, I, 一, ① and so on."""
+    """Write a number in the series that begins with `like`, such as 1, 01, 1st, a, I, 一 or ①."""
     if not 0 < number < 4000:
         return str(number)
     if like != like.lower():
@@ -46,7 +46,7 @@ def numeral(number: int, like: str) -> str:
 
 
 def symbol(code: int, font: str) -> str:
-    """The m of the Symbol font is the μ of μg. An ornament becomes a bullet."""
+    """Return the character for a code in a symbol font. An ornament becomes a bullet."""
     known = {"Symbol": _SYMBOL, "Wingdings": _WINGDINGS}.get(font, {})
     return " " if code & 0xFF == 0x20 else known.get(code & 0xFF, "•")
 
@@ -55,8 +55,8 @@ def is_symbolic(font: str) -> bool:
     return font == "Symbol" or font.startswith(("Wingdings", "Webdings"))
 
 
-def in_font(text: str, font: str) -> str:
-    """Office stores the characters of a symbol font as they were typed, or from U+F000 on."""
+def decode_symbol_font(text: str, font: str) -> str:
+    """Decode text in a symbol font, which Office stores as typed or from U+F000 on."""
     typed = is_symbolic(font)
     if text.isascii() and not typed:
         return text

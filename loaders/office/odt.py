@@ -1,4 +1,4 @@
-"""Reads an OpenDocument text, as it shows with all tracked changes accepted."""
+"""An OpenDocument text is read as it shows with all tracked changes accepted."""
 
 import re
 from collections.abc import Iterator
@@ -9,33 +9,33 @@ from xml.etree.ElementTree import Element
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
-from ragkit.loaders.archives import Archive, beside, damaged, number
+from ragkit.loaders.archives import Archive, damaged_file_error, number, resolve_link
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.office.blocks import (
     Block,
-    Cell,
-    Line,
-    Look,
-    finished,
-    flat,
-    margins,
-    table,
-    write,
+    CellBlocks,
+    InlineText,
+    TextStyle,
+    finish_document,
+    flatten,
+    headers_and_footers,
+    table_blocks,
+    write_blocks,
 )
-from ragkit.loaders.office.odt_styles import Counter, Styles
+from ragkit.loaders.office.odt_styles import ListCounter, Styles
 
 _BLOCKS = ("p", "h", "list", "table")
-_UNSEEN = frozenset("annotation tracked-changes ruby-text number desc binary-data".split())
+_HIDDEN = frozenset("annotation tracked-changes ruby-text number desc binary-data".split())
 _INLINE = ("p", "h", "span", "a")
 _CHARACTERS = {"tab": "\t", "line-break": "\n"}
 _WHITE_SPACE = re.compile("[ \t\r\n]+")
-_WIDEST_GAP = 100  # in spaces or empty cells: a wider one says no more
+_MAX_GAP = 100  # in spaces or empty cells: a wider one says no more
 _CELL_BYTES = 1000  # about what a cell takes in memory on its way into the text
 
 
 @dataclass(frozen=True)
 class OdtLoader:
-    """A note or a text box follows its paragraph. Headers and footers come last."""
+    """This loads ODT. A note or text box follows its paragraph, and headers come last."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         archive = Archive(data, source)
@@ -44,20 +44,23 @@ class OdtLoader:
                 f"{source} has a password, and ragkit cannot decrypt ODT. "
                 "Save a copy without one, or leave it out with .ragkitignore."
             )
-        content, styles = archive.bare_xml("content.xml"), _part(archive, "styles.xml")
-        if (body := content.find("body/text")) is None:
-            raise damaged(source, "it holds no text document")
-        builder = Builder()
-        write(builder, _Reader(Styles(styles, content), archive).blocks(body))
-        pages, reader = (
-            styles.findall("master-styles/master-page"),
-            _Reader(Styles(styles), archive),
+        content, styles = (
+            archive.xml_without_namespaces("content.xml"),
+            _part(archive, "styles.xml"),
         )
-        write(builder, margins(block for page in pages for block in reader.blocks(page)))
+        if (body := content.find("body/text")) is None:
+            raise damaged_file_error(source, "it holds no text document")
+        builder = Builder()
+        write_blocks(builder, _Reader(Styles(styles, content), archive).blocks(body))
+        pages = styles.findall("master-styles/master-page")
+        reader = _Reader(Styles(styles), archive)
+        write_blocks(
+            builder, headers_and_footers(block for page in pages for block in reader.blocks(page))
+        )
         meta = _part(archive, "meta.xml")
         author = meta.findtext("meta/initial-creator") or meta.findtext("meta/creator")
-        stated = {"format": "odt", "title": meta.findtext("meta/title"), "author": author}
-        return finished(builder, source, stated)
+        metadata = {"format": "odt", "title": meta.findtext("meta/title"), "author": author}
+        return finish_document(builder, source, metadata)
 
 
 class _Reader:
@@ -65,35 +68,39 @@ class _Reader:
         self._styles, self._archive = styles, archive
         self._objects: set[str] = set()
         self._note_numbers = count(1)
-        self._lists: dict[str | None, Counter] = {}  # by id, and the latest of each style
+        self._lists: dict[str | None, ListCounter] = {}  # by id, and the latest of each style
         self._repeated_bytes = 0
 
     def blocks(self, container: Element) -> list[Block]:
-        return [block for child in _within(container, *_BLOCKS) for block in self._block(child)]
+        return [
+            block
+            for child in _find_through_wrappers(container, *_BLOCKS)
+            for block in self._block(child)
+        ]
 
     def _block(self, element: Element, label: str | None = None, indent: int = 0) -> list[Block]:
         if element.tag == "table":
-            return table(list(self._rows(element)))
+            return table_blocks(list(self._rows(element)))
         if element.tag == "list":
             return list(self._items(element, self._counter(element), 1))
-        line, level = Line(), self._styles.level(element)
+        line, level = InlineText(), self._styles.level(element)
         self._inline(element, line, "plain")
         if label is None and element.tag == "h" and self._styles.is_in_outline(element):
             label = self._styles.outline.label(level, element.get("start-value"))
         return line.blocks(level, label or "", indent)
 
-    def _counter(self, element: Element) -> Counter:
+    def _counter(self, element: Element) -> ListCounter:
         style = element.get("style-name")
         goes_on = element.get("continue-numbering") == "true"
         earlier = element.get("continue-list") or (f"style {style}" if goes_on else "")
-        counter = self._lists.get(earlier) or Counter(self._styles.lists.get(style))
+        counter = self._lists.get(earlier) or ListCounter(self._styles.lists.get(style))
         self._lists[element.get("id")] = self._lists[f"style {style}"] = counter
         return counter
 
-    def _items(self, element: Element, counter: Counter, level: int) -> Iterator[Block]:
+    def _items(self, element: Element, counter: ListCounter, level: int) -> Iterator[Block]:
         style = self._styles.lists.get(element.get("style-name"))
         for item in element:
-            for place, child in enumerate(_within(item, *_BLOCKS)):
+            for place, child in enumerate(_find_through_wrappers(item, *_BLOCKS)):
                 if child.tag == "list":
                     yield from self._items(child, counter, level + 1)
                 elif place or item.tag == "list-header":
@@ -104,39 +111,39 @@ class _Reader:
                     label = counter.label(level, item.get("start-value"), style)
                     yield from self._block(child, label, level - 1)
 
-    def _rows(self, element: Element) -> Iterator[list[Cell]]:
-        for row in _within(element, "table-row"):
-            cells: list[Cell] = []
-            for cell in _within(row, "table-cell", "covered-table-cell"):
+    def _rows(self, element: Element) -> Iterator[list[CellBlocks]]:
+        for row in _find_through_wrappers(element, "table-row"):
+            cells: list[CellBlocks] = []
+            for cell in _find_through_wrappers(row, "table-cell", "covered-table-cell"):
                 blocks = self.blocks(cell) if cell.tag == "table-cell" else []
                 times = number(cell.get("number-columns-repeated")) or 1
-                cells += [blocks] * self._afford(
-                    times if blocks else min(times, _WIDEST_GAP), blocks
+                cells += [blocks] * self._charge_repeats(
+                    times if blocks else min(times, _MAX_GAP), blocks
                 )
             if any(cells):
                 times = number(row.get("number-rows-repeated")) or 1
-                yield from [cells] * self._afford(times, *cells)
+                yield from [cells] * self._charge_repeats(times, *cells)
 
-    def _afford(self, times: int, *cells: Cell) -> int:
-        """A repeat count is a way of packing, so what it unpacks to counts against that limit."""
+    def _charge_repeats(self, times: int, *cells: CellBlocks) -> int:
+        """Count what a repeat unpacks to against the limit, and return `times`."""
         if times > 1:
             self._repeated_bytes += times * sum(
-                _CELL_BYTES * max(len(cell), 1) + len(flat(cell)) for cell in cells
+                _CELL_BYTES * max(len(cell), 1) + len(flatten(cell)) for cell in cells
             )
             allowed = limits.current_options().limits
             if self._repeated_bytes > allowed.unpacked_megabytes * 1e6:
                 raise allowed.exceeded(self._archive.source, "unpacked_megabytes")
         return times
 
-    def _inline(self, element: Element, line: Line, outer: Look) -> None:
-        if (look := self._styles.look(element, outer)) is None:
+    def _inline(self, element: Element, line: InlineText, outer: TextStyle) -> None:
+        if (text_style := self._styles.text_style(element, outer)) is None:
             return
-        line.add(_WHITE_SPACE.sub(" ", element.text or ""), look)
+        line.add(_WHITE_SPACE.sub(" ", element.text or ""), text_style)
         for child in element:
             if child.tag == "s":
-                line.add(" " * min(number(child.get("c"), 1), _WIDEST_GAP), look)
+                line.add(" " * min(number(child.get("c"), 1), _MAX_GAP), text_style)
             elif child.tag in _CHARACTERS:
-                line.add(_CHARACTERS[child.tag], look)
+                line.add(_CHARACTERS[child.tag], text_style)
             elif child.tag == "note":
                 line.add_note(next(self._note_numbers), self.blocks(child))
             elif child.tag == "object":
@@ -144,13 +151,13 @@ class _Reader:
             elif child.tag in _BLOCKS:  # in a frame or a shape
                 line.after += self._block(child)
             # A shape's title is a tip for screen readers, but within text a title is a field.
-            elif _is_seen(child) and (child.tag != "title" or element.tag in _INLINE):
-                self._inline(child, line, look)
-            line.add(_WHITE_SPACE.sub(" ", child.tail or ""), look)
+            elif _is_visible(child) and (child.tag != "title" or element.tag in _INLINE):
+                self._inline(child, line, text_style)
+            line.add(_WHITE_SPACE.sub(" ", child.tail or ""), text_style)
 
-    def _object(self, element: Element, line: Line) -> None:
-        """A formula as it was typed, or the table of a chart or a sheet. Each is read once."""
-        name = beside("", f"{element.get('href')}/content.xml")
+    def _object(self, element: Element, line: InlineText) -> None:
+        """Read an embedded formula as it was typed, or a chart's or a sheet's table, once each."""
+        name = resolve_link("", f"{element.get('href')}/content.xml")
         if name not in self._objects:
             self._objects.add(name)
             content = _part(self._archive, name)
@@ -162,18 +169,18 @@ class _Reader:
 
 
 def _part(archive: Archive, name: str) -> Element:
-    return archive.bare_xml(name) if name in archive else Element(name)
+    return archive.xml_without_namespaces(name) if name in archive else Element(name)
 
 
-def _within(element: Element, *tags: str) -> Iterator[Element]:
-    """The nearest elements of these kinds, through sections, frames and other wrappers."""
-    for child in filter(_is_seen, element):
+def _find_through_wrappers(element: Element, *tags: str) -> Iterator[Element]:
+    """Yield the nearest elements with these tags, through sections, frames and the like."""
+    for child in filter(_is_visible, element):
         if child.tag in tags:
             yield child
         else:
-            yield from _within(child, *tags)
+            yield from _find_through_wrappers(child, *tags)
 
 
-def _is_seen(element: Element) -> bool:
+def _is_visible(element: Element) -> bool:
     hidden = element.get("display") in ("none", "false") or element.get("is-hidden") == "true"
-    return not hidden and element.tag not in _UNSEEN
+    return not hidden and element.tag not in _HIDDEN

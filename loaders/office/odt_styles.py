@@ -1,4 +1,4 @@
-"""Works out from an ODT's styles how text looks, and the numbers of its lists and headings."""
+"""An ODT's styles decide how its text is set, and the numbers of its lists and headings."""
 
 import re
 from collections.abc import Iterator
@@ -6,21 +6,21 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from ragkit.loaders.archives import number
-from ragkit.loaders.office.blocks import Look, heading_level
+from ragkit.loaders.office.blocks import TextStyle, heading_level
 from ragkit.loaders.office.numbering import numeral
 
 _LEVELS = 10
 
 
 @dataclass
-class Counter:
-    """The numbers that one list, or the outline, has reached at each level."""
+class ListCounter:
+    """This holds the numbers that one list, or the outline, has reached at each level."""
 
     style: Element | None
     counts: dict[int, int] = field(default_factory=dict)
 
     def label(self, level: int, start: str | None, style: Element | None = None) -> str:
-        """Counts an item at a level from 1, and gives its bullet or number, in `style` if any."""
+        """Count an item at a level from 1, and return its bullet or number."""
         level, style = min(level, _LEVELS), self.style if style is None else style
         formats = {} if style is None else {number(each.get("level")): each for each in style}
         if (own := formats.get(level)) is None:
@@ -40,28 +40,31 @@ class Counter:
 
 class Styles:
     def __init__(self, *roots: Element) -> None:
-        """Of two styles with one name, that of the later root holds."""
+        """Collect the styles. Of two with one name, that of the later root holds."""
         self._styles = {s.get("name", ""): s for root in roots for s in root.iter("style")}
         self.lists = {s.get("name"): s for root in roots for s in root.iter("list-style")}
-        self.outline = Counter(next((s for r in roots for s in r.iter("outline-style")), None))
+        self.outline = ListCounter(next((s for r in roots for s in r.iter("outline-style")), None))
 
     def level(self, paragraph: Element) -> int:
-        """Of a heading, or 0."""
+        """Return a paragraph's heading level, or 0."""
         if paragraph.tag == "h":
             return number(paragraph.get("outline-level")) or 1
-        names = (style.get("name", "").replace("_20_", " ") for style in self._lineage(paragraph))
+        names = (
+            style.get("name", "").replace("_20_", " ")
+            for style in self._inheritance_chain(paragraph)
+        )
         return next(filter(None, map(heading_level, names)), 0)
 
     def is_in_outline(self, heading: Element) -> bool:
-        """A style takes its headings out of the numbering by naming an empty list style."""
-        lists = (style.get("list-style-name") for style in self._lineage(heading))
+        """Tell whether a heading is numbered. A style opts out by naming an empty list style."""
+        lists = (style.get("list-style-name") for style in self._inheritance_chain(heading))
         unlisted = next((name for name in lists if name is not None), None) == ""
         return not unlisted and heading.get("is-list-header") != "true"
 
-    def look(self, element: Element, outer: Look) -> Look | None:
-        """None for hidden text."""
+    def text_style(self, element: Element, outer: TextStyle) -> TextStyle | None:
+        """Return how an element's text is set, or None if it is hidden."""
         settings: dict[str, str] = {}
-        for style in self._lineage(element):
+        for style in self._inheritance_chain(element):
             for properties in style.findall("text-properties"):
                 settings = properties.attrib | settings
         if settings.get("display") == "none":
@@ -70,7 +73,7 @@ class Styles:
             return "struck"
         return "raised" if re.match("super|[1-9]", settings.get("text-position", "")) else outer
 
-    def _lineage(self, element: Element) -> Iterator[Element]:
+    def _inheritance_chain(self, element: Element) -> Iterator[Element]:
         name, seen = element.get("style-name"), set()
         while name and name in self._styles and name not in seen:
             seen.add(name)

@@ -1,4 +1,4 @@
-"""Tells what an OLE container holds, and opens the Office files that have a password."""
+"""This module detects what an OLE container holds, and decrypts Office files."""
 
 import io
 import struct
@@ -7,7 +7,7 @@ from contextlib import suppress
 from ragkit.core.causes import PasswordError
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
-from ragkit.loaders.archives import damaged, parse_xml
+from ragkit.loaders.archives import damaged_file_error, parse_xml
 
 SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _KINDS = {
@@ -25,7 +25,7 @@ _AGILE = b"\x04\x00\x04\x00"
 
 
 def detect_ole_type(data: bytes) -> str:
-    """`encrypted` (a DOCX, XLSX or PPTX with a password), `xls`, `doc`, `ppt`, `msg`, or empty."""
+    """Return `xls`, `doc`, `ppt`, `msg`, `encrypted` for OOXML with a password, or ""."""
     if data.startswith(SIGNATURE):
         import olefile
 
@@ -35,21 +35,21 @@ def detect_ole_type(data: bytes) -> str:
     return ""
 
 
-def decrypted(data: bytes, source: str) -> bytes:
-    """An OOXML or XLS file without its encryption. Any other data comes back as it is."""
+def decrypt_if_needed(data: bytes, source: str) -> bytes:
+    """Decrypt an OOXML or XLS file. Any other data is returned as it is."""
     try:
         if not _is_encrypted(data, source):
             return data
         passwords = limits.current_options().passwords
         for password in filter(None, (*passwords, _EXCEL_DEFAULT)):
-            if (plain := _opened(data, password)) is not None:
+            if (plain := _try_password(data, password)) is not None:
                 return plain
     except LoadError:
         raise
     except Exception as error:
         # Neither its text nor its chain: a codec's error quotes the password.
         cause = f"its encryption or container cannot be read: {type(error).__name__}"
-        raise damaged(source, cause) from None
+        raise damaged_file_error(source, cause) from None
     need = "needs a password, and none that was given opens it" if passwords else "needs a password"
     raise PasswordError(f"{source} {need}. Pass --password, or leave it out with .ragkitignore.")
 
@@ -85,7 +85,7 @@ def _has_file_pass(workbook: bytes) -> bool:
     return False
 
 
-def _opened(data: bytes, password: str) -> bytes | None:
+def _try_password(data: bytes, password: str) -> bytes | None:
     import msoffcrypto
     from msoffcrypto.exceptions import InvalidKeyError
 

@@ -1,4 +1,4 @@
-"""Opens a DOCX or PPTX package, and follows the links between its parts."""
+"""This module opens a DOCX or PPTX package, and follows the links between its parts."""
 
 import posixpath
 from collections.abc import Iterator
@@ -6,34 +6,34 @@ from xml.etree.ElementTree import Element
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.loaders.archives import Archive, beside, damaged
+from ragkit.loaders.archives import Archive, damaged_file_error, resolve_link
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.limits import FileLimitError
-from ragkit.loaders.office.blocks import finished
-from ragkit.loaders.office.ole import decrypted
+from ragkit.loaders.office.blocks import finish_document
+from ragkit.loaders.office.ole import decrypt_if_needed
 
 
 class Package:
-    """Parts are found by their links, since writers name them as they please."""
+    """A package's parts are found by their links, since writers name them as they please."""
 
     def __init__(self, data: bytes, source: str) -> None:
         self.source = source
-        self.archive = Archive(decrypted(data, source), source)
+        self.archive = Archive(decrypt_if_needed(data, source), source)
         self.builder = Builder()
         self._links: dict[str, dict[str, tuple[str, str]]] = {}
         self._taken: set[str] = set()
 
     def main(self, tag: str) -> tuple[str, Element]:
-        """The name and the root of the part from which the others hang."""
+        """Return the name and the root element of the main part."""
         for name in self.linked("", "officeDocument"):
-            if (root := self.archive.bare_xml(name)).tag == tag:
+            if (root := self.archive.xml_without_namespaces(name)).tag == tag:
                 return name, root
-        raise damaged(self.source, f"it holds no {tag}")
+        raise damaged_file_error(self.source, f"it holds no {tag}")
 
     def xml(self, name: str) -> Element:
-        """A damaged slide or chart costs only itself: it is reported, and comes back empty."""
+        """Parse a part. A damaged slide or chart gets a warning, and comes back empty."""
         try:
-            return self.archive.bare_xml(name)
+            return self.archive.xml_without_namespaces(name)
         except FileLimitError:
             raise
         except LoadError as error:
@@ -45,12 +45,12 @@ class Package:
         return [name for its_kind, name in links if its_kind == kind and name in self.archive]
 
     def linked_xml(self, part: str, kind: str) -> Element:
-        """The first part of a kind, or an empty element."""
+        """Parse the first linked part of a kind, or return an empty element."""
         names = self.linked(part, kind)
         return self.xml(names[0]) if names else Element("")
 
     def take(self, part: str, link: str | None) -> str | None:
-        """Where a link leads, the first time only: a part used many times must not multiply."""
+        """Return a link's target the first time only, so that a reused part does not multiply."""
         _, name = self._links_of(part).get(link or "", ("", f"a part that {part} links to"))
         if name in self._taken:
             return None
@@ -62,8 +62,8 @@ class Package:
 
     def document(self, kind: str) -> Document:
         core = self.linked_xml("", "core-properties")
-        stated = {"title": core.findtext("title"), "author": core.findtext("creator")}
-        return finished(self.builder, self.source, {"format": kind, **stated})
+        metadata = {"title": core.findtext("title"), "author": core.findtext("creator")}
+        return finish_document(self.builder, self.source, {"format": kind, **metadata})
 
     def _links_of(self, part: str) -> dict[str, tuple[str, str]]:
         if part not in self._links:
@@ -72,16 +72,18 @@ class Package:
             self._links[part] = {
                 link.get("Id", ""): (
                     posixpath.basename(link.get("Type", "")),
-                    beside(part, link.get("Target", "")),
+                    resolve_link(part, link.get("Target", "")),
                 )
-                for link in (self.archive.bare_xml(name) if name in self.archive else ())
+                for link in (
+                    self.archive.xml_without_namespaces(name) if name in self.archive else ()
+                )
                 if link.get("TargetMode") != "External"
             }
         return self._links[part]
 
 
 def children(element: Element) -> Iterator[Element]:
-    """What is stored twice, for new readers and for old, comes once."""
+    """Yield an element's children. Of content stored twice for old readers, only one is given."""
     for child in element:
         if child.tag != "AlternateContent":
             yield child
@@ -90,7 +92,7 @@ def children(element: Element) -> Iterator[Element]:
 
 
 def value(element: Element | None, path: str) -> str | None:
-    """The `val` of the element at a path. It is empty if the element is there without one."""
+    """Return the `val` of the element at a path, which is "" if the element has none."""
     found = None if element is None else element.find(path)
     return None if found is None else found.get("val", "")
 

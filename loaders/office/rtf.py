@@ -1,15 +1,27 @@
-"""Reads RTF, as it shows with all tracked changes accepted."""
+"""RTF is read as it shows with all tracked changes accepted."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 
 from ragkit.core.documents import Document
-from ragkit.loaders.archives import damaged
+from ragkit.loaders.archives import damaged_file_error
 from ragkit.loaders.builder import Builder
-from ragkit.loaders.office.blocks import Block, Look, finished, flat, heading_level, margins, write
-from ragkit.loaders.office.numbering import in_font
-from ragkit.loaders.office.rtf_flow import Flow
+from ragkit.loaders.office.blocks import (
+    Block,
+    CellBlocks,
+    InlineText,
+    TextStyle,
+    finish_document,
+    flatten,
+    headers_and_footers,
+    heading_level,
+    table_blocks,
+    write_blocks,
+)
+from ragkit.loaders.office.numbering import decode_symbol_font
 from ragkit.loaders.office.rtf_syntax import Fonts, Group, Word, parse, symbol_field
 
 _START = re.compile(rb"(\xef\xbb\xbf)?\s*\{\\rtf")
@@ -18,11 +30,11 @@ _CHARACTERS = {
     "lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”",
     "emspace": " ", "enspace": " ", "qmspace": " ", "zwj": "\u200d", "zwnj": "\u200c",
 }  # fmt: skip
-_UNSEEN = re.compile(
+_HIDDEN = re.compile(
     "fonttbl|colortbl|stylesheet|info|filetbl|revtbl|list(override)?table|pict|nonshppict|fldinst"
     "|objdata|annotation|xe|tc|pn|nonesttables|a?ftn(sepc?|cn)|mmathPict|m[a-zA-Z]+Pr|NeXTGraphic"
 )
-_SEEN = ("ud", "nesttableprops", "moMath", "moMathPara")  # although they are marked optional
+_VISIBLE = ("ud", "nesttableprops", "moMath", "moMathPara")  # although they are marked optional
 _MARGIN = re.compile("(header|footer)[lrf]?")
 _OPERANDS = {"mnum": "(", "mden": "/(", "msup": "^(", "msub": "_(", "mrad": "√(", "md": "("}
 # For a control word, the setting that it changes, and its value if the word has no number.
@@ -38,31 +50,32 @@ _RESETS = {
     "pard": ("s", "intbl", "itap", "ilvl", "outlinelevel"),
 }
 _Settings = dict[str, int]
+_EDGE_TOLERANCE = 50  # The edges of one column differ between rows by up to this many twips.
 
 
 @dataclass(frozen=True)
 class RtfLoader:
-    """A note or a text box follows its paragraph. Headers and footers come last."""
+    """This loads RTF. A note or text box follows its paragraph, and headers come last."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         if not _START.match(data):
-            raise damaged(source, "it does not begin as RTF does")
+            raise damaged_file_error(source, "it does not begin as RTF does")
         builder = Builder()
         root = parse(data, source, builder.warnings)
         reader = _Reader(root, Fonts(root, source, builder.warnings))
-        write(builder, reader.blocks(root, {}))
-        write(builder, margins(reader.margins))
-        stated = {
-            fact.name: flat(reader.blocks(fact, {}))
+        write_blocks(builder, reader.blocks(root, {}))
+        write_blocks(builder, headers_and_footers(reader.headers_and_footers))
+        metadata = {
+            fact.name: flatten(reader.blocks(fact, {}))
             for info in root.find("info")
             for fact in info.find("title", "author")
         }
-        return finished(builder, source, {"format": "rtf", **stated})
+        return finish_document(builder, source, {"format": "rtf", **metadata})
 
 
 class _Reader:
     def __init__(self, root: Group, fonts: Fonts) -> None:
-        self.margins: list[Block] = []
+        self.headers_and_footers: list[Block] = []
         self._fonts = fonts
         self._note_numbers = count(1)
         self._high_surrogate = ""
@@ -77,8 +90,8 @@ class _Reader:
         }
 
     def blocks(self, group: Group, outer: _Settings) -> list[Block]:
-        """Of a group that stands apart from the text around it."""
-        flow = Flow()
+        """Read a group that stands apart from the text around it."""
+        flow = _Flow()
         kept = {name: outer[name] for name in ("f", "uc") if name in outer}
         self._read(group, flow, self._defaults | kept)
         return flow.finish()
@@ -86,9 +99,9 @@ class _Reader:
     def _level(self, style: Group) -> int:
         if (outline := style.words().get("outlinelevel")) is not None:
             return _outline_level(outline)
-        return heading_level(re.split("[,;]", flat(self.blocks(style, {})))[0])
+        return heading_level(re.split("[,;]", flatten(self.blocks(style, {})))[0])
 
-    def _read(self, group: Group, flow: Flow, settings: _Settings) -> None:
+    def _read(self, group: Group, flow: "_Flow", settings: _Settings) -> None:
         to_skip = 0  # after \u come the characters that stand in for it in old readers
         for item in group.items:
             if isinstance(item, Group):
@@ -114,38 +127,38 @@ class _Reader:
             self._high_surrogate = unit
             return "\ufffd" * len(high)
         text = (high + unit).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return in_font(text, self._fonts.name(settings.get("f")))
+        return decode_symbol_font(text, self._fonts.name(settings.get("f")))
 
-    def _group(self, group: Group, flow: Flow, settings: _Settings) -> None:
+    def _group(self, group: Group, flow: "_Flow", settings: _Settings) -> None:
         name = group.name
         if name in ("footnote", "shp", "shpgrp", "do", "listtext", "pntext"):
             if not _is_hidden(settings):
                 self._aside(group, flow, settings)
         elif _MARGIN.fullmatch(name):
-            self.margins += self.blocks(group, settings)
+            self.headers_and_footers += self.blocks(group, settings)
         elif name == "upr":  # holds its text twice, the second time in Unicode
             for unicode in group.find("ud"):
                 self._read(unicode, flow, dict(settings))
         elif name == "field" and (sign := symbol_field(group)):
             _add(sign, flow, settings)
         elif name in _OPERANDS:
-            if text := flat(self.blocks(group, settings)):
+            if text := flatten(self.blocks(group, settings)):
                 _add(f"{_OPERANDS[name]}{text})", flow, settings)
-        elif name in _SEEN or not (group.is_optional or _UNSEEN.fullmatch(name)):
+        elif name in _VISIBLE or not (group.is_optional or _HIDDEN.fullmatch(name)):
             self._read(group, flow, dict(settings))
 
-    def _aside(self, group: Group, flow: Flow, settings: _Settings) -> None:
+    def _aside(self, group: Group, flow: "_Flow", settings: _Settings) -> None:
         if group.name == "footnote":
             flow.line.add_note(next(self._note_numbers), self.blocks(group, settings))
         elif group.name in ("listtext", "pntext"):
-            label = flat(self.blocks(group, settings))
+            label = flatten(self.blocks(group, settings))
             is_bullet = label == "o" or (len(label) == 1 and not label.isalnum())
             flow.label = "-" if is_bullet else label
         else:  # a shape has its text once more, as a frame for old readers
             for box in list(group.find("shptxt")) or group.find("dptxbxtext"):
                 flow.line.after += self.blocks(box, settings)
 
-    def _word(self, word: Word, flow: Flow, settings: _Settings) -> None:
+    def _word(self, word: Word, flow: "_Flow", settings: _Settings) -> None:
         if word.name in _SETTINGS:
             name, default = _SETTINGS[word.name]
             settings[name] = default if word.number is None else word.number
@@ -171,7 +184,7 @@ class _Reader:
         elif word.name == "cellx":
             flow.edges.append(word.number or 0)
 
-    def _end_paragraph(self, flow: Flow, settings: _Settings, tables: int) -> None:
+    def _end_paragraph(self, flow: "_Flow", settings: _Settings, tables: int) -> None:
         outline = settings.get("outlinelevel")
         level = (
             self._levels.get(settings.get("s"), 0) if outline is None else _outline_level(outline)
@@ -179,17 +192,94 @@ class _Reader:
         flow.end_paragraph(level, settings.get("ilvl", 0), tables)
 
 
-def _outline_level(stated: int) -> int:
-    return stated + 1 if 0 <= stated < 9 else 0
+def _outline_level(metadata: int) -> int:
+    return metadata + 1 if 0 <= metadata < 9 else 0
 
 
 def _is_hidden(settings: _Settings) -> bool:
     return bool(settings.get("v") or settings.get("deleted"))
 
 
-def _add(text: str, flow: Flow, settings: _Settings) -> None:
-    look: Look = (
+def _add(text: str, flow: "_Flow", settings: _Settings) -> None:
+    text_style: TextStyle = (
         "struck" if settings.get("strike") else "raised" if settings.get("super") else "plain"
     )
     if not _is_hidden(settings):
-        flow.line.add(text, look)
+        flow.line.add(text, text_style)
+
+
+class _Flow:
+    """This gathers the blocks of the body, a note or a header, of which RTF marks only the ends."""
+
+    def __init__(self) -> None:
+        self.line = InlineText()
+        self.label = ""
+        self.edges: list[int] = []  # the right edge of each cell in the row
+        self._blocks: list[Block] = []
+        self._cell: list[Block] = []
+        self._row: list[CellBlocks] = []
+        self._rows: list[tuple[list[CellBlocks], list[int]]] = []
+        self._inner_row: list[CellBlocks] = []
+        self._inner_cell: list[Block] = []
+        self._inner_rows: list[list[CellBlocks]] = []
+
+    def end_paragraph(self, level: int, indent: int, tables: int) -> None:
+        """End a paragraph that stands within so many `tables`."""
+        blocks = self.line.blocks(level, self.label, indent)
+        self.line, self.label = InlineText(), ""
+        if tables > 1:
+            self._inner_cell += blocks
+            return
+        self.end_inner_row()
+        self._cell += table_blocks(self._inner_rows)
+        self._inner_rows = []
+        if tables:
+            self._cell += blocks
+        else:
+            self._end_table()
+            self._blocks += blocks
+
+    def end_cell(self) -> None:
+        self._row.append(self._cell)
+        self._cell = []
+
+    def end_inner_cell(self) -> None:
+        self._inner_row.append(self._inner_cell)
+        self._inner_cell = []
+
+    def end_row(self) -> None:
+        if self._row:
+            self._rows.append((self._row, self.edges[: len(self._row)]))
+        self._row = []
+
+    def end_inner_row(self) -> None:
+        if self._inner_cell:
+            self.end_inner_cell()
+        if self._inner_row:
+            self._inner_rows.append(self._inner_row)
+        self._inner_row = []
+
+    def finish(self) -> list[Block]:
+        self.end_paragraph(0, 0, 0)
+        return self._blocks
+
+    def _end_table(self) -> None:
+        self.end_row()
+        grid = max((edges for _, edges in self._rows), key=len, default=[])
+        self._blocks += (
+            table_blocks([_align_to_grid(*row, grid) for row in self._rows]) + self._cell
+        )
+        self._rows, self._cell = [], []
+
+
+def _align_to_grid(
+    cells: list[CellBlocks], edges: list[int], grid: Sequence[int]
+) -> list[CellBlocks]:
+    """Place cells by their edges, since Word stores merged cells as one wide cell."""
+    if len(cells) >= len(grid) or len(edges) < len(cells):
+        return cells
+    row: list[CellBlocks] = []
+    for cell, edge in zip(cells, edges, strict=True):
+        row.append(cell)
+        row += [()] * (bisect_right(grid, edge + _EDGE_TOLERANCE) - len(row))
+    return row

@@ -1,4 +1,4 @@
-"""Parses RTF into groups of control words and bytes, and decodes those by font and code page."""
+"""RTF is parsed into groups of control words and bytes, which are decoded by their font."""
 
 import codecs
 import re
@@ -33,25 +33,25 @@ class Group:
 
     @property
     def name(self) -> str:
-        """Its first control word, which tells what it holds."""
+        """This is the group's first control word, which tells what it holds."""
         words = (item.name for item in self.items[:2] if isinstance(item, Word))
         opens_with_word = self.items and isinstance(self.items[0], Word)
         return next((word for word in words if word != "*"), "") if opens_with_word else ""
 
     @property
     def is_optional(self) -> bool:
-        """A reader that does not know such a group is to skip it."""
+        """This is true if a reader that does not know the group is to skip it."""
         return self.items[:1] == [Word("*")]
 
     def words(self) -> dict[str, int | None]:
-        """The first number that each of its control words has."""
+        """Return the first number of each of the group's control words."""
         return dict(item for item in reversed(self.items) if isinstance(item, Word))
 
     def raw(self) -> bytes:
         return b"".join(item for item in self.items if isinstance(item, bytearray))
 
     def find(self, *names: str) -> Iterator["Group"]:
-        """The nearest groups of these names, at any depth."""
+        """Yield the nearest groups with these names, at any depth."""
         for item in self.items:
             if isinstance(item, Group):
                 yield from [item] if item.name in names else item.find(*names)
@@ -95,7 +95,7 @@ def parse(data: bytes, source: str, warnings: list[str]) -> Group:
 
 
 def symbol_field(group: Group) -> str:
-    """The character of a SYMBOL field, for which Word stores no result."""
+    """Return the character of a SYMBOL field, for which Word stores no result."""
     for code in group.find("fldinst"):
         text = b"".join(item.raw() for item in (code, *code.items) if isinstance(item, Group))
         if found := _SYMBOL_FIELD.search(text.decode("latin-1")):
@@ -104,7 +104,7 @@ def symbol_field(group: Group) -> str:
 
 
 class Fonts:
-    """A font's character set comes before the document's code page."""
+    """This decodes text by its font's character set, or else by the document's code page."""
 
     def __init__(self, root: Group, source: str, warnings: list[str]) -> None:
         self._source, self._warnings = source, warnings

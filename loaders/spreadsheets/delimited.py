@@ -1,4 +1,4 @@
-"""Reads CSV and TSV, whatever the separator, with every value as it was typed."""
+"""CSV and TSV are read whatever their separator, with every value as it was typed."""
 
 import re
 from collections import Counter
@@ -11,8 +11,8 @@ from ragkit.loaders.builder import Builder
 from ragkit.loaders.spreadsheets.sheets import Sheet, add_sheet, make_sheet
 from ragkit.loaders.text.decoding import decode
 
-_USUAL = "\t;|,"  # on a tie, it is the commas that stand within cells
-_RARE = "\x1f\x01^~:"  # these must part every row alike
+_COMMON_SEPARATORS = "\t;|,"  # on a tie, it is the commas that stand within cells
+_RARE_SEPARATORS = "\x1f\x01^~:"  # these must part every row alike
 _SAMPLE_SIZE = 100_000
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(\n|\Z)', re.I)
 _COLUMN_OF_DECIMALS = re.compile(r"[^,\n]++(\n++-?[\d.]++(,\d++)?)++\s*+")
@@ -21,7 +21,15 @@ _FORCED_TEXT = re.compile(r'="([^"]*)"')  # how exports keep Excel from dropping
 
 @dataclass(frozen=True)
 class CsvLoader:
-    """With no `separator`, a `sep=` line names it, or else the rows show it."""
+    """This loads CSV or TSV as a table.
+
+    Args:
+        separator: The character between cells. By default a `sep=` line names it, or the rows show
+            it.
+
+    Raises:
+        ConfigError: The separator is not one character.
+    """
 
     separator: str | None = None
 
@@ -38,7 +46,7 @@ class CsvLoader:
 
 
 def read_delimited(text: str, source: str, separator: str | None = None) -> Sheet:
-    """The rows of a text from `decode`."""
+    """Parse a decoded text into a sheet."""
     separator = separator or find_separator(text)
     if declared := _DECLARED.match(text):
         text = text[declared.end() :]
@@ -46,14 +54,14 @@ def read_delimited(text: str, source: str, separator: str | None = None) -> Shee
     warnings = [
         f"Row {number} of {source} has a quotation mark that does not enclose its cell. "
         "Such marks are read as text, so check that the row's cells are parted rightly."
-        for number, (_, faulty) in enumerate(rows, 1)
-        if faulty and separator != "\t"  # most TSV is written with no quoting at all
+        for number, (_, has_stray_quote) in enumerate(rows, 1)
+        if has_stray_quote and separator != "\t"  # most TSV is written with no quoting at all
     ]
     return make_sheet("", (cells for cells, _ in rows), warnings=warnings[:1])
 
 
 def find_separator(text: str) -> str:
-    """The one that gives most rows the same width. For a single column, it is a line end."""
+    """Return the separator that gives most rows the same width, or a line end for one column."""
     if declared := _DECLARED.match(text):
         return declared[1]
     sample = text if len(text) <= _SAMPLE_SIZE else text[: text.find("\n", _SAMPLE_SIZE) + 1]
@@ -61,30 +69,36 @@ def find_separator(text: str) -> str:
     if _COLUMN_OF_DECIMALS.fullmatch(sample) and not re.search("[\t;|]", sample):
         return "\n"
     scores = {}
-    for separator in filter(sample.__contains__, _USUAL + _RARE):
-        rows = [(cells, faulty) for cells, faulty in _rows(sample, separator) if any(cells)]
-        widths = Counter(len(cells) for cells, faulty in rows if len(cells) > 1 and not faulty)
-        alike = max(widths.values(), default=0)
-        if separator in _USUAL or alike == len(rows) > 1:
-            scores[separator] = alike + sum(len(cells) > 1 for cells, _ in rows)
+    for separator in filter(sample.__contains__, _COMMON_SEPARATORS + _RARE_SEPARATORS):
+        rows = [
+            (cells, has_stray_quote)
+            for cells, has_stray_quote in _rows(sample, separator)
+            if any(cells)
+        ]
+        widths = Counter(
+            len(cells) for cells, has_stray_quote in rows if len(cells) > 1 and not has_stray_quote
+        )
+        same_width = max(widths.values(), default=0)
+        if separator in _COMMON_SEPARATORS or same_width == len(rows) > 1:
+            scores[separator] = same_width + sum(len(cells) > 1 for cells, _ in rows)
     return max(scores, key=scores.__getitem__) if any(scores.values()) else "\n"
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[list[str], bool]]:
-    """Each row's cells, and whether a quote in it is faulty.
+    """Yield each row's cells, and whether it has a stray quote.
 
     The csv module refuses a long cell, and lets one stray quote swallow the rows after it.
     """
     ends = f"{re.escape(separator)}\n"
     pad = "" if separator == " " else " *+"
     cell = re.compile(rf'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^{ends}]*+))([{ends}]|\Z)')
-    cells, faulty = [], False
+    cells, has_stray_quote = [], False
     for found in cell.finditer(text):
         quoted, bare, end = found.groups()
         value = (bare if quoted is None else quoted.replace('""', '"')).strip()
-        faulty |= quoted is None and value.startswith('"')
+        has_stray_quote |= quoted is None and value.startswith('"')
         forced = _FORCED_TEXT.fullmatch(value)
         cells.append(forced[1] if forced else value)
         if end in ("\n", ""):
-            yield cells, faulty
-            cells, faulty = [], False
+            yield cells, has_stray_quote
+            cells, has_stray_quote = [], False

@@ -1,4 +1,4 @@
-"""What CSV files and workbooks share: numbered rows, the search for a header, and their layout."""
+"""CSV files and workbooks share their numbered rows, the search for a header, and their layout."""
 
 import re
 from collections import Counter
@@ -9,13 +9,13 @@ from itertools import pairwise
 from ragkit.loaders.builder import Builder, row_text
 
 _SAMPLE_ROWS = 50
-_MOST_TITLE_ROWS = 20
+_MAX_TITLE_ROWS = 20
 _YEAR = re.compile(r"(19|20)\d\d(\.0)?")  # the one number that often names a column
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """The rows that hold something, and the number by which a spreadsheet shows each."""
+    """A sheet has the rows that hold something, with the number that a spreadsheet shows."""
 
     name: str
     rows: Sequence[Sequence[str]]
@@ -26,18 +26,18 @@ class Sheet:
 def make_sheet(
     name: str, rows: Iterable[Sequence[str]], *, first: int = 1, warnings: Sequence[str] = ()
 ) -> Sheet:
-    """Leaves out empty rows, and the empty columns to the left. `first` numbers the first row."""
+    """Drop the empty rows, and the empty columns to the left. `first` numbers the first row."""
     filled = {number: row for number, row in enumerate(rows, first) if any(row)}
     margin = min((next(n for n, c in enumerate(row) if c) for row in filled.values()), default=0)
     return Sheet(name, [row[margin:] for row in filled.values()], list(filled), warnings)
 
 
 def header_index(rows: Sequence[Sequence[object]]) -> int:
-    """Which row is the header: the first that is as full as most. Titles stand above it."""
+    """Return the index of the header, which is the first row that is as full as most."""
     counts = [sum(cell != "" for cell in row) for row in rows[:_SAMPLE_ROWS]]
-    usual = _usual(counts)
+    usual = _most_common_width(counts)
     half_full: list[int] = []
-    for index, count in enumerate(counts[:_MOST_TITLE_ROWS]):
+    for index, count in enumerate(counts[:_MAX_TITLE_ROWS]):
         corner = rows[index][0] if count else None
         if count < usual and str(corner).endswith(":"):  # as in "Printed: | 3 May"
             continue
@@ -53,7 +53,8 @@ def header_index(rows: Sequence[Sequence[object]]) -> int:
 
 
 def add_sheet(builder: Builder, sheet: Sheet) -> None:
-    for start, end in pairwise([0, *_later_tables(sheet), len(sheet.rows)]):
+    """Add each of a sheet's tables to a builder, after the titles above it."""
+    for start, end in pairwise([0, *_later_table_starts(sheet), len(sheet.rows)]):
         rows, numbers = sheet.rows[start:end], sheet.numbers[start:end]
         top = header_index(rows)
         titles = (row_text([cell for cell in row if cell]) for row in rows[:top])
@@ -62,8 +63,8 @@ def add_sheet(builder: Builder, sheet: Sheet) -> None:
     builder.warnings += sheet.warnings
 
 
-def _later_tables(sheet: Sheet) -> Iterator[int]:
-    """Where a table begins below another: after a blank row, with a header of another width."""
+def _later_table_starts(sheet: Sheet) -> Iterator[int]:
+    """Yield each row where a new table begins: after a blank row, with another width."""
     rows, numbers, start = sheet.rows, sheet.numbers, 0
     gaps = [n for n in range(1, len(rows)) if numbers[n] > numbers[n - 1] + 1]
     for gap, end in pairwise([*gaps, len(rows)]):
@@ -79,12 +80,16 @@ def _later_tables(sheet: Sheet) -> Iterator[int]:
             continue
         # Among words alone any row looks like a header, so the width must outlast the next gap.
         after = below if _heads_numbers(below) else rows[gap : gap + _SAMPLE_ROWS]
-        old, new = _usual(map(_width, above)), _width(below[0])
-        if old and new not in (old, _width(above[0])) and new == _usual(map(_width, after)):
+        old, new = _most_common_width(map(_width, above)), _width(below[0])
+        if (
+            old
+            and new not in (old, _width(above[0]))
+            and new == _most_common_width(map(_width, after))
+        ):
             yield (start := gap)
 
 
-def _usual(widths: Iterable[int]) -> int:
+def _most_common_width(widths: Iterable[int]) -> int:
     seen = Counter(width for width in widths if width > 1)
     return max(seen, key=lambda width: (seen[width], width), default=0)
 
@@ -94,7 +99,7 @@ def _width(row: Sequence[str]) -> int:
 
 
 def _is_number(cell: object) -> bool:
-    """Amounts, dates and times too, as typed or as a workbook's values."""
+    """Tell whether a cell is a number, an amount, a date or a time."""
     text = str(cell)
     return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
 

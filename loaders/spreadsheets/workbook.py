@@ -1,4 +1,4 @@
-"""Reads XLSX, XLSB, XLS and ODS workbooks: each sheet as a heading and a table."""
+"""XLSX, XLSB, XLS and ODS workbooks are read with each sheet as a heading and a table."""
 
 import io
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.loaders.archives import Archive, damaged
+from ragkit.loaders.archives import Archive, damaged_file_error
 from ragkit.loaders.builder import Builder
-from ragkit.loaders.office.ole import decrypted
+from ragkit.loaders.office.ole import decrypt_if_needed
 from ragkit.loaders.spreadsheets.sheets import Sheet, add_sheet, make_sheet
 from ragkit.loaders.spreadsheets.workbook_xml import Extras, read_extras
 
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class WorkbookLoader:
-    """A formula is read as its saved result. Hidden sheets, rows and columns are read too."""
+    """This loads a workbook. Formulas give their saved results, and hidden parts are read."""
 
     def __call__(self, data: bytes, source: str) -> Document:
-        data, builder = decrypted(data, source), Builder()
+        data, builder = decrypt_if_needed(data, source), Builder()
         for sheet in read_workbook(data, source):
             if sheet.rows:
                 builder.heading(sheet.name, 1)
@@ -31,10 +31,10 @@ class WorkbookLoader:
 
 
 def read_workbook(data: bytes, source: str) -> list[Sheet]:
-    """Every sheet in order. One that is empty, or only a chart, has no rows."""
+    """Return every sheet in order. One that is empty, or only a chart, has no rows."""
     from python_calamine import CalamineWorkbook, PasswordError
 
-    data = decrypted(data, source)
+    data = decrypt_if_needed(data, source)
     is_xlsx = _format(data, source) == "xlsx"
     extras = read_extras(Archive(data, source)) if is_xlsx else {}
     try:
@@ -50,11 +50,11 @@ def read_workbook(data: bytes, source: str) -> list[Sheet]:
     except BaseException as error:
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # Rust's
             raise
-        raise damaged(source, error) from error
+        raise damaged_file_error(source, error) from error
 
 
 def cell_text(value: object) -> str:
-    """ISO dates and times, and numbers to the 15 digits that a spreadsheet keeps."""
+    """Format a value, with ISO dates and the 15 digits that a spreadsheet keeps."""
     match value:
         case bool():
             return str(value).upper()
@@ -69,7 +69,7 @@ def cell_text(value: object) -> str:
             return value.isoformat()
         case timedelta():
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     return str(value).strip()
 
 

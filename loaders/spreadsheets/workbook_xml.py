@@ -1,4 +1,4 @@
-"""Finds in an XLSX file what calamine does not tell: number formats, errors and unsaved results."""
+"""This module finds what calamine omits of XLSX: number formats, errors and unsaved results."""
 
 import functools
 import posixpath
@@ -27,14 +27,14 @@ _BYTES_PER_CELL = 32  # calamine lays out the whole rectangle, however empty
 
 @dataclass(frozen=True)
 class Extras:
-    """`shown` is the text of some cells, by row and column from 0."""
+    """This adds to a sheet. `shown` has the text of some cells, by row and column from 0."""
 
     shown: dict[tuple[int, int], str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
 def read_extras(archive: Archive) -> dict[str, Extras]:
-    """By the name of the sheet."""
+    """Return the extras of each sheet, by its name."""
     if "xl/workbook.xml" not in archive:
         return {}
     formats = _formats(archive)
@@ -52,7 +52,7 @@ def read_extras(archive: Archive) -> dict[str, Extras]:
 
 
 def _formats(archive: Archive) -> dict[bytes, str]:
-    """The percent and zero-padded formats, by the number of the style."""
+    """Return the percent and zero-padded formats, by the number of the style."""
     if "xl/styles.xml" not in archive:
         return {}
     styles = archive.xml("xl/styles.xml")
@@ -78,7 +78,8 @@ def _scan(xml: bytes, formats: Mapping[bytes, str], name: str, source: str) -> E
         columns.add(column)
         style, kind = _style_and_kind(attributes)
         if not value:
-            unsaved += bool(formula) and kind != b"str"
+            if formula and kind != b"str":
+                unsaved += 1
         elif kind == b"e":
             extras.shown[row, column] = value.decode(errors="replace")
         elif kind == b"n" and style in formats and (shown := _formatted(value, formats[style])):

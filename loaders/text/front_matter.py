@@ -1,11 +1,11 @@
-"""Takes the YAML or TOML block off the top of a Markdown file."""
+"""Front matter is the YAML or TOML block at the top of a Markdown file."""
 
 import functools
 import re
 from typing import Any
 
 _BLOCK = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(?!\n)(.*?\n)(?:\1|\.\.\.)[ \t]*(?:\n+|\Z)", re.S)
-_MOST_ALIASES = 20  # nested YAML aliases multiply: 81 of them make 400 million values
+_MAX_ALIASES = 20  # nested YAML aliases multiply: 81 of them make 400 million values
 # By YAML 1.1's own rules, NO is false, 01234 is 668 and 12:30 is 750. Here they stay text.
 _PLAIN = {
     "tag:yaml.org,2002:bool": re.compile(r"(true|false)$", re.I),
@@ -15,7 +15,7 @@ _PLAIN = {
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """The block's fields and the rest of the text. Raises ValueError if the block is faulty."""
+    """Return the block's fields and the rest of the text, or raise ValueError if it is faulty."""
     import tomllib
 
     if found := _BLOCK.match(text):
@@ -29,8 +29,8 @@ def _yaml(text: str) -> object:
     import yaml
 
     try:
-        if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)) > _MOST_ALIASES:
-            raise ValueError(f"it has more than {_MOST_ALIASES} aliases")
+        if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)) > _MAX_ALIASES:
+            raise ValueError(f"it has more than {_MAX_ALIASES} aliases")
         return yaml.load(text, _plain_loader())
     except yaml.YAMLError as error:
         raise ValueError(error) from error

@@ -1,4 +1,4 @@
-"""Reads JSON and JSON Lines as text: a line for each value, after the path of its keys."""
+"""JSON and JSON Lines are read as a line for each value, after the path of its keys."""
 
 import json
 import re
@@ -20,14 +20,14 @@ _STRING = r'("(?:[^"\\]++|\\.?)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/|(/\*.*)", re.S)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.S)
 _WORDS = {None: "null", True: "true", False: "false", "": '""'}
-_LONGEST_ITEM = 60  # in a list that is written on one line
-_MOST_NAMED_LINES = 10
+_MAX_INLINE_ITEM_LENGTH = 60
+_MAX_NAMED_LINES = 10
 _BLANK_LINE = object()
 
 
 @dataclass(frozen=True)
 class JsonLoader:
-    """`{"a": {"b": [1, 2]}}` reads `a.b: 1, 2`. A blank line parts the objects of a list."""
+    """This loads JSON, so that `{"a": {"b": [1, 2]}}` reads `a.b: 1, 2`."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         decoded = decode(data, source)
@@ -46,12 +46,12 @@ class JsonLoader:
                 values = _parse_lines(decoded.text, source, warnings)
                 if not values:
                     raise
-        text = _text(values[0] if len(values) == 1 else values, source) if values else ""
+        text = _format_values(values[0] if len(values) == 1 else values, source) if values else ""
         return Document(text, source, {"format": "json", **decoded.metadata}, warnings=warnings)
 
 
 def _parse(text: str, source: str) -> list[Any]:
-    """The values of a text, of which JSON Lines has one on each line."""
+    """Parse the values of a text, of which JSON Lines has one on each line."""
     values, end = [], 0
     try:
         while (gap := _GAP.match(text, end)) and gap.end() < len(text):
@@ -70,7 +70,7 @@ def _parse(text: str, source: str) -> list[Any]:
 
 
 def _parse_lines(text: str, source: str, warnings: list[str]) -> list[Any]:
-    """The records of JSON Lines, with each bad line as text. Empty if the first is no record."""
+    """Parse JSON Lines, keeping each bad line as text. The result is empty if the first is bad."""
     values, bad = list[Any](), list[int]()
     for number, line in enumerate(text.split("\n"), 1):
         try:
@@ -83,21 +83,22 @@ def _parse_lines(text: str, source: str, warnings: list[str]) -> list[Any]:
             values.append(line.strip())
             bad.append(number)
     if bad:
-        named = ", ".join(map(str, bad[:_MOST_NAMED_LINES]))
-        more = f" and {len(bad) - _MOST_NAMED_LINES} more" * (len(bad) > _MOST_NAMED_LINES)
+        named = ", ".join(map(str, bad[:_MAX_NAMED_LINES]))
+        if len(bad) > _MAX_NAMED_LINES:
+            named += f" and {len(bad) - _MAX_NAMED_LINES} more"
         warnings.append(
-            f"{source} is not valid JSON in line{'s' * (len(bad) > 1)} {named}{more}. "
+            f"{source} is not valid JSON in {'lines' if len(bad) > 1 else 'line'} {named}. "
             "Such lines are read as written."
         )
     return values
 
 
 def _blank_comment(found: re.Match[str]) -> str:
-    """Lines and columns stay where they were, for the message of a later fault."""
+    """Replace a comment with spaces, so that a later error has the right line and column."""
     return found[1] or found[2] or re.sub(".", " ", found[0])
 
 
-def _text(root: object, source: str) -> str:
+def _format_values(root: object, source: str) -> str:
     allowed = limits.current_options().limits
     lines, size = list[str](), 0
     stack = [iter([("", root)])]
@@ -128,7 +129,7 @@ def _members(path: str, value: Any) -> Iterator[tuple[str, object]]:
 
 
 def _on_one_line(value: Any) -> str | None:
-    """None for an object or a list that needs a line for each member."""
+    """Format a value on one line, or return None if each of its members needs a line."""
     if value is _BLANK_LINE:
         return ""
     if isinstance(value, tuple):
@@ -138,6 +139,6 @@ def _on_one_line(value: Any) -> str | None:
     if any(isinstance(item, list | tuple) for item in value):
         return None
     items = [str(_WORDS.get(item, item)) for item in value]
-    if any(len(item) > _LONGEST_ITEM or "," in item for item in items):
+    if any(len(item) > _MAX_INLINE_ITEM_LENGTH or "," in item for item in items):
         return None
     return ", ".join(items) or "[]"

@@ -1,4 +1,4 @@
-"""Reads Markdown: the text as written, its headings and tables, and its front matter."""
+"""Markdown is read as written, with its headings, its tables and its front matter."""
 
 import functools
 import re
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MarkdownLoader:
-    """Front matter, in YAML or TOML, becomes metadata and is not part of the text."""
+    """This loads Markdown. Front matter becomes metadata, and is not part of the text."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         decoded = decode(data, source)
@@ -37,7 +37,7 @@ class MarkdownLoader:
 
 
 def find_structure(text: str) -> tuple[list[Heading], list[Table]]:
-    """Headings and pipe tables by GitHub's rules, so a `# comment` in a code block is neither."""
+    """Find headings and pipe tables by GitHub's rules, so that nothing in a code block counts."""
     blocks, inlines = _parsers()
     line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text)), len(text)]
     headings, tables = [], []
@@ -47,7 +47,9 @@ def find_structure(text: str) -> tuple[list[Heading], list[Table]]:
         elif opening.type == "heading_open" and opening.level == 0 and opening.map:
             parts = inlines.parseInline(content.content)[0].children or []
             words = (
-                p.content or " " * (p.type == "softbreak") for p in parts if p.type != "html_inline"
+                " " if p.type == "softbreak" else p.content
+                for p in parts
+                if p.type != "html_inline"
             )
             if title := " ".join("".join(words).split()):
                 span = trim(text, *(line_starts[line] for line in opening.map))

@@ -1,4 +1,4 @@
-"""Reads a Jupyter notebook as Markdown: its prose, its code in fences, and its text outputs."""
+"""A Jupyter notebook is read as Markdown, with its code in fences and its text outputs."""
 
 import json
 import re
@@ -8,19 +8,19 @@ from typing import Any
 
 from ragkit.core.documents import Document, Heading, Table
 from ragkit.loaders import limits
-from ragkit.loaders.archives import damaged
+from ragkit.loaders.archives import damaged_file_error
 from ragkit.loaders.html.loader import HtmlLoader
 from ragkit.loaders.text.decoding import decode
 from ragkit.loaders.text.markdown import find_structure
 
 _BASE64 = re.compile(r"(?<=data:)[\w/+.=;-]{0,80};base64,[\w+/=]*(?:\n[\w+/=]{40,})*", re.A)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_STAND_IN = re.compile(r"\[?<(Figure size|[\w.]+ (object|at 0x))[^\n]*>\]?")  # for a picture
+_PICTURE_PLACEHOLDER = re.compile(r"\[?<(Figure size|[\w.]+ (object|at 0x))[^\n]*>\]?")
 
 
 @dataclass(frozen=True)
 class NotebookLoader:
-    """Pictures, widgets and tracebacks are left out. Nothing is run."""
+    """This loads a notebook without running it. Pictures and tracebacks are left out."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         decoded = decode(data, source, "utf-8")
@@ -29,9 +29,11 @@ class NotebookLoader:
         except RecursionError as error:
             raise limits.current_options().limits.exceeded(source, "depth") from error
         except ValueError as error:
-            raise damaged(source, error) from error
+            raise damaged_file_error(source, error) from error
         except (LookupError, TypeError, AttributeError) as error:
-            raise damaged(source, "it is JSON, but not laid out as a notebook") from error
+            raise damaged_file_error(
+                source, "it is JSON, but not laid out as a notebook"
+            ) from error
         text, headings, tables = "", list[Heading](), list[Table]()
         for block, is_markdown in blocks:
             if block := _BASE64.sub("…", block).rstrip().lstrip("\n"):
@@ -47,10 +49,10 @@ class NotebookLoader:
 
 
 def _blocks(notebook: Any, source: str) -> Iterator[tuple[str, bool]]:
-    """Each text, and whether it is Markdown. Version 3 has worksheets, and other names."""
+    """Yield each text, and whether it is Markdown. Version 3 has worksheets and other keys."""
     for sheet in notebook.get("worksheets") or [notebook]:
         for cell in sheet["cells"]:
-            kind, text = cell["cell_type"], _joined(cell.get("source", cell.get("input", "")))
+            kind, text = cell["cell_type"], _join_lines(cell.get("source", cell.get("input", "")))
             if kind == "heading":
                 yield f"{'#' * min(cell.get('level', 1), 6)} {text}", True
             elif kind != "code":
@@ -65,14 +67,16 @@ def _output(output: Any, source: str) -> str:
     if "ename" in output:
         return _COLOUR.sub("", f"{output['ename']}: {output.get('evalue', '')}")
     forms = output.get("data", {})
-    plain = _COLOUR.sub("", _joined(output.get("text") or forms.get("text/plain", "")))
-    if plain and not _STAND_IN.fullmatch(plain.strip()):
+    plain = _COLOUR.sub("", _join_lines(output.get("text") or forms.get("text/plain", "")))
+    if plain and not _PICTURE_PLACEHOLDER.fullmatch(plain.strip()):
         # A progress bar writes its line again and again.
         return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in plain.split("\n"))
     if "text/html" in forms:
-        return HtmlLoader()(_joined(forms["text/html"]).encode("utf-8-sig", "replace"), source).text
-    return _joined(forms.get("text/markdown") or forms.get("text/latex", ""))
+        return HtmlLoader()(
+            _join_lines(forms["text/html"]).encode("utf-8-sig", "replace"), source
+        ).text
+    return _join_lines(forms.get("text/markdown") or forms.get("text/latex", ""))
 
 
-def _joined(lines: str | list[str]) -> str:
+def _join_lines(lines: str | list[str]) -> str:
     return "".join(lines).replace("\r\n", "\n")

@@ -1,4 +1,4 @@
-"""Reads plain text and source code."""
+"""Plain text and source code are read as written."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from ragkit.loaders.text.decoding import decode
 
 @dataclass(frozen=True)
 class TextLoader:
-    """Keeps the text as written."""
+    """This loads a text file as it is written."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         decoded = decode(data, source)

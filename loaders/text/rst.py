@@ -1,4 +1,4 @@
-"""Reads reStructuredText: the text as written, and its headings."""
+"""reStructuredText is read as written, with its headings."""
 
 import re
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ _TITLE = re.compile(
     re.M,
 )
 _INLINE = re.compile(r"(?::[\w:-]{1,40}:)?`+([^`<]*+)(?:<[^`]*+)?`+_{0,2}|\*+([^*]++)\*+")
-_SHORTEST_LOOSE_RULE = 4  # docutils takes a rule this long even if the title is longer
+_MIN_LOOSE_RULE = 4  # docutils takes a rule this long even if the title is longer
 
 
 @dataclass(frozen=True)
 class RstLoader:
-    """No directive is run, so an `include` reads no other file."""
+    """This loads reStructuredText. No directive is run, so an `include` reads no other file."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         decoded = decode(data, source)
@@ -31,7 +31,7 @@ class RstLoader:
 
 
 def _headings(text: str) -> list[Heading]:
-    """A style of rule has no level of its own: levels go by the order in which styles appear."""
+    """Find the headings. Their levels go by the order in which the styles of rule appear."""
     headings: list[Heading] = []
     levels: dict[tuple[str, bool], int] = {}
     for found in _TITLE.finditer(text):
@@ -41,7 +41,7 @@ def _headings(text: str) -> list[Heading]:
         opens_block = before == found.start() or not line_above[:1].strip()
         if (
             (opens_block or line_above.startswith(".. "))
-            and len(rule) >= min(len(title), _SHORTEST_LOOSE_RULE)
+            and len(rule) >= min(len(title), _MIN_LOOSE_RULE)
             and found["above"] in (None, found["mark"])
             and re.search(r"\w", title)
         ):

@@ -1,4 +1,4 @@
-"""The command that measures search and answers: `bench`."""
+"""The `bench` command measures search and answers."""
 
 import itertools
 import json as jsonlib
@@ -22,17 +22,17 @@ if TYPE_CHECKING:
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 _COUNT = click.IntRange(1)
-_OPENING = ("limits", "password", "threads")
+_LIBRARY_FLAGS = ("limits", "password", "threads")
 
 
-def _several(flag: str, name: str, metavar: str, help: str, callback: Any = None) -> _Decorator:
-    callback = callback or bench_systems.listed
+def _list_option(flag: str, name: str, metavar: str, help: str, callback: Any = None) -> _Decorator:
+    callback = callback or bench_systems.split_commas
     return click.option(flag, name, multiple=True, metavar=metavar, callback=callback, help=help)
 
 
 @click.command()
 @click.argument("path", type=options.PATH_OR_NAME)
-@_several(
+@_list_option(
     "--systems",
     "names",
     "NAME,...",
@@ -40,15 +40,15 @@ def _several(flag: str, name: str, metavar: str, help: str, callback: Any = None
     "With --model also queries, hypothetical and two-hop.",
     bench_systems.system_names,
 )
-@_several("--embedder", "embedders", "MODEL,...", "Embedders to compare. One may be default.")
-@_several(
+@_list_option("--embedder", "embedders", "MODEL,...", "Embedders to compare. One may be default.")
+@_list_option(
     "--chunk-size",
     "sizes",
     "N,...",
     "Sizes to compare: tokens, default, or whole for one chunk a document.",
     bench_systems.chunk_sizes,
 )
-@_several("--reranker", "rerankers", "MODEL,...", "Rerankers to compare. One may be default.")
+@_list_option("--reranker", "rerankers", "MODEL,...", "Rerankers to compare. One may be default.")
 @click.option(
     "--retriever", multiple=True, metavar="MODULE:OBJECT", help="A system of your own. Repeatable."
 )
@@ -78,7 +78,7 @@ def _several(flag: str, name: str, metavar: str, help: str, callback: Any = None
 @click.option("--threads", type=_COUNT, metavar="N", help="Cores to use. Default: all.")
 @options.reading
 @options.output
-def bench(path: str, json: bool, **given: Any) -> None:
+def bench(path: str, json: bool, **flags: Any) -> None:
     """Compare ways to search, on a public data set or on your own folder.
 
     PATH is a BEIR folder, zip file or name, a SQuAD or HotpotQA file, or a folder of documents with
@@ -86,66 +86,70 @@ def bench(path: str, json: bool, **given: Any) -> None:
     """
     from ragkit.evaluation import evaluate, load_dataset
 
-    model, judge = _models(given)
-    _require_sense(given, has_model=model is not None)
-    with terminal.progress_bars() as indexing, _question_bars() as progress, _one_warning():
-        systems = _systems(given, model, indexing)
-        if given["write_questions"]:
-            given["questions"] = _write_questions(Path(path).expanduser(), model, given, indexing)
-        reading = {key: given[key] for key in ("split", "questions", "limits", "password")}
+    model, judge = _models(flags)
+    _validate_flags(flags, has_model=model is not None)
+    with (
+        terminal.progress_bars() as indexing,
+        _question_bars() as progress,
+        _warn_once_of_long_queries(),
+    ):
+        systems = _systems(flags, model, indexing)
+        if flags["write_questions"]:
+            flags["questions"] = _write_questions(Path(path).expanduser(), model, flags, indexing)
+        reading = {key: flags[key] for key in ("split", "questions", "limits", "password")}
         dataset = load_dataset(path, **reading)
-        _require_outside(dataset.corpus.folder, given)
-        if given["sample"]:
-            dataset = dataset.sample(given["sample"], given["seed"])
+        _require_outside(dataset.corpus.folder, flags)
+        if flags["sample"]:
+            dataset = dataset.sample(flags["sample"], flags["seed"])
         report = evaluate(
             dataset,
             systems,
-            answers=given["answers"],
+            answers=flags["answers"],
             judge=judge,
-            seed=given["seed"],
+            seed=flags["seed"],
             progress=progress,
         )
-    _show(report, json)
-    if given["write_runs"]:
-        report.write_runs(given["write_runs"])
-    if given["html"]:
-        report.write_html(given["html"])
+    _print_report(report, json)
+    if flags["write_runs"]:
+        report.write_runs(flags["write_runs"])
+    if flags["html"]:
+        report.write_html(flags["html"])
 
 
-def _models(given: dict[str, Any]) -> tuple["Model | None", "Judge | None"]:
-    """The flags for --model are the judge's too, unless that is on another provider's server."""
+def _models(flags: dict[str, Any]) -> tuple["Model | None", "Judge | None"]:
+    """Return the model and the judge. They share their flags, unless their providers differ."""
     from ragkit.evaluation import Judge
     from ragkit.llms import get_model
 
-    name, judge = given["model"], given["judge"]
+    name, judge = flags["model"], flags["judge"]
     if not judge:
-        return options.take_model(dict(given)), None
+        return options.take_model(dict(flags)), None
     alone = name in (None, "", "none")
     shared = alone or name.partition(":")[0] == judge.partition(":")[0]
-    judging = options.require_model({**given, "model": judge}) if shared else get_model(judge)
-    return None if alone else options.take_model(dict(given)), Judge(judging)
+    judging = options.require_model({**flags, "model": judge}) if shared else get_model(judge)
+    return None if alone else options.take_model(dict(flags)), Judge(judging)
 
 
-def _require_sense(given: dict[str, Any], *, has_model: bool) -> None:
+def _validate_flags(flags: dict[str, Any], *, has_model: bool) -> None:
     for flag in ("judge", "chain", "reader", "verbose"):
-        if given[flag] and not given["answers"]:
+        if flags[flag] and not flags["answers"]:
             raise click.UsageError(f"--{flag} goes with --answers.")
-    needs = [f"--{flag.replace('_', '-')}" for flag in ("write_questions", "chain") if given[flag]]
-    needs += [f"The system {name}" for name in given["names"] if name in bench_systems.REWRITING]
+    needs = [f"--{flag.replace('_', '-')}" for flag in ("write_questions", "chain") if flags[flag]]
+    needs += [f"The system {name}" for name in flags["names"] if name in bench_systems.REWRITING]
     if needs and not has_model:
         raise click.UsageError(f"{needs[0]} needs a language model. Name one with --model.")
-    if given["names"] == ["none"] and not (given["retriever"] or given["run"]):
+    if flags["names"] == ["none"] and not (flags["retriever"] or flags["run"]):
         raise click.UsageError(
             "--systems none leaves nothing to measure. Add --retriever or --run."
         )
 
 
-def _require_outside(documents: Path | None, given: dict[str, Any]) -> None:
-    """A report holds the questions with their answers, and the next run would search it."""
+def _require_outside(documents: Path | None, flags: dict[str, Any]) -> None:
+    """Refuse to write among the documents, where the next run would search the answers."""
     from ragkit.indexes.postgres.url import is_url
 
     for flag in ("html", "write_runs", "index"):
-        place = given[flag] and not is_url(given[flag]) and Path(given[flag]).expanduser().resolve()
+        place = flags[flag] and not is_url(flags[flag]) and Path(flags[flag]).expanduser().resolve()
         if not (documents and place and place.is_relative_to(documents)):
             continue
         if not any(part.startswith(".") for part in place.relative_to(documents).parts):
@@ -155,36 +159,36 @@ def _require_outside(documents: Path | None, given: dict[str, Any]) -> None:
             )
 
 
-def _systems(given: dict[str, Any], model: "Model | None", progress: Any) -> dict[str, Any]:
+def _systems(flags: dict[str, Any], model: "Model | None", progress: Any) -> dict[str, Any]:
     # A model that is only in the environment must not start to run up a bill.
     source = click.get_current_context().get_parameter_source("model")
     for_rewriting = model and source is click.core.ParameterSource.COMMANDLINE
-    for_rewriting = for_rewriting and not (given["answers"] or given["write_questions"])
-    usual = [*bench_systems.PLAIN, *(bench_systems.REWRITING if for_rewriting else ())]
+    for_rewriting = for_rewriting and not (flags["answers"] or flags["write_questions"])
+    default_names = [*bench_systems.PLAIN, *(bench_systems.REWRITING if for_rewriting else ())]
     systems: dict[str, Any] = bench_systems.library_systems(
-        [name for name in given["names"] or usual if name != "none"],
-        given["embedders"],
-        given["sizes"],
-        given["rerankers"],
+        [name for name in flags["names"] or default_names if name != "none"],
+        flags["embedders"],
+        flags["sizes"],
+        flags["rerankers"],
         model=model,
-        indexes=given["index"],
+        indexes=flags["index"],
         progress=progress,
-        **{key: given[key] for key in ("reader", "chain", "verbose", *_OPENING)},
+        **{key: flags[key] for key in ("reader", "chain", "verbose", *_LIBRARY_FLAGS)},
     )
-    for reference in given["retriever"]:
-        systems[reference] = bench_systems.imported(reference)
-    for file in given["run"]:
+    for reference in flags["retriever"]:
+        systems[reference] = bench_systems.import_system(reference)
+    for file in flags["run"]:
         systems[f"run:{file}" if file.stem in systems else file.stem] = file
     return systems
 
 
-def _write_questions(folder: Path, model: Any, given: dict[str, Any], progress: Any) -> Path:
+def _write_questions(folder: Path, model: Any, flags: dict[str, Any], progress: Any) -> Path:
     from ragkit.evaluation import Corpus, LibrarySystem, write_questions
     from ragkit.evaluation.datasets.question_files import FILE_NAMES
     from ragkit.evaluation.report.report import write_text
     from ragkit.evaluation.systems.library import open_system
 
-    file: Path = given["questions"] or Path(f"{folder.resolve().name}-questions.jsonl")
+    file: Path = flags["questions"] or Path(f"{folder.resolve().name}-questions.jsonl")
     if (file := file.expanduser()).exists():
         raise ConfigError(
             f"{file} exists, and may hold your edits. Use it with --questions and without "
@@ -192,11 +196,11 @@ def _write_questions(folder: Path, model: Any, given: dict[str, Any], progress: 
         )
     if file.suffix != ".jsonl":
         raise click.UsageError(f"Questions are written as JSON Lines, so end {file} in .jsonl.")
-    opening = {key: given[key] for key in _OPENING}
-    system = LibrarySystem("keyword", indexes=given["index"], progress=progress, **opening)
-    with open_system(system) as at_work:
-        at_work.index(Corpus(list, folder=folder.resolve(), left_out=FILE_NAMES))
-        rows = write_questions(at_work.library, model, given["write_questions"], given["seed"])
+    opening = {key: flags[key] for key in _LIBRARY_FLAGS}
+    system = LibrarySystem("keyword", indexes=flags["index"], progress=progress, **opening)
+    with open_system(system) as indexed:
+        indexed.index(Corpus(list, folder=folder.resolve(), left_out=FILE_NAMES))
+        rows = write_questions(indexed.library, model, flags["write_questions"], flags["seed"])
     write_text(file, (jsonlib.dumps(row, ensure_ascii=False) + "\n" for row in rows))
     terminal.note(
         f"Saved {pluralize(len(rows), 'model-labelled question')} in {file}. "
@@ -207,7 +211,7 @@ def _write_questions(folder: Path, model: Any, given: dict[str, Any], progress: 
 
 @contextmanager
 def _question_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar for the work in hand, if someone is watching."""
+    """Yield a function that shows progress, if the output is a terminal."""
     from tqdm import tqdm
 
     bars: dict[str, Any] = {}
@@ -229,14 +233,14 @@ def _question_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 
 @contextmanager
-def _one_warning() -> Iterator[None]:
-    """A set may have thousands of queries that are too long to rerank. The report counts them."""
-    from ragkit.retrievers.refiners import TOO_LONG_TO_RERANK, log
+def _warn_once_of_long_queries() -> Iterator[None]:
+    """Log only the first query that is too long to rerank. The report counts the rest."""
+    from ragkit.retrievers.refiners import log
 
     warnings = itertools.count()
 
     def passes(record: logging.LogRecord) -> bool:
-        return record.msg != TOO_LONG_TO_RERANK or next(warnings) == 0
+        return not hasattr(record, "too_long_to_rerank") or next(warnings) == 0
 
     log.addFilter(passes)
     try:
@@ -245,7 +249,7 @@ def _one_warning() -> Iterator[None]:
         log.removeFilter(passes)
 
 
-def _show(report: "Report", json: bool) -> None:
+def _print_report(report: "Report", json: bool) -> None:
     from ragkit.evaluation.report.tables import as_lines
 
     def style(text: str, how: str) -> str:

@@ -1,4 +1,4 @@
-"""Turns the flags of `ragkit bench` into the systems to compare, each with a name of its own."""
+"""The flags of `ragkit bench` become the systems to compare, each with a name of its own."""
 
 import importlib
 import sys
@@ -23,8 +23,10 @@ PLAIN: dict[str, dict[str, Any]] = {
 REWRITING = {name: {"rewrite": name} for name in ("queries", "hypothetical", "two-hop")}
 
 
-def listed(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
-    """An option may be repeated, or list its values with commas."""
+def split_commas(
+    context: click.Context, option: click.Parameter, given: Sequence[str]
+) -> list[str]:
+    """Collect the values of an option that may be repeated, or list them with commas."""
     values = (value.strip() for each in given for value in each.split(","))
     return list(dict.fromkeys(filter(None, values)))
 
@@ -33,14 +35,14 @@ def system_names(
     context: click.Context, option: click.Parameter, given: Sequence[str]
 ) -> list[str]:
     known = [*PLAIN, *REWRITING, "none"]
-    for name in (names := listed(context, option, given)):
+    for name in (names := split_commas(context, option, given)):
         if name not in known:
             raise click.BadParameter(f"{name!r} is not one of {', '.join(known)}.")
     return names
 
 
 def chunk_sizes(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
-    for size in (sizes := listed(context, option, given)):
+    for size in (sizes := split_commas(context, option, given)):
         if size not in ("default", "whole") and not (size.isdecimal() and int(size)):
             raise click.BadParameter(f"{size!r} is not a number of tokens, whole or default.")
     return sizes
@@ -53,7 +55,7 @@ def library_systems(
     rerankers: Sequence[str],
     **shared: Any,
 ) -> dict[str, "LibrarySystem"]:
-    """Each system with each value that bears on it. A name shows the values that vary."""
+    """Build each system with each value that bears on it. A name shows the values that vary."""
     from ragkit.evaluation import LibrarySystem
     from ragkit.loaders import SentenceSplitter
 
@@ -73,8 +75,8 @@ def library_systems(
     return systems
 
 
-def imported(reference: str) -> Any:
-    """The object that `module:object` names. A class or a function is called to make it."""
+def import_system(reference: str) -> Any:
+    """Import what `module:object` names. A class or a function is called to make the system."""
     name, _, attribute = reference.partition(":")
     if not name or not attribute:
         raise click.UsageError(f"--retriever takes module:object, and not {reference!r}.")
@@ -93,7 +95,7 @@ def imported(reference: str) -> Any:
 
 
 def _choices(values: Sequence[str]) -> list[tuple[str | None, str]]:
-    """Each value, None for the default, with what it adds to a system's name."""
+    """Pair each value, which is None for the default, with what it adds to a system's name."""
     short = [value.rstrip("/").rpartition("/")[2] for value in values]
     labels = [""] if len(values) < 2 else short if len({*short}) == len(short) else values
     chosen = [None if value == "default" else value for value in values or ["default"]]

@@ -1,4 +1,4 @@
-"""Measures search and answers on data sets, and has a model judge answers or write questions."""
+"""This package measures search and answers, and has a model judge answers or write questions."""
 
 from ragkit.evaluation.benchmark import evaluate
 from ragkit.evaluation.datasets.corpus import Corpus, CorpusDocument

@@ -1,4 +1,4 @@
-"""Compares a text with the right answers."""
+"""These metrics compare a text with the right answers."""
 
 import re
 import string
@@ -14,7 +14,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def tokens(text: str) -> list[str]:
-    """SQuAD's normal form: lower case, without punctuation and articles.
+    """Return a text's tokens in SQuAD's normal form: lower case, without punctuation or articles.
 
     In a script with no spaces, each character is a token, and its own punctuation goes too.
     """
@@ -29,13 +29,17 @@ def exact_match(given: str, answers: Sequence[str]) -> float:
 
 
 def f1(given: str, answers: Sequence[str]) -> float:
-    """Against the answer that it is nearest to."""
-    ours, scores = Counter(tokens(given)), []
+    """Return the token F1 against the answer that the text is nearest to."""
+    predicted, scores = Counter(tokens(given)), []
     for truth in map(Counter, map(tokens, answers)):
-        scores.append(1.0 if ours == truth else 2 * (ours & truth).total() / (ours + truth).total())
+        scores.append(
+            1.0
+            if predicted == truth
+            else 2 * (predicted & truth).total() / (predicted + truth).total()
+        )
     return max(scores)
 
 
-def holds_answer(passage: str, answers: Sequence[str]) -> bool:
+def contains_answer(passage: str, answers: Sequence[str]) -> bool:
     folded = fold(passage)
     return any(fold(answer) in folded for answer in answers)

@@ -1,4 +1,4 @@
-"""Measures a system's answers, its citations and when it declines."""
+"""This module measures a system's answers, its citations and when it declines."""
 
 import functools
 import time
@@ -11,72 +11,84 @@ from ragkit.core.answers import Answer, Citation
 from ragkit.core.errors import ConfigError, LimitError, ParseError
 from ragkit.core.text import pluralize
 from ragkit.evaluation.answer_metrics import exact_match, f1
-from ragkit.evaluation.datasets.corpus import source_of, stored
+from ragkit.evaluation.datasets.corpus import source_of, stored_document
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.judge import Judge
 from ragkit.evaluation.measurement import Measurement
-from ragkit.evaluation.retrieval import Watch
-from ragkit.evaluation.systems.library import OpenLibrary
+from ragkit.evaluation.retrieval import TrackProgress
+from ragkit.evaluation.systems.library import IndexedLibrary
 from ragkit.evaluation.verdicts import Verdict
 
 
 def score_answers(
-    system: Any, dataset: Dataset, seen: Measurement, watch: Watch, judge: Judge | None
+    system: Any,
+    dataset: Dataset,
+    measurement: Measurement,
+    track: TrackProgress,
+    judge: Judge | None,
 ) -> None:
-    ours = isinstance(system, OpenLibrary)
+    is_library = isinstance(system, IndexedLibrary)
     text_of = functools.lru_cache(64)(
-        lambda source: system.library.document(source) if ours else stored(dataset.corpus, source)
+        lambda source: (
+            system.library.document(source)
+            if is_library
+            else stored_document(dataset.corpus, source)
+        )
     )
     # Another paragraph may answer what its own does not, and only a library can be kept to one.
-    asked = [question for question in dataset.questions if ours or question.paragraph is None]
+    asked = [question for question in dataset.questions if is_library or question.paragraph is None]
     unjudged, refusals = 0, []
-    for question in watch(asked):
+    for question in track(asked):
         try:
-            answer = _answer(system, question, seen)
+            answer = _answer(system, question, measurement)
         except LimitError as error:
             refusals.append(error)
             answer = Answer(text="", abstained=True)
-        said = None if answer.abstained else without_markers(answer.text)
-        seen.answers[question.id] = said
-        seen.add(question.id, _answer_metrics(said, question))
+        text_given = None if answer.abstained else without_markers(answer.text)
+        measurement.answers[question.id] = text_given
+        measurement.add(question.id, _answer_metrics(text_given, question))
         for number, citation in enumerate(answer.citations if question.paragraph is None else ()):
-            true = _is_true(citation, text_of)
-            seen.add(f"{question.id}/{number}", {"true_citations": true})
+            is_verified = _is_verified(citation, text_of)
+            measurement.add(f"{question.id}/{number}", {"true_citations": is_verified})
         if judge and not question.unanswerable:
-            unjudged += _judge(judge, question, answer, seen)
-    if len(seen.answer_seconds) > 1:
-        del seen.answer_seconds[0]  # it loaded the models
+            unjudged += _judge(judge, question, answer, measurement)
+    if len(measurement.answer_seconds) > 1:
+        del measurement.answer_seconds[0]  # it loaded the models
     if refusals:
         count = pluralize(len(refusals), "question")
-        seen.notes.append(f"Too long to ask, and so declined: {count}. The first: {refusals[0]}")
+        measurement.notes.append(
+            f"Too long to ask, and so declined: {count}. The first: {refusals[0]}"
+        )
     if unjudged:
-        seen.notes.append(
+        measurement.notes.append(
             f"Left out of its scores: {pluralize(unjudged, 'verdict')} that the judge could "
             "not give."
         )
     if any(question.paragraph is not None for question in asked):
-        seen.notes.append("Each unanswerable question was asked of its own paragraph alone.")
+        measurement.notes.append("Each unanswerable question was asked of its own paragraph alone.")
 
 
-def score_off_topic(system: OpenLibrary, dataset: Dataset, seen: Measurement, watch: Watch) -> None:
-    """Asks each question of the half of the articles that lacks its own."""
+def score_off_topic(
+    system: IndexedLibrary, dataset: Dataset, measurement: Measurement, track: TrackProgress
+) -> None:
+    """Ask each question of the half of the articles that lacks its own."""
     sources = [document.id for document in dataset.corpus.documents]
     if len(sources) < 2:
         return
-    for question in watch([question for question in dataset.questions if question.relevant]):
+    for question in track([question for question in dataset.questions if question.relevant]):
         own = sources.index(source_of(next(iter(question.relevant)), dataset.corpus.unit))
         with suppress(LimitError):  # a question that is too long tells nothing of declines
             answer = system.ask(question.text, {"source": {"$in": sources[1 - own % 2 :: 2]}})
-            seen.add(question.id, {"off_topic_declines": answer.abstained})
+            measurement.add(question.id, {"off_topic_declines": answer.abstained})
 
 
-def _answer(system: Any, question: Question, seen: Measurement) -> Answer:
+def _answer(system: Any, question: Question, measurement: Measurement) -> Answer:
     if question.paragraph is not None:
         alone: Answer = system.ask_of(question.paragraph, question.text)
         return alone
     started = time.perf_counter()
     answer = system.ask(question.text)
-    seen.answer_seconds.append(time.perf_counter() - started)
+    measurement.answer_seconds.append(time.perf_counter() - started)
     if isinstance(answer, str | None):
         return Answer(text=answer or "", abstained=not answer)
     if not isinstance(answer, Answer):
@@ -84,29 +96,29 @@ def _answer(system: Any, question: Question, seen: Measurement) -> Answer:
     return answer
 
 
-def _answer_metrics(said: str | None, question: Question) -> dict[str, float]:
+def _answer_metrics(text_given: str | None, question: Question) -> dict[str, float]:
     if question.unanswerable:
-        return {"missed_declines": said is not None}
+        return {"missed_declines": text_given is not None}
     if not question.answers:
-        return {"wrong_declines": said is None}
+        return {"wrong_declines": text_given is None}
     return {
-        "f1": 0 if said is None else f1(said, question.answers),
-        "em": 0 if said is None else exact_match(said, question.answers),
-        "wrong_declines": said is None,
+        "f1": 0 if text_given is None else f1(text_given, question.answers),
+        "em": 0 if text_given is None else exact_match(text_given, question.answers),
+        "wrong_declines": text_given is None,
     }
 
 
-def _is_true(citation: Citation, document_of: Callable[[str], Any]) -> bool:
+def _is_verified(citation: Citation, document_of: Callable[[str], Any]) -> bool:
     if citation.status == "invalid" or (document := document_of(citation.source)) is None:
         return False
     return bool(citation.quote) and document.text[citation.start : citation.end] == citation.quote
 
 
-def _judge(judge: Judge, question: Question, answer: Answer, seen: Measurement) -> int:
-    """Gives how many verdicts could not be had."""
+def _judge(judge: Judge, question: Question, answer: Answer, measurement: Measurement) -> int:
+    """Add the judge's scores, and return how many verdicts it could not give."""
     wanted: dict[str, Callable[[], Verdict]] = {}
     if question.answers and answer.abstained:
-        seen.add(question.id, {"correctness": 0})
+        measurement.add(question.id, {"correctness": 0})
     elif question.answers:
         wanted["correctness"] = lambda: judge.correctness(question.text, answer, question.answers)
     if answer.hits and not answer.abstained:
@@ -115,5 +127,5 @@ def _judge(judge: Judge, question: Question, answer: Answer, seen: Measurement) 
     for metric, verdict in wanted.items():
         with suppress(ParseError, LimitError):
             scores[metric] = verdict().score
-    seen.add(question.id, scores)
+    measurement.add(question.id, scores)
     return len(wanted) - len(scores)

@@ -1,4 +1,4 @@
-"""Runs systems on a data set, one after the other."""
+"""A benchmark runs systems on a data set, one after the other."""
 
 import os
 import time
@@ -14,29 +14,38 @@ from ragkit.evaluation.judge import Judge
 from ragkit.evaluation.measurement import Measurement
 from ragkit.evaluation.report.report import Report
 from ragkit.evaluation.systems.index_cache import IndexCost
-from ragkit.evaluation.systems.library import LibrarySystem, OpenLibrary, open_system
+from ragkit.evaluation.systems.library import IndexedLibrary, LibrarySystem, open_system
 from ragkit.evaluation.systems.system import System
 
-Contender = System | LibrarySystem | str | os.PathLike[str]
+SystemChoice = System | LibrarySystem | str | os.PathLike[str]
 OnQuestion = Callable[[str, int, int], object]
 
 
 def evaluate(
     dataset: Dataset | str | os.PathLike[str],
-    systems: Mapping[str, Contender],
+    systems: Mapping[str, SystemChoice],
     *,
     answers: bool = False,
     judge: Judge | None = None,
     seed: int = 0,
     progress: OnQuestion | None = None,
 ) -> Report:
-    """Measure each system's search, and with `answers` what its `ask` says.
+    """Measure each system's search, and optionally its answers.
 
     Args:
-        systems: By name. A path stands for a TREC run file.
-        judge: Scores the answers for correctness and faithfulness too.
-        seed: Of the confidence intervals and the paired tests.
-        progress: Is told what is being measured, how many questions are done, and of how many.
+        dataset: A data set, or a path that `load_dataset` reads.
+        systems: The systems by name. A path stands for a TREC run file.
+        answers: Whether to score what each system's `ask` says.
+        judge: A judge that also scores the answers for correctness and faithfulness.
+        seed: The seed of the confidence intervals and the paired tests.
+        progress: A function that is told the stage, the questions done, and their total.
+
+    Returns:
+        The report.
+
+    Raises:
+        ConfigError: A system lacks a method or returns something malformed.
+        LoadError: The data set or a run file cannot be read.
     """
     _require_systems(systems)
     if judge is not None and not answers:
@@ -50,46 +59,48 @@ def evaluate(
     measured = {name: Measurement() for name in systems}
 
     def measure(name: str, system: Any) -> None:
-        seen, given = measured[name], systems[name]
+        measurement, given = measured[name], systems[name]
         reranks = isinstance(given, LibrarySystem) and given.rerank
 
-        def watch(stage: str) -> retrieval.Watch:
-            return lambda questions: _watched(questions, f"{name}, {stage}", progress)
+        def track(stage: str) -> retrieval.TrackProgress:
+            return lambda questions: _with_progress(questions, f"{name}, {stage}", progress)
 
-        retrieval.time_searches(system, chosen, seen, watch("timing"))
-        retrieval.score_searches(system, chosen, seen, watch("searching"), reranks=reranks)
+        retrieval.time_searches(system, chosen, measurement, track("timing"))
+        retrieval.score_searches(system, chosen, measurement, track("searching"), reranks=reranks)
         if answers and hasattr(system, "ask"):
-            answering.score_answers(system, chosen, seen, watch("answering"), judge)
-        if answers and chosen.kind == "squad" and isinstance(system, OpenLibrary):
-            answering.score_off_topic(system, chosen, seen, watch("asking off topic"))
+            answering.score_answers(system, chosen, measurement, track("answering"), judge)
+        if answers and chosen.kind == "squad" and isinstance(system, IndexedLibrary):
+            answering.score_off_topic(system, chosen, measurement, track("asking off topic"))
 
     # Files come first, so that a fault in one is not found after an hour's work.
     for name in sorted(systems, key=lambda name: not isinstance(systems[name], str | os.PathLike)):
-        system, seen = systems[name], measured[name]
+        system, measurement = systems[name], measured[name]
         try:
             if isinstance(system, str | os.PathLike):
-                retrieval.score_run(Path(system).expanduser(), chosen, seen)
+                retrieval.score_run(Path(system).expanduser(), chosen, measurement)
             elif isinstance(system, LibrarySystem):
                 with open_system(system) as library:
                     library.index(chosen.corpus)
-                    seen.cost, seen.notes = library.cost, library.gaps(chosen)
+                    measurement.cost, measurement.notes = library.cost, library.gaps(chosen)
                     measure(name, library)
             else:
-                seen.cost = _index(system, chosen)
+                measurement.cost = _index(system, chosen)
                 measure(name, system)
         except ConfigError as error:
             raise ConfigError(f"The system {name}: {error}") from error
     return Report(chosen, measured, seed)
 
 
-def _require_systems(systems: Mapping[str, Contender]) -> None:
+def _require_systems(systems: Mapping[str, SystemChoice]) -> None:
     if not isinstance(systems, Mapping) or not systems:
         raise ConfigError('Name the systems to measure, as in {"mine": system}.')
     for name, system in systems.items():
         if isinstance(system, type):
             raise ConfigError(f"The system {name} is a class. Pass {system.__name__}().")
-        ours = isinstance(system, LibrarySystem | str | os.PathLike)
-        if not ours and not all(callable(getattr(system, v, None)) for v in ("index", "search")):
+        is_built_in = isinstance(system, LibrarySystem | str | os.PathLike)
+        if not is_built_in and not all(
+            callable(getattr(system, v, None)) for v in ("index", "search")
+        ):
             raise ConfigError(f"The system {name} needs index(corpus) and search(query, k).")
 
 
@@ -99,7 +110,7 @@ def _index(system: System, dataset: Dataset) -> IndexCost:
     return IndexCost(time.perf_counter() - started, getattr(system, "index_bytes", None))
 
 
-def _watched(
+def _with_progress(
     questions: Sequence[Question], work: str, progress: OnQuestion | None
 ) -> Iterator[Question]:
     for done, question in enumerate(questions, 1):

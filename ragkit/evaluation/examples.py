@@ -1,4 +1,4 @@
-"""Runs any chain on a list of examples, and scores what it gives."""
+"""This module runs any chain on a list of examples, and scores what it returns."""
 
 import math
 import statistics
@@ -20,9 +20,11 @@ from ragkit.evaluation.verdicts import Verdict
 
 @dataclass(frozen=True)
 class Example:
-    """A chain's `input`, and the `answers` that are right for it, if those are known.
+    """An example is one input for a chain.
 
-    An empty list means that the chain should decline.
+    Attributes:
+        input: What the chain is given.
+        answers: The right answers, if they are known. An empty list means that it should decline.
     """
 
     input: Any
@@ -39,9 +41,14 @@ class Example:
 
 @dataclass(frozen=True, kw_only=True)
 class ExampleResult:
-    """`reasons` has the judge's words, by the score's name.
+    """This is how a chain did on one example.
 
-    `errors` has what was raised: under `chain`, or under the name of the score that is missing.
+    Attributes:
+        example: The example.
+        output: What the chain returned.
+        scores: The scores, by name.
+        reasons: The judge's reasons, by the score's name.
+        errors: What was raised, under `chain` or under the name of the missing score.
     """
 
     example: Example
@@ -53,7 +60,13 @@ class ExampleResult:
 
 @dataclass(frozen=True, kw_only=True)
 class ChainReport:
-    """Each of the `means` is over the examples that have that score. `counts` tells how many."""
+    """This is how a chain did on all the examples.
+
+    Attributes:
+        means: The mean of each score, over the examples that have it.
+        counts: The number of examples in each mean.
+        results: The result of each example.
+    """
 
     means: Mapping[str, float]
     counts: Mapping[str, int]
@@ -61,6 +74,7 @@ class ChainReport:
 
     @property
     def failed(self) -> list[ExampleResult]:
+        """These are the results that had an error."""
         return [result for result in self.results if result.errors]
 
     def __str__(self) -> str:
@@ -82,29 +96,38 @@ def evaluate_chain(
     scorers: Mapping[str, Scorer] | None = None,
     concurrency: int = 8,
 ) -> ChainReport:
-    """Score a text's `em` and `f1`, and with a judge, `correctness` and `faithfulness`.
+    """Run a chain on examples, and score its `em` and `f1`.
+
+    An error costs only its own example, or its own score. The report keeps it, and it is logged.
 
     Args:
+        chain: A step or a function.
         examples: Each is an `Example`, or a dict with `question` or `input`, and `answers`.
-        scorers: More scores, by name. Each is a function of the example and the chain's output,
-            and gives a number, a bool, a verdict, or None where it does not apply.
+        judge: A judge that also scores `correctness` and `faithfulness`.
+        scorers: More scores, by name. Each is a function of the example and the chain's output, and
+            gives a number, a bool, a verdict, or None where it does not apply.
+        concurrency: The most examples to run at once.
 
-    An error costs only its own example, or its own score. The report keeps it, and the log tells.
+    Returns:
+        The report.
+
+    Raises:
+        ConfigError: There are no examples, or one is malformed.
     """
     step = Runnable.of(chain)
     listed = [_example(given, number) for number, given in enumerate(examples, 1)]
     if not listed:
         raise ConfigError("There are no examples. Give at least one.")
-    all_scorers = _usual_scorers(judge) | _checked(scorers or {})
+    all_scorers = _default_scorers(judge) | _validate_scorers(scorers or {})
 
-    def attempt(example: Example) -> ExampleResult:
+    def run_example(example: Example) -> ExampleResult:
         try:
             output = step.invoke(example.input)
         except Exception as error:
             return ExampleResult(example=example, errors={"chain": error})
-        return _scored(example, output, all_scorers)
+        return _score_example(example, output, all_scorers)
 
-    results = Runnable.of(attempt).batch(listed, concurrency=concurrency)
+    results = Runnable.of(run_example).batch(listed, concurrency=concurrency)
     columns = {name: [r.scores[name] for r in results if name in r.scores] for name in all_scorers}
     report = ChainReport(
         means={name: statistics.fmean(column) for name, column in columns.items() if column},
@@ -128,13 +151,13 @@ def _example(given: object, number: int) -> Example:
     return Example(input, given.get("answers", given.get("answer")))
 
 
-def _checked(scorers: Mapping[str, Scorer]) -> dict[str, Scorer]:
+def _validate_scorers(scorers: Mapping[str, Scorer]) -> dict[str, Scorer]:
     if not (isinstance(scorers, Mapping) and all(map(callable, scorers.values()))):
         raise ConfigError('scorers= takes functions by name: {"NAME": lambda example, output: 1}.')
     return dict(scorers)
 
 
-def _usual_scorers(judge: Judge | None) -> dict[str, Scorer]:
+def _default_scorers(judge: Judge | None) -> dict[str, Scorer]:
     scorers = {
         "em": _against_answers(lambda _, text, answers: exact_match(text, answers)),
         "f1": _against_answers(lambda _, text, answers: f1(text, answers)),
@@ -155,7 +178,7 @@ def _usual_scorers(judge: Judge | None) -> dict[str, Scorer]:
 
 
 def _against_answers(compare: Callable[[Any, str, Sequence[str]], float | Verdict]) -> Scorer:
-    """To decline is right where there is no answer and wrong elsewhere, whatever the words."""
+    """Make a scorer by which declining is right where there is no answer, and wrong elsewhere."""
 
     def score(example: Example, output: Any) -> float | Verdict | None:
         if example.answers is None:
@@ -174,7 +197,7 @@ def _against_answers(compare: Callable[[Any, str, Sequence[str]], float | Verdic
     return score
 
 
-def _scored(example: Example, output: Any, scorers: Mapping[str, Scorer]) -> ExampleResult:
+def _score_example(example: Example, output: Any, scorers: Mapping[str, Scorer]) -> ExampleResult:
     scores, reasons, errors = dict[str, float](), dict[str, str](), dict[str, Exception]()
     for name, scorer in scorers.items():
         try:

@@ -1,4 +1,4 @@
-"""A language model as the judge of answers."""
+"""A language model can judge answers."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,10 +29,14 @@ _SWAPPED: dict[str, Winner] = {"A": "second", "B": "first", "tie": "tie"}
 
 
 class Judge:
-    """Asks a model for verdicts. Threads may share one.
+    """A judge asks a model for verdicts. Threads may share one.
 
-    A reply with no clear verdict is a ParseError, after a chat model has been asked again
-    `repairs` times. Texts that do not fit the model's window are a LimitError.
+    Each method raises ParseError if the reply has no clear verdict, and LimitError if the texts do
+    not fit the model's window.
+
+    Args:
+        model: The model, or its name.
+        repairs: How many times a chat model is asked again after an unclear reply.
     """
 
     def __init__(self, model: ModelChoice, *, repairs: int = 1) -> None:
@@ -40,34 +44,60 @@ class Judge:
         self.model, self._repairs = as_model(model), repairs
 
     def correctness(self, question: str, answer: Judged, reference: str | Sequence[str]) -> Verdict:
-        """1 if the answer agrees with the reference, or with any one of several, and else 0."""
+        """Judge whether an answer agrees with a reference.
+
+        Args:
+            question: The question.
+            answer: The answer to judge.
+            reference: The right answer, or several of which any will do.
+
+        Returns:
+            A verdict with the score 1 or 0.
+        """
         values = {
-            "question": self._quoted("question", question),
+            "question": self._delimit("question", question),
             "reference": "\n".join(
-                self._quoted("reference", text) for text in _listed("reference", reference)
+                self._delimit("reference", text) for text in _require_texts("reference", reference)
             ),
-            "answer": self._quoted("answer", answer),
+            "answer": self._delimit("answer", answer),
         }
         return self._yes_or_no("judge-correctness", values)
 
     def faithfulness(
         self, answer: Judged, passages: Iterable[PassageInput] | PassageInput
     ) -> Verdict:
-        """1 if the passages support every claim of the answer, and else 0."""
-        if not (shown := number_passages(as_passages(passages))):
+        """Judge whether passages support every claim of an answer.
+
+        Args:
+            answer: The answer to judge.
+            passages: Its evidence, such as `answer.hits`.
+
+        Returns:
+            A verdict with the score 1 or 0.
+        """
+        if not (numbered := number_passages(as_passages(passages))):
             raise ConfigError("Faithfulness needs passages, such as answer.hits, and got none.")
-        values = {"answer": self._quoted("answer", answer)}
-        return self._yes_or_no("judge-faithfulness", values, shown)
+        values = {"answer": self._delimit("answer", answer)}
+        return self._yes_or_no("judge-faithfulness", values, numbered)
 
     def criteria(self, question: str, answer: Judged, criteria: str | Sequence[str]) -> Verdict:
-        """The share of the criteria that the answer meets. Each has a call and a line of reason."""
+        """Judge an answer by criteria of your own, with a call for each.
+
+        Args:
+            question: The question.
+            answer: The answer to judge.
+            criteria: One or more statements that a good answer makes true.
+
+        Returns:
+            A verdict whose score is the share that is met, with a line of reason for each.
+        """
         values = {
-            "question": self._quoted("question", question),
-            "answer": self._quoted("answer", answer),
+            "question": self._delimit("question", question),
+            "answer": self._delimit("answer", answer),
         }
         verdicts = {
             criterion: self._yes_or_no("judge-criterion", values | {"criterion": criterion})
-            for criterion in _listed("criteria", criteria)
+            for criterion in _require_texts("criteria", criteria)
         }
         lines = (
             " ".join(f"{'Met' if verdict else 'Not met'}: {criterion} {verdict.reason}".split())
@@ -86,24 +116,33 @@ class Judge:
         second: Judged,
         criterion: str = "It answers the question correctly, fully and to the point.",
     ) -> Preference:
-        """Which answer is better. Models favour a position, so it is asked in both orders."""
+        """Judge which of two answers is better. It asks in both orders, since models favour one.
+
+        Args:
+            question: The question.
+            first, second: The two answers.
+            criterion: What makes an answer better.
+
+        Returns:
+            The preference, which is a tie if the two orders disagree.
+        """
 
         def ask(a: Judged, b: Judged) -> tuple[str, str, Usage]:
             values = {
-                "question": self._quoted("question", question),
-                "answer_a": self._quoted("answer_a", a),
-                "answer_b": self._quoted("answer_b", b),
-                "criterion": " ".join(_listed("criterion", criterion)),
+                "question": self._delimit("question", question),
+                "answer_a": self._delimit("answer_a", a),
+                "answer_b": self._delimit("answer_b", b),
+                "criterion": " ".join(_require_texts("criterion", criterion)),
             }
             return self._choose("judge-pair", tuple(_AS_GIVEN), values)
 
         choice, reason, usage = ask(first, second)
-        again, other_reason, other_usage = ask(second, first)
-        consistent = _AS_GIVEN[choice] == _SWAPPED[again]
+        swapped_choice, other_reason, other_usage = ask(second, first)
+        consistent = _AS_GIVEN[choice] == _SWAPPED[swapped_choice]
         winner = _AS_GIVEN[choice] if consistent else "tie"
         lines = [
             f"With the first answer as A, the verdict is {choice}. {reason}",
-            f"With the second answer as A, the verdict is {again}. {other_reason}",
+            f"With the second answer as A, the verdict is {swapped_choice}. {other_reason}",
         ]
         return Preference(
             score=_SCORES[winner],
@@ -113,8 +152,8 @@ class Judge:
             consistent=consistent,
         )
 
-    def _quoted(self, name: str, text: Judged) -> str:
-        """Between delimiters that the text cannot close."""
+    def _delimit(self, name: str, text: Judged) -> str:
+        """Put a text between delimiters that it cannot close."""
         if not isinstance(text, Judged):
             raise ConfigError(f"The {name} to judge must be a text, not a {type(text).__name__}.")
         words = text if isinstance(text, str) else text.text
@@ -135,7 +174,7 @@ class Judge:
         values: Mapping[str, str],
         passages: Sequence[NumberedPassage] = (),
     ) -> tuple[str, str, Usage]:
-        model, prompt, tally = self.model, built_in_prompt(name), UsageTracker()
+        model, prompt, usage_tracker = self.model, built_in_prompt(name), UsageTracker()
         parser, repairs = ChoiceParser(choices, model.style), self._repairs
         if model.style != "chat":  # it says all in its first line, and cannot correct itself
             model, repairs = model.bind(stop=[*model.options.stop, "\n"]), 0
@@ -152,17 +191,19 @@ class Judge:
             return (yield from parser.repairing(reply, filled, budget.model, repairs=repairs))
 
         try:
-            choice, reason = run_to_completion(tally.watch(retry_on_overflow(model, values, work)))
+            choice, reason = run_to_completion(
+                usage_tracker.watch(retry_on_overflow(model, values, work))
+            )
         except ParseError as error:
             raise ParseError(
                 f"{model.name} could not judge this. {error} Try a larger model.", error.text
             ) from error
-        for warning in tally.warnings:
+        for warning in usage_tracker.warnings:
             log.warning("%s", warning)
-        return choice, reason, tally.usage
+        return choice, reason, usage_tracker.usage
 
 
-def _listed(name: str, given: str | Sequence[str]) -> list[str]:
+def _require_texts(name: str, given: str | Sequence[str]) -> list[str]:
     texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not (texts and all(isinstance(text, str) and text.strip() for text in texts)):
         raise ConfigError(f"{name} takes one or more texts that are not empty, not {given!r}.")

@@ -1,4 +1,4 @@
-"""All that was seen of one system."""
+"""A measurement holds all that was recorded of one system."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from ragkit.evaluation.systems.results import Ranking
 
 @dataclass
 class Measurement:
-    """`values` holds each metric's value by question. `answers` has None for a decline."""
+    """In this record, `values` has each metric by question, and `answers` None for a decline."""
 
     cost: IndexCost = field(default_factory=IndexCost)
     values: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))

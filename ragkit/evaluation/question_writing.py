@@ -1,4 +1,4 @@
-"""Has a model write questions for a library that has none, and keeps those that code can check."""
+"""A model writes questions for a library that has none, and code keeps those it can check."""
 
 import random
 import re
@@ -23,11 +23,11 @@ from ragkit.prompts.hub import built_in_prompt
 
 Row = dict[str, Any]
 
-_PASSAGE = 250  # estimated tokens, as are the next three
-_SHORTEST_PASSAGE = 16
-_LONGEST_ANSWER = 40
-_QUESTION = 64
-_TRIES = 4  # passages for each question wanted
+_PASSAGE_TOKENS = 250
+_MIN_PASSAGE_TOKENS = 16
+_MAX_ANSWER_TOKENS = 40
+_QUESTION_TOKENS = 64
+_PASSAGES_PER_QUESTION = 4
 
 _LABEL = re.compile(r"^\W*(question|answer)[*_ ]*:[*_ ]*", re.I)
 _IN_QUOTES = re.compile(r'^["“]([^"“”]*)["”]\.?$')
@@ -41,19 +41,32 @@ _NEEDS_THE_PASSAGE = re.compile(
 def write_questions(
     library: Library, model: ModelChoice, count: int = 50, seed: int = 0
 ) -> list[Row]:
-    """Rows with `question`, `answers`, `evidence` and `labelled_by`, spread over the documents.
+    """Have a model write questions that are spread over a library's documents.
 
-    The seed fixes the passages. It gives fewer than `count`, with a warning, if the passages run
-    out or most of what the model writes fails the checks.
+    Args:
+        library: The library.
+        model: The model, or its name.
+        count: The number wanted. It gives fewer, with a warning, if the passages run out or most of
+            what the model writes fails the checks.
+        seed: The seed that picks the passages.
+
+    Returns:
+        Rows with `question`, `answers`, `evidence` and `labelled_by`.
+
+    Raises:
+        ConfigError: The library has no passage that is long enough.
+        ModelError: The model wrote no usable question.
     """
     require_count("count", count)
     model = as_model(model)
-    passages = islice(_in_turn(library, random.Random(seed)), count * _TRIES)
+    passages = islice(
+        _interleave_passages(library, random.Random(seed)), count * _PASSAGES_PER_QUESTION
+    )
     rows: dict[str, Row] = {}
     tried = 0
     while wave := list(islice(passages, count - len(rows))):
         tried += len(wave)
-        runs = (_row(model, passage) for passage in wave)
+        runs = (_write_row(model, passage) for passage in wave)
         for row in filter(
             None, run_to_completion(run_parallel(runs, concurrency_for(model.concurrency, None)))
         ):
@@ -68,17 +81,19 @@ def write_questions(
     return list(rows.values())
 
 
-def _in_turn(library: Library, chance: random.Random) -> Iterator[NumberedPassage]:
-    """A passage of each document before a second of any, so that no long one crowds the rest."""
+def _interleave_passages(library: Library, rng: random.Random) -> Iterator[NumberedPassage]:
+    """Yield a passage of each document before a second of any, so that none crowds the rest."""
 
     def shuffled(source: str) -> Iterator[NumberedPassage]:
         sections = as_passages(library.document(source))
-        pieces = [piece for section in sections for piece in split_passage(section, _PASSAGE)]
-        chance.shuffle(pieces)
-        yield from (piece for piece in pieces if estimate_tokens(piece.text) >= _SHORTEST_PASSAGE)
+        pieces = [
+            piece for section in sections for piece in split_passage(section, _PASSAGE_TOKENS)
+        ]
+        rng.shuffle(pieces)
+        yield from (piece for piece in pieces if estimate_tokens(piece.text) >= _MIN_PASSAGE_TOKENS)
 
     sources = library.sources()
-    chance.shuffle(sources)
+    rng.shuffle(sources)
     waiting = deque(map(shuffled, sources))
     while waiting:
         if passage := next(document := waiting.popleft(), None):
@@ -86,19 +101,19 @@ def _in_turn(library: Library, chance: random.Random) -> Iterator[NumberedPassag
             waiting.append(document)
 
 
-def _row(model: Model, sampled: NumberedPassage) -> Run[Row | None]:
-    """The answer has a call of its own, which shows that the question leads to it."""
+def _write_row(model: Model, sampled: NumberedPassage) -> Run[Row | None]:
+    """Write a question, and answer it in a second call to show that it leads to the passage."""
 
     def work(budget: PromptBudget) -> Run[Row | None]:
-        passage = budget.sized(built_in_prompt("write-question"), [sampled], _QUESTION)[0]
-        question = yield from _line(budget, "write-question", passage)
+        passage = budget.sized(built_in_prompt("write-question"), [sampled], _QUESTION_TOKENS)[0]
+        question = yield from _ask_for_line(budget, "write-question", passage)
         if not question.endswith(("?", "？", "؟")) or _NEEDS_THE_PASSAGE.search(question):
             return None
-        reply = yield from _line(budget, "write-answer", passage, question=question)
+        reply = yield from _ask_for_line(budget, "write-answer", passage, question=question)
         if not (span := find_quotation(reply, passage.text, any_case=True)):
             return None
         answer = " ".join(passage.text[slice(*span)].split())
-        if estimate_tokens(answer) > _LONGEST_ANSWER or find_quotation(
+        if estimate_tokens(answer) > _MAX_ANSWER_TOKENS or find_quotation(
             answer, question, any_case=True
         ):
             return None
@@ -113,8 +128,10 @@ def _row(model: Model, sampled: NumberedPassage) -> Run[Row | None]:
     return retry_on_overflow(model, {}, work)
 
 
-def _line(budget: PromptBudget, name: str, passage: NumberedPassage, **values: str) -> Run[str]:
-    """The reply's first line, without a label or quotation marks."""
+def _ask_for_line(
+    budget: PromptBudget, name: str, passage: NumberedPassage, **values: str
+) -> Run[str]:
+    """Return the reply's first line, without a label or quotation marks."""
     reply = yield from budget.ask(built_in_prompt(name), [passage], **values)
     line = _LABEL.sub("", reply.text.strip()).strip().partition("\n")[0].strip()
     return _IN_QUOTES.sub(r"\1", line)

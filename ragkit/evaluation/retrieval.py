@@ -1,71 +1,85 @@
-"""Measures how well and how fast a system searches."""
+"""This module measures how well and how fast a system searches."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ragkit.core.text import pluralize
-from ragkit.evaluation.answer_metrics import holds_answer
+from ragkit.evaluation.answer_metrics import contains_answer
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.trec import read_run
 from ragkit.evaluation.measurement import Measurement
 from ragkit.evaluation.metrics import DEPTH, ranking_metrics
-from ragkit.evaluation.systems.results import Ranking, listed, ranking
+from ragkit.evaluation.systems.results import Ranking, ranking, results_as_list
 from ragkit.evaluation.systems.system import System
 
 TIMED_K = 10
-_MOST_TIMED = 50
-_MOST_PASSAGES = 16 * DEPTH  # a few long files never give DEPTH different ones
+_MAX_TIMED_QUESTIONS = 50
+_MAX_PASSAGES = 16 * DEPTH  # a few long files never give DEPTH different ones
 
-Watch = Callable[[Sequence[Question]], Iterable[Question]]
+TrackProgress = Callable[[Sequence[Question]], Iterable[Question]]
 
 
 def searchable(dataset: Dataset) -> list[Question]:
     return [question for question in dataset.questions if not question.unanswerable]
 
 
-def time_searches(system: System, dataset: Dataset, seen: Measurement, watch: Watch) -> None:
-    """Do this first, before a system could have cached its results."""
+def time_searches(
+    system: System, dataset: Dataset, measurement: Measurement, track: TrackProgress
+) -> None:
+    """Time a sample of searches. Call this first, before a system could cache its results."""
     questions = searchable(dataset)
-    listed(system.search("a first search, which loads the models", TIMED_K))
-    for question in watch(questions[:: max(len(questions) // _MOST_TIMED, 1)][:_MOST_TIMED]):
+    results_as_list(system.search("a first search, which loads the models", TIMED_K))
+    for question in track(
+        questions[:: max(len(questions) // _MAX_TIMED_QUESTIONS, 1)][:_MAX_TIMED_QUESTIONS]
+    ):
         started = time.perf_counter()
-        listed(system.search(question.text, TIMED_K))
-        seen.search_seconds.append(time.perf_counter() - started)
+        results_as_list(system.search(question.text, TIMED_K))
+        measurement.search_seconds.append(time.perf_counter() - started)
 
 
 def score_searches(
-    system: System, dataset: Dataset, seen: Measurement, watch: Watch, *, reranks: bool
+    system: System,
+    dataset: Dataset,
+    measurement: Measurement,
+    track: TrackProgress,
+    *,
+    reranks: bool,
 ) -> None:
     k = DEPTH  # it only grows, so that few questions are searched twice
     unreranked = 0
-    for question in watch(searchable(dataset)):
+    for question in track(searchable(dataset)):
         while True:
-            results = listed(system.search(question.text, k))
+            results = results_as_list(system.search(question.text, k))
             found = ranking(results, question, dataset)
-            if len(found.scores) == DEPTH or len(results) < k or k >= _MOST_PASSAGES:
+            if len(found.scores) == DEPTH or len(results) < k or k >= _MAX_PASSAGES:
                 break
             k *= 2
-        _score(found, question, dataset, seen)
-        unreranked += reranks and bool(results) and all(hit.relevance is None for hit in results)
+        _score(found, question, dataset, measurement)
+        if reranks and results and all(hit.relevance is None for hit in results):
+            unreranked += 1
     if unreranked:
         count = pluralize(unreranked, "question")
-        seen.notes.append(f"The reranker could not judge {count}. There the first order stands.")
+        measurement.notes.append(
+            f"The reranker could not judge {count}. There the first order stands."
+        )
 
 
-def score_run(file: Path, dataset: Dataset, seen: Measurement) -> None:
+def score_run(file: Path, dataset: Dataset, measurement: Measurement) -> None:
     run, questions = read_run(file, dataset), searchable(dataset)
     for question in questions:
-        found = ranking(listed(run.get(question.id, {})), question, dataset)
-        _score(found, question, dataset, seen)
+        found = ranking(results_as_list(run.get(question.id, {})), question, dataset)
+        _score(found, question, dataset, measurement)
     if missing := sum(question.id not in run for question in questions):
-        seen.notes.append(f"{file.name} lacks {pluralize(missing, 'question')}. Each scores 0.")
+        measurement.notes.append(
+            f"{file.name} lacks {pluralize(missing, 'question')}. Each scores 0."
+        )
 
 
-def _score(found: Ranking, question: Question, dataset: Dataset, seen: Measurement) -> None:
-    seen.rankings[question.id] = found
+def _score(found: Ranking, question: Question, dataset: Dataset, measurement: Measurement) -> None:
+    measurement.rankings[question.id] = found
     if question.relevant:
-        seen.add(question.id, ranking_metrics(list(found.scores), question.relevant))
+        measurement.add(question.id, ranking_metrics(list(found.scores), question.relevant))
     if question.answers and dataset.kind != "hotpotqa":  # whose answers may be yes or no
-        holding = [holds_answer(passage.text, question.answers) for passage in found.top]
-        seen.add(question.id, {f"answer@{k}": any(holding[:k]) for k in (1, 4)})
+        holding = [contains_answer(passage.text, question.answers) for passage in found.top]
+        measurement.add(question.id, {f"answer@{k}": any(holding[:k]) for k in (1, 4)})

@@ -1,4 +1,4 @@
-"""Tells how far a mean over questions may be from the truth, and whether two systems differ."""
+"""These tests bound a mean over questions, and tell whether two systems differ."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ _ROUNDS, _PER_ROUND = 20, 500  # 10,000 draws, in rounds so that a large set fit
 
 
 def interval(values: Sequence[float], seed: int = 0) -> tuple[float, float]:
-    """The 95% confidence interval of the mean, by the percentile bootstrap."""
+    """Return the 95% confidence interval of the mean, by the percentile bootstrap."""
     # Drawing how often each distinct value is picked is the same, and most metrics have few.
     distinct, counts = np.unique(np.asarray(values, dtype=float), return_counts=True)
     random, size = np.random.default_rng(seed), len(values)
@@ -21,7 +21,7 @@ def interval(values: Sequence[float], seed: int = 0) -> tuple[float, float]:
 
 
 def p_value(differences: Sequence[float], seed: int = 0) -> float:
-    """Two-sided, by the paired randomization test: each difference takes a sign by chance."""
+    """Return the two-sided p-value of the paired randomization test."""
     changed = np.array([difference for difference in differences if difference], dtype=float)
     random, observed = np.random.default_rng(seed), abs(changed.sum())
     as_large = 0

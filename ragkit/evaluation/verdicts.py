@@ -1,4 +1,4 @@
-"""What a judge decides, and how that is read from a model's reply."""
+"""A judge's verdict is parsed from a model's reply."""
 
 import re
 from dataclasses import dataclass
@@ -14,22 +14,30 @@ Winner = Literal["first", "second", "tie"]
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """A `score` from 0 to 1, and the model's `reason`, which is empty if it gave none."""
+    """A verdict is a judge's decision. It is true only if its score is 1.
+
+    Attributes:
+        score: The score, from 0 to 1.
+        reason: The model's reason, which is empty if it gave none.
+        usage: The calls and tokens that it took.
+    """
 
     score: float
     reason: str
     usage: Usage = Usage()
 
     def __bool__(self) -> bool:
-        """Whether it passed wholly. Without this, `assert verdict` could never fail."""
+        """Tell whether it passed wholly. Without this, `assert verdict` could never fail."""
         return self.score == 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preference(Verdict):
-    """`score` is 1 if the first answer wins, 0 if the second does, and 0.5 for a tie.
+    """This verdict scores 1 if the first answer wins, 0 if the second does, and 0.5 for a tie.
 
-    Unless `consistent`, the model changed its mind when the answers changed places: a tie.
+    Attributes:
+        winner: `first`, `second` or `tie`.
+        consistent: Whether the model chose the same when the answers changed places.
     """
 
     winner: Winner
@@ -37,7 +45,7 @@ class Preference(Verdict):
 
 
 class ChoiceParser(OutputParser[tuple[str, str]]):
-    """Gives the one of `choices` that a reply settles on, and the rest of the reply."""
+    """This parser returns the choice that a reply settles on, and the rest of the reply."""
 
     def __init__(self, choices: tuple[str, ...], style: Style) -> None:
         self._choices = choices

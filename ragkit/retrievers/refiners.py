@@ -17,8 +17,6 @@ from ragkit.retrievers.base import Query, Retriever, RetrieverStep
 from ragkit.retrievers.first_stage import min_max_normalize
 from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError, Reranker
 
-TOO_LONG_TO_RERANK = "The passages are not reranked. %s"
-
 _FIRST_STAGE_WEIGHT = 1 / 3  # a reranker alone can rank worse than the first stage did
 # A cross-encoder's probabilities crowd at 0 and 1. The fourth root of the odds spreads them.
 _ODDS_EXPONENT = 0.25
@@ -93,7 +91,9 @@ class RerankRetriever(RetrieverStep):
         except NoRerankerError:  # the reranker has already logged why
             return None
         except LimitError as error:
-            log.warning(TOO_LONG_TO_RERANK, error)
+            log.warning(
+                "The passages are not reranked. %s", error, extra={"too_long_to_rerank": True}
+            )
             return None
         if len(scores) != len(hits) or not all(0 <= score <= 1 for score in scores):
             raise ModelError(

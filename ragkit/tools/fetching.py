@@ -58,7 +58,7 @@ class Fetcher:
             max_bytes=max_bytes,
             headers=dict(headers or {}),
             check=self.require_allowed,
-            most_redirects=_MAX_REDIRECTS,
+            max_redirects=_MAX_REDIRECTS,
             compressed=False,
         )
 

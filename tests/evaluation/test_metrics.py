@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragkit.evaluation.answer_metrics import exact_match, f1, holds_answer
-from ragkit.evaluation.metrics import ranked, ranking_metrics
+from ragkit.evaluation.answer_metrics import contains_answer, exact_match, f1
+from ragkit.evaluation.metrics import ranking_metrics, sort_by_score
 from ragkit.evaluation.significance import interval, p_value
 
 TREC_NAMES = {
@@ -33,7 +33,7 @@ def test_metrics_equal_those_of_trec_eval_with_ties_and_grades(scores, grades):
     pytrec_eval = pytest.importorskip("pytrec_eval")
     measures = {"ndcg_cut.10", "recall.5,10,100", "recip_rank", "map", "success"}
     theirs = pytrec_eval.RelevanceEvaluator({"q": grades}, measures).evaluate({"q": scores})["q"]
-    ours = ranking_metrics(ranked(scores), grades)
+    ours = ranking_metrics(sort_by_score(scores), grades)
     assert {m: ours[m] for m in TREC_NAMES} == pytest.approx(
         {m: theirs[name] for m, name in TREC_NAMES.items()}
     )
@@ -63,8 +63,8 @@ def test_answers_are_compared_by_word_or_by_character(given, answers, exact, ove
 
 
 def test_a_passage_holds_an_answer_across_a_line_break():
-    assert holds_answer("It lasts 20\nWeeks.", ["a year", "20 weeks"])
-    assert not holds_answer("It lasts 20 days.", ["20 weeks"])
+    assert contains_answer("It lasts 20\nWeeks.", ["a year", "20 weeks"])
+    assert not contains_answer("It lasts 20 days.", ["20 weeks"])
 
 
 def test_the_interval_is_near_the_normal_one_and_fixed_by_its_seed():

@@ -35,7 +35,7 @@ def test_deep_xml_is_refused():
 
 def test_bare_xml_tells_a_link_from_an_id():
     data = office.zipped({"a": office.part("p:list", '<p:slide id="1" r:id="x"/>')})
-    (slide,) = Archive(data, "a.zip").bare_xml("a")
+    (slide,) = Archive(data, "a.zip").xml_without_namespaces("a")
     assert (slide.tag, slide.attrib) == ("slide", {"id": "1", "r:id": "x"})
 
 

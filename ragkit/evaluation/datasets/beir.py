@@ -1,4 +1,4 @@
-"""Reads a set in BEIR's layout, from a folder or a zip file, and downloads one by its name."""
+"""A set in BEIR's layout is read from a folder or a zip file, or downloaded by its name."""
 
 import logging
 import os
@@ -11,9 +11,9 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.core.files import atomic_write, cache_folder
 from ragkit.core.text import pluralize
-from ragkit.evaluation.datasets.corpus import Corpus, titled
+from ragkit.evaluation.datasets.corpus import Corpus, titled_document
 from ragkit.evaluation.datasets.dataset import Dataset, Question
-from ragkit.evaluation.datasets.records import json_lines, lines, put_once, shown
+from ragkit.evaluation.datasets.records import json_excerpt, json_lines, lines, put_unique
 
 NAMES = (
     "arguana climate-fever dbpedia-entity fever fiqa hotpotqa msmarco nfcorpus nq quora scidocs "
@@ -31,15 +31,15 @@ def is_beir(folder: Traversable) -> bool:
 
 
 def read_beir(folder: Traversable, name: str, split: str | None) -> Dataset:
-    split = _chosen_split(folder, split)
+    split = _choose_split(folder, split)
     queries, documents = dict[str, str](), dict[str, Document]()
     for record in json_lines(folder / "queries.jsonl"):
-        put_once(queries, record.words("_id"), record.get("text", str), record)
-    grades = _grades(folder / "qrels" / f"{split}.tsv", queries)
+        put_unique(queries, record.words("_id"), record.get("text", str), record)
+    grades = _read_grades(folder / "qrels" / f"{split}.tsv", queries)
     for record in json_lines(folder / "corpus.jsonl"):
         id = record.words("_id")
-        document = titled(id, record.get("title", str, ""), record.get("text", str))
-        put_once(documents, id, document, record)
+        document = titled_document(id, record.get("title", str, ""), record.get("text", str))
+        put_unique(documents, id, document, record)
 
     judged = {id for relevant in grades.values() for id in relevant}
     absent = judged - documents.keys()
@@ -72,10 +72,10 @@ def read_zip(file: Path, split: str | None) -> Dataset:
 
 
 def download(name: str) -> Path:
-    """The set's zip file in the cache. `RAGKIT_BEIR_URL` names a mirror.
+    """Return the set's zip file in the cache, fetching it from `RAGKIT_BEIR_URL` or BEIR's server.
 
-    Not by `Downloader`, which holds a reply in memory and limits its whole time: a set may have
-    gigabytes and take hours, so only silence is limited.
+    This does not use `Downloader`, which holds a reply in memory and limits its whole time. A set
+    may have gigabytes and take hours, so only silence is limited.
     """
     import httpx
 
@@ -104,7 +104,7 @@ def download(name: str) -> Path:
     return file
 
 
-def _chosen_split(folder: Traversable, split: str | None) -> str:
+def _choose_split(folder: Traversable, split: str | None) -> str:
     qrels = folder / "qrels"
     files = [file.name for file in qrels.iterdir()] if qrels.is_dir() else []
     splits = sorted(name.removesuffix(".tsv") for name in files if name.endswith(".tsv"))
@@ -116,7 +116,7 @@ def _chosen_split(folder: Traversable, split: str | None) -> str:
     return split
 
 
-def _grades(file: Traversable, queries: dict[str, str]) -> dict[str, dict[str, int]]:
+def _read_grades(file: Traversable, queries: dict[str, str]) -> dict[str, dict[str, int]]:
     grades: dict[str, dict[str, int]] = {}
     for number, line in enumerate(lines(file)):
         fields = [field.strip() for field in line.value.split("\t")]
@@ -126,9 +126,9 @@ def _grades(file: Traversable, queries: dict[str, str]) -> dict[str, dict[str, i
         if not grade.removeprefix("-").isdecimal():
             if number == 0 and query not in queries:  # the header
                 continue
-            line.refuse(f"the grade must be a whole number, not {shown(grade)}.")
+            line.refuse(f"the grade must be a whole number, not {json_excerpt(grade)}.")
         if not queries.get(query, "").strip():
-            line.refuse(f"queries.jsonl has no text for the query {shown(query)}.")
+            line.refuse(f"queries.jsonl has no text for the query {json_excerpt(query)}.")
         grades.setdefault(query, {})[document] = int(grade)
     if not grades:
         raise LoadError(f"{file} holds no judgements.")

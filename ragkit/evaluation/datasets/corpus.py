@@ -1,4 +1,4 @@
-"""What a system is given to search, and the units in which its results are judged."""
+"""A corpus is what a system searches, in the units by which its results are judged."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +16,13 @@ _PART_ID = re.compile(r"(.+)#(page|paragraph)=([1-9]\d*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class CorpusDocument:
-    """`text` does not hold the `title`, which may be empty."""
+    """This is a document or a part of one.
+
+    Attributes:
+        id: The id that the judgements use.
+        title: The title, which may be empty.
+        text: The text, without the title.
+    """
 
     id: str
     title: str
@@ -24,10 +30,16 @@ class CorpusDocument:
 
 
 class Corpus:
-    """Iterating gives the units that are judged: documents, pages or paragraphs.
+    """Iterating a corpus gives the units that are judged: documents, pages or paragraphs.
 
     A system that ranks those returns their ids. One that does its own splitting takes `documents`,
     or reads `folder` where there is one, and returns `Passage`s.
+
+    Args:
+        read: A function that returns the documents. It is called when they are first needed.
+        unit: `document`, `page` or `paragraph`.
+        folder: The folder that the documents are files of, if any.
+        left_out: The sources in that folder that would give the answers away.
     """
 
     def __init__(
@@ -44,7 +56,7 @@ class Corpus:
 
     @cached_property
     def documents(self) -> list[CorpusDocument]:
-        """The whole documents. A file's id is its path in the folder."""
+        """These are the whole documents. A file's id is its path in the folder."""
         return [_whole(document) for document in self._by_source.values()]
 
     def __iter__(self) -> Iterator[CorpusDocument]:
@@ -76,8 +88,8 @@ class Corpus:
         return units
 
 
-def stored(corpus: Corpus, source: str) -> Document | None:
-    """A document with its parts. In a corpus of paragraphs, those stand in its `pages`."""
+def stored_document(corpus: Corpus, source: str) -> Document | None:
+    """Return a document with its parts. In a corpus of paragraphs, those are its `pages`."""
     return corpus._by_source.get(source)
 
 
@@ -87,17 +99,17 @@ def unknown_id(id: str, corpus: Corpus) -> str:
 
 
 def part_id(source: str, unit: Unit, number: int) -> str:
-    """`leave.pdf#page=2`."""
+    """Return the id of a page or a paragraph, such as `leave.pdf#page=2`."""
     return f"{source}#{unit}={number}"
 
 
 def source_of(id: str, unit: Unit) -> str:
-    """The document that a unit is, or is part of."""
+    """Return the source of the document that a unit is, or is part of."""
     found = _PART_ID.fullmatch(id)
     return found[1] if found and found[2] == unit else id
 
 
-def titled(id: str, title: str, text: str) -> Document:
+def titled_document(id: str, title: str, text: str) -> Document:
     return Document(text, id, {"title": title} if title else {})
 
 

@@ -1,4 +1,4 @@
-"""A corpus with its questions, and what is known to be right for each."""
+"""A data set is a corpus with its questions, and what is known to be right for each."""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -13,10 +13,15 @@ Kind = Literal["beir", "squad", "hotpotqa", "folder"]
 
 @dataclass(frozen=True)
 class Question:
-    """`relevant` gives the grade of each judged unit by its id. From 1 up, a unit is relevant.
+    """This is a question with its labels.
 
-    An `unanswerable` question should be declined. If it has a `paragraph`, then that alone is known
-    not to answer it.
+    Attributes:
+        id: Its id within the set.
+        text: What is asked.
+        relevant: The grade of each judged unit, by its id. From 1 up, a unit is relevant.
+        answers: The right answers, if they are known.
+        unanswerable: Whether it should be declined.
+        paragraph: For an unanswerable question, the one paragraph known not to answer it.
     """
 
     id: str
@@ -30,9 +35,16 @@ class Question:
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
-    """`labelled_by` names the models that wrote questions, as in `model:NAME`.
+    """This is a corpus with its questions.
 
-    `notes` tells what a reader of the scores should know about the set.
+    Attributes:
+        name: The name that reports show.
+        kind: `beir`, `squad`, `hotpotqa` or `folder`.
+        corpus: What is searched.
+        questions: What is asked.
+        split: The split of a BEIR set.
+        labelled_by: The models that wrote questions, as in `model:NAME`.
+        notes: What a reader of the scores should know about the set.
     """
 
     name: str
@@ -44,7 +56,15 @@ class Dataset:
     notes: Sequence[str] = ()
 
     def sample(self, count: int, seed: int = 0) -> "Dataset":
-        """The whole corpus, with at most `count` of the questions."""
+        """Draw a sample of the questions.
+
+        Args:
+            count: The most questions to keep.
+            seed: The seed of the draw.
+
+        Returns:
+            A data set with those questions and the whole corpus.
+        """
         require_count("count", count)
         if count >= len(self.questions):
             return self

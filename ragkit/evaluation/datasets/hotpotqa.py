@@ -1,11 +1,11 @@
-"""Reads a file in HotpotQA's layout. The paragraphs of all its questions make one corpus."""
+"""In HotpotQA's layout, the paragraphs of all the questions make one corpus."""
 
 from typing import Any
 
 from ragkit.core.documents import Document
-from ragkit.evaluation.datasets.corpus import Corpus, titled
+from ragkit.evaluation.datasets.corpus import Corpus, titled_document
 from ragkit.evaluation.datasets.dataset import Dataset, Question
-from ragkit.evaluation.datasets.records import Record, put_once, shown
+from ragkit.evaluation.datasets.records import Record, json_excerpt, put_unique
 
 
 def read_hotpotqa(file: Record, name: str) -> Dataset:
@@ -16,12 +16,12 @@ def read_hotpotqa(file: Record, name: str) -> Dataset:
             title, sentences = _pair(paragraph, list, "its sentences")
             if not all(isinstance(sentence, str) for sentence in sentences):
                 paragraph.refuse("each sentence must be a text.")
-            documents.setdefault(title, titled(title, title, "".join(sentences)))
+            documents.setdefault(title, titled_document(title, title, "".join(sentences)))
         facts = item.each("supporting_facts", "supporting fact")
         relevant = {_pair(fact, int, "a sentence's number")[0]: 1 for fact in facts}
         id = item.words("_id", str(number))
         question = Question(id, item.words("question"), relevant, (item.words("answer"),))
-        put_once(questions, id, question, item)
+        put_unique(questions, id, question, item)
 
     absent = {title for q in questions.values() for title in q.relevant} - documents.keys()
     return Dataset(
@@ -36,5 +36,5 @@ def read_hotpotqa(file: Record, name: str) -> Dataset:
 def _pair(record: Record, kind: type, second: str) -> tuple[str, Any]:
     pair = record.value
     if not (isinstance(pair, list) and list(map(type, pair)) == [str, kind] and pair[0].strip()):
-        record.refuse(f"this must be a list of a title and {second}, not {shown(pair)}.")
+        record.refuse(f"this must be a list of a title and {second}, not {json_excerpt(pair)}.")
     return pair[0], pair[1]

@@ -1,4 +1,4 @@
-"""Tells which kind of data set a path holds, and reads it."""
+"""This module detects which kind of data set a path holds, and reads it."""
 
 import os
 from collections.abc import Sequence
@@ -22,20 +22,28 @@ def load_dataset(
     limits: Limits | None = None,
     password: str | Sequence[str] | None = None,
 ) -> Dataset:
-    """Read a BEIR folder, zip file or name, a SQuAD or HotpotQA file, or a folder with questions.
+    """Read a data set.
 
     Args:
-        split: Of a BEIR set. By default, `test`.
+        path: A BEIR folder, zip file or name, a SQuAD or HotpotQA file, or a folder of documents.
+        split: The split of a BEIR set. The default is `test`.
         questions: A folder's file of questions, if not its `questions.jsonl` or `questions.csv`.
-        limits, password: For reading a folder's files into the corpus.
+        limits, password: As for `Library`, to read a folder's files.
+
+    Returns:
+        The data set.
+
+    Raises:
+        LoadError: The path holds no data set, or a file is malformed. The message names the line.
+        ConfigError: The set has no such split.
     """
-    place, terms = Path(path).expanduser(), make_load_options(limits, password)
+    place, options = Path(path).expanduser(), make_load_options(limits, password)
     if questions is not None:
-        dataset = read_folder(place, Path(questions).expanduser(), terms)
+        dataset = read_folder(place, Path(questions).expanduser(), options)
     elif str(path) in beir.NAMES and not place.exists():
         dataset = beir.read_zip(beir.download(str(path)), split)
     else:
-        dataset = _read(place, split, terms)
+        dataset = _read(place, split, options)
     if split is not None and dataset.kind != "beir":
         raise ConfigError(f"Only a BEIR set has splits. Give the file of the split {split!r}.")
     if not dataset.questions:
@@ -43,7 +51,7 @@ def load_dataset(
     return dataset
 
 
-def _read(path: Path, split: str | None, terms: LoadOptions) -> Dataset:
+def _read(path: Path, split: str | None, options: LoadOptions) -> Dataset:
     if not path.exists():
         raise LoadError(
             f"{path} does not exist, nor is it one of BEIR's sets: {', '.join(beir.NAMES)}."
@@ -52,7 +60,7 @@ def _read(path: Path, split: str | None, terms: LoadOptions) -> Dataset:
         if beir.is_beir(path):
             return beir.read_beir(path, path.resolve().name, split)
         if file := questions_in(path):
-            return read_folder(path, file, terms)
+            return read_folder(path, file, options)
         raise LoadError(
             f"{path} has no questions.jsonl or questions.csv. Name a file with --questions, or "
             "have a model write some: --write-questions 50 --model ollama:llama3.2."
@@ -61,7 +69,7 @@ def _read(path: Path, split: str | None, terms: LoadOptions) -> Dataset:
         case ".zip":
             return beir.read_zip(path, split)
         case ".jsonl" | ".csv":
-            return read_folder(path.parent, path, terms)
+            return read_folder(path.parent, path, options)
         case ".json":
             record = json_file(path)
             read = read_hotpotqa if isinstance(record.value, list) else read_squad

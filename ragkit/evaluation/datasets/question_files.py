@@ -1,4 +1,4 @@
-"""Reads a folder of documents with its file of questions, in JSON Lines or CSV."""
+"""A folder of documents is read with its file of questions, in JSON Lines or CSV."""
 
 import csv
 import functools
@@ -14,7 +14,13 @@ from typing import Any
 from ragkit.core.errors import LoadError
 from ragkit.evaluation.datasets.corpus import Corpus, Unit, part_id
 from ragkit.evaluation.datasets.dataset import Dataset, Question
-from ragkit.evaluation.datasets.records import Record, json_lines, put_once, read_text, shown
+from ragkit.evaluation.datasets.records import (
+    Record,
+    json_excerpt,
+    json_lines,
+    put_unique,
+    read_text,
+)
 from ragkit.loaders import load, load_folder
 from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.walk import require_folder
@@ -28,7 +34,7 @@ def questions_in(folder: Path) -> Path | None:
     return next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
 
 
-def read_folder(folder: Path, file: Path, terms: LoadOptions) -> Dataset:
+def read_folder(folder: Path, file: Path, options: LoadOptions) -> Dataset:
     require_folder(folder)
     is_csv = file.suffix.lower() == ".csv"
     records = list(_csv_rows(file) if is_csv else json_lines(file))
@@ -39,7 +45,7 @@ def read_folder(folder: Path, file: Path, terms: LoadOptions) -> Dataset:
     questions: dict[str, Question] = {}
     for number, rows in enumerate(groups.values(), 1):
         question = _question(rows, str(number))
-        put_once(questions, question.id, question, rows[0])
+        put_unique(questions, question.id, question, rows[0])
 
     evidence = [item for record in records for item in _evidence(record)]
     root = _documents_folder(folder, evidence).resolve()
@@ -48,7 +54,7 @@ def read_folder(folder: Path, file: Path, terms: LoadOptions) -> Dataset:
     unit: Unit = "page" if paged else "document"
     inside = [each.resolve() for each in (file, *(root / name for name in FILE_NAMES))]
     left_out = {f.relative_to(root).as_posix() for f in inside if root in f.parents and f.exists()}
-    read = functools.partial(load_folder, root, limits=terms.limits, password=terms.passwords)
+    read = functools.partial(load_folder, root, limits=options.limits, password=options.passwords)
     labellers = {record.get("labelled_by", str, "") for record in records}
     return Dataset(
         name=folder.resolve().name,
@@ -62,7 +68,7 @@ def read_folder(folder: Path, file: Path, terms: LoadOptions) -> Dataset:
 def _question(rows: Sequence[Record], number: str) -> Question:
     first = rows[0]
     id, text = first.words("id", number), first.words("question")
-    answers = [answer.as_words() for row in rows for answer in row.each("answers", "answer", [])]
+    answers = [answer.as_text() for row in rows for answer in row.each("answers", "answer", [])]
     answers += [row.words("answer") for row in rows if row.has("answer")]
     units = {_unit(item): _source(item) for row in rows for item in _evidence(row)}
     # A whole file is met by any of its pages, so none of those could be found besides.
@@ -76,15 +82,17 @@ def _question(rows: Sequence[Record], number: str) -> Question:
 
 
 def _evidence(record: Record) -> list[Record]:
-    """One piece may stand in the question's own row."""
+    """Return a question's evidence, one piece of which may stand in the question's own row."""
     in_the_row = record.has("source") or record.has("page")
-    return record.each("evidence", "evidence", []) or [record] * in_the_row
+    return record.each("evidence", "evidence", []) or ([record] if in_the_row else [])
 
 
 def _source(item: Record) -> str:
     source = posixpath.normpath(item.words("source").replace("\\", "/"))
     if source.startswith(("/", "../")) or Path(source).is_absolute():
-        item.refuse(f"the source must be a path relative to the folder, not {shown(source)}.")
+        item.refuse(
+            f"the source must be a path relative to the folder, not {json_excerpt(source)}."
+        )
     return source
 
 
@@ -93,12 +101,12 @@ def _unit(item: Record) -> str:
         return _source(item)
     page = item.value["page"]
     if not (number := _PAGE.fullmatch(str(page))):
-        item.refuse(f'"page" must be a whole number that counts from 1, not {shown(page)}.')
+        item.refuse(f'"page" must be a whole number that counts from 1, not {json_excerpt(page)}.')
     return part_id(_source(item), "page", int(number[1]))
 
 
 def _documents_folder(folder: Path, evidence: Sequence[Record]) -> Path:
-    """The folder itself, or the one directly in it, that the sources are relative to."""
+    """Return the folder, or the one directly in it, that the sources are relative to."""
     inner = sorted(each for each in folder.glob("[!.]*") if each.is_dir())
     missing = {
         root: [item for item in evidence if not (root / _source(item)).is_file()]
@@ -116,7 +124,7 @@ def _documents_folder(folder: Path, evidence: Sequence[Record]) -> Path:
 
 
 def _require_pages(root: Path, paged: Sequence[Record]) -> None:
-    """A word processor shows pages that its file lacks. A PDF has them, and is slow to read."""
+    """Refuse a page in a file that has none, as a word processor's. A PDF is not read for this."""
     for source, item in {_source(item): item for item in reversed(paged)}.items():
         has_pages = True
         with suppress(LoadError):  # the report names the files that cannot be read
@@ -126,7 +134,7 @@ def _require_pages(root: Path, paged: Sequence[Record]) -> None:
 
 
 def _csv_rows(file: Path) -> Iterator[Record]:
-    """Each row as JSON Lines would have it."""
+    """Yield each row as JSON Lines would have it."""
     reader = csv.DictReader(io.StringIO(read_text(file), newline=""), strict=True)
     try:
         reader.fieldnames = names = [name.strip().lower() for name in reader.fieldnames or ()]
@@ -142,16 +150,20 @@ def _csv_rows(file: Path) -> Iterator[Record]:
             if None in cells:
                 row.refuse("there are more cells than columns. Put a text with commas in quotes.")
             given = {name: text for name, cell in cells.items() if (text := (cell or "").strip())}
-            lists = {k: _listed(row, k, given[k]) for k in ("answers", "evidence") if k in given}
+            lists = {
+                k: _parse_list_cell(row, k, given[k]) for k in ("answers", "evidence") if k in given
+            }
             if given:
                 yield Record(blank | given | lists, row.place)
     except csv.Error as error:
         raise LoadError(f"{file}, line {reader.line_num}: this is not CSV ({error}).") from error
 
 
-def _listed(row: Record, column: str, cell: str) -> Any:
-    """A cell holds one item, or a JSON list."""
+def _parse_list_cell(row: Record, column: str, cell: str) -> Any:
+    """Parse a cell that holds one item, or a JSON list."""
     try:
         return json.loads(cell) if cell.startswith("[") else [cell]
     except json.JSONDecodeError:
-        row.refuse(f'a list of {column} must be JSON, as ["a", "b"] is, and not {shown(cell)}.')
+        row.refuse(
+            f'a list of {column} must be JSON, as ["a", "b"] is, and not {json_excerpt(cell)}.'
+        )

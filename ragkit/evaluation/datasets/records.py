@@ -1,4 +1,4 @@
-"""Reads a data set's files so that whatever is wrong with one is told with its place."""
+"""A data set's files are read so that every error names its place."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _KINDS = {str: "a text", list: "a list", dict: "an object", bool: "true or false
 
 @dataclass(frozen=True)
 class Record:
-    """A JSON value, and its `place` in words: `queries.jsonl, line 3`."""
+    """A record is a JSON value with its `place`, such as `queries.jsonl, line 3`."""
 
     value: Any
     place: str
@@ -25,30 +25,30 @@ class Record:
 
     def has(self, key: str) -> bool:
         if not isinstance(self.value, dict):
-            self.refuse(f"this must be an object, not {shown(self.value)}.")
+            self.refuse(f"this must be an object, not {json_excerpt(self.value)}.")
         return self.value.get(key) is not None
 
     def get(self, key: str, kind: type[T], default: T | None = None) -> T:
-        """With no default, the key is required."""
+        """Return a value of a given type. With no default, the key is required."""
         if not self.has(key):
             if default is None:
                 self.refuse(f'"{key}" is missing. It must be {_KINDS[kind]}.')
             return default
         if not isinstance(found := self.value[key], kind):
-            self.refuse(f'"{key}" must be {_KINDS[kind]}, not {shown(found)}.')
+            self.refuse(f'"{key}" must be {_KINDS[kind]}, not {json_excerpt(found)}.')
         return found
 
     def words(self, key: str, default: str | None = None) -> str:
-        """A text that is not blank. A number counts as its digits."""
+        """Return a text that is not blank. A number counts as its digits."""
         if not self.has(key):
             return self.get(key, str, default)
-        return Record(self.value[key], f'{self.place}, "{key}"').as_words()
+        return Record(self.value[key], f'{self.place}, "{key}"').as_text()
 
-    def as_words(self) -> str:
+    def as_text(self) -> str:
         if isinstance(self.value, int | float) and not isinstance(self.value, bool):
             return str(self.value).removesuffix(".0")
         if not isinstance(self.value, str) or not self.value.strip():
-            self.refuse(f"this must be a text that is not blank, not {shown(self.value)}.")
+            self.refuse(f"this must be a text that is not blank, not {json_excerpt(self.value)}.")
         return self.value
 
     def each(self, key: str, noun: str, default: list[Any] | None = None) -> list["Record"]:
@@ -56,13 +56,13 @@ class Record:
         return [Record(item, f"{self.place}, {noun} {number}") for number, item in items]
 
 
-def shown(value: object) -> str:
+def json_excerpt(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 40 else f"{text[:39]}…"
 
 
 def lines(file: Traversable) -> Iterator[Record]:
-    """The lines that are not blank."""
+    """Yield the lines of a file that are not blank."""
     for number, line in enumerate(read_text(file).split("\n"), 1):
         if line.strip():
             yield Record(line.rstrip("\r"), f"{file}, line {number}")
@@ -94,9 +94,9 @@ def read_text(file: Traversable) -> str:
         raise LoadError(f"{file} cannot be read: {error.strerror or 'it is missing'}.") from error
 
 
-def put_once(known: dict[str, T], id: str, value: T, record: Record) -> None:
+def put_unique(known: dict[str, T], id: str, value: T, record: Record) -> None:
     if id in known:
-        record.refuse(f"the id {shown(id)} is used twice. Give each its own.")
+        record.refuse(f"the id {json_excerpt(id)} is used twice. Give each its own.")
     known[id] = value
 
 

@@ -1,10 +1,10 @@
-"""Reads a file in SQuAD's layout. Each article becomes a document, as if it were a text file."""
+"""In SQuAD's layout, each article becomes a document, as if it were a text file."""
 
 from ragkit.core.documents import Document, Page
 from ragkit.core.text import pluralize
 from ragkit.evaluation.datasets.corpus import Corpus, part_id
 from ragkit.evaluation.datasets.dataset import Dataset, Question
-from ragkit.evaluation.datasets.records import Record, put_once
+from ragkit.evaluation.datasets.records import Record, put_unique
 
 
 def read_squad(file: Record, name: str) -> Dataset:
@@ -24,7 +24,7 @@ def read_squad(file: Record, name: str) -> Dataset:
                     blank += 1
                     continue
                 question = _question(item, str(len(questions) + 1), unit, context)
-                put_once(questions, question.id, question, item)
+                put_unique(questions, question.id, question, item)
         documents[source] = Document(text, source, pages=spans)
     corpus = Corpus(lambda: list(documents.values()), "paragraph")
     notes = [f"Left out for having no text: {pluralize(blank, 'question')}."] if blank else []

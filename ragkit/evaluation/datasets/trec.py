@@ -1,4 +1,4 @@
-"""Reads and writes TREC's run files, and writes its judgements."""
+"""This module reads and writes TREC's run files, and writes its judgements."""
 
 import math
 import re
@@ -10,13 +10,13 @@ from urllib.parse import quote, unquote
 from ragkit.core.errors import LoadError
 from ragkit.evaluation.datasets.corpus import unknown_id
 from ragkit.evaluation.datasets.dataset import Dataset
-from ragkit.evaluation.datasets.records import Record, lines, shown
+from ragkit.evaluation.datasets.records import Record, json_excerpt, lines
 
-Run = Mapping[str, Mapping[str, float]]
+TrecRun = Mapping[str, Mapping[str, float]]
 
 
-def read_run(file: Path, dataset: Dataset) -> Run:
-    """Scores by question and unit. Lines of questions that are not asked are passed over."""
+def read_run(file: Path, dataset: Dataset) -> TrecRun:
+    """Return the scores by question and unit, skipping the questions that are not asked."""
     run: dict[str, dict[str, float]] = {}
     asked = {question.id: question for question in dataset.questions}
     for line in lines(file):
@@ -29,17 +29,19 @@ def read_run(file: Path, dataset: Dataset) -> Run:
         if unit not in dataset.corpus and unit not in asked[question].relevant:
             line.refuse(f"{unknown_id(unit, dataset.corpus)} Is it a run on another set?")
         if unit in run.setdefault(question, {}):
-            line.refuse(f"the query {shown(question)} has the document {shown(unit)} twice.")
+            line.refuse(
+                f"the query {json_excerpt(question)} has the document {json_excerpt(unit)} twice."
+            )
         run[question][unit] = _number(score, line)
     if not run:
         raise LoadError(
             f"{file} has none of the questions of {dataset.name}, whose ids are like "
-            f"{shown(dataset.questions[0].id)}. Is it a run on another set or split?"
+            f"{json_excerpt(dataset.questions[0].id)}. Is it a run on another set or split?"
         )
     return run
 
 
-def run_lines(name: str, run: Run) -> Iterator[str]:
+def run_lines(name: str, run: TrecRun) -> Iterator[str]:
     for question, scores in run.items():
         for rank, (unit, score) in enumerate(scores.items(), 1):
             yield f"{_field(question)} Q0 {_field(unit)} {rank} {score!r} {_field(name)}\n"
@@ -56,10 +58,10 @@ def _number(score: str, line: Record) -> float:
     with suppress(ValueError):
         number = float(score)
     if math.isnan(number):
-        line.refuse(f"the score must be a number, not {shown(score)}.")
+        line.refuse(f"the score must be a number, not {json_excerpt(score)}.")
     return number
 
 
 def _field(text: str) -> str:
-    """White space would part the field, so it is written as in a URL."""
+    """Percent-encode white space, which would split the field."""
     return re.sub(r"[\s%]", lambda found: quote(found[0]), text)

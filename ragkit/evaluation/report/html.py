@@ -1,4 +1,4 @@
-"""A report as one web page that needs nothing else, and runs nothing."""
+"""A report is written as one web page that needs nothing else, and runs nothing."""
 
 from collections.abc import Iterator, Mapping
 from html import escape
@@ -11,11 +11,11 @@ from ragkit.evaluation.measurement import Measurement
 from ragkit.evaluation.metrics import DEPTH
 from ragkit.evaluation.report import tables
 from ragkit.evaluation.report.plot import plot
-from ragkit.evaluation.systems.results import Found
+from ragkit.evaluation.systems.results import RetrievedItem
 
-_WORST = 15
-_EXCERPT = 420  # characters
-_MOST_EVIDENCE = 5
+_WORST_QUESTIONS = 15
+_EXCERPT_LENGTH = 420
+_MAX_EVIDENCE = 5
 
 
 def page(summary: tables.Summary, dataset: Dataset, measured: Mapping[str, Measurement]) -> str:
@@ -25,10 +25,11 @@ def page(summary: tables.Summary, dataset: Dataset, measured: Mapping[str, Measu
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         '<meta http-equiv="Content-Security-Policy" '
         "content=\"default-src 'none'; style-src 'unsafe-inline'\">",
-        f"<title>{_text(dataset.name)}: ragkit bench</title>\n<style>\n{style}</style>\n<main>",
-        f'<p class="eyebrow">ragkit bench {_text(summary["ragkit"])}</p>',
-        f'<h1>{_text(dataset.name)}</h1>\n<p class="lead">{_text(tables.subtitle(summary))}</p>',
-        *(f'<p class="note">{_text(note)}</p>' for note in tables.notes(summary)),
+        f"<title>{_escape(dataset.name)}: ragkit bench</title>\n<style>\n{style}</style>\n<main>",
+        f'<p class="eyebrow">ragkit bench {_escape(summary["ragkit"])}</p>',
+        f"<h1>{_escape(dataset.name)}</h1>",
+        f'<p class="lead">{_escape(tables.subtitle(summary))}</p>',
+        *(f'<p class="note">{_escape(note)}</p>' for note in tables.notes(summary)),
         *map(_table, tables.tables(summary)),
     ]
     if headline := summary["headline"]:
@@ -40,96 +41,105 @@ def page(summary: tables.Summary, dataset: Dataset, measured: Mapping[str, Measu
     return "\n".join([*parts, "</main>\n</html>\n"])
 
 
-def _text(text: str) -> str:
+def _escape(text: str) -> str:
     return escape(printable(text))
 
 
 def _table(table: tables.ReportTable) -> str:
     def cell(cell: tables.ReportCell) -> str:
         kind = ' class="best"' if cell.best else ' class="faint"' if cell.faint else ""
-        return f"<td{kind}>{_text(cell.text)}</td>"
+        return f"<td{kind}>{_escape(cell.text)}</td>"
 
     title, *headings = table.header
-    head = "".join(f'<th scope="col">{_text(text)}</th>' for text in ["system", *headings])
+    head = "".join(f'<th scope="col">{_escape(text)}</th>' for text in ["system", *headings])
     body = "\n".join(
-        f'<tr><th scope="row">{_text(name.text)}</th>{"".join(map(cell, cells))}</tr>'
+        f'<tr><th scope="row">{_escape(name.text)}</th>{"".join(map(cell, cells))}</tr>'
         for name, *cells in table.rows
     )
     return (
         f'<h2>{title}</h2>\n<div class="card"><table><thead><tr>{head}</tr></thead>\n'
-        f'<tbody>{body}</tbody></table></div>\n<p class="caption">{_text(table.caption)}</p>'
+        f'<tbody>{body}</tbody></table></div>\n<p class="caption">{_escape(table.caption)}</p>'
     )
 
 
 def _worst_questions(
     system: str, metric: str, dataset: Dataset, measured: Mapping[str, Measurement]
 ) -> Iterator[str]:
-    seen = measured[system]
-    names = [name for name in (metric, "f1", "mrr") if name in seen.values]
+    measurement = measured[system]
+    names = [name for name in (metric, "f1", "mrr") if name in measurement.values]
 
-    def marks(question: Question) -> list[float]:
-        return [seen.values[name].get(question.id, 1) for name in names]
+    def scores_of(question: Question) -> list[float]:
+        return [measurement.values[name].get(question.id, 1) for name in names]
 
-    flawed = [q for q in dataset.questions if q.id in seen.rankings and min(marks(q)) < 1]
+    flawed = [
+        q for q in dataset.questions if q.id in measurement.rankings and min(scores_of(q)) < 1
+    ]
     yield "<h2>Worst questions</h2>"
     if not flawed:
-        yield f'<p class="caption">{_text(system)} has full marks on every question.</p>'
+        yield f'<p class="caption">{_escape(system)} has full marks on every question.</p>'
         return
     yield (
-        f'<p class="caption">What {_text(system)}, the best system by {tables.label(metric)}, '
+        f'<p class="caption">What {_escape(system)}, the best system by {tables.label(metric)}, '
         "retrieved where it did worst.</p>"
     )
-    for number, question in enumerate(sorted(flawed, key=marks)[:_WORST]):
-        name, score = next(pair for pair in zip(names, marks(question), strict=True) if pair[1] < 1)
+    for number, question in enumerate(sorted(flawed, key=scores_of)[:_WORST_QUESTIONS]):
+        name, score = next(
+            pair for pair in zip(names, scores_of(question), strict=True) if pair[1] < 1
+        )
         mark = f"{tables.label(name)} {score:.2f}"
         yield (
-            f'<details class="card"{" open" * (number < 2)}><summary>'
-            f'<span dir="auto">{_text(question.text)}</span><small>{mark}</small></summary>'
+            f'<details class="card"{" open" if number < 2 else ""}><summary>'
+            f'<span dir="auto">{_escape(question.text)}</span><small>{mark}</small></summary>'
         )
-        facts = _facts(question, dataset, seen, measured)
+        facts = _facts(question, dataset, measurement, measured)
         yield f"<dl>{''.join(f'<dt>{name}</dt><dd>{value}</dd>' for name, value in facts)}</dl>"
-        top = seen.rankings[question.id].top
+        top = measurement.rankings[question.id].top
         passages = "\n".join(_passage(found, question, dataset.corpus.unit) for found in top)
         yield f"<ol>{passages}</ol>" if top else "<p>Nothing was retrieved.</p>"
         yield "</details>"
 
 
 def _facts(
-    question: Question, dataset: Dataset, seen: Measurement, measured: Mapping[str, Measurement]
+    question: Question,
+    dataset: Dataset,
+    measurement: Measurement,
+    measured: Mapping[str, Measurement],
 ) -> Iterator[tuple[str, str]]:
     if question.answers:
-        yield "Right answer", _text(" · ".join(question.answers))
-    if question.id in seen.answers:
-        said = seen.answers[question.id]
-        yield "Answered", "<i>declined</i>" if said is None else _text(said)
+        yield "Right answer", _escape(" · ".join(question.answers))
+    if question.id in measurement.answers:
+        said = measurement.answers[question.id]
+        yield "Answered", "<i>declined</i>" if said is None else _escape(said)
     if not (relevant := [id for id, grade in question.relevant.items() if grade > 0]):
         return
-    places = [_place(id, dataset.corpus) for id in relevant[:_MOST_EVIDENCE]]
+    places = [_unit_with_title(id, dataset.corpus) for id in relevant[:_MAX_EVIDENCE]]
     more = len(relevant) - len(places)
-    yield "Evidence", _text(" · ".join(places) + f" · and {more} more" * bool(more))
+    if more:
+        places.append(f"and {more} more")
+    yield "Evidence", _escape(" · ".join(places))
     chips = []
     for name, other in measured.items():
         ranks = enumerate(other.rankings[question.id].scores, 1)
         rank = next((str(rank) for rank, id in ranks if id in relevant), f"not in {DEPTH}")
-        chips.append(f'<span class="chip">{_text(name)} <b>{rank}</b></span>')
+        chips.append(f'<span class="chip">{_escape(name)} <b>{rank}</b></span>')
     yield "Its best rank", " ".join(chips)
 
 
-def _passage(found: Found, question: Question, unit: Unit) -> str:
+def _passage(found: RetrievedItem, question: Question, unit: Unit) -> str:
     text = " ".join(found.text.split())
-    text = text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"
+    text = text if len(text) <= _EXCERPT_LENGTH else f"{text[:_EXCERPT_LENGTH]}…"
     relevant = any(question.relevant.get(id, 0) > 0 for id in found.units)
-    place = _named(found.units[0], unit) if found.units else ""
-    badge = ' <span class="chip good">evidence</span>' * relevant
-    return f'<li><b>{_text(place)}</b>{badge}<p dir="auto">{_text(text)}</p></li>'
+    place = _unit_label(found.units[0], unit) if found.units else ""
+    badge = ' <span class="chip good">evidence</span>' if relevant else ""
+    return f'<li><b>{_escape(place)}</b>{badge}<p dir="auto">{_escape(text)}</p></li>'
 
 
-def _place(id: str, corpus: Corpus) -> str:
-    """With its title where that costs no reading of files, as an id alone may say nothing."""
+def _unit_with_title(id: str, corpus: Corpus) -> str:
+    """Name a unit, with its title where that costs no reading of files."""
     title = corpus[id].title if corpus.folder is None and id in corpus else ""
-    return f"{id}: {title}" if title not in ("", id) else _named(id, corpus.unit)
+    return f"{id}: {title}" if title not in ("", id) else _unit_label(id, corpus.unit)
 
 
-def _named(id: str, unit: Unit) -> str:
+def _unit_label(id: str, unit: Unit) -> str:
     source = source_of(id, unit)
     return id if source == id else f"{source}, {unit} {id.rpartition('=')[2]}"

@@ -1,4 +1,4 @@
-"""Draws each system's quality against its latency, as SVG."""
+"""This module draws each system's quality against its latency, as SVG."""
 
 import math
 from collections.abc import Iterator
@@ -16,43 +16,43 @@ Box = tuple[float, float, float]  # a label's left, right and baseline
 
 
 def plot(systems: Systems, metric: str) -> str:
-    """Empty if no system was timed."""
+    """Return the plot, or "" if no system was timed."""
     timed = {name: each for name, each in systems.items() if each["latency_median_ms"]}
     if not timed:
         return ""
     logs = {name: math.log10(each["latency_median_ms"]) for name, each in timed.items()}
     fastest, slowest = math.floor(min(logs.values()) - 0.1), math.ceil(max(logs.values()) + 0.1)
-    levels = _levels([end for each in timed.values() for end in each["intervals"][metric]])
+    ticks = _axis_ticks([end for each in timed.values() for end in each["intervals"][metric]])
 
-    def across(log: float) -> float:
+    def to_x(log: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * (log - fastest) / (slowest - fastest), 1)
 
-    def up(value: float) -> float:
-        return round(_BOTTOM - (_BOTTOM - _TOP) * (value - levels[0]) / (levels[-1] - levels[0]), 1)
+    def to_y(value: float) -> float:
+        return round(_BOTTOM - (_BOTTOM - _TOP) * (value - ticks[0]) / (ticks[-1] - ticks[0]), 1)
 
     parts = []
-    for level in levels:
-        parts.append(f'<path class="grid" d="M{_LEFT} {up(level)}H{_RIGHT}"/>')
-        parts.append(_words(f"{level:.2f}", _LEFT - 10, up(level) + 4, "end"))
+    for level in ticks:
+        parts.append(f'<path class="grid" d="M{_LEFT} {to_y(level)}H{_RIGHT}"/>')
+        parts.append(_svg_text(f"{level:.2f}", _LEFT - 10, to_y(level) + 4, "end"))
     for power in range(fastest, slowest + 1):
         time = f"{10**power:g} ms" if power < 3 else f"{10 ** (power - 3)} s"
-        parts.append(f'<path class="grid" d="M{across(power)} {_TOP}V{_BOTTOM}"/>')
-        parts.append(_words(time, across(power), _BOTTOM + 20, "middle"))
+        parts.append(f'<path class="grid" d="M{to_x(power)} {_TOP}V{_BOTTOM}"/>')
+        parts.append(_svg_text(time, to_x(power), _BOTTOM + 20, "middle"))
     caption = "median latency of a search, on a log scale"
-    parts.append(_words(caption, (_LEFT + _RIGHT) / 2, _HEIGHT - 10, "middle"))
-    upright = _words(label(metric), -(_TOP + _BOTTOM) / 2, 16, "middle")
+    parts.append(_svg_text(caption, (_LEFT + _RIGHT) / 2, _HEIGHT - 10, "middle"))
+    upright = _svg_text(label(metric), -(_TOP + _BOTTOM) / 2, 16, "middle")
     parts.append(f'<g transform="rotate(-90)">{upright}</g>')
 
-    points = {name: (across(logs[name]), up(each[metric])) for name, each in timed.items()}
+    points = {name: (to_x(logs[name]), to_y(each[metric])) for name, each in timed.items()}
     taken: list[Box] = [(x - 6, x + 6, y + 4) for x, y in points.values()]
     for number, (name, (x, y)) in enumerate(points.items()):
-        low, high = map(up, timed[name]["intervals"][metric])
-        taken.append(box := next(b for b in _places(name, x, y) if _is_free(b, taken)))
+        low, high = map(to_y, timed[name]["intervals"][metric])
+        taken.append(box := next(b for b in _label_positions(name, x, y) if _is_free(b, taken)))
         edge, anchor = (box[0], "start") if box[0] > x else (box[1], "end")
         parts.append(
             f'<g class="point c{number % _COLOURS}">'
             f'<path d="M{x} {low}V{high}M{x - 4} {low}h8M{x - 4} {high}h8"/>'
-            f'<circle cx="{x}" cy="{y}" r="5.5"/>{_words(name, edge, box[2], anchor)}</g>'
+            f'<circle cx="{x}" cy="{y}" r="5.5"/>{_svg_text(name, edge, box[2], anchor)}</g>'
         )
     return (
         f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
@@ -60,8 +60,8 @@ def plot(systems: Systems, metric: str) -> str:
     )
 
 
-def _levels(values: list[float]) -> list[float]:
-    """Round numbers that enclose the values."""
+def _axis_ticks(values: list[float]) -> list[float]:
+    """Return round numbers that enclose the values."""
     low, high = 100 * min(values), 100 * max(values)
     step = next(step for step in (1, 2, 5, 10, 20) if high - low <= 6 * step)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
@@ -70,8 +70,8 @@ def _levels(values: list[float]) -> list[float]:
     return [level * step / 100 for level in range(first, last + 1)]
 
 
-def _places(name: str, x: float, y: float) -> Iterator[Box]:
-    """Where a point's label may go, the nearest first."""
+def _label_positions(name: str, x: float, y: float) -> Iterator[Box]:
+    """Yield the places where a point's label may go, the nearest first."""
     width, shift = _LETTER * len(name), 0
     while True:
         for baseline in (y + 4 + shift, y + 4 - shift):
@@ -86,5 +86,5 @@ def _is_free(box: Box, taken: list[Box]) -> bool:
     return all(right < a or b < left or abs(baseline - other) >= _LINE - 3 for a, b, other in taken)
 
 
-def _words(text: str, x: float, y: float, anchor: str) -> str:
+def _svg_text(text: str, x: float, y: float, anchor: str) -> str:
     return f'<text x="{x:g}" y="{y:g}" text-anchor="{anchor}">{escape(printable(text))}</text>'

@@ -1,4 +1,4 @@
-"""The outcome of a benchmark: its figures, and the forms in which they are written."""
+"""A report sums up a benchmark's measurements, compares the systems, and writes files."""
 
 import os
 import re
@@ -26,9 +26,14 @@ from ragkit.evaluation.significance import interval, p_value
 
 @dataclass(frozen=True)
 class Comparison:
-    """`difference` is the mean of `first` less `second`, over the questions that both have.
+    """This is the result of a paired test of two systems.
 
-    `interval` holds it with 95% confidence, and `p` is the chance of one as large between equals.
+    Attributes:
+        first, second: The systems' names.
+        metric: The metric that was compared.
+        difference: The mean of `first` less `second`, over the questions that both have.
+        interval: The 95% confidence interval of that difference.
+        p: The chance of a difference as large between equal systems.
     """
 
     first: str
@@ -40,23 +45,38 @@ class Comparison:
 
 
 class Report:
-    """What `evaluate` found. `print` shows it as tables."""
+    """A report holds what `evaluate` measured. `print` shows it as tables.
+
+    Attributes:
+        dataset: The data set that was used.
+    """
 
     def __init__(self, dataset: Dataset, measured: Mapping[str, Measurement], seed: int) -> None:
         self.dataset, self._measured, self._seed = dataset, measured, seed
 
     @cached_property
     def systems(self) -> dict[str, dict[str, Any]]:
-        """Each system's figures by their names, such as `ndcg@10`."""
-        return {name: self._figures(seen) for name, seen in self._measured.items()}
+        """These are each system's figures by their names, such as `ndcg@10`."""
+        return {name: self._figures(measurement) for name, measurement in self._measured.items()}
 
     @property
     def headline(self) -> str | None:
-        """The measure of search that matters most for this kind of set."""
+        """This is the measure of search that matters most for this kind of set."""
         return next(iter(tables.search_metrics(self.dataset.kind, self.systems)), None)
 
     def per_question(self, system: str, metric: str | None = None) -> dict[str, float]:
-        """A metric's values by question. By default, the headline's."""
+        """Return a metric's value for each question.
+
+        Args:
+            system: The system's name.
+            metric: The metric's name. The default is the headline.
+
+        Returns:
+            The values, by the question's id.
+
+        Raises:
+            ConfigError: There is no such system or metric.
+        """
         if system not in self._measured:
             raise ConfigError(f"There is no system {system!r}, only {', '.join(self._measured)}.")
         values = self._measured[system].values
@@ -65,7 +85,18 @@ class Report:
         return dict(values[metric])
 
     def compare(self, first: str, second: str, metric: str | None = None) -> Comparison:
-        """A paired test on one metric. By default, the headline."""
+        """Compare two systems by a paired test.
+
+        Args:
+            first, second: The systems' names.
+            metric: The metric's name. The default is the headline.
+
+        Returns:
+            The mean difference, its confidence interval and its p-value.
+
+        Raises:
+            ConfigError: No question has that metric for both systems.
+        """
         metric = metric or self.headline or ""
         ours, theirs = self.per_question(first, metric), self.per_question(second, metric)
         differences = [ours[id] - theirs[id] for id in ours if id in theirs]
@@ -75,9 +106,9 @@ class Report:
         return Comparison(first, second, metric, fmean(differences), spread, p)
 
     def to_json(self) -> dict[str, Any]:
-        """What `ragkit bench --json` prints."""
+        """Return the report as `ragkit bench --json` prints it."""
         dataset = self.dataset
-        notes = (note for seen in self._measured.values() for note in seen.notes)
+        notes = (note for measurement in self._measured.values() for note in measurement.notes)
         return {
             "ragkit": ragkit.__version__,
             "dataset": {
@@ -98,20 +129,34 @@ class Report:
         }
 
     def write_runs(self, folder: str | os.PathLike[str]) -> None:
-        """`NAME.trec` for each system, and `qrels.txt`, from which trec_eval gets these figures."""
+        """Write `NAME.trec` for each system, and `qrels.txt`, for trec_eval.
+
+        Args:
+            folder: The folder to write in.
+
+        Raises:
+            ConfigError: A file cannot be written.
+        """
         root, taken = Path(folder).expanduser(), set[str]()
         mark = "-model-labelled" if self.dataset.labelled_by else ""
         write_text(root / f"qrels{mark}.txt", trec.qrels_lines(self.dataset))
-        for name, seen in self._measured.items():
+        for name, measurement in self._measured.items():
             stem = re.sub(r"[^\w.-]+", "_", name)
             while stem.lower() in taken:
                 stem += "_"
             taken.add(stem.lower())
-            run = {id: ranking.scores for id, ranking in seen.rankings.items()}
+            run = {id: ranking.scores for id, ranking in measurement.rankings.items()}
             write_text(root / f"{stem}.trec", trec.run_lines(name, run))
 
     def write_html(self, file: str | os.PathLike[str]) -> None:
-        """One file that needs nothing else. It quotes the documents."""
+        """Write the report as one web page, which quotes the documents.
+
+        Args:
+            file: The file to write.
+
+        Raises:
+            ConfigError: It cannot be written.
+        """
         write_text(Path(file).expanduser(), [page(self.to_json(), self.dataset, self._measured)])
 
     def __str__(self) -> str:
@@ -127,15 +172,21 @@ class Report:
             )
         ]
 
-    def _figures(self, seen: Measurement) -> dict[str, Any]:
-        values = {metric: list(by_question.values()) for metric, by_question in seen.values.items()}
+    def _figures(self, measurement: Measurement) -> dict[str, Any]:
+        values = {
+            metric: list(by_question.values()) for metric, by_question in measurement.values.items()
+        }
         return {
             **{metric: fmean(each) for metric, each in values.items()},
-            **_latency("latency", seen.search_seconds),
-            **(_latency("answer_latency", seen.answer_seconds) if seen.answer_seconds else {}),
-            "index_seconds": seen.cost.seconds,
-            "index_bytes": seen.cost.bytes,
-            "index_reused": seen.cost.reused,
+            **_latency("latency", measurement.search_seconds),
+            **(
+                _latency("answer_latency", measurement.answer_seconds)
+                if measurement.answer_seconds
+                else {}
+            ),
+            "index_seconds": measurement.cost.seconds,
+            "index_bytes": measurement.cost.bytes,
+            "index_reused": measurement.cost.reused,
             "intervals": {metric: interval(each, self._seed) for metric, each in values.items()},
             "counts": {metric: len(each) for metric, each in values.items()},
         }

@@ -1,4 +1,4 @@
-"""Lays a report's figures out in tables, for the terminal and the web page alike."""
+"""A report's figures are laid out in tables, for the terminal and the web page alike."""
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from ragkit.core.text import pluralize, printable
 
 Summary = Mapping[str, Any]  # a report as JSON
 Systems = Mapping[str, Mapping[str, Any]]
-Style = Callable[[str, Literal["strong", "faint"]], str]
+TextStyler = Callable[[str, Literal["strong", "faint"]], str]
 
 _SEARCH = {  # the first that a set has is its headline
     "beir": ["ndcg@10", "recall@10", "recall@100", "mrr", "map"],
@@ -55,14 +55,14 @@ class ReportCell:
 
 @dataclass(frozen=True)
 class ReportTable:
-    """The first column names the systems, and its heading is the table's title."""
+    """In this table the first column names the systems, and its heading is the title."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[ReportCell]]
     caption: str
 
 
-Column = tuple[str, Mapping[str, ReportCell]]
+ReportColumn = tuple[str, Mapping[str, ReportCell]]
 
 
 def label(metric: str) -> str:
@@ -74,7 +74,7 @@ def search_metrics(kind: str, systems: Systems) -> list[str]:
 
 
 def best_system(systems: Systems, metric: str) -> str:
-    """MRR settles a tie."""
+    """Return the name of the best system by a metric. MRR settles a tie."""
     scored = [name for name in systems if metric in systems[name]]
     return max(scored, key=lambda name: (systems[name][metric], systems[name].get("mrr", 0)))
 
@@ -84,7 +84,8 @@ def subtitle(summary: Summary) -> str:
     kind = "model-labelled question" if dataset["labelled_by"] else "question"
     parts = [f"{dataset['split']} split"] if dataset["split"] else []
     parts.append(pluralize(dataset["questions"], kind))
-    parts += [f"{dataset['unanswerable']:,} of them unanswerable"] * bool(dataset["unanswerable"])
+    if dataset["unanswerable"]:
+        parts.append(f"{dataset['unanswerable']:,} of them unanswerable")
     return ", ".join([*parts, f"judged by {dataset['unit']}"])
 
 
@@ -94,7 +95,7 @@ def notes(summary: Summary) -> list[str]:
         f"Model-labelled, by {', '.join(models)}. Questions written from a passage share its "
         "words, which flatters keyword search."
     )
-    return [warning] * bool(models) + list(summary["notes"])
+    return [warning, *summary["notes"]] if models else list(summary["notes"])
 
 
 def tables(summary: Summary) -> list[ReportTable]:
@@ -109,13 +110,13 @@ def tables(summary: Summary) -> list[ReportTable]:
 
 
 def as_lines(
-    summary: Summary, width: int = 80, style: Style = lambda text, how: text
+    summary: Summary, width: int = 80, style: TextStyler = lambda text, how: text
 ) -> Iterator[str]:
     def faint(text: str) -> list[str]:
         wrapped = textwrap.wrap(_one_line(text), width, break_on_hyphens=False)
         return [style(line, "faint") for line in wrapped]
 
-    def laid_out(row: Sequence[ReportCell], widths: Sequence[int]) -> str:
+    def format_row(row: Sequence[ReportCell], widths: Sequence[int]) -> str:
         texts = []
         for number, (cell, room) in enumerate(zip(row, widths, strict=True)):
             text = (str.rjust if number else str.ljust)(_one_line(cell.text), room)
@@ -131,12 +132,14 @@ def as_lines(
         header = [ReportCell(text, best=not number) for number, text in enumerate(table.header)]
         columns = zip(header, *table.rows, strict=True)
         widths = [names, *(max(len(cell.text) for cell in column) for column in list(columns)[1:])]
-        yield from ("", laid_out(header, widths))
+        yield from ("", format_row(header, widths))
         yield style("─" * (sum(widths) + 2 * len(widths) - 2), "faint")
-        yield from (laid_out(row, widths) for row in table.rows)
+        yield from (format_row(row, widths) for row in table.rows)
         yield from faint(table.caption)
-    for number, note in enumerate(notes(summary)):
-        yield from [""] * (not number) + faint(note)
+    if all_notes := notes(summary):
+        yield ""
+    for note in all_notes:
+        yield from faint(note)
 
 
 def milliseconds(value: float) -> str:
@@ -158,24 +161,24 @@ def _quality(title: str, metrics: Sequence[str], summary: Summary) -> ReportTabl
     columns = [_scores(metric, systems) for metric in metrics]
     captions = [f"{label(m)}: {_MEANINGS[m].format(unit=unit)}." for m in metrics if m in _MEANINGS]
     if metrics and metrics[0] in (summary["headline"], "f1"):
-        columns[1:1] = certainty = _certainty(metrics[0], summary)
-        if len(certainty) > 1:
+        columns[1:1] = significance = _significance_columns(metrics[0], summary)
+        if len(significance) > 1:
             captions.append(
                 "p: of a paired test against the best. Over 0.05, the gap may be chance."
             )
     return _table(title, columns, systems, captions)
 
 
-def _scores(metric: str, systems: Systems) -> Column:
-    shown = {name: f"{each[metric]:.3f}" for name, each in systems.items() if metric in each}
-    best = (min if metric in _LESS_IS_BETTER else max)(shown.values())
-    differ = len({*shown.values()}) > 1
+def _scores(metric: str, systems: Systems) -> ReportColumn:
+    texts = {name: f"{each[metric]:.3f}" for name, each in systems.items() if metric in each}
+    best = (min if metric in _LESS_IS_BETTER else max)(texts.values())
+    differ = len({*texts.values()}) > 1
     return label(metric), {
-        name: ReportCell(t, best=differ and t == best) for name, t in shown.items()
+        name: ReportCell(t, best=differ and t == best) for name, t in texts.items()
     }
 
 
-def _certainty(metric: str, summary: Summary) -> list[Column]:
+def _significance_columns(metric: str, summary: Summary) -> list[ReportColumn]:
     systems = summary["systems"]
     spans = {
         name: ReportCell("{:.3f}–{:.3f}".format(*each["intervals"][metric]), faint=True)
@@ -183,14 +186,14 @@ def _certainty(metric: str, summary: Summary) -> list[Column]:
         if metric in each
     }
     best = best_system(systems, metric)
-    chances = {best: ReportCell("best", faint=True)}
+    p_values = {best: ReportCell("best", faint=True)}
     for test in summary["comparisons"]:
         if test["metric"] == metric and best in (pair := [test["first"], test["second"]]):
             pair.remove(best)
-            chances[pair[0]] = ReportCell(
+            p_values[pair[0]] = ReportCell(
                 "<0.001" if test["p"] < 0.001 else f"{test['p']:.3f}", faint=True
             )
-    return [("95% CI", spans), ("p", chances)] if len(chances) > 1 else [("95% CI", spans)]
+    return [("95% CI", spans), ("p", p_values)] if len(p_values) > 1 else [("95% CI", spans)]
 
 
 def _speed(summary: Summary) -> ReportTable:
@@ -221,7 +224,7 @@ def _speed(summary: Summary) -> ReportTable:
 
 
 def _table(
-    title: str, columns: Sequence[Column], systems: Systems, captions: list[str]
+    title: str, columns: Sequence[ReportColumn], systems: Systems, captions: list[str]
 ) -> ReportTable:
     rows = [
         [ReportCell(name), *(cells.get(name, ReportCell("–", faint=True)) for _, cells in columns)]

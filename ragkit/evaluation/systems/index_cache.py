@@ -1,4 +1,4 @@
-"""Keeps a benchmark's indexes between runs, and remembers what each cost to build."""
+"""A benchmark's indexes are kept between runs, with what each cost to build."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ from ragkit.loaders.descriptions import describe
 
 @dataclass(frozen=True)
 class IndexCost:
-    """None stands for what is not known. If `reused`, the figures are those of an earlier build."""
+    """This is an index's cost, with None where unknown. A `reused` one has its first build's."""
 
     seconds: float | None = None
     bytes: int | None = None
@@ -35,7 +35,7 @@ def index_location(
     embedder: str | None,
     splitter: Splitter | None,
 ) -> Location:
-    """A folder within that of `indexes`, or a schema whose name begins with that of its URL."""
+    """Return a folder within `indexes`, or a schema whose name begins with that of its URL."""
     # Another release may read or split otherwise, and its scores must not come from old chunks.
     parts = [ragkit.__version__, embedder, splitter and describe(splitter)]
     key = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
@@ -60,14 +60,14 @@ def build(
 
     Only a stage that ran from nothing to its end is timed, so a resumed build claims no time.
     """
-    ledger = _ledger(location)
-    stages, built = _remembered(ledger), []
+    cost_file = _cost_file(location)
+    stages, built = _read_costs(cost_file), []
 
     def record(stage: str, seconds: float) -> None:
-        """With the library closed, as until then its log of writes counts too."""
+        """Record a stage's cost. The library must be closed, or its write-ahead log would count."""
         stages[stage] = [seconds, _size(location)]
         built.append(stage)
-        with atomic_write(ledger) as file:
+        with atomic_write(cost_file) as file:
             file.write(json.dumps(stages).encode())
 
     with open_library() as library:
@@ -96,7 +96,7 @@ def build(
     return IndexCost(seconds, int(stages[needed[-1]][1]), reused=needed[-1] not in built)
 
 
-def _ledger(location: Location) -> Path:
+def _cost_file(location: Location) -> Path:
     if isinstance(location, Path):
         return location.with_suffix(".json")
     (folder := cache_folder("bench")).mkdir(parents=True, exist_ok=True)
@@ -112,9 +112,9 @@ def _size(location: Location) -> int:
         return store.size()
 
 
-def _remembered(ledger: Path) -> dict[str, list[float]]:
-    """The seconds of each stage, and the bytes after it."""
+def _read_costs(cost_file: Path) -> dict[str, list[float]]:
+    """Return the seconds of each stage, and the bytes after it."""
     try:
-        return dict(json.loads(ledger.read_bytes()))
+        return dict(json.loads(cost_file.read_bytes()))
     except (OSError, ValueError):
         return {}

@@ -1,4 +1,4 @@
-"""ragkit itself as a system under test: a `Library`, used as its users use it."""
+"""ragkit itself is measured through a `Library`, used as its users use it."""
 
 import os
 import re
@@ -34,7 +34,7 @@ _QUOTES = re.compile('["“”„]')
 
 @dataclass(frozen=True)
 class WholeSplitter:
-    """One chunk for a document, or for each page of one, as published figures have it."""
+    """This makes one chunk of a document or of each page, as published figures have it."""
 
     def split(self, document: Document) -> list[Chunk]:
         spans = (trim(document.text, *span) for span in sections(document))
@@ -43,11 +43,14 @@ class WholeSplitter:
 
 @dataclass(frozen=True)
 class LibrarySystem:
-    """The arguments are those of `Library`, `search` and `ask`.
+    """This is one configuration of ragkit to measure.
 
-    `splitter` may be `"whole"`, for one chunk a document. Indexes are kept in the folder `indexes`,
-    by default in ragkit's cache, or in the database of that URL: one for each corpus, embedder
-    and splitter.
+    Its attributes are the arguments of `Library`, `search` and `ask`, with these differences.
+
+    Attributes:
+        splitter: It may also be `"whole"`, for one chunk a document.
+        indexes: The folder or database URL where an index is kept for each corpus, embedder and
+            splitter. The default is ragkit's cache.
     """
 
     mode: Mode = "hybrid"
@@ -72,8 +75,8 @@ class LibrarySystem:
             raise ConfigError(f"Rewriting by {self.rewrite!r} needs a model.")
 
 
-class OpenLibrary:
-    """A `LibrarySystem` at work on one corpus."""
+class IndexedLibrary:
+    """This is a `LibrarySystem` that is open on one corpus."""
 
     cost: IndexCost
     library: Library
@@ -83,12 +86,12 @@ class OpenLibrary:
         named = system.embedder
         self._embedder = None if named is None else get_embedder(named, threads=system.threads)
         self._splitter = WholeSplitter() if system.splitter == "whole" else system.splitter
-        self._searching: dict[str, Any] = {"mode": system.mode, "rerank": system.rerank}
+        self._search_options: dict[str, Any] = {"mode": system.mode, "rerank": system.rerank}
         if system.rewrite:
-            self._searching |= {"rewrite": system.rewrite, "model": system.model}
+            self._search_options |= {"rewrite": system.rewrite, "model": system.model}
 
     def index(self, corpus: Corpus) -> None:
-        documents = None if corpus.folder else [_as_added(each) for each in corpus.documents]
+        documents = None if corpus.folder else [_to_document(each) for each in corpus.documents]
         name = self._embedder.name if self._embedder else None
         place = index_location(self._system.indexes, corpus, name, self._splitter)
 
@@ -102,7 +105,7 @@ class OpenLibrary:
         self.library = open_library()
 
     def gaps(self, dataset: Dataset) -> list[str]:
-        """What could not be read or embedded whole, and the evidence that no search could find."""
+        """Return notes on what could not be read or embedded whole, and on missing evidence."""
         state = self.library.status()
         lines = [problem.reason for problem in state.failed]
         # Most warnings are of chunks too long for the embedder, which cost keywords nothing.
@@ -117,27 +120,27 @@ class OpenLibrary:
             pages = self.library.document(source).pages
             absent -= {source, *(part_id(source, "page", page.number) for page in pages)}
         if absent:
-            shown = ", ".join(sorted(absent)[:3]) + ", …" * (len(absent) > 3)
-            lines.append(f"Some evidence is not in the index, so it is never found: {shown}.")
+            names = ", ".join(sorted(absent)[:3]) + (", …" if len(absent) > 3 else "")
+            lines.append(f"Some evidence is not in the index, so it is never found: {names}.")
         return lines
 
     def search(self, query: str, k: int) -> list[Hit]:
-        return self.library.search(_plain(query), k, **self._searching)
+        return self.library.search(_without_quotes(query), k, **self._search_options)
 
     def ask(self, question: str, where: Where | None = None) -> Answer:
         return self._ask(self.library, question, where=where)
 
     def ask_of(self, paragraph: str, question: str) -> Answer:
-        """As if the paragraph were all that there is."""
+        """Ask a question of one paragraph alone."""
         with tempfile.TemporaryDirectory() as scratch, self._open(None, Path(scratch)) as library:
             embed: Any = "all" if self._system.mode == "dense" else "none"
             library.add(Document(paragraph, "paragraph"), embed=embed)
             return self._ask(library, question)
 
     def _ask(self, library: Library, question: str, where: Where | None = None) -> Answer:
-        asking = {"model": self._system.model, "chain": self._system.chain, **self._searching}
+        asking = {"model": self._system.model, "chain": self._system.chain, **self._search_options}
         qa = library.qa(where=where, **asking)
-        return (qa.verbose() if self._system.verbose else qa).invoke(_plain(question))
+        return (qa.verbose() if self._system.verbose else qa).invoke(_without_quotes(question))
 
     def _open(self, folder: Path | None, index: Location) -> Library:
         return Library(
@@ -154,16 +157,16 @@ class OpenLibrary:
 
 
 @contextmanager
-def open_system(system: LibrarySystem) -> Iterator[OpenLibrary]:
-    at_work = OpenLibrary(system)
+def open_system(system: LibrarySystem) -> Iterator[IndexedLibrary]:
+    indexed = IndexedLibrary(system)
     try:
-        yield at_work
+        yield indexed
     finally:
-        if hasattr(at_work, "library"):
-            at_work.library.close()
+        if hasattr(indexed, "library"):
+            indexed.library.close()
 
 
-def _as_added(document: CorpusDocument) -> Document:
+def _to_document(document: CorpusDocument) -> Document:
     bare = Document(document.text, document.id)
     if not document.title:
         return bare
@@ -171,6 +174,6 @@ def _as_added(document: CorpusDocument) -> Document:
     return replace(bare, text=text, metadata={"title": document.title})
 
 
-def _plain(query: str) -> str:
-    """In a search, a phrase in quotes is a filter. In a benchmark's question it is just words."""
+def _without_quotes(query: str) -> str:
+    """Remove quotation marks, which a search would take for a phrase filter."""
     return _QUOTES.sub(" ", query).strip() or "?"

@@ -1,4 +1,4 @@
-"""Turns what a system returns into a ranking of the units that are judged."""
+"""What a system returns becomes a ranking of the units that are judged."""
 
 import math
 import re
@@ -10,16 +10,22 @@ from typing import Any
 from ragkit.core.answers import Hit
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
-from ragkit.evaluation.datasets.corpus import Corpus, part_id, source_of, stored, unknown_id
+from ragkit.evaluation.datasets.corpus import (
+    Corpus,
+    part_id,
+    source_of,
+    stored_document,
+    unknown_id,
+)
 from ragkit.evaluation.datasets.dataset import Dataset, Question
-from ragkit.evaluation.metrics import DEPTH, ranked
+from ragkit.evaluation.metrics import DEPTH, sort_by_score
 
-SHOWN = 5  # passages kept of each search
+_KEPT_PASSAGES = 5
 
 
 @dataclass(frozen=True)
-class Found:
-    """A passage, or a whole unit, with the units that it lies in."""
+class RetrievedItem:
+    """This is a passage or a whole unit, with the units that it lies in."""
 
     units: Sequence[str]
     text: str
@@ -28,22 +34,22 @@ class Found:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The best units with their scores, in order, and the best passages."""
+    """A ranking has the best units with their scores, in order, and the best passages."""
 
     scores: Mapping[str, float]
-    top: Sequence[Found]
+    top: Sequence[RetrievedItem]
 
 
-def listed(results: Any) -> list[Any]:
-    """Runs a lazy search to its end, so that its time counts."""
+def results_as_list(results: Any) -> list[Any]:
+    """Run a lazy search to its end, so that its time counts."""
     if isinstance(results, str) or not hasattr(results, "__iter__"):
         raise ConfigError(f"search must return scores by id, or passages, not {results!r}.")
     return list(results.items() if isinstance(results, Mapping) else results)
 
 
 def ranking(results: Sequence[Any], question: Question, dataset: Dataset) -> Ranking:
-    """A unit scores as its best passage."""
-    found = [_found(result, question, dataset.corpus) for result in results]
+    """Rank the units of a search's results. A unit scores as its best passage."""
+    found = [_to_item(result, question, dataset.corpus) for result in results]
     # BEIR's rule, for sets whose queries are documents too. A judgement shows that they are not.
     if dataset.kind == "beir" and question.relevant.get(question.id, 0) < 1:
         found = [each for each in found if question.id not in each.units]
@@ -52,15 +58,19 @@ def ranking(results: Sequence[Any], question: Question, dataset: Dataset) -> Ran
     for each in found:
         for unit in each.units:
             scores.setdefault(unit, each.score)
-    return Ranking({unit: scores[unit] for unit in ranked(scores)[:DEPTH]}, found[:SHOWN])
+    return Ranking(
+        {unit: scores[unit] for unit in sort_by_score(scores)[:DEPTH]}, found[:_KEPT_PASSAGES]
+    )
 
 
-def _found(result: Any, question: Question, corpus: Corpus) -> Found:
+def _to_item(result: Any, question: Question, corpus: Corpus) -> RetrievedItem:
     if isinstance(result, tuple | list) and len(result) == 2:
         id = str(result[0])
-        found = Found([id], _text_of(id, question, corpus), _score(result[1]))
+        found = RetrievedItem([id], _text_of(id, question, corpus), _score(result[1]))
     elif all(hasattr(result, name) for name in ("source", "text", "score")):
-        found = Found(list(_units(result, question, corpus)), result.text, _score(result.score))
+        found = RetrievedItem(
+            list(_units(result, question, corpus)), result.text, _score(result.score)
+        )
     else:
         raise ConfigError(
             f"Each result must be an id with its score, or a Passage, not {result!r}."
@@ -80,7 +90,7 @@ def _score(given: Any) -> float:
 def _text_of(id: str, question: Question, corpus: Corpus) -> str:
     if id in corpus:
         return corpus[id].text
-    if id in question.relevant and (whole := stored(corpus, id)):
+    if id in question.relevant and (whole := stored_document(corpus, id)):
         return whole.text
     raise ConfigError(unknown_id(id, corpus))
 
@@ -90,7 +100,7 @@ def _units(passage: Hit, question: Question, corpus: Corpus) -> Iterator[str]:
     if corpus.unit == "document" or source_of(source, corpus.unit) != source:
         yield source
     elif corpus.unit == "paragraph":
-        document = stored(corpus, source)
+        document = stored_document(corpus, source)
         assert document is not None
         start, end = _span(passage, document)
         for part in document.pages:
@@ -109,7 +119,7 @@ def _units(passage: Hit, question: Question, corpus: Corpus) -> Iterator[str]:
 
 def _source(given: str, corpus: Corpus) -> str:
     if corpus.folder is None:
-        known = given in corpus or stored(corpus, given) is not None
+        known = given in corpus or stored_document(corpus, given) is not None
     else:
         if (path := Path(given)).is_absolute() and path.is_relative_to(corpus.folder):
             given = path.relative_to(corpus.folder).as_posix()

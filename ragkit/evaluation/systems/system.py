@@ -1,4 +1,4 @@
-"""The seam for a system under test."""
+"""A system under test implements this protocol."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
@@ -10,9 +10,14 @@ from ragkit.evaluation.datasets.corpus import Corpus
 
 @dataclass(frozen=True)
 class Passage:
-    """A piece of the document `source`. A higher `score` is better, and `page` counts from 1.
+    """A passage is a piece of a document that a system retrieved.
 
-    `start` is the offset of `text` in the document. Without it, the text is looked for there.
+    Attributes:
+        source: The document's id.
+        text: The passage, in the document's own words.
+        score: Its score, where higher is better.
+        page: Its page, counted from 1.
+        start: The offset of `text` in the document. Without it, the text is looked for there.
     """
 
     source: str
@@ -27,15 +32,22 @@ Results = Mapping[str, float] | Iterable[tuple[str, float]] | Iterable[Passage] 
 
 
 class System(Protocol):
-    """It may also have `index_bytes`, and `ask(question)`, which gives an `Answer` or a text, or
-    None to decline.
+    """A system indexes a corpus and searches it.
+
+    It may also have `index_bytes`, and `ask(question)`, which returns an `Answer`, a text, or None
+    to decline.
     """
 
     def index(self, corpus: Corpus, /) -> object:
-        """Called once, and timed."""
+        """Index the corpus. This is called once, and timed."""
 
     def search(self, query: str, k: int, /) -> Results:
-        """The `k` best, as scores by the ids of the corpus's units, or as passages.
+        """Search the corpus.
 
-        If `k` passages hold too few different units, it is asked again for more.
+        Args:
+            query: The question's text.
+            k: The number of results. If they hold too few different units, it is asked for more.
+
+        Returns:
+            The best results, as scores by the ids of the corpus's units, or as passages.
         """

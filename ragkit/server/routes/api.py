@@ -136,7 +136,7 @@ def create_status_router(config: ServerConfig, watcher: FolderWatcher | None) ->
 
     @router.get("/status", response_model=ServerStatus)
     def status() -> Response:
-        """What the index holds, how far the sync is, and which files it lacks and why."""
+        """Report what the index holds, how far the sync is, and which files it lacks and why."""
         state = ServerStatus(
             progress=watcher.progress if watcher else None,  # first, so that no count is older
             sync_error=watcher.error if watcher else None,

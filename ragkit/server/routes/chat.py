@@ -122,7 +122,7 @@ def create_router(config: ServerConfig, runner: StepRunner) -> APIRouter:
 
     @router.get("/models")
     async def list_models() -> ModelList:
-        """The one model, `ragkit`, which stands for the library."""
+        """List the one model, `ragkit`, which stands for the library."""
         return ModelList("list", [model])
 
     @router.get(f"/models/{_MODEL_NAME}")

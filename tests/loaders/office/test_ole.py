@@ -7,7 +7,7 @@ import pytest
 from ragkit.core.errors import LoadError
 from ragkit.loaders.limits import LoadOptions, using_options
 from ragkit.loaders.office.docx import DocxLoader
-from ragkit.loaders.office.ole import decrypted, detect_ole_type
+from ragkit.loaders.office.ole import decrypt_if_needed, detect_ole_type
 
 BEGIN, END = struct.pack("<HH16x", 0x809, 16), struct.pack("<HH", 0x0A, 0)
 
@@ -55,7 +55,7 @@ def test_other_or_damaged_data_is_of_no_kind(data):
 
 def test_file_without_encryption_comes_back_as_it_is():
     data = office.ole("Workbook", BEGIN + END)
-    assert decrypted(data, "a.xls") is data
+    assert decrypt_if_needed(data, "a.xls") is data
 
 
 def test_any_of_the_passwords_opens_a_document(locked):
@@ -66,7 +66,7 @@ def test_any_of_the_passwords_opens_a_document(locked):
 @pytest.mark.parametrize("passwords", [[], ["hunter2", "hunter2\udc80"]])
 def test_missing_or_wrong_password_is_reported_and_never_shown(locked, passwords):
     with using_options(LoadOptions(passwords=passwords)), pytest.raises(LoadError) as caught:
-        decrypted(locked, "a.docx")
+        decrypt_if_needed(locked, "a.docx")
     assert caught.match(r"a\.docx needs a password.* --password")
     assert "hunter2" not in str(caught.value)
 
@@ -74,17 +74,19 @@ def test_missing_or_wrong_password_is_reported_and_never_shown(locked, passwords
 def test_old_workbook_needs_its_password():
     data = locked_workbook("sesame", b"Ten euros.")
     with pytest.raises(LoadError, match=r"a\.xls needs a password"):
-        decrypted(data, "a.xls")
+        decrypt_if_needed(data, "a.xls")
     with using_options(LoadOptions(passwords=["wrong", "sesame"])):
-        assert b"Ten euros." in decrypted(data, "a.xls")
+        assert b"Ten euros." in decrypt_if_needed(data, "a.xls")
 
 
 def test_workbook_that_is_only_locked_against_edits_opens():
-    assert b"Ten euros." in decrypted(locked_workbook("VelvetSweatshop", b"Ten euros."), "a.xls")
+    assert b"Ten euros." in decrypt_if_needed(
+        locked_workbook("VelvetSweatshop", b"Ten euros."), "a.xls"
+    )
 
 
 def test_entities_in_the_encryption_scheme_are_refused(locked):
     start = locked.index(b"<?xml")
     entity = b'<!DOCTYPE a [<!ENTITY b "c">]>'.ljust(locked.index(b"?>", start) + 2 - start)
     with pytest.raises(LoadError, match="entities"):
-        decrypted(locked[:start] + entity + locked[start + len(entity) :], "a.docx")
+        decrypt_if_needed(locked[:start] + entity + locked[start + len(entity) :], "a.docx")
