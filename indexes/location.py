@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ragkit.core.errors import ConfigError
-from ragkit.indexes.local import store as local
+from ragkit.indexes.local.store import LocalStore, holds_local_index
 from ragkit.indexes.postgres.url import DatabaseUrl, is_url, parse_url, refuse_url
 from ragkit.indexes.store import Store
 from ragkit.indexes.sync.folder import Folder
@@ -67,7 +67,7 @@ def parse_location(index: str | os.PathLike[str]) -> Location:
 
 def open_store(location: Location) -> Store:
     if isinstance(location, Path):
-        return local.LocalStore(location)
+        return LocalStore(location)
     from ragkit.indexes.postgres.store import PostgresStore
 
     return PostgresStore(location)
@@ -75,7 +75,7 @@ def open_store(location: Location) -> Store:
 
 def holds_index(location: Location) -> bool:
     if isinstance(location, Path):
-        return local.holds_index(location)
+        return holds_local_index(location)
     from ragkit.indexes.postgres import store
 
     return store.holds_index(location)

@@ -17,7 +17,7 @@ from ragkit.loaders import Loader, SentenceSplitter, Splitter
 from ragkit.loaders.descriptions import Description, describe, from_description
 from ragkit.loaders.splitters.splitter import TokenSizedSplitter
 
-Settings = Mapping[str, Any]
+StoredSettings = Mapping[str, Any]
 
 
 def embedder_setting(embedder: Embedder) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def embedder_setting(embedder: Embedder) -> dict[str, Any]:
     return {"name": embedder.name, "hub": is_built_in and bool(HUB_NAME.fullmatch(embedder.name))}
 
 
-def stored_embedder(settings: Settings) -> str:
+def stored_embedder(settings: StoredSettings) -> str:
     """Return the name by which the index's embedder can be loaded."""
     stored = settings.get("embedder", {"name": defaults.EMBEDDER, "hub": True})
     if not (stored["hub"] and HUB_NAME.fullmatch(stored["name"])):
@@ -36,17 +36,17 @@ def stored_embedder(settings: Settings) -> str:
     return str(stored["name"])
 
 
-def has_default_english_embedder(settings: Settings) -> bool:
+def has_default_english_embedder(settings: StoredSettings) -> bool:
     """Tell whether the index has the English embedder by default, and not by choice."""
     return not settings.get("embedder_named") and stored_embedder(settings) == defaults.EMBEDDER
 
 
-def can_switch_embedder(settings: Settings) -> bool:
+def can_switch_embedder(settings: StoredSettings) -> bool:
     """Tell whether the embedder is the default, and has made no vector yet."""
     return "dimensions" not in settings and has_default_english_embedder(settings)
 
 
-def require_same_embedder(settings: Settings, name: str) -> None:
+def require_same_embedder(settings: StoredSettings, name: str) -> None:
     if (stored := settings.get("embedder")) and stored["name"] != name:
         raise StoreError(
             f"The index was made with the embedder {stored['name']}, and {name} gives other "
@@ -54,7 +54,7 @@ def require_same_embedder(settings: Settings, name: str) -> None:
         )
 
 
-def require_same_dimensions(settings: Settings, dimensions: int) -> None:
+def require_same_dimensions(settings: StoredSettings, dimensions: int) -> None:
     if settings.get("dimensions", dimensions) != dimensions:
         raise StoreError(
             f"The index holds vectors of {settings['dimensions']} numbers, and its embedder now "
@@ -63,7 +63,7 @@ def require_same_dimensions(settings: Settings, dimensions: int) -> None:
 
 
 def splitter_setting(
-    settings: Settings, named: Splitter | None, embedder: Embedder | None
+    settings: StoredSettings, named: Splitter | None, embedder: Embedder | None
 ) -> Description:
     if named is None:
         return dict(settings.get("splitter") or describe(SentenceSplitter()))
@@ -99,7 +99,7 @@ class MissingLoader:
         )
 
 
-def resolve_loaders(settings: Settings, named: Mapping[str, Loader]) -> dict[str, Loader]:
+def resolve_loaders(settings: StoredSettings, named: Mapping[str, Loader]) -> dict[str, Loader]:
     stored = {
         extension: MissingLoader(description)
         if "custom" in description

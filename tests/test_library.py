@@ -200,3 +200,13 @@ def test_ask_uses_no_model_that_the_caller_did_not_name(handbook, monkeypatch, s
     monkeypatch.setenv("OLLAMA_HOST", server.url)
     assert Library(handbook).ask("How long is parental leave?").text == "20 weeks"
     assert server.seen == []
+
+
+def test_retriever_refuses_an_unknown_option_at_once(store):
+    with pytest.raises((TypeError, ConfigError), match="kk"):
+        store.retriever(kk=3)
+
+
+def test_index_that_is_no_location_says_what_it_takes():
+    with pytest.raises(ConfigError, match="path of a folder or a postgresql:// URL"):
+        Library(index=object())

@@ -25,7 +25,7 @@ _VECTORS = "vectors.faiss"
 log = logging.getLogger("ragkit")
 
 
-def holds_index(location: Path) -> bool:
+def holds_local_index(location: Path) -> bool:
     return (location / _CATALOGUE).exists()
 
 
@@ -45,7 +45,7 @@ class LocalStore:
             if not location.exists():
                 location.mkdir(parents=True, exist_ok=True)
                 (location / ".gitignore").write_text("*\n")  # it holds the documents' text
-            elif self._has_keywords() and not holds_index(location):
+            elif self._has_keywords() and not holds_local_index(location):
                 self._discard_derived()  # their catalogue was moved away, to start afresh
         self._catalogue = Catalogue(location / _CATALOGUE, was_in_use=self._has_keywords)
         # This is the thread with the lock, whose callbacks would deadlock.

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from ragkit.loaders.pdf.engines import open_with_pdfium
 
-_LONGEST_SIDE = 2000  # In pixels. It is sharp on half of a dense screen, and takes 12 MB at most.
+_MAX_SIDE = 2000  # In pixels. It is sharp on half of a dense screen, and takes 12 MB at most.
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _RGB_COLOUR_TYPE = 2
 _ZLIB_LEVEL = 3  # A low level is quick.
@@ -19,7 +19,7 @@ def render_page(data: bytes, number: int) -> bytes:
     with open_with_pdfium(data) as pdf:
         pdf.init_forms()  # Without this, what was filled in is not drawn.
         with closing(pdf[number - 1]) as page:
-            scale = (_LONGEST_SIDE - 0.5) / max(page.get_size())  # Sides are rounded up.
+            scale = (_MAX_SIDE - 0.5) / max(page.get_size())  # Sides are rounded up.
             with closing(page.render(scale, rev_byteorder=True)) as bitmap:
                 width, height = bitmap.width, bitmap.height
                 # Each row of a PNG begins with the number of its filter, and 0 is none.

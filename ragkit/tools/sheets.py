@@ -18,13 +18,13 @@ _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.I)
 
 
 @dataclass(frozen=True)
-class Sheet:
+class SqlTable:
     name: str
     columns: Mapping[str, Column]
     remark: str
 
 
-def read_sheets(path: Path, decimal: str | None) -> Iterator[Sheet]:
+def read_sheets(path: Path, decimal: str | None) -> Iterator[SqlTable]:
     is_workbook = path.suffix.lower() in _WORKBOOKS
     for name, rows, semicolons in (
         _read_workbook(path) if is_workbook else _read_delimited_file(path)
@@ -69,7 +69,9 @@ def _read_delimited_file(path: Path) -> list[tuple[str, list[list[Any]], bool]]:
     return [(path.stem, list(map(list, table.rows)), separator == ";")]
 
 
-def _make_sheet(name: str, rows: list[list[Any]], decimal_comma: bool, is_certain: bool) -> Sheet:
+def _make_sheet(
+    name: str, rows: list[list[Any]], decimal_comma: bool, is_certain: bool
+) -> SqlTable:
     top, width = header_index(rows), max(map(len, rows))
     header, *body = ([*row, *[""] * (width - len(row))] for row in rows[top:])
     remarks = [" ".join(str(cell) for row in rows[:top] for cell in row if cell != "")]
@@ -87,7 +89,7 @@ def _make_sheet(name: str, rows: list[list[Any]], decimal_comma: bool, is_certai
             columns[label] = replace(
                 column, remark=", ".join(filter(None, [original, column.remark]))
             )
-    return Sheet(name, columns, " ".join(filter(None, remarks)))
+    return SqlTable(name, columns, " ".join(filter(None, remarks)))
 
 
 def sql_identifier(text: str) -> str:

@@ -15,7 +15,7 @@ from typing import Any, Literal
 from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
 from ragkit.core.runs import log
 from ragkit.tools.decorator import tool
-from ragkit.tools.sheets import Sheet, read_sheets, sql_identifier, unique_name
+from ragkit.tools.sheets import SqlTable, read_sheets, sql_identifier, unique_name
 from ragkit.tools.tool import ToolError, Toolkit
 
 _READ_ACTIONS = (
@@ -165,7 +165,7 @@ def _is_database(path: Path) -> bool:
         raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def _store(connection: sqlite3.Connection, name: str, sheet: Sheet) -> str:
+def _store(connection: sqlite3.Connection, name: str, sheet: SqlTable) -> str:
     """Store a sheet, and return its definition. Numbers are REAL, so that 7 / 2 is not 3."""
 
     def remark(text: str) -> str:

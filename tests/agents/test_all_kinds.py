@@ -3,7 +3,7 @@
 import asyncio
 import datetime
 import json
-import time
+import threading
 
 import pytest
 
@@ -162,12 +162,14 @@ def test_the_token_limit(stage):
 
 
 def test_the_time_limit_does_not_wait_for_a_hung_tool(stage):
-    started = time.perf_counter()
-    result = stage.agent([stage.call("a")], lambda query: time.sleep(5), max_seconds=0.2).invoke(
-        "Hi"
+    released, finished = threading.Event(), []
+    agent = stage.agent(
+        [stage.call("a")], lambda query: finished.append(released.wait(60)), max_seconds=0.2
     )
+    result = agent.invoke("Hi")
     assert (result.stop_reason, result.steps[0].failed) == ("max_seconds", True)
-    assert time.perf_counter() - started < 2
+    assert not finished
+    released.set()
 
 
 def test_long_results_never_overflow_the_window(stage):

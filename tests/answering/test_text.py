@@ -5,7 +5,7 @@ from kit import HANDBOOK, WordEmbedder, pdf, write
 
 from ragkit import Chunk, Document, Library, ModelError
 from ragkit.chains import Span
-from ragkit.chains.citations.build import checked
+from ragkit.chains.citations.verify import verify_citation
 from ragkit.loaders import load
 
 
@@ -128,7 +128,7 @@ def test_citation_has_its_own_page_when_a_chunk_spans_two(folder):
 def test_quote_that_is_not_in_the_document_is_invalid(handbook):
     (citation,) = handbook.ask("How long is parental leave?").citations
     forged = replace(citation, quote=citation.quote.replace("20", "30"))
-    assert checked(forged, handbook.document("leave.pdf")).status == "invalid"
+    assert verify_citation(forged, handbook.document("leave.pdf")).status == "invalid"
 
 
 def test_reader_that_points_outside_its_passage_is_refused(tmp_path):

@@ -29,7 +29,7 @@ def model_folder(tmp_path, monkeypatch):
     checkpoint = Checkpoint.find(defaults.EMBEDDER)
     built = shutil.ignore_patterns("*.onnx", "*.data")
     folder = shutil.copytree(checkpoint.folder, tmp_path / "my-model", ignore=built)
-    shutil.copy(checkpoint.weights(), folder / "model.safetensors")
+    shutil.copy(checkpoint.weights_path(), folder / "model.safetensors")
     monkeypatch.setenv("RAGKIT_CACHE", str(tmp_path / "cache"))
     return folder
 

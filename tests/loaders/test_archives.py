@@ -2,14 +2,14 @@ import office
 import pytest
 
 from ragkit.core.errors import LoadError
-from ragkit.loaders.archives import Archive, beside, parse_xml
+from ragkit.loaders.archives import Archive, parse_xml, resolve_link
 from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 
 
 def test_members_are_found_whatever_their_case_slashes_and_escapes():
     archive = Archive(office.zipped({"Word\\My Part.xml": "x"}), "a.zip")
-    assert archive.read(beside("word/inner/a.xml", "../my%20part.xml#top")) == b"x"
-    assert archive.read(beside("other/a.xml", "/word/my part.xml")) == b"x"
+    assert archive.read(resolve_link("word/inner/a.xml", "../my%20part.xml#top")) == b"x"
+    assert archive.read(resolve_link("other/a.xml", "/word/my part.xml")) == b"x"
 
 
 def test_unpacked_size_is_refused_before_anything_is_unpacked():

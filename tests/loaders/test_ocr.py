@@ -56,7 +56,7 @@ def shown(monkeypatch):
 
 @needs_extra
 def test_scanned_page_is_read_under_its_own_number(monkeypatch):
-    monkeypatch.setattr(ocr, "SIDE", 700)
+    monkeypatch.setattr(ocr, "PICTURE_SIDE", 700)
     with using_options(LoadOptions(passwords=["sesame"])):
         document = PdfLoader()(scan(picture(), encrypt="sesame"), "a.pdf")
     assert document.text == f"Cover\n\n{WORDS}"
@@ -78,7 +78,7 @@ def test_narrow_strip_is_read():
 
 @needs_extra
 def test_picture_without_words_is_no_empty_success(monkeypatch):
-    monkeypatch.setattr(ocr, "SIDE", 700)
+    monkeypatch.setattr(ocr, "PICTURE_SIDE", 700)
     with pytest.raises(LoadError, match=r"OCR found no text in a\.pdf"):
         PdfLoader()(pdf(PICTURE), "a.pdf")
 

@@ -5,13 +5,13 @@ from typing import Any
 from ragkit.core.documents import Document
 from ragkit.evaluation.datasets.corpus import Corpus, titled_document
 from ragkit.evaluation.datasets.dataset import Dataset, Question
-from ragkit.evaluation.datasets.records import Record, json_excerpt, put_unique
+from ragkit.evaluation.datasets.records import JsonRecord, json_excerpt, put_unique
 
 
-def read_hotpotqa(file: Record, name: str) -> Dataset:
+def read_hotpotqa(file: JsonRecord, name: str) -> Dataset:
     documents, questions = dict[str, Document](), dict[str, Question]()
     for number, value in enumerate(file.value, 1):
-        item = Record(value, f"{file.place}, question {number}")
+        item = JsonRecord(value, f"{file.place}, question {number}")
         for paragraph in item.each("context", "paragraph"):
             title, sentences = _pair(paragraph, list, "its sentences")
             if not all(isinstance(sentence, str) for sentence in sentences):
@@ -33,7 +33,7 @@ def read_hotpotqa(file: Record, name: str) -> Dataset:
     )
 
 
-def _pair(record: Record, kind: type, second: str) -> tuple[str, Any]:
+def _pair(record: JsonRecord, kind: type, second: str) -> tuple[str, Any]:
     pair = record.value
     if not (isinstance(pair, list) and list(map(type, pair)) == [str, kind] and pair[0].strip()):
         record.refuse(f"this must be a list of a title and {second}, not {json_excerpt(pair)}.")

@@ -15,7 +15,7 @@ from ragkit.core.errors import LoadError
 from ragkit.evaluation.datasets.corpus import Corpus, Unit, part_id
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.records import (
-    Record,
+    JsonRecord,
     json_excerpt,
     json_lines,
     put_unique,
@@ -38,7 +38,7 @@ def read_folder(folder: Path, file: Path, options: LoadOptions) -> Dataset:
     require_folder(folder)
     is_csv = file.suffix.lower() == ".csv"
     records = list(_csv_rows(file) if is_csv else json_lines(file))
-    groups: dict[object, list[Record]] = {}
+    groups: dict[object, list[JsonRecord]] = {}
     for record in records:
         key = (record.words("id", ""), record.words("question")) if is_csv else record.place
         groups.setdefault(key, []).append(record)
@@ -65,7 +65,7 @@ def read_folder(folder: Path, file: Path, options: LoadOptions) -> Dataset:
     )
 
 
-def _question(rows: Sequence[Record], number: str) -> Question:
+def _question(rows: Sequence[JsonRecord], number: str) -> Question:
     first = rows[0]
     id, text = first.words("id", number), first.words("question")
     answers = [answer.as_text() for row in rows for answer in row.each("answers", "answer", [])]
@@ -81,13 +81,13 @@ def _question(rows: Sequence[Record], number: str) -> Question:
     return Question(id, text, relevant, tuple(answers), unanswerable=not (relevant or answers))
 
 
-def _evidence(record: Record) -> list[Record]:
+def _evidence(record: JsonRecord) -> list[JsonRecord]:
     """Return a question's evidence, one piece of which may stand in the question's own row."""
     in_the_row = record.has("source") or record.has("page")
     return record.each("evidence", "evidence", []) or ([record] if in_the_row else [])
 
 
-def _source(item: Record) -> str:
+def _source(item: JsonRecord) -> str:
     source = posixpath.normpath(item.words("source").replace("\\", "/"))
     if source.startswith(("/", "../")) or Path(source).is_absolute():
         item.refuse(
@@ -96,7 +96,7 @@ def _source(item: Record) -> str:
     return source
 
 
-def _unit(item: Record) -> str:
+def _unit(item: JsonRecord) -> str:
     if not item.has("page"):
         return _source(item)
     page = item.value["page"]
@@ -105,7 +105,7 @@ def _unit(item: Record) -> str:
     return part_id(_source(item), "page", int(number[1]))
 
 
-def _documents_folder(folder: Path, evidence: Sequence[Record]) -> Path:
+def _documents_folder(folder: Path, evidence: Sequence[JsonRecord]) -> Path:
     """Return the folder, or the one directly in it, that the sources are relative to."""
     inner = sorted(each for each in folder.glob("[!.]*") if each.is_dir())
     missing = {
@@ -123,7 +123,7 @@ def _documents_folder(folder: Path, evidence: Sequence[Record]) -> Path:
     return root
 
 
-def _require_pages(root: Path, paged: Sequence[Record]) -> None:
+def _require_pages(root: Path, paged: Sequence[JsonRecord]) -> None:
     """Refuse a page in a file that has none, as a word processor's. A PDF is not read for this."""
     for source, item in {_source(item): item for item in reversed(paged)}.items():
         has_pages = True
@@ -133,7 +133,7 @@ def _require_pages(root: Path, paged: Sequence[Record]) -> None:
             item.refuse(f"{source} has no pages. Leave the page out.")
 
 
-def _csv_rows(file: Path) -> Iterator[Record]:
+def _csv_rows(file: Path) -> Iterator[JsonRecord]:
     """Yield each row as JSON Lines would have it."""
     reader = csv.DictReader(io.StringIO(read_text(file), newline=""), strict=True)
     try:
@@ -146,7 +146,7 @@ def _csv_rows(file: Path) -> Iterator[Record]:
         # Only where answers are given does a blank say that there is none.
         blank: dict[str, Any] = {"answers": []} if {"answer", "answers"} & {*names} else {}
         for cells in reader:
-            row = Record(cells, f"{file}, line {reader.line_num}")
+            row = JsonRecord(cells, f"{file}, line {reader.line_num}")
             if None in cells:
                 row.refuse("there are more cells than columns. Put a text with commas in quotes.")
             given = {name: text for name, cell in cells.items() if (text := (cell or "").strip())}
@@ -154,12 +154,12 @@ def _csv_rows(file: Path) -> Iterator[Record]:
                 k: _parse_list_cell(row, k, given[k]) for k in ("answers", "evidence") if k in given
             }
             if given:
-                yield Record(blank | given | lists, row.place)
+                yield JsonRecord(blank | given | lists, row.place)
     except csv.Error as error:
         raise LoadError(f"{file}, line {reader.line_num}: this is not CSV ({error}).") from error
 
 
-def _parse_list_cell(row: Record, column: str, cell: str) -> Any:
+def _parse_list_cell(row: JsonRecord, column: str, cell: str) -> Any:
     """Parse a cell that holds one item, or a JSON list."""
     try:
         return json.loads(cell) if cell.startswith("[") else [cell]

@@ -14,7 +14,7 @@ _KINDS = {str: "a text", list: "a list", dict: "an object", bool: "true or false
 
 
 @dataclass(frozen=True)
-class Record:
+class JsonRecord:
     """A record is a JSON value with its `place`, such as `queries.jsonl, line 3`."""
 
     value: Any
@@ -42,7 +42,7 @@ class Record:
         """Return a text that is not blank. A number counts as its digits."""
         if not self.has(key):
             return self.get(key, str, default)
-        return Record(self.value[key], f'{self.place}, "{key}"').as_text()
+        return JsonRecord(self.value[key], f'{self.place}, "{key}"').as_text()
 
     def as_text(self) -> str:
         if isinstance(self.value, int | float) and not isinstance(self.value, bool):
@@ -51,9 +51,9 @@ class Record:
             self.refuse(f"this must be a text that is not blank, not {json_excerpt(self.value)}.")
         return self.value
 
-    def each(self, key: str, noun: str, default: list[Any] | None = None) -> list["Record"]:
+    def each(self, key: str, noun: str, default: list[Any] | None = None) -> list["JsonRecord"]:
         items = enumerate(self.get(key, list, default), 1)
-        return [Record(item, f"{self.place}, {noun} {number}") for number, item in items]
+        return [JsonRecord(item, f"{self.place}, {noun} {number}") for number, item in items]
 
 
 def json_excerpt(value: object) -> str:
@@ -61,24 +61,24 @@ def json_excerpt(value: object) -> str:
     return text if len(text) <= 40 else f"{text[:39]}…"
 
 
-def lines(file: Traversable) -> Iterator[Record]:
+def lines(file: Traversable) -> Iterator[JsonRecord]:
     """Yield the lines of a file that are not blank."""
     for number, line in enumerate(read_text(file).split("\n"), 1):
         if line.strip():
-            yield Record(line.rstrip("\r"), f"{file}, line {number}")
+            yield JsonRecord(line.rstrip("\r"), f"{file}, line {number}")
 
 
-def json_lines(file: Traversable) -> Iterator[Record]:
+def json_lines(file: Traversable) -> Iterator[JsonRecord]:
     for line in lines(file):
         try:
-            yield Record(json.loads(line.value), line.place)
+            yield JsonRecord(json.loads(line.value), line.place)
         except json.JSONDecodeError as error:
             line.refuse(f"{_not_json(error)} Each line must hold one whole object.")
 
 
-def json_file(file: Traversable) -> Record:
+def json_file(file: Traversable) -> JsonRecord:
     try:
-        return Record(json.loads(read_text(file)), str(file))
+        return JsonRecord(json.loads(read_text(file)), str(file))
     except json.JSONDecodeError as error:
         raise LoadError(f"{file}, line {error.lineno}: {_not_json(error)}") from error
 
@@ -94,7 +94,7 @@ def read_text(file: Traversable) -> str:
         raise LoadError(f"{file} cannot be read: {error.strerror or 'it is missing'}.") from error
 
 
-def put_unique(known: dict[str, T], id: str, value: T, record: Record) -> None:
+def put_unique(known: dict[str, T], id: str, value: T, record: JsonRecord) -> None:
     if id in known:
         record.refuse(f"the id {json_excerpt(id)} is used twice. Give each its own.")
     known[id] = value

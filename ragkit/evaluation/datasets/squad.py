@@ -4,10 +4,10 @@ from ragkit.core.documents import Document, Page
 from ragkit.core.text import pluralize
 from ragkit.evaluation.datasets.corpus import Corpus, part_id
 from ragkit.evaluation.datasets.dataset import Dataset, Question
-from ragkit.evaluation.datasets.records import Record, put_unique
+from ragkit.evaluation.datasets.records import JsonRecord, put_unique
 
 
-def read_squad(file: Record, name: str) -> Dataset:
+def read_squad(file: JsonRecord, name: str) -> Dataset:
     documents, questions = dict[str, Document](), dict[str, Question]()
     blank = 0
     for number, article in enumerate(file.each("data", "article"), 1):
@@ -33,7 +33,7 @@ def read_squad(file: Record, name: str) -> Dataset:
     )
 
 
-def _question(item: Record, number: str, unit: str, context: str) -> Question:
+def _question(item: JsonRecord, number: str, unit: str, context: str) -> Question:
     id, text = item.words("id", number), item.words("question")
     given = [] if item.get("is_impossible", bool, False) else item.each("answers", "answer")
     answers = [answer.words("text") for answer in given]  # offsets are too often wrong to be used

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from ragkit.core.errors import LoadError
 from ragkit.evaluation.datasets.corpus import unknown_id
 from ragkit.evaluation.datasets.dataset import Dataset
-from ragkit.evaluation.datasets.records import Record, json_excerpt, lines
+from ragkit.evaluation.datasets.records import JsonRecord, json_excerpt, lines
 
 TrecRun = Mapping[str, Mapping[str, float]]
 
@@ -53,7 +53,7 @@ def qrels_lines(dataset: Dataset) -> Iterator[str]:
             yield f"{_field(question.id)} 0 {_field(unit)} {grade}\n"
 
 
-def _number(score: str, line: Record) -> float:
+def _number(score: str, line: JsonRecord) -> float:
     number = math.nan
     with suppress(ValueError):
         number = float(score)

@@ -12,7 +12,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 68, 836, 20, 344
 _LETTER, _LINE = 8.5, 17  # about the room that a label takes
 _COLOURS = 6
 
-Box = tuple[float, float, float]  # a label's left, right and baseline
+_LabelBox = tuple[float, float, float]  # a label's left, right and baseline
 
 
 def plot(systems: Systems, metric: str) -> str:
@@ -44,7 +44,7 @@ def plot(systems: Systems, metric: str) -> str:
     parts.append(f'<g transform="rotate(-90)">{upright}</g>')
 
     points = {name: (to_x(logs[name]), to_y(each[metric])) for name, each in timed.items()}
-    taken: list[Box] = [(x - 6, x + 6, y + 4) for x, y in points.values()]
+    taken: list[_LabelBox] = [(x - 6, x + 6, y + 4) for x, y in points.values()]
     for number, (name, (x, y)) in enumerate(points.items()):
         low, high = map(to_y, timed[name]["intervals"][metric])
         taken.append(box := next(b for b in _label_positions(name, x, y) if _is_free(b, taken)))
@@ -70,7 +70,7 @@ def _axis_ticks(values: list[float]) -> list[float]:
     return [level * step / 100 for level in range(first, last + 1)]
 
 
-def _label_positions(name: str, x: float, y: float) -> Iterator[Box]:
+def _label_positions(name: str, x: float, y: float) -> Iterator[_LabelBox]:
     """Yield the places where a point's label may go, the nearest first."""
     width, shift = _LETTER * len(name), 0
     while True:
@@ -81,7 +81,7 @@ def _label_positions(name: str, x: float, y: float) -> Iterator[Box]:
         shift += _LINE
 
 
-def _is_free(box: Box, taken: list[Box]) -> bool:
+def _is_free(box: _LabelBox, taken: list[_LabelBox]) -> bool:
     left, right, baseline = box
     return all(right < a or b < left or abs(baseline - other) >= _LINE - 3 for a, b, other in taken)
 

@@ -30,7 +30,7 @@ from ragkit.server.sessions import trim_history
 
 _MODEL_NAME = "ragkit"
 
-FinishReason = Literal["stop", "length"]
+_CompletionEnding = Literal["stop", "length"]
 
 
 class ContentPart(BaseModel):
@@ -68,7 +68,7 @@ class ChatReply:
 class ChatChoice:
     index: int
     message: ChatReply
-    finish_reason: FinishReason
+    finish_reason: _CompletionEnding
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class _CompletionWriter:
     def __init__(self, events: AsyncIterator[Event]) -> None:
         self._id = f"chatcmpl-{uuid.uuid4().hex}"
         self._created = int(time.time())
-        self._finish_reason: FinishReason = "stop"
+        self._finish_reason: _CompletionEnding = "stop"
         self._usage = ChatUsage(0, 0, 0)
         self._pieces = self._generate_text(events)
 
@@ -207,7 +207,7 @@ class _CompletionWriter:
                     yield ""
 
     def _format_delta(
-        self, delta: dict[str, str], finish_reason: FinishReason | None = None
+        self, delta: dict[str, str], finish_reason: _CompletionEnding | None = None
     ) -> str:
         return self._format_chunk(
             choices=[{"index": 0, "delta": delta, "finish_reason": finish_reason}]

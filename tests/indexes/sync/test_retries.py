@@ -4,6 +4,7 @@ import pytest
 from kit import PICTURE, WordEmbedder, pdf, sources, write
 
 from ragkit import ConfigError, Document, Library, LimitError, LoadError
+from ragkit.core.causes import LoadWarning
 from ragkit.loaders import Limits, PdfLoader, ocr
 from ragkit.loaders.limits import current_options
 
@@ -33,6 +34,10 @@ def sync(folder, reads):
             raise terms.limits.exceeded(source, "depth")
         if text == "mail" and PASSWORD not in terms.passwords:
             return Document("Body.", warnings=["Its attachment is locked. Pass --password."])
+        if text == "archive" and PASSWORD not in terms.passwords:
+            return Document("Body.", warnings=[LoadWarning("A member is locked.", "password")])
+        if text == "nested" and terms.limits.depth < 500:
+            return Document("Body.", warnings=[LoadWarning("A member is too deep.", "limit")])
         if text == "scan" and not (terms.ocr and ocr.is_installed()):
             return Document("Cover.", metadata={"needs_ocr": True})
         if text == "restless":
@@ -80,8 +85,17 @@ def test_password_opens_a_file_for_good_and_is_stored_nowhere(folder, sync, read
     assert b"wrong guess" not in stored
 
 
-def test_file_with_a_locked_part_is_read_again_with_a_password(folder, sync, reads):
-    write(folder, {"a.x": "mail"})
+def test_file_with_a_part_past_a_limit_is_read_again_by_a_full_sync(folder, sync, reads):
+    write(folder, {"a.x": "nested"})
+    sync()
+    assert (sync("quick", limits=Limits(depth=500)).unchanged, reads) == (1, [])
+    assert sync(limits=Limits(depth=500)).updated == 1
+    assert (sync().unchanged, reads) == (1, [])
+
+
+@pytest.mark.parametrize("text", ["archive", "mail"], ids=["typed cause", "first release's words"])
+def test_file_with_a_locked_part_is_read_again_with_a_password(folder, sync, reads, text):
+    write(folder, {"a.x": text})
     sync()
     assert (sync().unchanged, reads) == (1, [])
     assert (sync(password="wrong").unchanged, reads) == (1, ["a.x"])
