@@ -13,7 +13,7 @@ from ragkit.evaluation import Corpus
 class PlainBM25:
     def index(self, corpus: Corpus) -> None:
         schema = tantivy.SchemaBuilder()
-        schema.add_text_field("id", stored_document=True, tokenizer_name="raw")
+        schema.add_text_field("id", stored=True, tokenizer_name="raw")
         schema.add_text_field("words", tokenizer_name="en_stem")
         self._index = tantivy.Index(schema.build())
         with self._index.writer(num_threads=1) as writer:

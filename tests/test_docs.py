@@ -45,6 +45,8 @@ COMMANDS = {line for page in PAGES for line in commands(page)}
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_blocks_run_and_print_what_they_say(page, checkout):
     code = "\n".join(blocks(page, "python"))
+    for module in re.findall(r"^(?:from|import) (fastapi|mcp)\b", code, re.M):
+        pytest.importorskip(module, reason="needs the serve extra")
     done = python("-c", code, cwd=checkout)
     assert done.returncode == 0, done.stderr
     for promised in re.findall(r"^\s*print\(.*\) +# (.+)$", code, re.M):

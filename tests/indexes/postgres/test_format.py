@@ -4,9 +4,12 @@ import pytest
 from kit import WordEmbedder, sources
 
 from ragkit import Document, Message, StoreError
-from ragkit.indexes.postgres.database import lock_key
 from ragkit.llms import ToolCall
 from ragkit.memory import PostgresHistory
+
+pytest.importorskip("psycopg", reason="needs the postgres extra")
+
+from ragkit.indexes.postgres.database import lock_key
 
 
 @pytest.fixture
