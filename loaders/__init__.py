@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ragkit.core.exports import lazy_exports
 
 if TYPE_CHECKING:
+    from ragkit.core.cells import Cell
     from ragkit.core.documents import Chunk, Heading, Page, Table
     from ragkit.loaders.folder import load_folder
     from ragkit.loaders.html.loader import HtmlLoader
@@ -23,6 +24,7 @@ else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
         {
+            "ragkit.core.cells": ["Cell"],
             "ragkit.core.documents": ["Chunk", "Heading", "Page", "Table"],
             "ragkit.loaders.spreadsheets.delimited": ["CsvLoader"],
             "ragkit.loaders.folder": ["load_folder"],
@@ -45,6 +47,7 @@ else:
     )
 
 __all__ = [
+    "Cell",
     "CharacterSplitter",
     "Chunk",
     "CodeSplitter",

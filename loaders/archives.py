@@ -13,8 +13,12 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from ragkit.core.causes import PasswordError
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
+
+_ENCRYPTED = 0x1  # a member's flag
+_AES = 99  # WinZip's number for it, in place of the method of compression
 
 
 class Archive:
@@ -27,8 +31,8 @@ class Archive:
         except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
             raise damaged_file_error(source, error) from error
         allowed = limits.current_options().limits
-        unpacked_size = sum(member.file_size for member in self._zip.infolist())
-        if unpacked_size > allowed.unpacked_megabytes * 1e6:
+        self.unpacked_size = sum(member.file_size for member in self._zip.infolist())
+        if self.unpacked_size > allowed.unpacked_megabytes * 1e6:
             raise allowed.exceeded(source, "unpacked_megabytes")
         self._members = {
             _lookup_key(_member_name(member)): member for member in self._zip.infolist()
@@ -37,11 +41,19 @@ class Archive:
     def __contains__(self, name: str) -> bool:
         return _lookup_key(name) in self._members
 
+    def file_names(self) -> list[str]:
+        """Return the path of each member that is no folder, in the order of the alphabet."""
+        members = (member for member in self._members.values() if not member.is_dir())
+        return sorted(_member_name(member).replace("\\", "/") for member in members)
+
     def read(self, name: str) -> bytes:
         if name not in self:
             raise damaged_file_error(self.source, f"it lacks {name}")
         try:
-            return self._zip.read(self._members[_lookup_key(name)])
+            member = self._members[_lookup_key(name)]
+            return (
+                self._decrypt(member) if member.flag_bits & _ENCRYPTED else self._zip.read(member)
+            )
         except (
             zipfile.BadZipFile,
             zlib.error,
@@ -53,6 +65,16 @@ class Archive:
             ValueError,
         ) as error:
             raise damaged_file_error(self.source, error) from error
+
+    def _decrypt(self, member: zipfile.ZipInfo) -> bytes:
+        if member.compress_type == _AES:
+            raise LoadError(
+                f"{self.source} is encrypted with AES, which ragkit cannot undo. Unpack it."
+            )
+        for password in limits.current_options().passwords:
+            with suppress(RuntimeError, zipfile.BadZipFile, zlib.error):  # a wrong password
+                return self._zip.read(member, password.encode())
+        raise PasswordError(f"{self.source} needs a password. Pass --password.")
 
     def xml(self, name: str) -> Element:
         return parse_xml(self.read(name), self.source)

@@ -1,6 +1,8 @@
 """A file that is stored within another is read as a part of it."""
 
 import contextvars
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ragkit.core.causes import LoadWarning, cause_of
 from ragkit.core.errors import LoadError
@@ -8,6 +10,7 @@ from ragkit.loaders import limits
 from ragkit.loaders.office.blocks import Block, blocks_from_document
 
 _depth = contextvars.ContextVar("depth", default=0)
+_unpacked_sizes: contextvars.ContextVar[list[int]] = contextvars.ContextVar("unpacked_sizes")
 
 
 def load_attachment(
@@ -33,3 +36,17 @@ def load_attachment(
         for warning in document.warnings
     )
     return list(blocks_from_document(document, below))
+
+
+@contextmanager
+def shared_unpacking_limit(size: int, source: str) -> Iterator[None]:
+    """Count an archive's size with those of all the archives in the same outermost one."""
+    sizes, allowed = _unpacked_sizes.get([0]), limits.current_options().limits
+    sizes[0] += size
+    if sizes[0] > allowed.unpacked_megabytes * 1e6:
+        raise allowed.exceeded(source, "unpacked_megabytes")
+    token = _unpacked_sizes.set(sizes)
+    try:
+        yield
+    finally:
+        _unpacked_sizes.reset(token)

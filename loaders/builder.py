@@ -1,9 +1,12 @@
 """Build a document from its blocks, in the layout that every format shares."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from ragkit.core.cells import format_row
 from ragkit.core.documents import Document, Heading, Page, PageKind, Table
 from ragkit.core.metadata import Metadata
+from ragkit.loaders.tables.captions import describe_tables
+from ragkit.loaders.tables.grid import Grid
 
 _BLANK_LINE = "\n\n"
 
@@ -35,20 +38,30 @@ class Builder:
         if title := " ".join(title.split()):
             self._headings.append(Heading(title, level, *self._append_block(title)))
 
-    def table(
-        self, rows: Iterable[Sequence[str]], *, name: str = "", numbers: Sequence[int] = ()
-    ) -> None:
-        """Add a table, without its empty rows. The first row is the header.
+    def mark_section(self, title: str, level: int) -> None:
+        """Begin a section whose title names it in citations, and is no part of the text."""
+        self._headings.append(Heading(title, level, self._length, self._length))
+
+    def table(self, grid: Grid, *, name: str = "", numbers: Sequence[int] = ()) -> None:
+        """Add a table, without its empty rows.
 
         `numbers` are the rows' own numbers, as a spreadsheet shows them.
         """
-        lines = list(map(row_text, rows))
+        lines = list(map(format_row, grid.rows))
         text = "\n".join(line for line in lines if line)
         if not text:
             return
         if numbers:
             numbers = [number for number, line in zip(numbers, lines, strict=True) if line]
-        self._tables.append(Table(*self._append_block(text), name, tuple(numbers)))
+        table = Table(
+            *self._append_block(text),
+            name,
+            tuple(numbers),
+            header_rows=sum(map(bool, lines[: grid.header_rows])),
+            caption=grid.caption,
+            unit=grid.unit,
+        )
+        self._tables.append(table)
 
     def document(self, source: str, metadata: Metadata) -> Document:
         """Return the document that the blocks make."""
@@ -58,7 +71,7 @@ class Builder:
             if start:  # A page's text begins after the blank line that follows the page before.
                 start = min(start + len(_BLANK_LINE), ends[index])
             pages.append(Page(index + 1, start, ends[index], kind))
-        return Document(
+        document = Document(
             text,
             source,
             metadata,
@@ -67,6 +80,7 @@ class Builder:
             tables=self._tables,
             warnings=self.warnings,
         )
+        return describe_tables(document)
 
     def _append_block(self, text: str) -> tuple[int, int]:
         """Append a block unless it is empty, and return its span."""
@@ -77,11 +91,3 @@ class Builder:
             self._parts.append(text)
             self._length += len(text)
         return self._length - len(text), self._length
-
-
-def row_text(cells: Sequence[str]) -> str:
-    """Return a table's row as one line. Empty cells keep their place, except at the end."""
-    texts = [" ".join(cell.split()) for cell in cells]
-    while texts and not texts[-1]:
-        texts.pop()
-    return " ".join(" | ".join(texts).split())

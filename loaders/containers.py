@@ -7,14 +7,19 @@ from ragkit.core.errors import LoadError
 from ragkit.loaders.archives import Archive, damaged_file_error
 from ragkit.loaders.detection import OLD_FORMATS
 from ragkit.loaders.epub import EpubLoader
+from ragkit.loaders.mail.outlook import OutlookLoader
 from ragkit.loaders.office import ole
+from ragkit.loaders.office.doc import DocLoader
 from ragkit.loaders.office.docx import DocxLoader
+from ragkit.loaders.office.odp import OdpLoader
 from ragkit.loaders.office.odt import OdtLoader
 from ragkit.loaders.office.pptx import PptxLoader
+from ragkit.loaders.registry import Loader
 from ragkit.loaders.spreadsheets.workbook import WorkbookLoader
+from ragkit.loaders.zip import ZipLoader
 
 # What a package declares itself to be, in its list of content types or its `mimetype`.
-_LOADERS: dict[bytes, DocxLoader | PptxLoader | WorkbookLoader | OdtLoader | EpubLoader] = {
+_LOADERS: dict[bytes, Loader] = {
     b"wordprocessingml": DocxLoader(),
     b"ms-word.": DocxLoader(),
     b"presentationml": PptxLoader(),
@@ -23,7 +28,13 @@ _LOADERS: dict[bytes, DocxLoader | PptxLoader | WorkbookLoader | OdtLoader | Epu
     b"ms-excel.": WorkbookLoader(),
     b"opendocument.spreadsheet": WorkbookLoader(),
     b"opendocument.text": OdtLoader(),
+    b"opendocument.presentation": OdpLoader(),
     b"epub+zip": EpubLoader(),
+}
+_OLE_LOADERS: dict[str, Loader] = {
+    "xls": WorkbookLoader(),
+    "doc": DocLoader(),
+    "msg": OutlookLoader(),
 }
 _PARTS = {
     "word/document.xml": b"wordprocessingml",
@@ -43,12 +54,14 @@ class ContainerLoader:
         if data.startswith(ole.SIGNATURE):
             if (kind := ole.detect_ole_type(data)) in OLD_FORMATS:
                 raise LoadError(f"{source} is {OLD_FORMATS[kind]}.")
-            if kind != "xls":
+            if kind not in _OLE_LOADERS:
                 raise damaged_file_error(source, "it holds no document that ragkit knows")
-            return WorkbookLoader()(data, source)
+            return _OLE_LOADERS[kind](data, source)
         declared = _declared_type(Archive(data, source))
         if loader := next((it for mark, it in _LOADERS.items() if mark in declared), None):
             return loader(data, source)
+        if not declared and source.lower().endswith(".zip"):
+            return ZipLoader()(data, source)
         raise LoadError(
             f"{source} is a zip file with no document that ragkit reads. "
             "Unpack it, or save it as PDF, DOCX, PPTX or XLSX."

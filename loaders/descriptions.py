@@ -22,7 +22,7 @@ _BUILT_IN = {
     "csv": "ragkit.loaders.spreadsheets.delimited:CsvLoader",
     "json": "ragkit.loaders.text.json:JsonLoader",
     "notebook": "ragkit.loaders.text.notebook:NotebookLoader",
-    "mail": "ragkit.loaders.mail:MailLoader",
+    "mail": "ragkit.loaders.mail.message:MailLoader",
     "rtf": "ragkit.loaders.office.rtf:RtfLoader",
     "image": "ragkit.loaders.image:ImageLoader",
     "container": "ragkit.loaders.containers:ContainerLoader",

@@ -9,11 +9,9 @@ from pathlib import PurePosixPath
 HEAD_SIZE = 2048
 CONTAINER = ".zip or .ole"  # Only what is inside tells which of CONTAINERS such a file is.
 IMAGE = ".png"
-CONTAINERS = (".docx", ".pptx", ".xlsx", ".odt", ".epub")
+CONTAINERS = (".docx", ".pptx", ".xlsx", ".odt", ".odp", ".epub", ".doc", ".msg", ".zip")
 OLD_FORMATS = {
-    "doc": "an old Word file. Save it as DOCX, as with `soffice --convert-to docx`",
     "ppt": "an old PowerPoint file. Save it as PPTX, as with `soffice --convert-to pptx`",
-    "msg": "an Outlook message. Save it as EML, as with `msgconvert`",
 }
 
 # Each type has these other extensions.
@@ -25,12 +23,16 @@ _ALIASES = {
     ".csv": ".tsv .tab .psv",
     ".json": ".jsonl .ndjson .jsonc .geojson",
     ".ipynb": "",
-    ".eml": ".mht .mhtml",
+    ".eml": ".mht .mhtml .mbox .mbx",
     ".rtf": "",
     ".docx": ".docm .dotx .dotm",
     ".pptx": ".pptm .ppsx .potx",
     ".xlsx": ".xlsm .xlsb .xltx .xls .ods",
     ".odt": ".ott",
+    ".odp": ".otp",
+    ".doc": "",
+    ".msg": "",
+    ".zip": "",
     ".epub": "",
     IMAGE: ".jpg .jpeg .tif .tiff .webp .bmp .gif",
     ".txt": ".text .adoc .org .tex .log .c .cc .cpp .cs .css .go .h .hpp .java .js .jsx .kt .lua "
@@ -108,7 +110,7 @@ def detect_file_type(extension: str, head: bytes) -> str:
     is_source = named_type in (".md", ".txt") and extension != ".txt"
     if _HTML.match(head) and not is_source:
         return ".html"
-    if extension in ("", ".xls", *_OLD_EXTENSIONS):
+    if extension in ("", ".xls", ".doc", ".msg", *_OLD_EXTENSIONS):
         if text_type := _detect_text_type(extension, head):
             return text_type
         if _XML.match(head):

@@ -1,21 +1,19 @@
 """A metadata table gives values by path, as JSON or as CSV with a `source` or `path` column."""
 
-import csv
-import io
 import json
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.metadata import Metadata, normalize_metadata
+from ragkit.core.metadata import normalize_metadata
+from ragkit.loaders.metadata_columns import parse_column
+from ragkit.loaders.spreadsheets.delimited import find_separator, read_delimited
 from ragkit.loaders.text.decoding import decode
 
 MetadataTable = dict[str, dict[str, Any]]
 
 _KEY_COLUMNS = ("source", "path")
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 
 
@@ -26,60 +24,53 @@ def read_metadata_table(path: Path) -> MetadataTable:
         if decoded.warnings and "\ufffd" in decoded.text:
             raise ValueError("some bytes are not UTF-8, so save it again")
         text = decoded.text
-        rows = json.loads(text) if path.suffix.lower() == ".json" else _csv_rows(text)
+        rows = json.loads(text) if path.suffix.lower() == ".json" else _csv_rows(text, str(path))
         if not isinstance(rows, dict):
             raise ValueError('it must be an object such as {"a.pdf": {"year": 2020}}')
     except OSError as error:
         raise ConfigError(f"The metadata table {path} cannot be read: {error.strerror}.") from error
-    except (ValueError, csv.Error) as error:
+    except ValueError as error:
         raise ConfigError(f"The metadata table {path} is faulty: {error}.") from error
     return {as_source(key): normalize_metadata(row, key) for key, row in rows.items()}
-
-
-def mixed_column_warnings(table: Mapping[str, Metadata]) -> list[str]:
-    """Return a warning for each column of numbers that has text too, such as `1,200` or `n/a`."""
-    cells = [(source, *cell) for source, row in table.items() for cell in row.items()]
-    numeric = {name for _, name, value in cells if type(value) in (int, float)}
-    odd = {n: (source, value) for source, n, value in cells if n in numeric and type(value) is str}
-    return [
-        f"The metadata {name} is a number for some files, but the text {value!r} for {source}, "
-        "which no filter on numbers will find. Write it as a plain number."
-        for name, (source, value) in odd.items()
-    ]
 
 
 def as_source(path: str) -> str:
     return path.strip().replace("\\", "/").removeprefix("./")
 
 
-def parse_value(cell: str) -> str | int | float | bool:
-    """Give plain numbers, true and false their types. `00120` and `1,5` stay text."""
-    if _NUMBER.fullmatch(cell):
-        return float(cell) if "." in cell else int(cell)
-    return {"true": True, "false": False}.get(cell.lower(), cell)
-
-
-def _csv_rows(text: str) -> MetadataTable:
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        for index, (_, names) in enumerate(rows):  # a title may stand above the header
-            lowered = [name.lower() for name in names]
-            if len(names) > 1 and (key := next((k for k in _KEY_COLUMNS if k in lowered), None)):
-                if separator == ";":
-                    _refuse_ambiguous_numbers(rows[index + 1 :])
-                return _rows_by_source(names, lowered.index(key), rows[index + 1 :])
+def _csv_rows(text: str, source: str) -> MetadataTable:
+    sheet = read_delimited(text, source, separator := find_separator(text))
+    rows = list(zip(sheet.numbers, map(list, sheet.rows), strict=True))
+    if sheet.warnings:
+        raise ValueError(sheet.warnings[0].rstrip("."))
+    for index, (_, names) in enumerate(rows):  # a title may stand above the header
+        lowered = [name.lower() for name in names]
+        if len(names) > 1 and (key := next((k for k in _KEY_COLUMNS if k in lowered), None)):
+            table = _type_columns(_rows_by_source(names, lowered.index(key), rows[index + 1 :]))
+            if separator == ";":
+                _refuse_ambiguous_numbers(rows[index + 1 :], table)
+            return table
     raise ValueError("it needs a header row with a column named source or path, and one more")
 
 
-def _refuse_ambiguous_numbers(rows: list[tuple[int, list[str]]]) -> None:
-    """Refuse `1.200` in a file with semicolons, where a point may separate thousands."""
+def _type_columns(table: MetadataTable) -> MetadataTable:
+    for name in {name for row in table.values() for name in row}:
+        rows = [row for row in table.values() if name in row]
+        for row, value in zip(rows, parse_column([row[name] for row in rows]), strict=True):
+            row[name] = value
+    return table
+
+
+def _refuse_ambiguous_numbers(rows: list[tuple[int, list[str]]], table: MetadataTable) -> None:
+    """Refuse `1.200` in a file with semicolons, unless its column shows that it is 1200."""
+    fractions = {value for row in table.values() for value in row.values() if type(value) is float}
     for line, cells in rows:
         for cell in filter(_THOUSANDS.fullmatch, cells):
-            raise ValueError(
-                f"{cell} on line {line} may be {float(cell)} or {cell.replace('.', '')}, "
-                "so write it as one of those, or with a fourth decimal"
-            )
+            if float(cell) in fractions:
+                raise ValueError(
+                    f"{cell} on line {line} may be {float(cell)} or {cell.replace('.', '')}, "
+                    "so write it as one of those, or with a fourth decimal"
+                )
 
 
 def _rows_by_source(names: list[str], key: int, rows: list[tuple[int, list[str]]]) -> MetadataTable:
@@ -97,5 +88,5 @@ def _rows_by_source(names: list[str], key: int, rows: list[tuple[int, list[str]]
             raise ValueError(f"line {line} names {source} a second time")
         if any(column >= len(names) or not names[column] for column in filled):
             raise ValueError(f"line {line} has a cell under no column name")
-        table[source] = {names[column]: parse_value(cell) for column, cell in filled.items()}
+        table[source] = {names[column]: cell for column, cell in filled.items()}
     return table

@@ -102,7 +102,7 @@ class CatalogueSnapshot:
 
     def document(self, source: str) -> Document | None:
         row = self._db.execute(
-            "SELECT entry, pages, headings, text, tables "
+            "SELECT entry, pages, headings, text, tables, id "
             "FROM documents JOIN texts ON document = id "
             "WHERE source = ?",
             [source],
@@ -114,6 +114,7 @@ class CatalogueSnapshot:
             "pages": json.loads(row[1]),
             "headings": json.loads(row[2]),
             "tables": json.loads(row[4]),
+            "table_details": self._table_details(row[5]),
         }
         known = {
             "source": source,
@@ -121,6 +122,15 @@ class CatalogueSnapshot:
             "warnings": record.load_warnings,
         }
         return from_record({"text": row[3], **spans, **known})
+
+    def _table_details(self, document: int) -> Any:
+        if not self._db.execute(
+            "SELECT 1 FROM sqlite_master WHERE name = 'table_details'"
+        ).fetchone():
+            return ()
+        query = "SELECT details FROM table_details WHERE document = ?"
+        row = self._db.execute(query, [document]).fetchone()
+        return json.loads(row[0]) if row else ()
 
     def spans(self, source: str) -> list[tuple[int, int, str]]:
         query = f"SELECT start, end, context FROM {_JOINED} WHERE source = ? ORDER BY start"

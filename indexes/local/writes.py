@@ -10,6 +10,12 @@ from ragkit.indexes.local.reads import CatalogueSnapshot
 from ragkit.indexes.rows import encode_record
 from ragkit.indexes.store import DocumentRecord, KeyedChunk, UnreadFile
 
+# This table is optional, so that a release that lacks it still reads and writes the same format.
+_CREATE_TABLE_DETAILS = """CREATE TABLE IF NOT EXISTS table_details (
+    document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
+    details TEXT NOT NULL
+)"""
+
 
 class CatalogueTransaction(CatalogueSnapshot):
     """This implements `Transaction`, and makes one new generation."""
@@ -35,6 +41,10 @@ class CatalogueTransaction(CatalogueSnapshot):
             "INSERT INTO texts VALUES (?, ?, ?, ?, ?)",
             [id, *(json.dumps(values[k]) for k in ("pages", "headings", "tables")), document.text],
         )
+        if document.tables:
+            self._db.execute(_CREATE_TABLE_DETAILS)
+            details = json.dumps(values["table_details"])
+            self._db.execute("INSERT INTO table_details VALUES (?, ?)", [id, details])
         self._db.executemany(
             "INSERT INTO chunks VALUES (NULL, :document, :generation, "
             "(SELECT :generation FROM vectors WHERE key = :key), "

@@ -76,7 +76,8 @@ class PostgresTransaction(PostgresSnapshot):
     def put(self, record: DocumentRecord, document: Document, chunks: Sequence[KeyedChunk]) -> None:
         self.delete(record.source)
         values = to_record(document)
-        spans = json.dumps({name: values[name] for name in ("pages", "headings", "tables")})
+        names = ("pages", "headings", "tables", "table_details")
+        spans = json.dumps({name: values[name] for name in names})
         id = value(
             self.db,
             "WITH added AS (INSERT INTO documents (entry, fields, warned, source) "

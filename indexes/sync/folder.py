@@ -5,27 +5,28 @@ import json
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from ragkit.core.causes import cause_of
-from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.core.metadata import Metadata
+from ragkit.core.text import pluralize
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
-from ragkit.indexes.store import DocumentRecord, RetryCondition, Snapshot, UnreadFile
+from ragkit.indexes.store import DocumentRecord, Snapshot, UnreadFile
+from ragkit.indexes.sync import rereading
 from ragkit.indexes.sync.executor import batches, zip_results
 from ragkit.indexes.sync.metadata import GivenMetadata, MetadataChoice
 from ragkit.indexes.sync.reading import ReadJob, ReadResult
 from ragkit.indexes.sync.writer import BatchWriter
-from ragkit.loaders import ocr, registry
+from ragkit.loaders import registry
 from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.walk import File, Listing, unreadable_message, walk
 
-_LOADERS_VERSION = 1  # raise it when a built-in loader reads better, and files are read again
+_SIGNATURE_VERSION = 1  # Were it raised, even a quick sync would open every file.
 # Some clocks tick only every two seconds, so a file this fresh can change and leave no trace.
 _MIN_FILE_AGE_NS = 2_000_000_000
 
@@ -79,11 +80,13 @@ class FolderSync:
         self._options = replace(folder.options, ocr=not quick)
         self._loaders = settings.resolve_loaders(stored, folder.loaders)
         self._loaders_setting = {e: settings.loader_setting(it) for e, it in self._loaders.items()}
-        update_record = json.dumps([_LOADERS_VERSION, self._loaders_setting], sort_keys=True)
-        self._loaders_hash = hashlib.sha256(update_record.encode()).hexdigest()[:8]
+        loaders = json.dumps([_SIGNATURE_VERSION, self._loaders_setting], sort_keys=True)
+        self._loaders_hash = hashlib.sha256(loaders.encode()).hexdigest()[:8]
         self._given = GivenMetadata(folder.metadata, folder.path, stored.get("metadata"))
         self._added_without_metadata: list[str] = []
         self._unread: dict[str, UnreadFile] = {}
+        self._upgraded = 0
+        self._warnings: list[str] = []
         self._started = time.time_ns()
 
     def run(self, progress: OnProgress | None) -> list[str]:
@@ -102,7 +105,12 @@ class FolderSync:
         ]:
             self._read(listing, names, progress or (lambda progress: None))
         self._finish(listing)
-        return self._given.warnings(listing.sources, self._added_without_metadata)
+        if self._upgraded:
+            self._warnings.append(
+                f"This ragkit reads some kinds of file better, so it read "
+                f"{pluralize(self._upgraded, 'file')} again. Only the chunks that differ are embedded."
+            )
+        return self._warnings + self._given.warnings(listing.sources, self._added_without_metadata)
 
     def _refuse_wrong_folder(self, listing: Listing) -> None:
         """Keep a mistyped path or an unmounted drive from emptying an index that is elsewhere."""
@@ -172,12 +180,12 @@ class FolderSync:
         if not (self._assign_metadata(state) and (loader := self._loader_for(state, path))):
             return None
         old, known = state.old, ""
-        if old and old.loader == _loader_name(loader) and not self._should_reread(old):
+        if old and rereading.was_read_by(old, loader) and not self._should_reread(old):
             known = old.file_hash if old.file_metadata["size"] == state.file.status.st_size else ""
         return ReadJob(state.file.source, path, loader, known, self._options)
 
     def _should_reread(self, record: DocumentRecord) -> bool:
-        return not self._quick and _is_worth_rereading(record, self._options)
+        return not self._quick and rereading.is_worth_rereading(record, self._options)
 
     def _assign_metadata(self, state: _FileState) -> bool:
         """Look up a file's metadata. If that fails, record the failure and return False."""
@@ -196,7 +204,9 @@ class FolderSync:
         except OSError as error:
             self._fail(state, unreadable_message(state.file.source, error), permanent=False)
         except registry.UnsupportedFileError as error:
-            if state.old:  # it was readable, so it may be damaged
+            if state.old and self._is_upgrade(state, path):
+                self._keep_old_text(state, str(error))
+            elif state.old:  # it was readable, so it may be damaged
                 self._fail(state, str(error), permanent=True)
             else:
                 self._record_unread(state, "skipped", str(error))
@@ -204,7 +214,10 @@ class FolderSync:
 
     def _store_result(self, state: _FileState, job: ReadJob, result: ReadResult) -> None:
         document = result.document
-        if result.error:
+        is_upgrade = self._is_upgrade(state, job.path, result.file_hash)
+        if is_upgrade and (problem := _reason_to_keep_old_text(result, state.old)):
+            self._keep_old_text(state, problem)
+        elif result.error:
             # The next sync may bring other passwords, or the loader, and there is no telling.
             may_succeed_later = self._options.passwords or isinstance(
                 job.loader, settings.MissingLoader
@@ -227,16 +240,35 @@ class FolderSync:
                 content_hash=document.content_hash,
                 signature=state.signature,
                 file_hash=result.file_hash,
-                loader=_loader_name(job.loader),
+                loader=rereading.loader_name(job.loader),
                 file_metadata=registry.file_facts(state.file.status),
                 own_metadata=document.metadata,
                 given_metadata=state.given,
                 load_warnings=document.warnings,
-                awaits=_retry_condition(document, self._options),
+                awaits=rereading.retry_condition(document, self._options),
             )
             self._writer.put(state.old, record, result.split)
+            if is_upgrade:
+                self._upgraded += 1
             if not (state.old or state.given):
                 self._added_without_metadata.append(job.source)
+
+    def _is_upgrade(self, state: _FileState, path: Path, file_hash: str = "") -> bool:
+        """Tell whether a file is read only because its loader has improved."""
+        if self._quick or not (state.old and rereading.has_outdated_text(state.old)):
+            return False
+        if not file_hash:
+            with suppress(OSError), path.open("rb") as file:
+                file_hash = hashlib.file_digest(file, "sha256").hexdigest()
+        return file_hash == state.old.file_hash
+
+    def _keep_old_text(self, state: _FileState, problem: str) -> None:
+        assert state.old is not None
+        self._keep(state, replace(state.old, signature=state.signature))
+        self._warnings.append(
+            f"{state.file.source} keeps the text that an earlier ragkit read, since it cannot be "
+            f"read whole again: {problem}"
+        )
 
     def _keep(self, state: _FileState, record: DocumentRecord) -> None:
         assert state.old is not None
@@ -303,8 +335,13 @@ class FolderSync:
         return f"{status.st_size} {times} {inode} {self._loaders_hash}"
 
 
-def _loader_name(loader: registry.Loader) -> str:
-    return f"{settings.format_description(settings.loader_setting(loader))} v{_LOADERS_VERSION}"
+def _reason_to_keep_old_text(result: ReadResult, old: DocumentRecord | None) -> str:
+    """Return why reading a file again gave less than the index holds, or "" if it did not."""
+    if result.document is None or old is None:
+        return result.error
+    if not rereading.is_less_complete(result.document, old):
+        return ""
+    return " ".join(filter(cause_of, result.document.warnings))
 
 
 def _options_signature(options: LoadOptions) -> str:
@@ -314,43 +351,6 @@ def _options_signature(options: LoadOptions) -> str:
         f"{limits.file_megabytes}/{limits.unpacked_megabytes}/{limits.depth}/{limits.seconds:g}"
     )
     return f"{signature}/passwords" if options.passwords else signature
-
-
-def _retry_condition(document: Document, options: LoadOptions) -> RetryCondition:
-    """Return what a document that was just read needs, for more of it to be read."""
-    causes = {cause_of(warning) for warning in document.warnings} - {None}
-    if document.metadata.get("needs_ocr") is True:
-        if not options.ocr:
-            return "full sync"
-        causes.add("ocr")
-    if "ocr" in causes and ocr.is_installed():
-        if not options.ocr:
-            return "full sync"
-        causes.remove("ocr")
-    if not causes:
-        return ""
-    if causes == {"ocr"}:
-        return "ocr"
-    return "password" if causes == {"password"} else "full sync"
-
-
-def _is_worth_rereading(record: DocumentRecord, options: LoadOptions) -> bool:
-    """Tell whether a full sync may get more of a document that was read in part."""
-    conditions = {record.awaits, *_legacy_retry_conditions(record)}
-    return (
-        "full sync" in conditions
-        or ("ocr" in conditions and ocr.is_installed())
-        or ("password" in conditions and bool(options.passwords))
-    )
-
-
-def _legacy_retry_conditions(record: DocumentRecord) -> Iterator[RetryCondition]:
-    """Read the conditions of a record from the first release, which has them only as words."""
-    for warning in record.load_warnings:
-        if "--limit" in warning:
-            yield "full sync"
-        elif "--password" in warning:
-            yield "password"
 
 
 def _require_some_files(snapshot: Snapshot, listing: Listing, *, quick: bool) -> None:

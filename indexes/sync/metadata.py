@@ -12,7 +12,8 @@ from typing import Any
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.core.metadata import Metadata, normalize_metadata
 from ragkit.core.text import pluralize
-from ragkit.loaders.metadata_table import as_source, mixed_column_warnings, read_metadata_table
+from ragkit.loaders.metadata_columns import column_warnings
+from ragkit.loaders.metadata_table import as_source, read_metadata_table
 
 MetadataChoice = Callable[[str], Metadata | None] | Mapping[str, Metadata] | str | os.PathLike[str]
 
@@ -55,7 +56,7 @@ class GivenMetadata:
             ) from error
 
     def warnings(self, present: Iterable[str], added: Collection[str]) -> list[str]:
-        warnings = mixed_column_warnings(self._table)
+        warnings = column_warnings(self._table)
         found = {source for source in present if source in self._table}
         if absent := [source for source in self._table if source not in found]:
             warnings.append(

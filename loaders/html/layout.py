@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ragkit.core.cells import format_row
 from ragkit.core.documents import Heading, Table
 from ragkit.core.text import trim
 from ragkit.loaders import limits
@@ -41,7 +42,7 @@ def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
     text = "".join(page.parts)
     spans = ((level, *trim(text, start, end)) for level, start, end in page.headings)
     headings = [Heading(" ".join(text[a:b].split()), n, a, b) for n, a, b in spans if a < b]
-    return text, headings, [Table(*trim(text, *span)) for span in page.tables]
+    return text, headings, page.tables
 
 
 class _ListMarkers:
@@ -77,7 +78,7 @@ class _Layout:
         self._heading_end = -1
         self.parts: list[str] = []
         self.headings: list[tuple[int, int, int]] = []
-        self.tables: list[tuple[int, int]] = []
+        self.tables: list[Table] = []
         self._length = 0
         self._gap = 0  # This white space goes before the next text.
         self._joins_previous = False  # the next text belongs to the bullet or term before it
@@ -188,10 +189,8 @@ class _Layout:
         yield from self._visit_with_gap(gap, element)
         if element.tag == "pre":
             self._gap = min(self._gap, _BLANK_LINE)
-        elif element.tag == "table" and self._table.plain and len(rows := self._table.rows) > 1:
-            start, end = min(rows)[0], rows[-1][1]
-            if not self.tables or self.tables[-1][1] <= start:
-                self.tables.append((start, end))
+        elif element.tag == "table" and self._table.plain:
+            self._write_table(element)
         self._table, self._markers, self._asides, self._verbatim = outer
 
     def _visit_with_gap(self, gap: int, element: Element) -> _Children:
@@ -200,12 +199,31 @@ class _Layout:
         self._joins_previous = False
         self._require_gap(gap)
 
+    def _write_table(self, element: Element) -> None:
+        """Write a table of data, now that the texts of all its cells are known."""
+        titles, grid = self._table.finish()
+        for title in filter(None, titles):
+            self._add(title)
+            self._require_gap(_LINE)
+        lines = list(map(format_row, grid.rows))
+        if text := "\n".join(filter(None, lines)):
+            self._add(text)
+        if "\n" in text and any(any(row[1:]) for row in grid.rows) and not self._one_line:
+            caption = element.select("caption")
+            table = Table(
+                self._length - len(text),
+                self._length,
+                header_rows=sum(map(bool, lines[: grid.header_rows])),
+                caption=" ".join(caption.text().split()) if caption else "",
+            )
+            self.tables.append(table)
+        self._require_gap(_BLANK_LINE)
+
     def _row(self, element: Element) -> _Children:
-        self._table.start_row()
+        self._table.start_row(element)
         # BeautifulSoup puts a row inside the cell before it, if that was never closed.
-        open_cells, self._one_line, start = self._one_line, 0, self._length
+        open_cells, self._one_line = self._one_line, 0
         yield from self._visit_with_gap(_LINE, element)
-        self._table.end_row(start, self._length)
         self._one_line = open_cells
 
     def _empty_cell(self, element: Element) -> _Children:
@@ -216,17 +234,28 @@ class _Layout:
             if not isinstance(child, str) and child.tag in ("td", "th", "tr"):
                 yield child
 
-    def _start_cell(self, element: Element) -> None:
-        for _ in range(self._table.bars_before(element)):
+    def _start_cell(self, element: Element) -> tuple[int, int]:
+        """Place a cell, and return its row and column. In a layout table, write its bars."""
+        previous = self._table.column
+        row, column = self._table.place(element)
+        for _ in range(0 if self._table.plain else column - previous):
             self._gap = max(self._gap, _SPACE)
             self._add("|")
             self._gap = _SPACE
+        return row, column
 
     def _cell(self, element: Element) -> _Children:
-        self._start_cell(element)
+        """Visit a cell. In a table of data its text is set aside until the table's end."""
+        table, place = self._table, self._start_cell(element)
+        page = self.parts, self._length, self._gap, self._joins_previous
+        if table.plain:
+            self.parts = []
         self._one_line += 1
         yield from element.children()
         self._one_line -= 1
+        if table.plain:
+            table.fill(*place, "".join(self.parts))
+            self.parts, self._length, self._gap, self._joins_previous = page
 
     def _item(self, element: Element) -> _Children:
         self._require_gap(_BLANK_LINE if element.tag == "dt" else _LINE)

@@ -8,6 +8,7 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
 from ragkit.loaders.html.engines import Element, LexborElement, SoupElement
 from ragkit.loaders.html.layout import lay_out
+from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.text.decoding import decode
 
 _ENGINES = {"lexbor": LexborElement.parse, "beautifulsoup": SoupElement.parse}
@@ -53,7 +54,9 @@ class HtmlLoader:
             )
         text, headings, tables = lay_out(root)
         metadata = {"format": "html", **decoded.metadata, **_head_metadata(root)}
-        return Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+        return describe_tables(
+            Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+        )
 
 
 def _head_metadata(root: Element) -> dict[str, str]:

@@ -4,6 +4,8 @@ import re
 
 from ragkit.loaders import limits
 from ragkit.loaders.html.engines import Element
+from ragkit.loaders.tables.grid import Grid, Merge, drop_top_rows, make_grid
+from ragkit.loaders.tables.signs import join_sign_columns
 
 
 def number(element: Element, attribute: str) -> int:
@@ -19,35 +21,58 @@ def _fits_in_rows(element: Element) -> bool:
 
 
 class TableState:
-    """This tracks a table that is being laid out, and the columns that row spans take up."""
+    """This tracks a table that is being laid out: where each cell goes, and what it holds.
+
+    Attributes:
+        plain: Whether it is a table of data, each of whose rows fits on a line.
+        column: The column of the latest cell.
+    """
 
     def __init__(self, table: Element | None = None, outer: "TableState | None" = None) -> None:
         self._depth: int = outer._depth + 1 if outer else 0
         # To look through each of thousands of nested tables would take minutes.
         self._is_judged = self._depth <= limits.current_options().limits.depth
         self.plain = table is not None and self._is_judged and _fits_in_rows(table)
-        self.rows: list[tuple[int, int]] = []  # the spans of its rows, from the header on
-        self.bars = 0  # in the row that is open
-        self._row = self._next = 0
+        self.column = self._next = 0
+        self._rows: list[list[str]] = [[]]
+        self._merges: list[Merge] = []
+        self._marked_rows = 1  # The first row only holds the cells that come before any <tr>.
         self._taken_until: dict[int, int] = {}
 
     def is_data(self, cell: Element) -> bool:
         return self.plain or (self._is_judged and _fits_in_rows(cell))
 
-    def start_row(self) -> None:
-        self._row, self._next, self.bars = self._row + 1, 0, 0
+    def start_row(self, row: Element) -> None:
+        if self.plain and self._marked_rows == len(self._rows) and _is_header_row(row):
+            self._marked_rows += 1
+        self._rows.append([])
+        self.column = self._next = 0
 
-    def end_row(self, start: int, end: int) -> None:
-        if self.rows or self.bars:  # a row of one cell at the top is a title
-            self.rows.append((start, end))
-
-    def bars_before(self, cell: Element) -> int:
-        column = self._next
-        while self._taken_until.get(column, 0) > self._row:
+    def place(self, cell: Element) -> tuple[int, int]:
+        """Return the row and the column of the next cell, which earlier merged cells push along."""
+        row, column = len(self._rows) - 1, self._next
+        while self._taken_until.get(column, 0) > row:
             column += 1
-        self._next = column + number(cell, "colspan")
-        until = self._row + number(cell, "rowspan")
-        for spanned in range(column, self._next):
-            self._taken_until[spanned] = until
-        bars, self.bars = column - self.bars, column
-        return bars
+        height, width = number(cell, "rowspan"), max(number(cell, "colspan"), 1)
+        self.column, self._next = column, column + width
+        self._taken_until |= dict.fromkeys(range(column, self._next), row + height)
+        if height > 1 or width > 1:
+            self._merges.append(Merge(row, column, max(height, 1), width))
+        return row, column
+
+    def fill(self, row: int, column: int, text: str) -> None:
+        cells = self._rows[row]
+        cells += [""] * (column + 1 - len(cells))
+        cells[column] = " ".join(text.split())
+
+    def finish(self) -> tuple[list[str], Grid]:
+        """Return the rows of one cell at the table's top, which are its titles, and the rest."""
+        rows = self._rows
+        top = next((number for number, row in enumerate(rows) if any(row[1:])), 0)
+        merges = drop_top_rows(self._merges, top)
+        grid = make_grid(rows[top:], merges, marked_rows=self._marked_rows - top)
+        return [row[0] for row in rows[:top] if row], join_sign_columns(grid)
+
+
+def _is_header_row(row: Element) -> bool:
+    return row.select("td") is None or next(row.ancestors()).tag == "thead"

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import groupby
 from typing import Literal
 
-from ragkit.core.documents import Document, Heading
+from ragkit.core.cells import cell_value, iter_rows
+from ragkit.core.documents import Document, Heading, Page, Table
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.tables.grid import Grid, Merge, count_title_rows, drop_top_rows, make_grid
+from ragkit.loaders.tables.signs import join_sign_columns
 
 TextStyle = Literal["plain", "raised", "struck"]
 
@@ -24,22 +28,25 @@ _PAGE_NUMBER = re.compile(r"\W*(page\W*)?(\d+\W*)?(of\W*)?(\d+\W*)?", re.I)
 
 @dataclass(frozen=True)
 class Paragraph:
-    """This is a paragraph, which is a heading if it has a `level`."""
+    """This is a paragraph, which is a heading if it has a `level`.
+
+    One of the kind `section` only names what follows, and is no part of the text.
+    """
 
     text: str
     level: int = 0
-    kind: Literal["prose", "item", "note"] = "prose"
+    kind: Literal["prose", "item", "note", "section"] = "prose"
 
 
-@dataclass(frozen=True)
-class TableBlock:
-    """This is a table, as the texts of its cells."""
+class Covered(Enum):
+    """A place in a table may be covered by a merged cell that begins to its left, or above it."""
 
-    cells: Sequence[Sequence[str]]
+    FROM_LEFT = auto()
+    FROM_ABOVE = auto()
 
 
-Block = Paragraph | TableBlock
-CellBlocks = Sequence[Block]
+Block = Paragraph | Grid
+CellBlocks = Sequence[Block] | Covered
 
 
 @dataclass
@@ -91,19 +98,30 @@ def flatten(blocks: Iterable[Block]) -> str:
     texts = (
         block.text
         if isinstance(block, Paragraph)
-        else "; ".join(", ".join(filter(None, row)) for row in block.cells if any(row))
+        else "; ".join(", ".join(filter(None, row)) for row in block.rows if any(row))
         for block in blocks
     )
     return " ".join(" ".join(texts).split())
 
 
-def table_blocks(rows: Sequence[Sequence[CellBlocks]]) -> list[Block]:
-    """Return a table and its notes, or only its content if it merely lays out the page."""
-    cells = [cell for row in rows for cell in row]
+def table_blocks(rows: Sequence[Sequence[CellBlocks]], marked_rows: int = 0) -> list[Block]:
+    """Return a table and its notes, or only its content if it merely lays out the page.
+
+    `marked_rows` is how many rows the file marks as the header.
+    """
+    contents = [[() if isinstance(cell, Covered) else cell for cell in row] for row in rows]
+    cells = [cell for row in contents for cell in row]
     if all(len(row) < 2 for row in rows) or any(map(_is_section, cells)):
         return [block for cell in cells for block in cell]
-    texts = [[flatten(b for b in cell if not _is_note(b)) for cell in row] for row in rows]
-    return [TableBlock(texts), *(block for cell in cells for block in cell if _is_note(block))]
+    texts = [[flatten(b for b in cell if not _is_note(b)) for cell in row] for row in contents]
+    merges = list(_find_merges(rows))
+    top = count_title_rows(texts, merges)
+    grid = make_grid(texts[top:], drop_top_rows(merges, top), marked_rows=marked_rows - top)
+    return [
+        *(Paragraph(row[0]) for row in texts[:top]),
+        join_sign_columns(grid),
+        *(block for cell in cells for block in cell if _is_note(block)),
+    ]
 
 
 def headers_and_footers(blocks: Iterable[Block]) -> list[Block]:
@@ -114,17 +132,26 @@ def headers_and_footers(blocks: Iterable[Block]) -> list[Block]:
 
 
 def blocks_from_document(document: Document, below: int = 0) -> Iterator[Block]:
-    """Yield a document's blocks for use within another, with headings `below` levels deeper."""
+    """Yield a document's blocks for use within another, with headings `below` levels deeper.
+
+    Pages become sections, so that a citation still names one.
+    """
     text, at = document.text, 0
-    spans = document.headings, document.tables
-    for span in sorted((span for some in spans for span in some), key=lambda span: span.start):
-        if span.start >= at:
-            yield Paragraph(text[at : span.start])
-            if isinstance(span, Heading):
-                yield Paragraph(span.title, span.level + below)
-            else:
-                yield TableBlock([[line] for line in text[span.start : span.end].split("\n")])
-            at = span.end
+    pages = document.pages if len(document.pages) > 1 else ()
+    spans: list[Page | Heading | Table] = [*pages, *document.headings, *document.tables]
+    for span in sorted(spans, key=lambda span: span.start):
+        if span.start < at and span.end <= at:  # It lies within a table.
+            continue
+        yield Paragraph(text[at : span.start])
+        at = max(at, span.start) if isinstance(span, Page) else span.end
+        if isinstance(span, Page):
+            yield Paragraph(document.location_at(span.start), below + 1, "section")
+        elif isinstance(span, Heading):
+            level = span.level + below + (1 if pages else 0)
+            yield Paragraph(span.title, level, "prose" if span.end > span.start else "section")
+        else:
+            rows = [list(map(cell_value, row)) for row in iter_rows(text, span.start, span.end)]
+            yield Grid(rows, span.header_rows, span.caption, span.unit)
     yield Paragraph(text[at:])
 
 
@@ -137,8 +164,10 @@ def write_blocks(builder: Builder, blocks: Iterable[Block]) -> None:
             continue
         builder.paragraph("\n".join(items))
         items.clear()
-        if isinstance(block, TableBlock):
-            builder.table(block.cells)
+        if isinstance(block, Grid):
+            builder.table(block)
+        elif block.kind == "section":
+            builder.mark_section(block.text, block.level)
         elif _is_heading(block):
             builder.heading(_NOTE_MARK.sub("", block.text), block.level)
         else:
@@ -167,6 +196,23 @@ def _is_note(block: Block) -> bool:
     return isinstance(block, Paragraph) and block.kind == "note"
 
 
-def _is_section(cell: CellBlocks) -> bool:
+def _is_section(cell: Sequence[Block]) -> bool:
     """Tell whether a cell holds a heading with text under it. One alone is a column's name."""
     return any(map(_is_heading, cell)) and not all(_is_heading(b) or _is_note(b) for b in cell)
+
+
+def _find_merges(rows: Sequence[Sequence[CellBlocks]]) -> Iterator[Merge]:
+    def is_covered(row: int, column: int, how: Covered) -> bool:
+        return row < len(rows) and column < len(rows[row]) and rows[row][column] is how
+
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            if isinstance(cell, Covered):
+                continue
+            height = width = 1
+            while is_covered(row + height, column, Covered.FROM_ABOVE):
+                height += 1
+            while is_covered(row, column + width, Covered.FROM_LEFT):
+                width += 1
+            if height > 1 or width > 1:
+                yield Merge(row, column, height, width)

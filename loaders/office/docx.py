@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 from xml.etree.ElementTree import Element
 
 from ragkit.core.documents import Document
@@ -13,6 +13,7 @@ from ragkit.loaders.attachments import load_attachment
 from ragkit.loaders.office.blocks import (
     Block,
     CellBlocks,
+    Covered,
     InlineText,
     TextStyle,
     headers_and_footers,
@@ -69,24 +70,28 @@ class _Reader:
                     continue  # with its end deleted, it runs on into the next
                 blocks += line.blocks(self._styles.level(element), *self._numbering.label(element))
             elif element.tag == "tbl":
-                rows = (
-                    row
-                    for row in _find_through_wrappers(element, "tr")
-                    if row.find("trPr/del") is None
-                )
-                blocks += line.blocks() + table_blocks([self._cells(row, part) for row in rows])
+                blocks += line.blocks() + self._table(element, part)
             else:
                 blocks += line.blocks() + self._read_imported_file(element, part)
             line = InlineText()
         return blocks + line.blocks()
 
+    def _table(self, table: Element, part: str) -> list[Block]:
+        rows = [row for row in _find_through_wrappers(table, "tr") if row.find("trPr/del") is None]
+        header = list(takewhile(lambda row: is_on(value(row, "trPr/tblHeader")), rows))
+        return table_blocks([self._cells(row, part) for row in rows], len(header))
+
     def _cells(self, row: Element, part: str) -> list[CellBlocks]:
-        """Return a row's cells. A merged cell's text stands once, and the rest of it is empty."""
         cells: list[CellBlocks] = [()] * min(number(value(row, "trPr/gridBefore")), _MAX_COLUMNS)
         for cell in _find_through_wrappers(row, "tc"):
-            covered = {value(cell, "tcPr/vMerge"), value(cell, "tcPr/hMerge")} & {"", "continue"}
-            cells.append(() if covered else self.blocks(cell, part))
-            cells += [()] * min(number(value(cell, "tcPr/gridSpan")) - 1, _MAX_COLUMNS)
+            if value(cell, "tcPr/vMerge") in ("", "continue"):
+                cells.append(Covered.FROM_ABOVE)
+            elif value(cell, "tcPr/hMerge") in ("", "continue"):
+                cells.append(Covered.FROM_LEFT)
+            else:
+                cells.append(self.blocks(cell, part))
+            span = min(number(value(cell, "tcPr/gridSpan")), _MAX_COLUMNS)
+            cells += [Covered.FROM_LEFT] * (span - 1)
         return cells
 
     def _read_imported_file(self, element: Element, part: str) -> list[Block]:

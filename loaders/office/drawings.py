@@ -10,15 +10,17 @@ from xml.etree.ElementTree import Element
 from ragkit.loaders.archives import number
 from ragkit.loaders.office.blocks import (
     Block,
+    CellBlocks,
+    Covered,
     InlineText,
     Paragraph,
-    TableBlock,
     TextStyle,
     flatten,
     table_blocks,
 )
 from ragkit.loaders.office.numbering import decode_symbol_font, numeral
 from ragkit.loaders.office.ooxml import Package, children, is_on, value
+from ragkit.loaders.tables.grid import Grid
 
 _SERIES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 _OPERATORS = {"num": "", "den": "/", "sup": "^", "sub": "_", "lim": "_"}
@@ -54,8 +56,10 @@ def shape_text(body: Element) -> list[Block]:
 
 
 def drawn_table(element: Element) -> list[Block]:
-    def cell(tc: Element) -> list[Block]:
-        return [] if is_on(tc.get("hMerge")) or is_on(tc.get("vMerge")) else shape_text(tc)
+    def cell(tc: Element) -> CellBlocks:
+        if is_on(tc.get("vMerge")):
+            return Covered.FROM_ABOVE
+        return Covered.FROM_LEFT if is_on(tc.get("hMerge")) else shape_text(tc)
 
     return table_blocks([[cell(tc) for tc in row.findall("tc")] for row in element.findall("tr")])
 
@@ -75,6 +79,8 @@ def formula(element: Element) -> str:
             left, right = value(element, "dPr/begChr"), value(element, "dPr/endChr")
             inner = (value(element, "dPr/sepChr") or "|").join(parts)
             return ("(" if left is None else left) + inner + (")" if right is None else right)
+        case "f" if value(element, "fPr/type") == "noBar":  # a binomial coefficient
+            return " choose ".join(part.removeprefix("/") for part in parts)
         case "rad" if parts:
             return f"({parts[1]})^(1/{parts[0]})" if len(parts) == 2 else f"√({text})"
         case "nary":
@@ -148,9 +154,7 @@ def _chart(chart: Element) -> Iterator[Block]:
         columns = [dict(categories), *(_points(series, "val", "yVal") for series in all_series)]
         places = sorted({place for column in columns for place in column})
         header = ["", *(series.findtext("tx//v", "") for series in all_series)]
-        yield TableBlock(
-            [header, *([column.get(place, "") for column in columns] for place in places)]
-        )
+        yield Grid([header, *([column.get(place, "") for column in columns] for place in places)])
 
 
 def _points(series: Element, *tags: str) -> dict[int, str]:

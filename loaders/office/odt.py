@@ -14,6 +14,7 @@ from ragkit.loaders.builder import Builder
 from ragkit.loaders.office.blocks import (
     Block,
     CellBlocks,
+    Covered,
     InlineText,
     TextStyle,
     finish_document,
@@ -38,32 +39,42 @@ class OdtLoader:
     """This loads ODT. A note or text box follows its paragraph, and headers come last."""
 
     def __call__(self, data: bytes, source: str) -> Document:
-        archive = Archive(data, source)
-        if _part(archive, "META-INF/manifest.xml").find(".//encryption-data") is not None:
-            raise LoadError(
-                f"{source} has a password, and ragkit cannot decrypt ODT. "
-                "Save a copy without one, or leave it out with .ragkitignore."
-            )
-        content, styles = (
-            archive.xml_without_namespaces("content.xml"),
-            _part(archive, "styles.xml"),
-        )
+        archive = open_package(data, source)
+        content = archive.xml_without_namespaces("content.xml")
+        styles = read_part(archive, "styles.xml")
         if (body := content.find("body/text")) is None:
             raise damaged_file_error(source, "it holds no text document")
         builder = Builder()
-        write_blocks(builder, _Reader(Styles(styles, content), archive).blocks(body))
+        write_blocks(builder, BlockReader(Styles(styles, content), archive).blocks(body))
         pages = styles.findall("master-styles/master-page")
-        reader = _Reader(Styles(styles), archive)
+        reader = BlockReader(Styles(styles), archive)
         write_blocks(
             builder, headers_and_footers(block for page in pages for block in reader.blocks(page))
         )
-        meta = _part(archive, "meta.xml")
-        author = meta.findtext("meta/initial-creator") or meta.findtext("meta/creator")
-        metadata = {"format": "odt", "title": meta.findtext("meta/title"), "author": author}
-        return finish_document(builder, source, metadata)
+        return finish_document(builder, source, {"format": "odt", **read_metadata(archive)})
 
 
-class _Reader:
+def open_package(data: bytes, source: str) -> Archive:
+    """Open an OpenDocument file of any kind, unless it is encrypted."""
+    archive = Archive(data, source)
+    manifest = "META-INF/manifest.xml"
+    if manifest in archive and b"encryption-data" in archive.read(manifest):
+        raise LoadError(
+            f"{source} has a password, and ragkit cannot decrypt OpenDocument files. "
+            "Save a copy without one, or leave it out with .ragkitignore."
+        )
+    return archive
+
+
+def read_metadata(archive: Archive) -> dict[str, str | None]:
+    meta = read_part(archive, "meta.xml")
+    author = meta.findtext("meta/initial-creator") or meta.findtext("meta/creator")
+    return {"title": meta.findtext("meta/title"), "author": author}
+
+
+class BlockReader:
+    """This reads the paragraphs, lists and tables of a text or a slide."""
+
     def __init__(self, styles: Styles, archive: Archive) -> None:
         self._styles, self._archive = styles, archive
         self._objects: set[str] = set()
@@ -78,9 +89,17 @@ class _Reader:
             for block in self._block(child)
         ]
 
+    def object_blocks(self, frame: Element) -> list[Block]:
+        """Read the charts and formulas that a slide's frame holds."""
+        line = InlineText()
+        for element in frame.findall("object"):
+            self._object(element, line)
+        return line.blocks()
+
     def _block(self, element: Element, label: str | None = None, indent: int = 0) -> list[Block]:
         if element.tag == "table":
-            return table_blocks(list(self._rows(element)))
+            header = element.findall("table-header-rows/table-row")
+            return table_blocks(list(self._rows(element)), len(header))
         if element.tag == "list":
             return list(self._items(element, self._counter(element), 1))
         line, level = InlineText(), self._styles.level(element)
@@ -114,12 +133,18 @@ class _Reader:
     def _rows(self, element: Element) -> Iterator[list[CellBlocks]]:
         for row in _find_through_wrappers(element, "table-row"):
             cells: list[CellBlocks] = []
+            merged_until = 0
             for cell in _find_through_wrappers(row, "table-cell", "covered-table-cell"):
-                blocks = self.blocks(cell) if cell.tag == "table-cell" else []
                 times = number(cell.get("number-columns-repeated")) or 1
-                cells += [blocks] * self._charge_repeats(
-                    times if blocks else min(times, _MAX_GAP), blocks
-                )
+                if cell.tag == "covered-table-cell":
+                    for column in range(len(cells), len(cells) + min(times, _MAX_GAP)):
+                        is_across = column < merged_until
+                        cells.append(Covered.FROM_LEFT if is_across else Covered.FROM_ABOVE)
+                    continue
+                merged_until = len(cells) + number(cell.get("number-columns-spanned"))
+                blocks = self.blocks(cell)
+                times = times if blocks else min(times, _MAX_GAP)
+                cells += [blocks] * self._charge_repeats(times, blocks)
             if any(cells):
                 times = number(row.get("number-rows-repeated")) or 1
                 yield from [cells] * self._charge_repeats(times, *cells)
@@ -127,8 +152,9 @@ class _Reader:
     def _charge_repeats(self, times: int, *cells: CellBlocks) -> int:
         """Count what a repeat unpacks to against the limit, and return `times`."""
         if times > 1:
+            contents = (() if isinstance(cell, Covered) else cell for cell in cells)
             self._repeated_bytes += times * sum(
-                _CELL_BYTES * max(len(cell), 1) + len(flatten(cell)) for cell in cells
+                _CELL_BYTES * max(len(blocks), 1) + len(flatten(blocks)) for blocks in contents
             )
             allowed = limits.current_options().limits
             if self._repeated_bytes > allowed.unpacked_megabytes * 1e6:
@@ -160,7 +186,7 @@ class _Reader:
         name = resolve_link("", f"{element.get('href')}/content.xml")
         if name not in self._objects:
             self._objects.add(name)
-            content = _part(self._archive, name)
+            content = read_part(self._archive, name)
             if content.tag == "math":
                 typed = content.findtext(".//annotation") or "".join(content.itertext())
                 line.add(" ".join(typed.split()))
@@ -168,7 +194,7 @@ class _Reader:
                 line.after += self.blocks(content)
 
 
-def _part(archive: Archive, name: str) -> Element:
+def read_part(archive: Archive, name: str) -> Element:
     return archive.xml_without_namespaces(name) if name in archive else Element(name)
 
 

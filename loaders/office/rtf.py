@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, takewhile
 
 from ragkit.core.documents import Document
@@ -12,6 +12,7 @@ from ragkit.loaders.builder import Builder
 from ragkit.loaders.office.blocks import (
     Block,
     CellBlocks,
+    Covered,
     InlineText,
     TextStyle,
     finish_document,
@@ -49,6 +50,7 @@ _RESETS = {
     "plain": ("f", "v", "deleted", "strike", "super"),
     "pard": ("s", "intbl", "itap", "ilvl", "outlinelevel"),
 }
+_COVERED = {"clmrg": Covered.FROM_LEFT, "clvmrg": Covered.FROM_ABOVE}
 _Settings = dict[str, int]
 _EDGE_TOLERANCE = 50  # The edges of one column differ between rows by up to this many twips.
 
@@ -180,9 +182,13 @@ class _Reader:
         elif word.name == "nestrow":
             flow.end_inner_row()
         elif word.name == "trowd":
-            flow.edges = []
+            flow.layout = _RowLayout()
+        elif word.name == "trhdr":
+            flow.layout.is_header = True
+        elif word.name in _COVERED:
+            flow.layout.covered[len(flow.layout.edges)] = _COVERED[word.name]
         elif word.name == "cellx":
-            flow.edges.append(word.number or 0)
+            flow.layout.edges.append(word.number or 0)
 
     def _end_paragraph(self, flow: "_Flow", settings: _Settings, tables: int) -> None:
         outline = settings.get("outlinelevel")
@@ -208,13 +214,23 @@ def _add(text: str, flow: "_Flow", settings: _Settings) -> None:
         flow.line.add(text, text_style)
 
 
+@dataclass
+class _RowLayout:
+    """This holds the right edge of each cell in a row, and the cells that are merged away."""
+
+    edges: list[int] = field(default_factory=list)
+    covered: dict[int, Covered] = field(default_factory=dict)
+    is_header: bool = False
+
+
 class _Flow:
     """This gathers the blocks of the body, a note or a header, of which RTF marks only the ends."""
 
     def __init__(self) -> None:
         self.line = InlineText()
         self.label = ""
-        self.edges: list[int] = []  # the right edge of each cell in the row
+        self.layout = _RowLayout()
+        self._header_rows = 0
         self._blocks: list[Block] = []
         self._cell: list[Block] = []
         self._row: list[CellBlocks] = []
@@ -249,7 +265,10 @@ class _Flow:
 
     def end_row(self) -> None:
         if self._row:
-            self._rows.append((self._row, self.edges[: len(self._row)]))
+            cells = [self.layout.covered.get(n, cell) for n, cell in enumerate(self._row)]
+            if self.layout.is_header and self._header_rows == len(self._rows):
+                self._header_rows += 1
+            self._rows.append((cells, self.layout.edges[: len(cells)]))
         self._row = []
 
     def end_inner_row(self) -> None:
@@ -266,10 +285,9 @@ class _Flow:
     def _end_table(self) -> None:
         self.end_row()
         grid = max((edges for _, edges in self._rows), key=len, default=[])
-        self._blocks += (
-            table_blocks([_align_to_grid(*row, grid) for row in self._rows]) + self._cell
-        )
-        self._rows, self._cell = [], []
+        rows = [_align_to_grid(*row, grid) for row in self._rows]
+        self._blocks += table_blocks(rows, self._header_rows) + self._cell
+        self._rows, self._cell, self._header_rows = [], [], 0
 
 
 def _align_to_grid(
@@ -281,5 +299,5 @@ def _align_to_grid(
     row: list[CellBlocks] = []
     for cell, edge in zip(cells, edges, strict=True):
         row.append(cell)
-        row += [()] * (bisect_right(grid, edge + _EDGE_TOLERANCE) - len(row))
+        row += [Covered.FROM_LEFT] * (bisect_right(grid, edge + _EDGE_TOLERANCE) - len(row))
     return row

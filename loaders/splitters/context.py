@@ -1,13 +1,13 @@
-"""Build a chunk's context from the document's title, the headings above and a table's header."""
+"""Build a chunk's context from the document's title, the headings above and a table's top."""
 
 import re
 from bisect import bisect_left
+from itertools import islice
 
+from ragkit.core.cells import iter_rows, row_spans
 from ragkit.core.documents import Document, Table, skip_headings, with_context
 from ragkit.core.text import trim
 from ragkit.loaders.splitters.packing import SizeLimit
-
-TABLE_ROW = re.compile(r"\S(?:.*\S)?")
 
 _WORD = re.compile(r"[^\W\d_]{2}")
 _SHORT_LINE = re.compile(r"(\w[^\n|]{2,79})\n+(?![a-z])")  # The next line does not continue it.
@@ -16,9 +16,10 @@ _MAX_CHARACTERS_PER_UNIT = 8  # A context is cut to this before it is measured, 
 
 
 class SectionContext:
-    """The context of each chunk in one section: the heading path, and in a table its header.
+    """The context of each chunk in one section is the heading path, and a table's description.
 
-    The path takes at most a quarter of a chunk's size, the header a third, and both together half.
+    That is a line with the table's caption and unit, and then its header rows. The path takes at
+    most a quarter of a chunk's size, and the whole context half. The header has the first claim.
     """
 
     def __init__(
@@ -28,7 +29,7 @@ class SectionContext:
         page_title = _find_page_title(document, start, end)
         self._path = _build_heading_path(document, min(body_start, end - 1), page_title, limit)
         # The key is the table's start, since a table is slow to hash.
-        self._table_contexts: dict[int, tuple[int, str]] = {}
+        self._table_contexts: dict[int, tuple[int, str, str]] = {}
 
     def at(self, offset: int) -> str:
         """Return the fullest context that leaves room for the character at `offset`.
@@ -47,20 +48,41 @@ class SectionContext:
             return self._path
         if table.start not in self._table_contexts:
             self._table_contexts[table.start] = self._build_table_context(table)
-        header_end, context = self._table_contexts[table.start]
-        return context if offset >= header_end else self._path
+        header_end, in_header, below_header = self._table_contexts[table.start]
+        return below_header if offset >= header_end else in_header
 
-    def _build_table_context(self, table: Table) -> tuple[int, str]:
-        """Return where a table's header ends, and the context of the chunks that start below it."""
-        row = TABLE_ROW.search(self._document.text, table.start, table.end)
-        if not row:
-            return table.end, self._path
-        limit = self._limit
-        budget = min(limit.size // 3, limit.size // 2 - limit.measure(f"{self._path}\n\n"))
-        header = _truncate(row[0].removesuffix("|"), budget, limit).rstrip("| ")
-        if row[0].endswith("|"):  # A Markdown row has a bar at each end.
-            header = header.removeprefix("| ")
-        return row.end(), "\n".join(filter(None, [self._path, header]))
+    def _build_table_context(self, table: Table) -> tuple[int, str, str]:
+        """Return where a table's header ends, and the context for a chunk before and after that."""
+        text, limit = self._document.text, self._limit
+        budget = limit.size // 2 - limit.measure("\n\n\n")
+        header = _fit_header(text, table, budget, limit)
+        budget -= limit.measure(header)
+        caption = table.caption if table.caption not in self._path else ""
+        unit = f"({table.unit})" if table.unit not in caption + header else ""
+        # The unit comes first, so that it outlasts a long caption.
+        unit = _truncate(unit, budget, limit)
+        caption = _truncate(caption, min(budget - limit.measure(unit), limit.size // 5), limit)
+        title = f"{caption} {unit}".strip()
+        path = _shorten_path(self._path.split(" > "), budget - limit.measure(title), limit)
+        spans = islice(row_spans(text, table.start, table.end), table.header_rows)
+        header_end = max((end for _, end in spans), default=table.start)
+        in_header = "\n".join(filter(None, [path, title]))
+        return header_end, in_header, "\n".join(filter(None, [in_header, header]))
+
+
+def _fit_header(text: str, table: Table, budget: int, limit: SizeLimit) -> str:
+    """Return a table's header rows. If they are too long, repeats go first and then their ends."""
+    cells = islice(iter_rows(text, table.start, table.end), table.header_rows)
+    rows = [[cell.text for cell in row] for row in cells]
+    header = "\n".join(" | ".join(row).strip() for row in rows)
+    if len(header) <= limit.size * _MAX_CHARACTERS_PER_UNIT and limit.measure(header) <= budget:
+        return header
+    lines: list[str] = []
+    for left, row in reversed(list(enumerate(rows, 1))):
+        once = ("" if [cell] == row[:n][-1:] else cell for n, cell in enumerate(row))
+        lines.insert(0, _truncate(" | ".join(once), budget // left, limit).rstrip("| "))
+        budget -= limit.measure(f"{lines[0]}\n")
+    return "\n".join(filter(None, lines))
 
 
 def _find_page_title(document: Document, start: int, end: int) -> str:
@@ -95,7 +117,10 @@ def _build_heading_path(document: Document, offset: int, page_title: str, limit:
     # Many a PDF has a serial number for its title.
     path = [title.strip()] if isinstance(title, str) and _WORD.search(title) else []
     path = list(filter(None, dict.fromkeys([*path, *document.headings_at(offset), page_title])))
-    budget = limit.size // 4
+    return _shorten_path(path, limit.size // 4, limit)
+
+
+def _shorten_path(path: list[str], budget: int, limit: SizeLimit) -> str:
     while len(path) > 1 and limit.measure(" > ".join(path)) > budget:
         del path[1 if len(path) > 2 else 0]  # The title and the nearest heading say the most.
     return _truncate(" > ".join(path), budget, limit)

@@ -3,12 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
+from ragkit.core.cells import row_spans
 from ragkit.core.documents import Chunk, Document, Heading, skip_headings, with_context
 from ragkit.core.errors import require_count
 from ragkit.core.sentences import Break, sentence_breaks
 from ragkit.core.text import trim
-from ragkit.loaders.splitters.context import TABLE_ROW, SectionContext
+from ragkit.loaders.splitters.context import SectionContext
 from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.loaders.splitters.sections import sections
 from ragkit.loaders.splitters.splitter import TokenSizedSplitter
@@ -19,7 +21,7 @@ from ragkit.loaders.text.markdown import find_structure
 class SentenceSplitter(TokenSizedSplitter):
     """Split at every page and heading, then at paragraphs and sentences. This is the default.
 
-    A table is cut between rows, and a chunk that lacks the table's header has it in its context.
+    A table is cut between rows, and a chunk of it has its caption, unit and header as context.
     The context counts towards `size`, so nothing that is embedded is truncated.
 
     Args:
@@ -126,14 +128,16 @@ def _find_breaks(
         if prose_start < prose_end:
             yield from sentence_breaks(text, prose_start, prose_end)
             yield prose_end, Break.PARAGRAPH
-        for row in TABLE_ROW.finditer(text, rows_start, rows_end):
-            if len(row[0]) > limit.size and limit.measure(row[0]) > limit.size:
-                yield from sentence_breaks(text, *row.span())
-            if row.end() == table.end:
-                yield row.end(), Break.PARAGRAPH
-            elif row.start() == table.start:  # A header belongs with the row below it.
-                yield row.end(), Break.LINE
-            else:
-                yield row.end(), Break.BLOCK
+        header = dict(islice(row_spans(text, table.start, table.end), table.header_rows))
+        for row_start, row_end in row_spans(text, rows_start, rows_end):
+            if (
+                row_end - row_start > limit.size
+                and limit.measure(text[row_start:row_end]) > limit.size
+            ):
+                yield from sentence_breaks(text, row_start, row_end)
+            if row_end == table.end:
+                yield row_end, Break.PARAGRAPH
+            else:  # A header belongs with the row below it.
+                yield row_end, Break.LINE if row_start in header else Break.BLOCK
         start = rows_end
     yield from sentence_breaks(text, start, end)

@@ -57,7 +57,8 @@ def read_delimited(text: str, source: str, separator: str | None = None) -> Shee
         for number, (_, has_stray_quote) in enumerate(rows, 1)
         if has_stray_quote and separator != "\t"  # most TSV is written with no quoting at all
     ]
-    return make_sheet("", (cells for cells, _ in rows), warnings=warnings[:1])
+    numbered = {number: cells for number, (cells, _) in enumerate(rows, 1)}
+    return make_sheet("", numbered, warnings=warnings[:1])
 
 
 def find_separator(text: str) -> str:

@@ -1,12 +1,21 @@
 """CSV files and workbooks share their numbered rows, the search for a header, and their layout."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ragkit.loaders.builder import Builder, row_text
+from ragkit.core.cells import format_row
+from ragkit.loaders.builder import Builder
+from ragkit.loaders.tables.grid import (
+    SAMPLE_ROWS,
+    Merge,
+    count_header_rows,
+    drop_top_rows,
+    make_grid,
+)
 
 _SAMPLE_ROWS = 50
 _MAX_TITLE_ROWS = 20
@@ -20,16 +29,28 @@ class Sheet:
     name: str
     rows: Sequence[Sequence[str]]
     numbers: Sequence[int]
+    merges: Sequence[Merge] = ()  # by the index in `rows`
     warnings: Sequence[str] = ()
 
 
 def make_sheet(
-    name: str, rows: Iterable[Sequence[str]], *, first: int = 1, warnings: Sequence[str] = ()
+    name: str,
+    rows: Mapping[int, Sequence[str]],
+    *,
+    merges: Sequence[Merge] = (),
+    warnings: Sequence[str] = (),
 ) -> Sheet:
-    """Drop the empty rows, and the empty columns to the left. `first` numbers the first row."""
-    filled = {number: row for number, row in enumerate(rows, first) if any(row)}
+    """Drop the empty rows, and the empty columns to the left. Rows and merges go by row number."""
+    filled = {number: row for number, row in rows.items() if any(row)}
+    numbers = list(filled)
     margin = min((next(n for n, c in enumerate(row) if c) for row in filled.values()), default=0)
-    return Sheet(name, [row[margin:] for row in filled.values()], list(filled), warnings)
+    moved = []
+    for merge in merges:
+        if merge.row in filled and merge.column >= margin and merge.columns:
+            top, bottom = (bisect_left(numbers, n) for n in (merge.row, merge.row + merge.rows))
+            moved.append(Merge(top, merge.column - margin, bottom - top, merge.columns))
+    trimmed = [row[margin:] if margin else row for row in filled.values()]
+    return Sheet(name, trimmed, numbers, moved, warnings)
 
 
 def header_index(rows: Sequence[Sequence[object]]) -> int:
@@ -55,12 +76,33 @@ def header_index(rows: Sequence[Sequence[object]]) -> int:
 def add_sheet(builder: Builder, sheet: Sheet) -> None:
     """Add each of a sheet's tables to a builder, after the titles above it."""
     for start, end in pairwise([0, *_later_table_starts(sheet), len(sheet.rows)]):
-        rows, numbers = sheet.rows[start:end], sheet.numbers[start:end]
-        top = header_index(rows)
-        titles = (row_text([cell for cell in row if cell]) for row in rows[:top])
+        top = _find_top_of_header(sheet, start, end)
+        titles = (format_row([cell for cell in row if cell]) for row in sheet.rows[start:top])
         builder.paragraph("\n".join(titles))
-        builder.table(rows[top:], name=sheet.name, numbers=numbers[top:])
+        grid = make_grid(sheet.rows[top:end], drop_top_rows(sheet.merges, top))
+        builder.table(grid, name=sheet.name, numbers=sheet.numbers[top:end])
     builder.warnings += sheet.warnings
+
+
+def _find_top_of_header(sheet: Sheet, start: int, end: int) -> int:
+    """Return the index of a header's first row, which may name only groups of columns."""
+
+    def count_from(row: int) -> int:
+        rows = sheet.rows[row : min(end, row + SAMPLE_ROWS)]
+        return count_header_rows(rows, drop_top_rows(sheet.merges, row))
+
+    top = start + header_index(sheet.rows[start : min(end, start + _SAMPLE_ROWS)])
+    while top > start and sheet.numbers[top - 1] == sheet.numbers[top] - 1:
+        above = sheet.rows[top - 1]
+        is_group_names = any(above[1:]) and not above[0].endswith(":") and _is_labels(above)
+        is_merged = any(merge.row == top - 1 and merge.column for merge in sheet.merges)
+        has_gaps = sum(map(bool, above[1:])) > 1 or not above[0]
+        if not (
+            is_group_names and (is_merged or has_gaps) and count_from(top - 1) > count_from(top)
+        ):
+            break
+        top -= 1
+    return top
 
 
 def _later_table_starts(sheet: Sheet) -> Iterator[int]:

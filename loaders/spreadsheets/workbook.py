@@ -1,88 +1,56 @@
 """XLSX, XLSB, XLS and ODS workbooks are read with each sheet as a heading and a table."""
 
-import io
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
-from typing import TYPE_CHECKING
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders.archives import Archive, damaged_file_error
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.office.ole import decrypt_if_needed
-from ragkit.loaders.spreadsheets.sheets import Sheet, add_sheet, make_sheet
-from ragkit.loaders.spreadsheets.workbook_xml import Extras, read_extras
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+from ragkit.loaders.spreadsheets.sheets import add_sheet
+from ragkit.loaders.spreadsheets.stored import StoredSheet, visible_sheet
 
 
 @dataclass(frozen=True)
 class WorkbookLoader:
-    """This loads a workbook. Formulas give their saved results, and hidden parts are read."""
+    """This loads a workbook as it is shown: formulas give their results, and hidden parts none."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         data, builder = decrypt_if_needed(data, source), Builder()
-        for sheet in read_workbook(data, source):
+        kind = _detect_format(data, source)
+        try:
+            sheets = [visible_sheet(sheet, source) for sheet in _read_sheets(data, source, kind)]
+        except LoadError:
+            raise
+        except BaseException as error:
+            is_panic = type(error).__name__ == "PanicException"  # Rust's, which is no Exception
+            if not (isinstance(error, Exception) or is_panic):
+                raise
+            raise damaged_file_error(source, error) from error
+        for sheet in sheets:
             if sheet.rows:
                 builder.heading(sheet.name, 1)
             add_sheet(builder, sheet)
-        return builder.document(source, {"format": _format(data, source)})
+        return builder.document(source, {"format": kind})
 
 
-def read_workbook(data: bytes, source: str) -> list[Sheet]:
-    """Return every sheet in order. One that is empty, or only a chart, has no rows."""
-    from python_calamine import CalamineWorkbook, PasswordError
+def _read_sheets(data: bytes, source: str, kind: str) -> Iterator[StoredSheet]:
+    """Choose the format's reader, which is imported only now."""
+    if kind == "xls":
+        from ragkit.loaders.spreadsheets.xls import read_xls
 
-    data = decrypt_if_needed(data, source)
-    is_xlsx = _format(data, source) == "xlsx"
-    extras = read_extras(Archive(data, source)) if is_xlsx else {}
-    try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            return [
-                _sheet(book.get_sheet_by_name(name), extras.get(name, Extras()))
-                for name in book.sheet_names
-            ]
-    except PasswordError as error:
-        raise LoadError(
-            f"{source} needs a password, of a kind that ragkit cannot use. Save a copy without one."
-        ) from error
-    except BaseException as error:
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":  # Rust's
-            raise
-        raise damaged_file_error(source, error) from error
+        return read_xls(data)
+    if kind == "ods":
+        from ragkit.loaders.spreadsheets.ods import read_ods
+
+        return read_ods(data, source)
+    from ragkit.loaders.spreadsheets.xlsx import read_xlsx
+
+    return read_xlsx(data, source)
 
 
-def cell_text(value: object) -> str:
-    """Format a value, with ISO dates and the 15 digits that a spreadsheet keeps."""
-    match value:
-        case bool():
-            return str(value).upper()
-        case float() if value.is_integer() and abs(value) < 1e16:
-            return str(int(value))
-        case float():
-            return f"{value:.15g}"
-        case datetime():
-            rounded = min(value, datetime.max - timedelta(seconds=1)) + timedelta(seconds=0.5)
-            return rounded.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-        case date() | time():
-            return value.isoformat()
-        case timedelta():
-            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(value).strip()
-
-
-def _sheet(cells: "CalamineSheet", extras: Extras) -> Sheet:
-    top, left = cells.start or (0, 0)
-    rows = [list(map(cell_text, row)) for row in cells.to_python()]
-    for (row, column), text in extras.shown.items():
-        if 0 <= row - top < len(rows) and 0 <= column - left < len(rows[row - top]):
-            rows[row - top][column - left] = text
-    return make_sheet(cells.name, rows, first=top + 1, warnings=extras.warnings)
-
-
-def _format(data: bytes, source: str) -> str:
+def _detect_format(data: bytes, source: str) -> str:
     if not data.startswith(b"PK"):
         return "xls"
     archive = Archive(data, source)  # which refuses one that unpacks past the limit

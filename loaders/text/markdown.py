@@ -10,8 +10,10 @@ from ragkit.core.documents import Document, Heading, Table
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import normalize_metadata
 from ragkit.core.text import trim
+from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.text.decoding import decode
 from ragkit.loaders.text.front_matter import split_front_matter
+from ragkit.loaders.text.markup import remove_embedded_files
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -32,8 +34,11 @@ class MarkdownLoader:
         except (ValueError, RecursionError, ConfigError) as error:
             reason = " ".join(str(error).split())
             warnings.append(f"The front matter of {source} is read as text: {reason}")
+        text = remove_embedded_files(text)
         headings, tables = find_structure(text)
-        return Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+        return describe_tables(
+            Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+        )
 
 
 def find_structure(text: str) -> tuple[list[Heading], list[Table]]:

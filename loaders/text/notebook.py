@@ -10,11 +10,11 @@ from ragkit.core.documents import Document, Heading, Table
 from ragkit.loaders import limits
 from ragkit.loaders.archives import damaged_file_error
 from ragkit.loaders.html.loader import HtmlLoader
+from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.text.decoding import decode
 from ragkit.loaders.text.markdown import find_structure
+from ragkit.loaders.text.markup import remove_colour_codes, remove_embedded_files
 
-_BASE64 = re.compile(r"(?<=data:)[\w/+.=;-]{0,80};base64,[\w+/=]*(?:\n[\w+/=]{40,})*", re.A)
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _PICTURE_PLACEHOLDER = re.compile(r"\[?<(Figure size|[\w.]+ (object|at 0x))[^\n]*>\]?")
 
 
@@ -36,15 +36,17 @@ class NotebookLoader:
             ) from error
         text, headings, tables = "", list[Heading](), list[Table]()
         for block, is_markdown in blocks:
-            if block := _BASE64.sub("…", block).rstrip().lstrip("\n"):
+            if block := remove_embedded_files(block).rstrip().lstrip("\n"):
                 text += "\n\n" if text else ""
                 found, at = find_structure(block) if is_markdown else ([], []), len(text)
                 headings += (replace(h, start=h.start + at, end=h.end + at) for h in found[0])
                 tables += (Table(t.start + at, t.end + at) for t in found[1])
                 text += block
         metadata = {"format": "notebook", **decoded.metadata}
-        return Document(
-            text, source, metadata, headings=headings, tables=tables, warnings=decoded.warnings
+        return describe_tables(
+            Document(
+                text, source, metadata, headings=headings, tables=tables, warnings=decoded.warnings
+            )
         )
 
 
@@ -65,9 +67,9 @@ def _blocks(notebook: Any, source: str) -> Iterator[tuple[str, bool]]:
 
 def _output(output: Any, source: str) -> str:
     if "ename" in output:
-        return _COLOUR.sub("", f"{output['ename']}: {output.get('evalue', '')}")
+        return remove_colour_codes(f"{output['ename']}: {output.get('evalue', '')}")
     forms = output.get("data", {})
-    plain = _COLOUR.sub("", _join_lines(output.get("text") or forms.get("text/plain", "")))
+    plain = remove_colour_codes(_join_lines(output.get("text") or forms.get("text/plain", "")))
     if plain and not _PICTURE_PLACEHOLDER.fullmatch(plain.strip()):
         # A progress bar writes its line again and again.
         return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in plain.split("\n"))

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import groupby, islice
 from pathlib import Path
 
 from ragkit.core.answers import Hit
+from ragkit.core.cells import has_separator, row_spans, split_context
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError
 from ragkit.core.sentences import sentence_breaks
@@ -20,7 +22,7 @@ PassageInput = Hit | Chunk | Document | str
 
 _DELIMITER = re.compile(r"<(?=\s*/?\s*(?:passage|note)\b)", re.I)
 _PATH = re.compile(r"[\w./ -]{0,60}[./][\w-]{1,20}/?")
-_MAX_LABEL_LENGTH = 160
+_MAX_LABEL_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class NumberedPassage:
     hit: Hit
     origin: int  # the position of its document or hit among those that the chain was given
     number: int = 0
+    document: Document | None = field(default=None, repr=False, compare=False)  # if it was given
 
     @property
     def text(self) -> str:
@@ -38,23 +41,27 @@ class NumberedPassage:
     def shown(self, style: Style) -> str:
         """Return the passage for a prompt, between delimiters that its own text cannot close.
 
-        Only a chat model gets tags, since they confuse a small one.
+        Only a chat model gets tags, since they confuse a small one. Rows from the middle of a table
+        stand under its header.
         """
+        titles, header = split_context(self.hit.context)
+        text = f"{header}\n{self.text}" if header and has_separator(self.text) else self.text
         if style != "chat":
-            return fence_passage(self.text)
-        label = ", ".join(filter(None, [self.hit.source, self.hit.context or self.hit.location]))
+            return fence_passage(text)
+        titles = titles if text != self.text else self.hit.context
+        label = ", ".join(filter(None, [self.hit.source, titles or self.hit.location]))
         label = " ".join(re.sub('["<>]', " ", label.replace(" > ", " / ")).split())[
             :_MAX_LABEL_LENGTH
         ]
         source = f' source="{label}"' if label else ""
-        return (
-            f'<passage number="{self.number}"{source}>\n{escape_delimiters(self.text)}\n</passage>'
-        )
+        return f'<passage number="{self.number}"{source}>\n{escape_delimiters(text)}\n</passage>'
 
 
 def fence_passage(text: str) -> str:
-    """Put a text on one line between triple quotes, which it cannot close itself."""
-    return '"""' + re.sub('"{3,}', '"', " ".join(text.split())) + '"""'
+    """Put a text between triple quotes, which it cannot close. Only a table's rows keep their lines."""
+    lines = (" ".join(line.split()) for line in text.splitlines() if line.strip())
+    parts = (("\n" if is_row else " ").join(run) for is_row, run in groupby(lines, has_separator))
+    return '"""' + re.sub('"{3,}', '"', "\n".join(parts)) + '"""'
 
 
 def escape_delimiters(text: str) -> str:
@@ -72,12 +79,13 @@ def as_passages(documents: Iterable[PassageInput] | PassageInput) -> list[Number
         raise ConfigError(f"{documents} is a path. Read it with load or load_folder first.")
     if isinstance(given, Mapping) or not isinstance(given, Iterable):
         raise ConfigError(f"Expected a list of documents, and got a {type(given).__name__}.")
-    return [
-        NumberedPassage(hit, origin)
+    passages = (
+        NumberedPassage(hit, origin, document=item if isinstance(item, Document) else None)
         for origin, item in enumerate(given)
         for hit in _to_hits(item, origin)
         if hit.text.strip()
-    ]
+    )
+    return [replace(p, hit=replace(p.hit, context=_context_at(p, p.hit.start))) for p in passages]
 
 
 def number_passages(passages: Iterable[NumberedPassage]) -> list[NumberedPassage]:
@@ -92,10 +100,28 @@ def split_passage(passage: NumberedPassage, tokens: int) -> list[NumberedPassage
         hit.text, 0, end, SizeLimit(estimate_tokens, tokens), sentence_breaks(hit.text, 0, end)
     )
     pieces = (
-        replace(hit, id=f"{hit.id}+{a}", text=hit.text[a:b], start=hit.start + a, end=hit.start + b)
+        replace(
+            hit,
+            id=f"{hit.id}+{a}",
+            text=hit.text[a:b],
+            start=hit.start + a,
+            end=hit.start + b,
+            context=_context_at(passage, hit.start + a),
+        )
         for a, b in spans
     )
     return [replace(passage, hit=piece) for piece in pieces]
+
+
+def _context_at(passage: NumberedPassage, offset: int) -> str:
+    """Return the context for a piece of a passage, with the header of a table that it begins in."""
+    table = passage.document and passage.document.table_at(offset)
+    if not (passage.document and table) or offset == table.start:
+        return passage.hit.context
+    text = passage.document.text
+    header = islice(row_spans(text, table.start, table.end), table.header_rows)
+    title = " ".join(filter(None, [table.caption, table.unit and f"({table.unit})"]))
+    return "\n".join(filter(None, [title, *(text[a:b] for a, b in header if b < offset)]))
 
 
 def describe_locations(passages: Sequence[NumberedPassage], limit: int = 3) -> str:

@@ -18,19 +18,34 @@ _Row = Sequence[object]
 
 _GAP = "  "
 _MIN_COLUMN_WIDTH = 8  # text that is wrapped narrower than this is hard to read
+_FIGURE = re.compile(r"[-−+(\s]*[$€£¥₹]?[-−+(\s]*\d[\d.,]*\)?\s?%?\)?")
+_NEGATIVE = re.compile(r"-[$€£¥₹]?\d[\d.,]*%?")  # A spreadsheet takes this for a number.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
-def print_table(header: Sequence[_Row], body: Sequence[_Row]) -> None:
-    """Print rows in aligned columns, wrapped to fit a terminal. In a pipe, each row is one line."""
+def print_table(
+    header: Sequence[_Row], body: Sequence[_Row], *, align_figures: bool = False
+) -> None:
+    """Print rows in aligned columns, wrapped to fit a terminal. In a pipe, each row is one line.
+
+    With `align_figures`, a column that holds mostly figures is aligned on the right.
+    """
     rows = [[_format_cell(cell) for cell in row] for row in (*header, *body)]
     widths = _fit_columns(rows)
+    on_right = [
+        align_figures and number > 0 and _is_mostly_figures(column[len(header) :])
+        for number, column in enumerate(zip(*rows, strict=True))
+    ]
     for number, row in enumerate(rows):
-        for line in _lay_out_row(row, widths):
+        for line in _lay_out_row(row, widths, on_right):
             terminal.echo(line, bold=number < len(header))
 
 
-def print_csv(rows: Iterable[_Row]) -> None:
+def _is_mostly_figures(cells: Sequence[str]) -> bool:
+    return 2 * len(list(filter(_FIGURE.fullmatch, cells))) > len(list(filter(None, cells)))
+
+
+def print_csv(rows: Iterable[Iterable[object]]) -> None:
     """Print rows as CSV in UTF-8, with an apostrophe before text that would run as a formula."""
     file = io.StringIO()
     csv.writer(file).writerows(map(_escape_cell, row) for row in rows)
@@ -48,7 +63,9 @@ def _fit_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     return widths
 
 
-def _lay_out_row(row: Sequence[str], widths: Sequence[int]) -> Iterator[str]:
+def _lay_out_row(
+    row: Sequence[str], widths: Sequence[int], on_right: Sequence[bool]
+) -> Iterator[str]:
     """Yield the lines of one row, with each cell wrapped and padded to its column's width."""
     import wcwidth
 
@@ -57,7 +74,11 @@ def _lay_out_row(row: Sequence[str], widths: Sequence[int]) -> Iterator[str]:
         for cell, width in zip(row, widths, strict=True)
     ]
     for parts in zip_longest(*wrapped, fillvalue=""):
-        yield _GAP.join(map(wcwidth.ljust, parts, widths)).rstrip()
+        padded = (
+            wcwidth.rjust(part, width) if right else wcwidth.ljust(part, width)
+            for part, width, right in zip(parts, widths, on_right, strict=True)
+        )
+        yield _GAP.join(padded).rstrip()
 
 
 def _format_cell(cell: object) -> str:
@@ -67,7 +88,8 @@ def _format_cell(cell: object) -> str:
 
 def _escape_cell(cell: object) -> str:
     text = printable(_to_text(cell))
-    return f"'{text}" if isinstance(cell, str) and _FORMULA.match(cell) else text
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NEGATIVE.fullmatch(cell)
+    return f"'{text}" if is_formula else text
 
 
 def _to_text(cell: object) -> str:

@@ -20,7 +20,7 @@ def parse_where(conditions: Sequence[str] | None) -> Where | None:
 
 def _parse_condition(condition: str) -> Where:
     """Parse a comparison such as `year>=2020`, a pattern such as `source=a/*`, or JSON."""
-    from ragkit.loaders.metadata_table import parse_value
+    from ragkit.loaders.metadata_columns import parse_value
 
     if condition.lstrip().startswith("{"):
         try:

@@ -4,8 +4,11 @@ from typing import Literal, Self
 
 from ragkit.core.errors import LoadError
 
-Cause = Literal["limit", "password", "ocr"]
-"""What a file, or a part of one, was left unread for: a higher limit, its password, or OCR."""
+Cause = Literal["limit", "password", "ocr", "pictures"]
+"""What a file, or a part of one, was left unread for: a higher limit, its password, or OCR.
+
+`pictures` is OCR for the pictures on a page that has text of its own.
+"""
 
 
 class LoadWarning(str):

@@ -7,7 +7,7 @@ stays as it was typed, and is known by the rule under its first row.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from ragkit.core.text import trim
 
@@ -53,6 +53,13 @@ def is_rule(line: str) -> bool:
 def has_separator(line: str) -> bool:
     """Tell whether a line has a bar between cells."""
     return _SEPARATOR.search(line) is not None
+
+
+def split_context(context: str) -> tuple[str, str]:
+    """Split a chunk's context into its titles and the header rows of its table, which come last."""
+    lines = context.split("\n")
+    count = len(list(takewhile(has_separator, reversed(lines))))
+    return "\n".join(lines[: len(lines) - count]), "\n".join(lines[len(lines) - count :])
 
 
 def row_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

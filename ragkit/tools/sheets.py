@@ -9,7 +9,7 @@ from typing import Any
 from ragkit.core.errors import LoadError
 from ragkit.loaders.spreadsheets.delimited import find_separator, read_delimited
 from ragkit.loaders.spreadsheets.sheets import header_index
-from ragkit.loaders.spreadsheets.workbook import cell_text
+from ragkit.loaders.spreadsheets.stored import cell_text
 from ragkit.loaders.text.decoding import decode
 from ragkit.tools.columns import Column, infer_column
 

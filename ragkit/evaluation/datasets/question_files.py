@@ -1,8 +1,6 @@
 """A folder of documents is read with its file of questions, in JSON Lines or CSV."""
 
-import csv
 import functools
-import io
 import json
 import posixpath
 import re
@@ -19,10 +17,11 @@ from ragkit.evaluation.datasets.records import (
     json_excerpt,
     json_lines,
     put_unique,
-    read_text,
 )
 from ragkit.loaders import load, load_folder
 from ragkit.loaders.limits import LoadOptions
+from ragkit.loaders.spreadsheets.delimited import read_delimited
+from ragkit.loaders.text.decoding import decode
 from ragkit.loaders.walk import require_folder
 
 FILE_NAMES = ("questions.jsonl", "questions.csv")
@@ -134,29 +133,33 @@ def _require_pages(root: Path, paged: Sequence[JsonRecord]) -> None:
 
 
 def _csv_rows(file: Path) -> Iterator[JsonRecord]:
-    """Yield each row as JSON Lines would have it."""
-    reader = csv.DictReader(io.StringIO(read_text(file), newline=""), strict=True)
+    """Yield each row as JSON Lines would have it. A title may stand above the header."""
     try:
-        reader.fieldnames = names = [name.strip().lower() for name in reader.fieldnames or ()]
-        if "question" not in names or not {"answer", "answers", "source", "evidence"} & {*names}:
-            raise LoadError(
-                f"{file}, line 1: the header must name the columns, parted by commas: "
-                "question, and answer or source or both. page is optional."
-            )
-        # Only where answers are given does a blank say that there is none.
-        blank: dict[str, Any] = {"answers": []} if {"answer", "answers"} & {*names} else {}
-        for cells in reader:
-            row = JsonRecord(cells, f"{file}, line {reader.line_num}")
-            if None in cells:
-                row.refuse("there are more cells than columns. Put a text with commas in quotes.")
-            given = {name: text for name, cell in cells.items() if (text := (cell or "").strip())}
-            lists = {
-                k: _parse_list_cell(row, k, given[k]) for k in ("answers", "evidence") if k in given
-            }
-            if given:
-                yield JsonRecord(blank | given | lists, row.place)
-    except csv.Error as error:
-        raise LoadError(f"{file}, line {reader.line_num}: this is not CSV ({error}).") from error
+        decoded = decode(file.read_bytes(), str(file))
+    except OSError as error:
+        raise LoadError(f"{file} cannot be read: {error.strerror}.") from error
+    sheet = read_delimited(decoded.text, str(file))
+    if problems := [*sheet.warnings, *(decoded.warnings if "\ufffd" in decoded.text else ())]:
+        raise LoadError(problems[0])
+    rows = zip(sheet.numbers, sheet.rows, strict=True)
+    headers = ([name.lower() for name in cells] for _, cells in rows)
+    names = next((names for names in headers if "question" in names), [])
+    if not {"answer", "answers", "source", "evidence"} & {*names}:
+        raise LoadError(
+            f"{file}, line 1: the header must name the columns: "
+            "question, and answer or source or both. page is optional."
+        )
+    # Only where answers are given does a blank say that there is none.
+    blank: dict[str, Any] = {"answers": []} if {"answer", "answers"} & {*names} else {}
+    for number, cells in rows:
+        given = {name: cell for name, cell in zip(names, cells, strict=False) if cell}
+        row = JsonRecord(given, f"{file}, line {number}")
+        if any(cells[len(names) :]):
+            row.refuse("there are more cells than columns. Put a text with commas in quotes.")
+        lists = {
+            k: _parse_list_cell(row, k, given[k]) for k in ("answers", "evidence") if k in given
+        }
+        yield JsonRecord(blank | given | lists, row.place)
 
 
 def _parse_list_cell(row: JsonRecord, column: str, cell: str) -> Any:

@@ -3,7 +3,7 @@
 import base64
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
@@ -32,6 +32,10 @@ from ragkit.loaders.office.blocks import (
 from ragkit.loaders.text.decoding import decode
 
 _SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Date")
+_TELLING_HEADERS = (*_SHOWN_HEADERS, "Subject", "Content-Type")
+# A sentence may begin with "From" too, but has no time in it and no header after it.
+_MAILBOX_SEPARATOR = re.compile(rb"^From (?=.*\d:\d\d).*\n(?=[\w-]+:)", re.M)
+_ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.M)
 _BODIES = ("text/plain", "text/html")
 # For an attachment with no name. Other kinds are told by their content.
 _EXTENSIONS = {"text/html": ".html", "text/csv": ".csv", "application/json": ".json"}
@@ -50,35 +54,53 @@ _ENCODED_WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*", re.I | re.ASCII)
 
 @dataclass(frozen=True)
 class MailLoader:
-    """This loads an email. The subject is the heading, and attachments follow the body."""
+    """This loads an email or a mailbox. A subject is a heading, and attachments follow a body."""
 
     def __call__(self, data: bytes, source: str) -> Document:
-        builder = Builder()
-        try:
-            message = _parse_message(data)
-            if not any(name in message for name in (*_SHOWN_HEADERS, "Subject", "Content-Type")):
+        first = data.removeprefix(codecs.BOM_UTF8).lstrip()
+        parts = _MAILBOX_SEPARATOR.split(first)[1:] if _MAILBOX_SEPARATOR.match(first) else []
+        if not parts:
+            return read_messages(map(_parse_message, [data]), source, "eml")
+        messages = (_parse_message(_ESCAPED_FROM.sub(b"", part)) for part in parts)
+        return read_messages(messages, source, "mbox" if len(parts) > 1 else "eml")
+
+
+def read_messages(
+    messages: Iterable[Message], source: str, kind: str, warnings: Iterable[str] = ()
+) -> Document:
+    """Return the document that messages make. A single one's headers become its metadata."""
+    builder, metadata = Builder(), dict[str, str | None]()
+    builder.warnings += warnings
+    reader, is_cut = _Reader(source, builder.warnings), False
+    try:
+        for number, message in enumerate(messages):
+            has_headers = any(name in message for name in _TELLING_HEADERS)
+            if not (has_headers or kind == "mbox"):
                 raise damaged_file_error(source, "it has no mail headers")
-            write_blocks(
-                builder, _Reader(source, builder.warnings).message(message, level=1, depth=0)
-            )
-        except RecursionError:
-            raise limits.current_options().limits.exceeded(source, "depth") from None
-        except (ValueError, TypeError, LookupError) as error:  # from the parameters of a header
-            raise damaged_file_error(source, error) from error
-        if any(
-            isinstance(defect, _LOSSY_DEFECTS) for part in message.walk() for defect in part.defects
-        ):
-            builder.warnings.append(f"{source} is cut short or damaged, so some may be missing.")
-        metadata = {
-            "format": "eml",
-            "title": _header(message, "Subject"),
-            "author": _header(message, "From"),
-            "recipients": ", ".join(
-                filter(None, (_header(message, n) for n in ("To", "Cc", "Bcc")))
-            ),
-            "date": _date(message),
-        }
-        return finish_document(builder, source, metadata)
+            if kind == "mbox" and not _header(message, "Subject"):
+                builder.heading(f"Message {number + 1}", 1)
+            write_blocks(builder, reader.message(message, level=1, depth=0))
+            defects = (defect for part in message.walk() for defect in part.defects)
+            is_cut |= any(isinstance(defect, _LOSSY_DEFECTS) for defect in defects)
+            if kind != "mbox":
+                metadata = _read_metadata(message)
+    except RecursionError:
+        raise limits.current_options().limits.exceeded(source, "depth") from None
+    except (ValueError, TypeError, LookupError) as error:  # from the parameters of a header
+        raise damaged_file_error(source, error) from error
+    if is_cut:
+        builder.warnings.append(f"{source} is cut short or damaged, so some may be missing.")
+    return finish_document(builder, source, {"format": kind, **metadata})
+
+
+def _read_metadata(message: Message) -> dict[str, str | None]:
+    recipients = (_header(message, name) for name in ("To", "Cc", "Bcc"))
+    return {
+        "title": _header(message, "Subject"),
+        "author": _header(message, "From"),
+        "recipients": ", ".join(filter(None, recipients)),
+        "date": _date(message),
+    }
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from office import outline
 
 from ragkit.core.errors import LoadError
 from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
-from ragkit.loaders.mail import MailLoader
+from ragkit.loaders.mail.message import MailLoader
 
 
 def read(message):

@@ -1,0 +1,1 @@
+"""These loaders read single emails, Outlook messages and mailboxes."""

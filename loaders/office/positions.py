@@ -1,0 +1,51 @@
+"""Put the shapes of a slide in the order in which a person reads them, by where they stand."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
+
+_OVERLAP_ALLOWED = 0.1  # Boxes are drawn by hand, and overlap by up to this share of their size.
+
+
+class Box(NamedTuple):
+    """A box is a shape's place on its slide. `top` grows downward."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+def sort_by_position(shapes: Sequence[tuple[Box | None, T]]) -> list[T]:
+    """Order shapes by recursive XY cut. Those with no known place come first, as they are given.
+
+    The widest gap is cut first, so what stands close together, such as a plan and its price, is
+    read together.
+    """
+    ordered = [shape for box, shape in shapes if box is None]
+    pending = [[(box, shape) for box, shape in shapes if box is not None]]
+    while pending:
+        group = pending.pop()
+        if cut := _cut_at_widest_gap(group):
+            pending += reversed(cut)
+        else:
+            group.sort(key=lambda placed: (placed[0].top, placed[0].left))
+            ordered += (shape for _, shape in group)
+    return ordered
+
+
+def _cut_at_widest_gap(group: list[tuple[Box, T]]) -> list[list[tuple[Box, T]]]:
+    """Return the shapes before and after the widest gap, or nothing if no gap parts them."""
+    widest, halves = -float("inf"), []
+    for axis in (1, 0):  # On a tie, rows go before columns.
+        ordered = sorted(group, key=lambda placed: placed[0][axis])
+        reach, allowed = -float("inf"), 0.0
+        for index, (box, _) in enumerate(ordered):
+            start, end = box[axis], box[axis + 2]
+            overlap = _OVERLAP_ALLOWED * (end - start)
+            if index and start - reach > widest and start - reach >= -min(allowed, overlap):
+                widest, halves = start - reach, [ordered[:index], ordered[index:]]
+            if end > reach:
+                reach, allowed = end, overlap
+    return halves
