@@ -12,7 +12,7 @@ from ragkit.core.errors import LoadError, require_count
 from ragkit.loaders import ocr
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.limits import FileLimitError
-from ragkit.loaders.pdf.cleanup import clean_pages
+from ragkit.loaders.pdf.cleanup import clean_texts
 from ragkit.loaders.pdf.lines import join_lines
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class ImageLoader:
             if ocr.is_blank(np.asarray(picture.reduce(max(picture.size) // _THUMBNAIL_SIDE + 1))):
                 continue
             result = ocr.recognize(np.asarray(picture), source)
-            builder.paragraph(clean_pages([join_lines(result.lines)])[0])
+            builder.paragraph(clean_texts([join_lines(result.lines)])[0])
             builder.warnings += result.warnings(where)
             has_words |= bool(result.lines)
         if not has_words:

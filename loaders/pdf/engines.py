@@ -6,15 +6,18 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ragkit.loaders import limits, ocr
 from ragkit.loaders.pdf.forms import read_field_values
+from ragkit.loaders.pdf.headings import Typeface
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
 from ragkit.loaders.pdf.margins import is_in_margin
 from ragkit.loaders.pdf.outline import Bookmark
-from ragkit.loaders.pdf.text_page import read_lines
+from ragkit.loaders.pdf.page import read_page
+from ragkit.loaders.pdf.tables.model import PageTable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -38,6 +41,9 @@ class RawPage:
     Attributes:
         lines: Its lines, in reading order.
         box: Its edges, in the coordinates of the lines. Only PDFium gives them.
+        tables: Its tables, whose rows are among the lines.
+        typefaces: The type of its lines, if headings are to be taken from that.
+        pictures: The boxes of its images.
         is_scan: Whether it shows something, but has no text beyond a stamp in the margin.
         has_fields: Whether it may have form fields.
         error: Why it could not be read, if it could not.
@@ -45,6 +51,9 @@ class RawPage:
 
     lines: Sequence[Line] = ()
     box: Line = _NO_BOX
+    tables: Sequence[PageTable] = ()
+    typefaces: dict[Line, Typeface] = field(default_factory=dict)
+    pictures: Sequence[Line] = ()
     is_scan: bool = False
     has_fields: bool = False
     error: str = ""
@@ -63,7 +72,6 @@ class RawPdf:
 def read_with_pdfium(data: bytes) -> RawPdf:
     """Extract a PDF with PDFium. A page that fails has its `error` set."""
     with open_with_pdfium(data) as pdf:
-        pages = [_try_read_page(_read_pdfium_page, pdf, index) for index in range(len(pdf))]
         outline, title, author = [], "", ""
         with suppress(Exception):  # The text is whole without these.
             title, author = (pdf.get_metadata_value(key) for key in ("Title", "Author"))
@@ -72,6 +80,8 @@ def read_with_pdfium(data: bytes) -> RawPdf:
                 page = target.get_index() if target else None
                 if page is not None:
                     outline.append(Bookmark(bookmark.get_title(), bookmark.level + 1, page))
+        read = partial(_read_pdfium_page, with_typefaces=not outline)
+        pages = [_try_read_page(read, pdf, index) for index in range(len(pdf))]
         return RawPdf(pages, outline, title, author)
 
 
@@ -111,15 +121,19 @@ def open_with_pdfium(data: bytes) -> Iterator[Any]:
     raise PasswordNeededError
 
 
-def _read_pdfium_page(pdf: Any, index: int) -> RawPage:
+def _read_pdfium_page(pdf: Any, index: int, *, with_typefaces: bool) -> RawPage:
     with closing(pdf[index]) as page:
-        lines, box = read_lines(page)
+        content = read_page(page, with_typefaces=with_typefaces)
+        lines, box = content.lines, content.box
         if lines:
             may_be_scan = all(is_in_margin(line, box) for line in lines) and _is_mostly_image(page)
         else:
             may_be_scan = next(page.get_objects(), None) is not None
         is_scan = may_be_scan and not ocr.is_blank(_render_grey(page, _THUMBNAIL_SIDE))
-        return RawPage(lines, box, is_scan, _has_fields(page, bool(pdf.get_formtype())))
+        has_fields = _has_fields(page, bool(pdf.get_formtype()))
+        return RawPage(
+            lines, box, content.tables, content.typefaces, content.pictures, is_scan, has_fields
+        )
 
 
 def _has_fields(page: Any, in_form: bool) -> bool:

@@ -16,9 +16,11 @@ from typing import Any, NamedTuple
 
 from ragkit.loaders.pdf.engines import open_with_pdfium
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
-from ragkit.loaders.pdf.text_page import Box, TextPage, read_lines
+from ragkit.loaders.pdf.page import PageContent, read_page
+from ragkit.loaders.pdf.text_page import Box, TextPage
 
-_HYPHENS = f"-\xad{LINE_END_HYPHEN}"  # The loader takes these out of the words that it joins.
+# The loader takes hyphens out of the words that it joins, and adds the other signs.
+_IGNORED = f"-\xad{LINE_END_HYPHEN}|\\^~☐☒"
 _SHINGLE_SIZE = 6  # So many letters must agree in a row. Single ones make matching quadratic.
 _MIN_LOCATED_SHARE = 0.9  # With fewer of a span's letters found, its rectangles would mislead.
 # Boxes on one line share this much of the lesser height. A footnote's mark shares more with its
@@ -53,7 +55,7 @@ def find_rectangles(data: bytes, number: int, text: str, start: int, end: int) -
     wanted = range(len(_normalize(text[:start])), len(_normalize(text[:end])))
     with open_with_pdfium(data) as pdf, closing(pdf[number - 1]) as page:
         rotation = page.get_rotation()
-        lines, _ = read_lines(page)
+        lines = list(_lines_and_cells(read_page(page)))
         glyphs = list(_read_glyphs(page))
         page.set_rotation(rotation)
         runs = list(_find_runs(_normalize(text), wanted, lines, glyphs))
@@ -65,12 +67,19 @@ def find_rectangles(data: bytes, number: int, text: str, start: int, end: int) -
     return rectangles if located >= _MIN_LOCATED_SHARE * len(wanted) else []
 
 
+def _lines_and_cells(content: PageContent) -> Iterator[Line]:
+    """Yield a page's lines, with the cells of a table's row in its place, since some are wrapped."""
+    rows = {line: row for it in content.tables for line, row in zip(it.lines, it.rows, strict=True)}
+    for line in content.lines:
+        yield from rows.get(line, [line])
+
+
 def _normalize(text: str) -> str:
     """Return what the loader's text and PDFium's have in common: no spaces, ligatures or marks."""
     return "".join(
         letter
         for letter in unicodedata.normalize("NFKD", text)
-        if letter not in _HYPHENS and unicodedata.category(letter)[0] not in "CMZ"
+        if letter not in _IGNORED and unicodedata.category(letter)[0] not in "CMZ"
     )
 
 

@@ -52,6 +52,21 @@ def sort_into_reading_order(
     return [line for band in bands for block in _sort_columns(band) for line in block]
 
 
+def insert_block(lines: list[Line], block: list[Line]) -> list[Line]:
+    """Put a block, such as a table, after the nearest line above it, or else before one below."""
+    box = bounding_box(block)
+    in_column = [n for n, it in enumerate(lines) if it.left < box.right and box.left < it.right]
+    above = [n for n in range(len(lines)) if lines[n].middle < block[0].middle]
+    if nearby := [n for n in above if n in in_column]:
+        at = max(nearby, key=lambda n: (round(lines[n].middle), n)) + 1
+        # A title may stand to one side, on its own line between that one and the block.
+        while at in above and lines[at].middle >= lines[at - 1].top:
+            at += 1
+    else:
+        at = min(in_column, default=max(above, default=-1) + 1)
+    return [*lines[:at], *block, *lines[at:]]
+
+
 def sort_by_position(pieces: list[Line]) -> list[Line]:
     """Return pieces whose order tells nothing as lines: prose by column, and the rest by row."""
     return sort_by_column(pieces) or [join_row(row) for row in group_into_rows(pieces)]

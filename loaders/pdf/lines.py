@@ -30,12 +30,25 @@ class Line(NamedTuple):
         return self.bottom - self.top
 
     @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def centre(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
 
 def on_same_row(first: Line, second: Line) -> bool:
     return abs(first.middle - second.middle) < min(first.height, second.height) / 2
+
+
+def contains(box: Line, line: Line) -> bool:
+    """Tell whether the centre of a line is within a box."""
+    return box.left < line.centre < box.right and box.top < line.middle < box.bottom
 
 
 def bounding_box(lines: Sequence[Line], text: str = "") -> Line:

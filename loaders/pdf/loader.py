@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ragkit.core.causes import LoadWarning, OcrNeededError, PasswordError
-from ragkit.core.documents import Document, Page
+from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.core.metadata import Metadata
 from ragkit.loaders import limits, ocr
-from ragkit.loaders.pdf.cleanup import clean_pages
+from ragkit.loaders.pdf import assembly
 from ragkit.loaders.pdf.engines import (
     PasswordNeededError,
     RawPage,
@@ -19,11 +19,11 @@ from ragkit.loaders.pdf.engines import (
     read_with_pypdf,
     render_for_ocr,
 )
-from ragkit.loaders.pdf.lines import Line, join_lines
+from ragkit.loaders.pdf.headings import find_titles
+from ragkit.loaders.pdf.lines import Line
 from ragkit.loaders.pdf.margins import remove_running_lines
 from ragkit.loaders.pdf.outline import find_headings
-
-_PAGE_BREAK = "\n\n"
+from ragkit.loaders.tables.captions import describe_tables
 
 
 @dataclass(frozen=True)
@@ -60,26 +60,19 @@ class PdfLoader:
         raw, warnings = self._extract(data, source)
         if ocr.is_available():
             raw = _read_scans(raw, data, source, warnings)
-        bodies = remove_running_lines([(page.lines, page.box) for page in raw.pages])
-        values = _read_form_values(raw, data, source, warnings)
-        for lines, page_values in zip(bodies, values, strict=True):
-            lines.extend(map(Line, page_values))
-        texts = clean_pages([join_lines(lines) for lines in bodies])
-        if not any(texts):
+        whole = _assemble(raw, _read_form_values(raw, data, source, warnings))
+        if not whole.text.strip():
             _raise_if_unread(raw, source)
-        pages, start = [], 0
-        for number, page_text in enumerate(texts, 1):
-            pages.append(Page(number, start, start + len(page_text)))
-            start += len(page_text) + len(_PAGE_BREAK)
-        text = _PAGE_BREAK.join(texts)
-        return Document(
-            text,
+        document = Document(
+            whole.text,
             source,
             _build_metadata(raw),
-            pages=pages,
-            headings=find_headings(text, pages, raw.outline),
+            pages=whole.pages,
+            headings=find_headings(whole.text, whole.pages, raw.outline) or whole.headings,
+            tables=whole.tables,
             warnings=[*warnings, *_warn_of_unread_pages(raw, source)],
         )
+        return describe_tables(document)
 
     def _extract(self, data: bytes, source: str) -> tuple[RawPdf, list[str]]:
         """Return what the engine extracts, with any warnings. Every failure is a LoadError."""
@@ -100,6 +93,20 @@ class PdfLoader:
                 f"{source} is damaged, or is not a PDF ({str(error).rstrip('.')}). "
                 "Replace it, or leave it out with .ragkitignore."
             ) from error
+
+
+def _assemble(raw: RawPdf, form_values: list[list[str]]) -> assembly.Assembled:
+    rows = {line for page in raw.pages for table in page.tables for line in table.lines}
+    bodies, running = remove_running_lines([(page.lines, page.box) for page in raw.pages], rows)
+    titles = find_titles(bodies, [page.typefaces for page in raw.pages])
+    pages = [
+        assembly.group_into_blocks([*lines, *map(Line, values)], page.tables, page_titles)
+        for page, lines, page_titles, values in zip(
+            raw.pages, bodies, titles, form_values, strict=True
+        )
+    ]
+    assembly.join_continued_tables(pages, running)
+    return assembly.assemble(pages)
 
 
 def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:

@@ -47,16 +47,23 @@ def is_in_margin(line: Line, page_box: Line) -> bool:
     return distance < _MARGIN_SHARE * page_box.height
 
 
-def remove_running_lines(pages: _Pages) -> list[list[Line]]:
-    """Return each page's lines without page numbers, or the repeats of headers and footers."""
+def remove_running_lines(pages: _Pages, protected: set[Line]) -> tuple[list[list[Line]], set[Line]]:
+    """Return each page's lines without page numbers, or the repeats of headers and footers.
+
+    The running lines that stay come second. None of the `protected` lines is taken for one.
+    """
     seen: set[str] = set()
-    bodies = [list(lines) for lines, _ in pages]
+    bodies, kept = [list(lines) for lines, _ in pages], set()
     for index, line, wording in sorted(_find_running_lines(pages)):
+        if line in protected:
+            continue
         wording = " ".join(wording.strip(f"|•· {WIDE_GAP}").split())
         if not wording or wording in seen:
             bodies[index].remove(line)
+        else:
+            kept.add(line)
         seen.add(wording)
-    return bodies
+    return bodies, kept
 
 
 def _find_running_lines(pages: _Pages) -> Iterator[tuple[int, Line, str]]:

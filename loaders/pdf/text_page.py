@@ -8,23 +8,27 @@ import ctypes
 import math
 import re
 import unicodedata
+from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import accumulate, groupby, pairwise
 from statistics import median_low, mode
 from typing import Any
 
+from ragkit.core.text import trim
 from ragkit.loaders.pdf import bidi
 from ragkit.loaders.pdf.layout import sort_by_column, sort_into_reading_order
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, WIDE_GAP, Line
 
 Box = tuple[float, float, float, float]
-_Span = tuple[int, int]
+Span = tuple[int, int]
 
 _LINE = re.compile(rf"[^\s{LINE_END_HYPHEN}][^\r\n{LINE_END_HYPHEN}]*(?:{LINE_END_HYPHEN}|(?<=\S))")
 _BEYOND_CYRILLIC = re.compile("[^\0-\u058f]")  # As a complement, it compiles much faster.
 _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
+_BOLD_FONT = re.compile(rb"bold|black|heavy|demi|cmbx|-medi?\b|-bd|,b", re.I)
+_MAX_FONT_NAME = 256
 _WORD = re.compile(r"\S+")
 _PAGE_NUMBER = re.compile(r"(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+")
 _FINAL_FIGURES = re.compile(r"\d[\d\W]*\Z")
@@ -56,18 +60,19 @@ _TO_UPRIGHT: list[Callable[[float, float, float, float], Box]] = [
 ]
 
 
-def read_lines(page: Any) -> tuple[list[Line], Line]:
-    """Return a PDFium page's lines in reading order, and its box. The page in memory is changed."""
+@contextmanager
+def open_text_page(page: Any) -> Iterator["TextPage"]:
+    """Open the text of a PDFium page, turned so that it is upright. The page in memory is changed."""
     page.set_rotation(0)  # PDFium orders text as it is shown, which is right only if it is upright.
     with closing(page.get_textpage()) as handle:
         text_page = TextPage(handle)
         widened = text_page.may_lack_glyphs and _widen_inkless_text(page)
         if not (text_page.quarter_turns or widened):
-            return text_page.extract_lines(), text_page.to_upright(*page.get_bbox())
+            yield text_page
+            return
     page.set_rotation(-90 * text_page.quarter_turns % 360)
     with closing(page.get_textpage()) as handle:
-        text_page = TextPage(handle)
-        return text_page.extract_lines(), text_page.to_upright(*page.get_bbox())
+        yield TextPage(handle)
 
 
 def _widen_inkless_text(page: Any) -> bool:
@@ -92,6 +97,8 @@ class TextPage:
     """A text page holds PDFium's characters of one page, and locates them on the upright page.
 
     Attributes:
+        text: PDFium's text, which every span points into.
+        spans: The span of each line, in drawing order.
         quarter_turns: How far most of the text is rotated, clockwise.
         may_lack_glyphs: Whether PDFium may have skipped text for want of a font.
     """
@@ -100,15 +107,18 @@ class TextPage:
         import pypdfium2.raw
 
         self._pdfium, self._page = pypdfium2.raw, handle.raw
-        self._text: str = handle.get_text_range(errors="replace")
+        self.text: str = handle.get_text_range(errors="replace")
+        self._replacements: dict[int, tuple[int, str]] = {}  # by start: the end and the new text
+        self._replaced: list[int] = []  # their starts, in order
+        self._located: tuple[list[Span], list[Line]] = [], []
         self._indexes = self._map_offsets_to_indexes(handle.count_chars())
-        self._spans = [match.span() for match in _LINE.finditer(self._text)]
-        rare = "" if self._text.isascii() else "".join(_BEYOND_CYRILLIC.findall(self._text))
+        self.spans = [match.span() for match in _LINE.finditer(self.text)]
+        rare = "" if self.text.isascii() else "".join(_BEYOND_CYRILLIC.findall(self.text))
         rtl_count = len(bidi.RIGHT_TO_LEFT.findall(rare))
         self._has_rtl = rtl_count > 0
-        self._mirrored = self._has_rtl and 2 * rtl_count > sum(map(str.isalpha, self._text))
+        self._mirrored = self._has_rtl and 2 * rtl_count > sum(map(str.isalpha, self.text))
         has_east_asian = bool(_EAST_ASIAN.search(rare))
-        self.may_lack_glyphs = has_east_asian or not self._spans
+        self.may_lack_glyphs = has_east_asian or not self.spans
         self.quarter_turns = self._find_commonest_rotation()
         self._upright = _TO_UPRIGHT[self.quarter_turns]
         if not self.quarter_turns and has_east_asian and self._is_vertical():
@@ -117,13 +127,10 @@ class TextPage:
     def extract_lines(self) -> list[Line]:
         """Return the page's lines in reading order."""
         if self._has_gutter():
-            pieces = [piece for span in self._spans for piece in self._split_at_gaps(*span)]
+            pieces = [piece for span in self.spans for piece in self._split_at_gaps(*span)]
             if columns := sort_by_column(pieces):
                 return columns
-        lines = self._locate(self._spans)
-        spans = self._split_stacked_letters(lines)
-        if len(spans) > len(lines):
-            self._spans, lines = spans, self._locate(spans)
+        lines, spans = list(self.lines), self.spans
         for index, line in enumerate(lines):
             if self._is_garbled(line):
                 lines[index] = _join_with_gaps(self._split_at_gaps(*spans[index]))
@@ -131,6 +138,84 @@ class TextPage:
         return sort_into_reading_order(
             lines, lambda line: self._split_at_gaps(*spans[lines.index(line)])
         )
+
+    @property
+    def lines(self) -> list[Line]:
+        """These are the lines of `spans`. Each is measured again only after it has changed."""
+        if self._located[0] != self.spans:
+            known = dict(zip(*self._located, strict=True))
+            missing = [span for span in self.spans if span not in known]
+            known.update(zip(missing, self.locate(missing), strict=True))
+            self._located = list(self.spans), [known[span] for span in self.spans]
+        return self._located[1]
+
+    def words(self) -> list[tuple[Line, Span]]:
+        """Return each word with its span. A garbled line gives its pieces, with the line's span."""
+        words: list[tuple[Line, Span]] = []
+        for (start, end), line in zip(self.spans, self.lines, strict=True):
+            if self._is_garbled(line):
+                words += ((piece, (start, end)) for piece in self._split_at_gaps(start, end))
+            else:
+                spans = [word.span() for word in _WORD.finditer(self.text, start, end)]
+                words += zip(self.locate(spans), spans, strict=True)
+        return [(word, span) for word, span in words if word.text.strip() and word.height > 0]
+
+    def letter(self, offset: int) -> Line:
+        return self.locate([(offset, offset + 1)])[0]
+
+    def bottoms(self, offsets: Iterable[int]) -> Iterator[float]:
+        """Yield the bottom of each of these characters, which is quicker than `letter`."""
+        measure, box = self._pdfium.FPDFText_GetLooseCharBox, self._pdfium.FS_RECTF()
+        for offset in offsets:
+            measure(self._page, self._indexes[offset], box)
+            yield self._upright(box.left, box.bottom, box.right, box.top)[3]
+
+    def baseline(self, offset: int) -> float:
+        x, y, _ = self._identify_glyph(offset)
+        return self._upright(x, y, x, y)[1]
+
+    def font(self, offset: int) -> tuple[float, bool]:
+        """Return the size in points at which a character is shown, and whether it is bold."""
+        index, matrix = self._indexes[offset], self._pdfium.FS_MATRIX()
+        name = ctypes.create_string_buffer(_MAX_FONT_NAME)
+        self._pdfium.FPDFText_GetFontInfo(self._page, index, name, _MAX_FONT_NAME, None)
+        self._pdfium.FPDFText_GetMatrix(self._page, index, matrix)
+        size = self._pdfium.FPDFText_GetFontSize(self._page, index) * math.hypot(matrix.c, matrix.d)
+        return size, bool(_BOLD_FONT.search(name.value))
+
+    def has_wide_gap(self, start: int, end: int) -> bool:
+        spans = [word.span() for word in _WORD.finditer(self.text, start, end)]
+        return len(spans) > 1 and len(_find_runs(self.locate(spans))) > 1
+
+    def replace(self, start: int, end: int, text: str) -> None:
+        """Have other text stand for a span, in every line and word that is located from now on."""
+        if start not in self._replacements:
+            insort(self._replaced, start)
+        self._replacements[start] = end, text
+        kept = [it for it in zip(*self._located, strict=True) if not it[0][0] <= start < it[0][1]]
+        self._located = [span for span, _ in kept], [line for _, line in kept]
+
+    def remove(self, removed: Iterable[Span]) -> None:
+        """Take these spans out of the lines. What is left on either side stays a line."""
+        gone, spans, index = sorted(set(removed)), [], 0
+        for start, end in self.spans:
+            while index < len(gone) and gone[index][0] < end:
+                spans.append(trim(self.text, start, max(start, gone[index][0])))
+                start = max(start, gone[index][1])
+                index += 1
+            spans.append(trim(self.text, start, max(start, end)))
+        self.spans = [(start, end) for start, end in spans if start < end]
+
+    def _show(self, start: int, end: int) -> str:
+        """Return the text of a span, with its replacements."""
+        parts = []
+        for at in self._replaced[
+            bisect_left(self._replaced, start) : bisect_left(self._replaced, end)
+        ]:
+            if at >= start:
+                parts += self.text[start:at], self._replacements[at][1]
+                start = self._replacements[at][0]
+        return "".join(parts) + self.text[start:end]
 
     def to_upright(self, left: float, bottom: float, right: float, top: float) -> Line:
         """Convert a box from the file's coordinates to those of the lines."""
@@ -144,9 +229,9 @@ class TextPage:
 
         PDFium counts characters that it leaves out of the text, and an emoji as two.
         """
-        if count == len(self._text):
+        if count == len(self.text):
             return range(count)
-        offsets = accumulate((2 if letter > "\uffff" else 1 for letter in self._text), initial=0)
+        offsets = accumulate((2 if letter > "\uffff" else 1 for letter in self.text), initial=0)
         to_index = self._pdfium.FPDFText_GetCharIndexFromTextIndex
         return [to_index(self._page, offset) for offset in offsets]
 
@@ -156,24 +241,24 @@ class TextPage:
 
     def _find_commonest_rotation(self) -> int:
         lengths = Counter[int]()
-        for start, end in self._spans[:: 1 + len(self._spans) // _ROTATION_SAMPLE]:
+        for start, end in self.spans[:: 1 + len(self.spans) // _ROTATION_SAMPLE]:
             lengths[self._rotation_at(start)] += end - start
         return max(lengths, key=lengths.__getitem__, default=0)
 
     def _is_vertical(self) -> bool:
         """Return whether Chinese or Japanese runs down the page, in letters that are upright."""
-        starts = [match.start() for match in _EAST_ASIAN.finditer(self._text) if len(match[0]) == 2]
+        starts = [match.start() for match in _EAST_ASIAN.finditer(self.text) if len(match[0]) == 2]
         pairs = [
-            self._locate([(start, start + 1), (start + 1, start + 2)])
+            self.locate([(start, start + 1), (start + 1, start + 2)])
             for start in starts[:: 1 + len(starts) // _VERTICAL_SAMPLE]
         ]
         return sum(b.top - a.top > abs(b.left - a.left) for a, b in pairs) > len(pairs) / 2
 
-    def _locate(self, spans: list[_Span]) -> list[Line]:
+    def locate(self, spans: list[Span]) -> list[Line]:
         """Return each span's text, with the box between its first and last letters."""
         measure, page, indexes = self._pdfium.FPDFText_GetLooseCharBox, self._page, self._indexes
         box, located = self._pdfium.FS_RECTF(), []
-        address, upright, text = ctypes.byref(box), self._upright, self._text
+        address, upright, text = ctypes.byref(box), self._upright, self.text
         for start, end in spans:
             measure(page, indexes[start], address)
             left, top, right, bottom = upright(box.left, box.bottom, box.right, box.top)
@@ -191,30 +276,31 @@ class TextPage:
                 right = end_right
             if self._mirrored:
                 left, right = -right, -left
-            located.append((text[start:end], left, top, right, bottom))
+            shown = self._show(start, end) if self._replaced else text[start:end]
+            located.append((shown, left, top, right, bottom))
         return list(map(Line._make, located))
 
-    def _split_stacked_letters(self, lines: list[Line]) -> list[_Span]:
-        """Return the spans of these lines, cut wherever a letter stands under the one before.
+    def split_stacked_letters(self) -> None:
+        """Cut the lines wherever a letter stands under the one before.
 
         PDFium takes a column of single letters for one line, so cells 1, 2 and 3 would be 123.
         """
-        heights = [bottom - top for _, _, top, _, bottom in lines]
-        first_letter = self._locate([(start, start + 1) for start, _ in self._spans[:1]])
+        heights = [bottom - top for _, _, top, _, bottom in self.lines]
+        first_letter = self.locate([(start, start + 1) for start, _ in self.spans[:1]])
         usual = min([median_low(heights or [0]), *(letter.height for letter in first_letter)])
         max_height = (1 + _MAX_BASELINE_SHIFT) * usual
         spans = []
-        for (start, end), height in zip(self._spans, heights, strict=True):
+        for (start, end), height in zip(self.spans, heights, strict=True):
             if height > max_height and self._rotation_at(start) == self.quarter_turns:
-                offsets = [at for at in range(start, end) if not self._text[at].isspace()]
-                letters = self._locate([(offset, offset + 1) for offset in offsets])
+                offsets = [at for at in range(start, end) if not self.text[at].isspace()]
+                letters = self.locate([(offset, offset + 1) for offset in offsets])
                 for index, (upper, lower) in enumerate(pairwise(letters)):
                     max_shift = _MAX_BASELINE_SHIFT * max(upper.height, lower.height)
                     if abs(lower.top - upper.top) > max_shift:
                         spans.append((start, offsets[index] + 1))
                         start = offsets[index + 1]
             spans.append((start, end))
-        return spans
+        self.spans = spans
 
     def _set_page_numbers_apart(self, lines: list[Line]) -> None:
         """Mark the wide gaps of the top and bottom lines, since a page number is told by one."""
@@ -224,7 +310,7 @@ class TextPage:
         for index in {tops.index(min(tops)), tops.index(max(tops))}:
             words = lines[index].text.split()
             if len(words) > 1 and any(map(_PAGE_NUMBER.fullmatch, (words[0], words[-1]))):
-                lines[index] = _join_with_gaps(self._split_at_gaps(*self._spans[index]))
+                lines[index] = _join_with_gaps(self._split_at_gaps(*self.spans[index]))
 
     def _is_garbled(self, line: Line) -> bool:
         """Return whether a line runs right to left, or seems to hold its letters several times."""
@@ -236,13 +322,13 @@ class TextPage:
 
     def _has_gutter(self) -> bool:
         """Return whether two lines in a sample run across columns."""
-        long = [(start, end) for start, end in self._spans if end - start > _MIN_TWO_COLUMN_LENGTH]
+        long = [(start, end) for start, end in self.spans if end - start > _MIN_TWO_COLUMN_LENGTH]
         sample = long[:: 1 + len(long) // _GUTTER_SAMPLE]
         return sum(self._crosses_gutter(*span) for span in sample) >= 2
 
     def _crosses_gutter(self, start: int, end: int) -> bool:
         """Return whether a line has a wide gap with room for a column on each side."""
-        if _FINAL_FIGURES.search(self._text, end - _FINAL_FIGURES_LENGTH, end):
+        if _FINAL_FIGURES.search(self.text, end - _FINAL_FIGURES_LENGTH, end):
             return False  # It is a table's row, which has gaps of its own.
         first, last = self._indexes[start], self._indexes[end - 1]
         count = self._pdfium.FPDFText_CountRects(self._page, first, last - first + 1)
@@ -264,12 +350,12 @@ class TextPage:
 
     def _split_at_gaps(self, start: int, end: int) -> list[Line]:
         """Return the pieces of a line between its wide gaps."""
-        (line,) = self._locate([(start, end)])
+        (line,) = self.locate([(start, end)])
         if self._is_garbled(line) and (glyphs := self._read_glyphs(start, end)):
             return [self._join_glyphs(glyphs[run.start : run.stop]) for run in _find_runs(glyphs)]
-        words = [word.span() for word in _WORD.finditer(self._text, start, end)]
-        runs = _find_runs(self._locate(words))
-        return self._locate([(words[run.start][0], words[run.stop - 1][1]) for run in runs])
+        words = [word.span() for word in _WORD.finditer(self.text, start, end)]
+        runs = _find_runs(self.locate(words))
+        return self.locate([(words[run.start][0], words[run.stop - 1][1]) for run in runs])
 
     def _read_glyphs(self, start: int, end: int) -> list[Line]:
         """Return a line's glyphs by position, or none if PDFium's text of them can be trusted.
@@ -277,7 +363,7 @@ class TextPage:
         PDFium misplaces the spaces, vowel marks and ligatures of right-to-left text.
         """
         runs = [list(run) for _, run in groupby(range(start, end), self._identify_glyph)]
-        located = self._locate([(run[0], run[-1] + 1) for run in runs])
+        located = self.locate([(run[0], run[-1] + 1) for run in runs])
         visible = [
             glyph._replace(text=bidi.reorder_ligature(glyph.text.strip()))
             for glyph in sorted(located, key=lambda glyph: glyph.left + glyph.right)
@@ -287,7 +373,7 @@ class TextPage:
         letters = [glyph for glyph in visible if not unicodedata.combining(glyph.text[0])]
         glyphs = _drop_overprinted_glyphs(letters)
         is_overprinted = len(glyphs) < _MAX_DISTINCT_SHARE * len(letters)
-        if is_overprinted or bidi.RIGHT_TO_LEFT.search(self._text, start, end):
+        if is_overprinted or bidi.RIGHT_TO_LEFT.search(self.text, start, end):
             return _attach_marks(glyphs, marks)
         return []
 
@@ -310,7 +396,7 @@ class TextPage:
         """
         x, y = ctypes.c_double(), ctypes.c_double()
         self._pdfium.FPDFText_GetCharOrigin(self._page, self._indexes[offset], x, y)
-        return x.value, y.value, self._text[offset].isalpha()
+        return x.value, y.value, self.text[offset].isalpha()
 
 
 def _drop_overprinted_glyphs(glyphs: list[Line]) -> list[Line]:

@@ -1,0 +1,1 @@
+"""These modules find the tables on a page, from the boxes of its words and rules."""

@@ -1,0 +1,223 @@
+"""Find the tables that show only by their alignment, with at most some level rules."""
+
+import re
+from collections.abc import Iterator, Sequence
+from statistics import median
+
+from ragkit.loaders.pdf.graphics import Graphics
+from ragkit.loaders.pdf.lines import Line, bounding_box
+from ragkit.loaders.pdf.tables.columns import Cells, Column, find_columns, place_in_columns
+from ragkit.loaders.pdf.tables.header import build_header
+from ragkit.loaders.pdf.tables.lookalikes import is_chart, is_unruled_table
+from ragkit.loaders.pdf.tables.model import PageTable, make_cell
+from ragkit.loaders.pdf.tables.phrases import Row, row_box
+from ragkit.loaders.pdf.tables.wrapping import cells_box, join_wrapped_lines, merge_cells
+from ragkit.loaders.tables.captions import CAPTION_LABEL, is_only_a_unit
+
+# These distances are in line heights.
+_MAX_ROW_GAP = 3
+_MAX_HEADER_GAP = 1.2
+_MAX_WRAP_GAP = 0.5
+
+_MAX_SINGLE_LINES = 6  # So many lines with one phrase may stand between two fuller ones.
+_MAX_HEADER_LINES = 8
+_MIN_RULE_SHARE = 0.7  # A rule that parts rows runs over this share of the table's width.
+_MIN_RULED_ROWS = 3
+_DATE = re.compile(r"\d{1,4}([/.-])\d{1,2}\1\d{1,4}")
+
+
+def find_aligned_tables(rows: list[Row], graphics: Graphics) -> Iterator[PageTable]:
+    """Yield the tables among the rows of one region."""
+    floor = 0
+    for start, end in _find_runs(rows):
+        if table := _build_table(rows[floor:start], rows[start:end], rows[end:], graphics):
+            yield table
+            floor = end
+
+
+def _find_runs(rows: list[Row]) -> Iterator[tuple[int, int]]:
+    """Yield ranges that begin and end with a row of several phrases, and hold no prose."""
+    run: list[int] = []
+    for index in (index for index, row in enumerate(rows) if len(row) > 1):
+        if run and not _extends(rows, run, index):
+            yield run[0], run[-1] + 1
+            run = []
+        run.append(index)
+    if run:
+        yield run[0], run[-1] + 1
+
+
+def _extends(rows: list[Row], run: list[int], index: int) -> bool:
+    """Tell whether a row belongs to the same table as the fuller rows above it."""
+    boxes = [row_box(row) for row in rows[run[-1] : index + 1]]
+    gaps = [(b.top - a.bottom) / (b.height or 1) for a, b in zip(boxes, boxes[1:], strict=False)]
+    if max(gaps) > _MAX_ROW_GAP or len(gaps) > _MAX_SINGLE_LINES + 1:
+        return False
+    recent = [rows[number] for number in (*run[-3:], index)]
+    # A line that runs from the labels into the last column is prose.
+    labels_end = min(row[1].box.left for row in recent)
+    last_start = max(row[-1].box.left for row in recent)
+    for row, box in zip(rows[run[-1] + 1 : index], boxes[1:], strict=False):
+        is_across = box.left < labels_end - 2 * box.height and box.right > last_start
+        if is_across or CAPTION_LABEL.match(row[0].box.text):
+            return False
+    figures = [it.box for number in run[-2:] for it in rows[number][1:] if it.is_figure]
+    if not (figures and any(map(_has_figure, recent[-2:-1]))) or _has_figure(rows[index]):
+        return not CAPTION_LABEL.match(rows[index][0].box.text)
+    # Words over the figures of the rows above are the header of another table.
+    over = [
+        it
+        for it in rows[index]
+        if any(f.left < it.box.right and it.box.left < f.right for f in figures)
+    ]
+    is_set_apart = max(gaps) > _MAX_WRAP_GAP or len(gaps) > 1
+    return not (over and is_set_apart and sum(map(_has_figure, (rows[n] for n in run))) > 1)
+
+
+def _has_figure(row: Row) -> bool:
+    return any(phrase.is_figure for phrase in row[1:])
+
+
+def _build_table(
+    above: list[Row], run: list[Row], below: list[Row], graphics: Graphics
+) -> PageTable | None:
+    box = bounding_box(list(map(row_box, run)))
+    rules = [
+        rule
+        for rule in graphics.horizontals
+        if rule.left < box.right and box.left < rule.right
+        if box.top - 6 * run[0][0].box.height < rule.middle < box.bottom + 2 * run[0][0].box.height
+    ]
+    wide = [rule for rule in rules if rule.width > _MIN_RULE_SHARE * box.width]
+    top = _count_header_lines(run, wide)
+    header, body = run[:top], run[top:]
+    columns = _find_table_columns(header, body)
+    if len(columns) < 2:
+        return None
+    if not header:
+        body = _label_above(above, body[0], columns) + body
+        above = above[: len(above) + len(run) - len(body)]
+    header = _header_lines_above(above, (header or body)[0], columns, bool(header)) + header
+    lines = [place_in_columns(row, columns) for row in body]
+    rows = _group_between_rules(lines, wide) or join_wrapped_lines(lines, columns, rules)
+    for row in below:  # The last row may be wrapped too.
+        line = place_in_columns(row, columns)
+        if len(row) > 1 or not _is_last_wrap(rows[-1], line, columns, rules):
+            break
+        rows[-1], body = merge_cells([rows[-1], line]), [*body, row]
+    header_cells = build_header(header, columns, rules)
+    cells = [[make_cell(row.get(n, ())) for n in range(len(columns))] for row in rows]
+    words = frozenset(word for row in (*header, *body) for it in row for word in it.words)
+    table = PageTable([*header_cells, *cells], len(header_cells), columns, words)
+    if is_chart(table, graphics) or not is_unruled_table(table, len(wide)):
+        return None
+    return table
+
+
+def _count_header_lines(run: list[Row], wide_rules: Sequence[Line]) -> int:
+    """Count the lines above the first figures, or in a table of words those above its first rule."""
+    first = next((n for n, row in enumerate(run) if _is_data(row)), None)
+    ruled = [
+        n
+        for n in range(1, min(len(run), _MAX_HEADER_LINES))
+        if any(run[n - 1][0].box.middle < it.middle < run[n][0].box.middle for it in wide_rules)
+    ]
+    if first is None or first > _MAX_HEADER_LINES:
+        is_labelled = all(row[0].box.text.endswith(":") for row in run[:2])
+        return 0 if is_labelled or len(run) < 2 else ruled[0] if ruled else 1
+    if first == 0:
+        # Figures can name columns too, and then have a rule under them and often no label.
+        has_no_label = len(run) > 2 and run[0][0].box.left > max(r[0].box.right for r in run[1:])
+        return 1 if has_no_label or (ruled == [1] and len(run) > 3) else 0
+    # The labels just above the first figures name a section, or begin its row.
+    values_start = run[first][1].box.left
+    while first > 1 and len(run[first - 1]) == 1 and run[first - 1][0].box.right < values_start:
+        if first in ruled or is_only_a_unit(run[first - 1][0].box.text):
+            break
+        first -= 1
+    return max((n for n in ruled if n <= first), default=first) if first > 2 else first
+
+
+def _is_data(row: Row) -> bool:
+    values = [it for it in row[1:] if it.is_figure]
+    return any(
+        any(map(str.isdigit, it.box.text)) and not _DATE.fullmatch(it.box.text) for it in values
+    ) or (2 * len(values) >= len(row))
+
+
+def _find_table_columns(header: list[Row], body: list[Row]) -> list[Column]:
+    """Find the columns by the body, and by the header where the body leaves some in doubt."""
+    full = [row for row in body if len(row) > 1]
+    if not full:
+        return []
+    values_start = min(row[1].box.left for row in full)
+    labels = [row for row in body if len(row) == 1 and row[0].box.right < values_start]
+    return find_columns([*full, *labels, *(row for row in header[-2:] if len(row) > 1)])
+
+
+def _label_above(above: list[Row], first: Row, columns: Sequence[Column]) -> list[Row]:
+    """Return the line above a table if it begins the first row's label."""
+    if above and len(above[-1]) == 1 and first[0].box.text[0].islower():
+        box = above[-1][0].box
+        if (
+            box.right < columns[1].left
+            and first[0].box.top - box.bottom < _MAX_WRAP_GAP * box.height
+        ):
+            return above[-1:]
+    return []
+
+
+def _header_lines_above(
+    above: list[Row], first: Row, columns: Sequence[Column], has_header: bool
+) -> list[Row]:
+    """Return the lines of one phrase that stand over a table's values, and so name them."""
+    lines: list[Row] = []
+    for row in reversed(above[-_MAX_HEADER_LINES:]):
+        box = row_box(row)
+        is_close = row_box(first).top - box.bottom < _MAX_HEADER_GAP * box.height
+        is_over_values = (
+            columns[0].right < box.left and box.right < columns[-1].right + 2 * box.height
+        )
+        is_title = abs(box.centre - (columns[0].left + columns[-1].right) / 2) < 2 * box.height
+        if not (is_close and is_over_values) or is_title or CAPTION_LABEL.match(row[0].box.text):
+            break
+        if not has_header and box.left > columns[-1].right:
+            break
+        lines.insert(0, first := row)
+    return lines
+
+
+def _group_between_rules(lines: list[Cells], rules: Sequence[Line]) -> list[Cells]:
+    """Return a row for each space between rules, or nothing if the rules do not part each row."""
+    bands: dict[int, list[Cells]] = {}
+    for line in lines:
+        middle = cells_box(line).middle
+        bands.setdefault(sum(rule.middle < middle for rule in rules), []).append(line)
+    if len(bands) < _MIN_RULED_ROWS:
+        return []
+    rows = list(map(merge_cells, bands.values()))
+    has_stacked_figures = any(
+        sum(it.is_figure for it in phrases) > 1 for row in rows for phrases in row.values()
+    )
+    has_section_label = any(
+        len(band) > 1 and list(band[0]) == [0] and band[0][0][0].box.text.endswith(":")
+        for band in bands.values()
+    )
+    is_regular = (
+        median(sum(len(line) > 1 and 0 in line for line in band) for band in bands.values()) < 3
+    )
+    return rows if is_regular and not (has_stacked_figures or has_section_label) else []
+
+
+def _is_last_wrap(
+    row: Cells, line: Cells, columns: Sequence[Column], rules: Sequence[Line]
+) -> bool:
+    ((column, (phrase, *_)),) = list(line.items())[:1]
+    limit = (
+        columns[column + 1].left
+        if column + 1 < len(columns)
+        else columns[column].right + phrase.box.height
+    )
+    if len(line) > 1 or phrase.box.right > limit or phrase.box.text[0] in "(^*":
+        return False
+    return len(join_wrapped_lines([row, line], columns, rules)) == 1
