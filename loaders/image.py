@@ -12,8 +12,8 @@ from ragkit.core.errors import LoadError, require_count
 from ragkit.loaders import ocr
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.limits import FileLimitError
-from ragkit.loaders.pdf.cleanup import clean_texts
-from ragkit.loaders.pdf.lines import join_lines
+from ragkit.loaders.office.blocks import blocks_from_document, write_blocks
+from ragkit.loaders.pdf.assembly import assemble, group_into_blocks
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -65,7 +65,8 @@ class ImageLoader:
             if ocr.is_blank(np.asarray(picture.reduce(max(picture.size) // _THUMBNAIL_SIDE + 1))):
                 continue
             result = ocr.recognize(np.asarray(picture), source)
-            builder.paragraph(clean_texts([join_lines(result.lines)])[0])
+            page = assemble([group_into_blocks(result.lines, result.tables)])
+            write_blocks(builder, blocks_from_document(Document(page.text, tables=page.tables)))
             builder.warnings += result.warnings(where)
             has_words |= bool(result.lines)
         if not has_words:

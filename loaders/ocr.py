@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ragkit.loaders.pdf.lines import Line
+    from ragkit.loaders.pdf.tables.model import PageTable
 
 # A picture is read with as many pixels as a square of this side, which is 180 dpi for a page.
 PICTURE_SIDE = 1750
@@ -42,6 +43,7 @@ class OcrResult:
     """A result holds a picture's lines in reading order, and counts those that were illegible."""
 
     lines: list["Line"]
+    tables: list["PageTable"]
     illegible: int
 
     def warnings(self, where: str) -> list[str]:
@@ -89,7 +91,7 @@ def recognize(picture: "NDArray[Any]", source: str) -> OcrResult:
     if detections and _mean_score(detections) < _MIN_UPRIGHT_SCORE:
         detections = max(detections, _detect(np.rot90(picture, 2), source), key=_mean_score)
     legible = [detection for detection in detections if detection.score >= _MIN_LINE_SCORE]
-    return OcrResult(_deskew(legible), len(detections) - len(legible))
+    return OcrResult(*_lay_out(_deskew(legible)), len(detections) - len(legible))
 
 
 def _detect(picture: "NDArray[Any]", source: str) -> list[_Detection]:
@@ -144,13 +146,12 @@ def _mean_score(detections: list[_Detection]) -> float:
 
 
 def _deskew(detections: list[_Detection]) -> list["Line"]:
-    """Straighten the lines by the slope of the longest third, and put them in reading order.
+    """Straighten the lines by the slope of the longest third.
 
     A scan is seldom straight, and one degree puts the end of a row level with the next row.
     """
     from statistics import median
 
-    from ragkit.loaders.pdf.layout import sort_by_position
     from ragkit.loaders.pdf.lines import Line
 
     by_length = sorted(detections, key=lambda detection: -len(detection.text))
@@ -164,4 +165,18 @@ def _deskew(detections: list[_Detection]) -> list["Line"]:
         xs = [x + slope * y for x, y in corners]
         ys = [y - slope * x for x, y in corners]
         lines.append(Line(text.strip(), min(xs), min(ys), max(xs), max(ys)))
-    return sort_by_position(lines)
+    return lines
+
+
+def _lay_out(pieces: list["Line"]) -> tuple[list["Line"], list["PageTable"]]:
+    """Return the lines in reading order, with one for each row of a table, and the tables."""
+    from ragkit.loaders.pdf.graphics import Graphics
+    from ragkit.loaders.pdf.layout import insert_block, sort_by_position
+    from ragkit.loaders.pdf.tables.finder import find_tables
+
+    tables = find_tables([piece for piece in pieces if piece.text], Graphics())
+    taken = {word for table in tables for word in table.words}
+    lines = sort_by_position([piece for piece in pieces if piece not in taken])
+    for table in tables:
+        lines = insert_block(lines, table.lines)
+    return lines, tables

@@ -108,7 +108,8 @@ class FolderSync:
         if self._upgraded:
             self._warnings.append(
                 f"This ragkit reads some kinds of file better, so it read "
-                f"{pluralize(self._upgraded, 'file')} again. Only the chunks that differ are embedded."
+                f"{pluralize(self._upgraded, 'file')} again. "
+                "Only the chunks that differ are embedded."
             )
         return self._warnings + self._given.warnings(listing.sources, self._added_without_metadata)
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents.
 _PASSWORD_ERROR = 4
+_TEXT_OBJECT = 1
 _IMAGE_OBJECT = 3
 _THUMBNAIL_SIDE = 700  # In pixels. This is enough to tell a blank page.
 _HYPHEN_AND_NEWLINE = re.compile(r"(?<=[^\W\d])-\n(?=\w)")
@@ -44,6 +45,7 @@ class RawPage:
         tables: Its tables, whose rows are among the lines.
         typefaces: The type of its lines, if headings are to be taken from that.
         pictures: The boxes of its images.
+        picture_lines: The lines that OCR read in those.
         is_scan: Whether it shows something, but has no text beyond a stamp in the margin.
         has_fields: Whether it may have form fields.
         error: Why it could not be read, if it could not.
@@ -54,6 +56,7 @@ class RawPage:
     tables: Sequence[PageTable] = ()
     typefaces: dict[Line, Typeface] = field(default_factory=dict)
     pictures: Sequence[Line] = ()
+    picture_lines: Sequence[Line] = ()
     is_scan: bool = False
     has_fields: bool = False
     error: str = ""
@@ -94,6 +97,28 @@ def render_for_ocr(data: bytes, index: int) -> "NDArray[Any]":
         return _render_grey(page, ocr.PICTURE_SIDE)
 
 
+def render_pictures(data: bytes, index: int, boxes: Sequence[Line]) -> list["NDArray[Any]"]:
+    """Return these parts of a page as grey pictures for OCR, without the page's own text."""
+    with open_with_pdfium(data) as pdf, closing(pdf[index]) as page:
+        whole = read_page(page).box  # This also turns the page upright.
+        for text in list(page.get_objects([_TEXT_OBJECT], max_depth=1)):
+            page.remove_obj(text)
+            text.close()
+        pixels = _render_grey(page, ocr.PICTURE_SIDE)
+    scale = pixels.shape[1] / whole.width
+
+    def to_pixels(start: float, end: float, origin: float) -> slice:
+        return slice(*(max(round((side - origin) * scale), 0) for side in (start, end)))
+
+    parts = (
+        pixels[
+            to_pixels(box.top, box.bottom, whole.top), to_pixels(box.left, box.right, whole.left)
+        ]
+        for box in boxes
+    )
+    return [part for part in parts if part.size]
+
+
 def _list_passwords() -> list[str]:
     """Return the passwords to try.
 
@@ -132,7 +157,13 @@ def _read_pdfium_page(pdf: Any, index: int, *, with_typefaces: bool) -> RawPage:
         is_scan = may_be_scan and not ocr.is_blank(_render_grey(page, _THUMBNAIL_SIDE))
         has_fields = _has_fields(page, bool(pdf.get_formtype()))
         return RawPage(
-            lines, box, content.tables, content.typefaces, content.pictures, is_scan, has_fields
+            lines,
+            box,
+            content.tables,
+            content.typefaces,
+            content.pictures,
+            is_scan=is_scan,
+            has_fields=has_fields,
         )
 
 

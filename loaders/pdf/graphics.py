@@ -9,6 +9,7 @@ from typing import Any
 from ragkit.loaders.pdf.lines import Line
 
 _Point = tuple[float, float]
+_Colour = tuple[int, ...]
 _Matrix = tuple[float, float, float, float, float, float]
 _IDENTITY: _Matrix = (1, 0, 0, 1, 0, 0)
 
@@ -22,6 +23,7 @@ _MAX_SEGMENTS = 4000  # A longer path is a drawing, and is not followed.
 _MAX_OBJECTS = 50_000  # A page with more is a map or a plot, and its drawing is not read.
 _MAX_FORM_DEPTH = 8
 _NEARLY_WHITE = 250
+_MIN_SHADE = 150  # A fill with a channel below this is dark, as a rule is.
 
 
 @dataclass
@@ -51,6 +53,10 @@ def read_graphics(page: Any, to_upright: Callable[[float, float, float, float], 
     if (count := reader.pdfium.FPDFPage_CountObjects(page.raw)) <= _MAX_OBJECTS:
         reader.read_objects(reader.pdfium.FPDFPage_GetObject, page.raw, count, _IDENTITY, 0)
     found = reader.graphics
+    # A narrow column of a shaded row has the shape of a rule, and the colour of the other columns.
+    found.verticals += (
+        box for box, colour in reader.light_verticals if colour not in reader.shades
+    )
     found.horizontals = _join_level_rules(found.horizontals)
     turned = _join_level_rules(list(map(_transpose, found.verticals)))
     found.verticals = list(map(_transpose, turned))
@@ -62,6 +68,8 @@ class _Reader:
         import pypdfium2.raw
 
         self.pdfium, self.graphics, self._to_upright = pypdfium2.raw, Graphics(), to_upright
+        self.shades: set[_Colour] = set()
+        self.light_verticals: list[tuple[Line, _Colour]] = []
         self._floats = [ctypes.c_float() for _ in range(4)]
         self._colour = [ctypes.c_uint() for _ in range(4)]
 
@@ -86,17 +94,22 @@ class _Reader:
 
     def _read_path(self, path: Any, matrix: _Matrix) -> None:
         box, count = self._bounds(path, matrix), self.pdfium.FPDFPath_CountSegments(path)
-        if count <= 5 and self._add_if_rule(box):
+        if count <= 5 and box.width >= box.height and self._add_if_rule(box):
             return
         if count > _MAX_SEGMENTS:
             self.graphics.strokes.append(box)
             return
         fill_mode, is_stroked = ctypes.c_int(), ctypes.c_int()
         self.pdfium.FPDFPath_GetDrawMode(path, fill_mode, is_stroked)
-        is_shaded = bool(fill_mode.value) and not self._is_white(path)
+        colour = self._fill_colour(path)
+        is_shaded = bool(fill_mode.value) and min(colour) < _NEARLY_WHITE
         if count == 5 and not is_stroked.value:  # This is nearly always a rectangle.
-            if is_shaded:
-                self.graphics.fills.append(box)
+            if box.width <= _MAX_RULE_THICKNESS and min(colour) > _MIN_SHADE:
+                self.light_verticals.append((box, colour))
+            elif not self._add_if_rule(box):
+                self.shades.add(colour)
+                if is_shaded:
+                    self.graphics.fills.append(box)
             return
         for points, is_curved in self._subpaths(path, count, self._matrix(path, matrix)):
             self._add_subpath(points, is_curved, is_shaded, bool(is_stroked.value))
@@ -148,10 +161,10 @@ class _Reader:
         if points:
             yield points, is_curved
 
-    def _is_white(self, path: Any) -> bool:
+    def _fill_colour(self, path: Any) -> _Colour:
         self.pdfium.FPDFPageObj_GetFillColor(path, *self._colour)
         *channels, opacity = (channel.value for channel in self._colour)
-        return min(channels) >= _NEARLY_WHITE or not opacity
+        return tuple(channels) if opacity else (255, 255, 255)
 
     def _bounds(self, item: Any, matrix: _Matrix) -> Line:
         left, bottom, right, top = self._floats

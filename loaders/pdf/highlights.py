@@ -68,7 +68,7 @@ def find_rectangles(data: bytes, number: int, text: str, start: int, end: int) -
 
 
 def _lines_and_cells(content: PageContent) -> Iterator[Line]:
-    """Yield a page's lines, with the cells of a table's row in its place, since some are wrapped."""
+    """Yield a page's lines, with a table's cells in place of its rows, since some are wrapped."""
     rows = {line: row for it in content.tables for line, row in zip(it.lines, it.rows, strict=True)}
     for line in content.lines:
         yield from rows.get(line, [line])

@@ -1,10 +1,10 @@
-"""Load a PDF page by page, with its outline as the headings."""
+"""Load a PDF page by page, with its tables, and headings from its outline or its type."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ragkit.core.causes import LoadWarning, OcrNeededError, PasswordError
+from ragkit.core.causes import OcrNeededError, PasswordError
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.core.metadata import Metadata
@@ -12,23 +12,22 @@ from ragkit.loaders import limits, ocr
 from ragkit.loaders.pdf import assembly
 from ragkit.loaders.pdf.engines import (
     PasswordNeededError,
-    RawPage,
     RawPdf,
     read_form,
     read_with_pdfium,
     read_with_pypdf,
-    render_for_ocr,
 )
 from ragkit.loaders.pdf.headings import find_titles
 from ragkit.loaders.pdf.lines import Line
 from ragkit.loaders.pdf.margins import remove_running_lines
 from ragkit.loaders.pdf.outline import find_headings
+from ragkit.loaders.pdf.scans import read_scans, warn_of_unread_pictures
 from ragkit.loaders.tables.captions import describe_tables
 
 
 @dataclass(frozen=True)
 class PdfLoader:
-    """Load a PDF's text in reading order, with its pages, outline and filled form fields.
+    """Load a PDF's text in reading order, with its pages, headings, tables and form fields.
 
     Args:
         engine: The library that extracts the text. PDFium is many times faster, and pypdf then
@@ -59,7 +58,7 @@ class PdfLoader:
         """
         raw, warnings = self._extract(data, source)
         if ocr.is_available():
-            raw = _read_scans(raw, data, source, warnings)
+            raw = read_scans(raw, data, source, warnings)
         whole = _assemble(raw, _read_form_values(raw, data, source, warnings))
         if not whole.text.strip():
             _raise_if_unread(raw, source)
@@ -100,7 +99,9 @@ def _assemble(raw: RawPdf, form_values: list[list[str]]) -> assembly.Assembled:
     bodies, running = remove_running_lines([(page.lines, page.box) for page in raw.pages], rows)
     titles = find_titles(bodies, [page.typefaces for page in raw.pages])
     pages = [
-        assembly.group_into_blocks([*lines, *map(Line, values)], page.tables, page_titles)
+        assembly.group_into_blocks(
+            [*lines, *page.picture_lines, *map(Line, values)], page.tables, page_titles
+        )
         for page, lines, page_titles, values in zip(
             raw.pages, bodies, titles, form_values, strict=True
         )
@@ -129,24 +130,6 @@ def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
                         f"PDFium failed on page {index + 1} of {source}, so pypdf read it."
                     )
     return replace(raw, pages=pages), warnings
-
-
-def _read_scans(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> RawPdf:
-    """Replace each scanned page with what OCR reads on it, and add to `warnings`."""
-    pages = list(raw.pages)
-    for index, page in enumerate(raw.pages):
-        if not page.is_scan:
-            continue
-        try:
-            picture = render_for_ocr(data, index)
-        except Exception as error:  # pypdf may have read what PDFium cannot.
-            pages[index] = RawPage(error=str(error).rstrip("."))
-            continue
-        result = ocr.recognize(picture, source)
-        warnings += result.warnings(f"page {index + 1} of {source}")
-        if result.lines:
-            pages[index] = RawPage(result.lines, has_fields=page.has_fields)
-    return replace(raw, pages=pages)
 
 
 def _read_form_values(
@@ -184,15 +167,9 @@ def _raise_if_unread(raw: RawPdf, source: str) -> None:
 
 
 def _warn_of_unread_pages(raw: RawPdf, source: str) -> list[str]:
-    numbered = list(enumerate(raw.pages, 1))
     warnings = [
         f"{source} is read without page {number}, which is damaged ({page.error})."
-        for number, page in numbered
+        for number, page in enumerate(raw.pages, 1)
         if page.error
     ]
-    scans = [str(number) for number, page in numbered if page.is_scan]
-    if scans and not ocr.is_available():
-        which = f"page{'s' if len(scans) > 1 else ''} {', '.join(scans)}"
-        problem = f"{source} has pictures but no text on {which}: any words there need OCR."
-        warnings.append(LoadWarning(f"{problem} {ocr.remedy()}", "ocr"))
-    return warnings
+    return warnings if ocr.is_available() else warnings + warn_of_unread_pictures(raw, source)

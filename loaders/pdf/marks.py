@@ -111,6 +111,8 @@ def mark_tick_boxes(page: TextPage, graphics: Graphics) -> list[Line]:
         return []
     words, unlabelled = page.words(), []
     for square in sorted({_snap(square) for square in graphics.squares}):
+        if any(_stands_on(square, rule) for rule in graphics.horizontals):
+            continue  # It is a bar of a chart, or a box for one letter.
         inside = [(word, span) for word, span in words if contains(square, word)]
         if any(word.text not in _CROSSES for word, _ in inside):
             continue  # It is a cell, or frames a number.
@@ -138,6 +140,11 @@ def attach_tick_box(
     else:
         page.replace(end - 1, end, f"{page.letter(end - 1).text} {box.text}")
     return True
+
+
+def _stands_on(square: Line, rule: Line) -> bool:
+    is_along = rule.left < square.centre < rule.right and rule.width > 2 * square.width
+    return is_along and abs(rule.middle - square.bottom) < 1
 
 
 def _snap(box: Line) -> Line:

@@ -62,7 +62,7 @@ _TO_UPRIGHT: list[Callable[[float, float, float, float], Box]] = [
 
 @contextmanager
 def open_text_page(page: Any) -> Iterator["TextPage"]:
-    """Open the text of a PDFium page, turned so that it is upright. The page in memory is changed."""
+    """Open the text of a PDFium page, turned upright. The page in memory is changed."""
     page.set_rotation(0)  # PDFium orders text as it is shown, which is right only if it is upright.
     with closing(page.get_textpage()) as handle:
         text_page = TextPage(handle)
@@ -149,14 +149,19 @@ class TextPage:
             self._located = list(self.spans), [known[span] for span in self.spans]
         return self._located[1]
 
-    def words(self) -> list[tuple[Line, Span]]:
-        """Return each word with its span. A garbled line gives its pieces, with the line's span."""
+    def words(self, top: float = -math.inf, bottom: float = math.inf) -> list[tuple[Line, Span]]:
+        """Return each word between two levels with its span.
+
+        A garbled line gives its pieces, each with the span of the whole line.
+        """
         words: list[tuple[Line, Span]] = []
         for (start, end), line in zip(self.spans, self.lines, strict=True):
+            if line.bottom < top or line.top > bottom:
+                continue
             if self._is_garbled(line):
                 words += ((piece, (start, end)) for piece in self._split_at_gaps(start, end))
             else:
-                spans = [word.span() for word in _WORD.finditer(self.text, start, end)]
+                spans = self._find_words(start, end)
                 words += zip(self.locate(spans), spans, strict=True)
         return [(word, span) for word, span in words if word.text.strip() and word.height > 0]
 
@@ -184,8 +189,11 @@ class TextPage:
         return size, bool(_BOLD_FONT.search(name.value))
 
     def has_wide_gap(self, start: int, end: int) -> bool:
-        spans = [word.span() for word in _WORD.finditer(self.text, start, end)]
-        return len(spans) > 1 and len(_find_runs(self.locate(spans))) > 1
+        words = self.locate(self._find_words(start, end))
+        return any(
+            after.left - before.right > _MIN_WIDE_GAP * max(before.height, after.height)
+            for before, after in pairwise(words)
+        )
 
     def replace(self, start: int, end: int, text: str) -> None:
         """Have other text stand for a span, in every line and word that is located from now on."""
@@ -206,9 +214,21 @@ class TextPage:
             spans.append(trim(self.text, start, max(start, end)))
         self.spans = [(start, end) for start, end in spans if start < end]
 
+    def _find_words(self, start: int, end: int) -> list[Span]:
+        """Return the spans of a line's words. White space that was replaced by none parts none."""
+        if not self._replacements:
+            return [word.span() for word in _WORD.finditer(self.text, start, end)]
+        spans: list[Span] = []
+        for word in _WORD.finditer(self.text, start, end):
+            if spans and not self._replacements.get(spans[-1][1], (0, " "))[1].endswith(" "):
+                spans[-1] = spans[-1][0], word.end()
+            else:
+                spans.append(word.span())
+        return spans
+
     def _show(self, start: int, end: int) -> str:
         """Return the text of a span, with its replacements."""
-        parts = []
+        parts: list[str] = []
         for at in self._replaced[
             bisect_left(self._replaced, start) : bisect_left(self._replaced, end)
         ]:
@@ -353,7 +373,7 @@ class TextPage:
         (line,) = self.locate([(start, end)])
         if self._is_garbled(line) and (glyphs := self._read_glyphs(start, end)):
             return [self._join_glyphs(glyphs[run.start : run.stop]) for run in _find_runs(glyphs)]
-        words = [word.span() for word in _WORD.finditer(self.text, start, end)]
+        words = self._find_words(start, end)
         runs = _find_runs(self.locate(words))
         return self.locate([(words[run.start][0], words[run.stop - 1][1]) for run in runs])
 

@@ -96,9 +96,10 @@ def _find_top_of_header(sheet: Sheet, start: int, end: int) -> int:
         above = sheet.rows[top - 1]
         is_group_names = any(above[1:]) and not above[0].endswith(":") and _is_labels(above)
         is_merged = any(merge.row == top - 1 and merge.column for merge in sheet.merges)
-        has_gaps = sum(map(bool, above[1:])) > 1 or not above[0]
+        names = [cell for cell in sheet.rows[top] if cell]
+        is_repeated = len(set(names)) < len(names)  # as in Q1, Q2, Q1, Q2
         if not (
-            is_group_names and (is_merged or has_gaps) and count_from(top - 1) > count_from(top)
+            is_group_names and (is_merged or is_repeated) and count_from(top - 1) > count_from(top)
         ):
             break
         top -= 1

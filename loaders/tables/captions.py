@@ -123,7 +123,7 @@ def is_only_a_unit(line: str) -> bool:
     line = line.strip(_MARKUP).rstrip(".:")
     if not (unit := _UNIT.search(line)):
         return False
-    if _PARENTHESES.fullmatch(line):
+    if not _PARENTHESES.sub("", line).strip():
         return True
     before, after = line[: unit.start()], line[unit.end() :].partition(",")[0]
     return "(" not in line and len(before.split()) <= 3 and len(after.split()) <= 3

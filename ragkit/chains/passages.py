@@ -58,7 +58,7 @@ class NumberedPassage:
 
 
 def fence_passage(text: str) -> str:
-    """Put a text between triple quotes, which it cannot close. Only a table's rows keep their lines."""
+    """Put a text between triple quotes, which it cannot close. Only a table keeps its lines."""
     lines = (" ".join(line.split()) for line in text.splitlines() if line.strip())
     parts = (("\n" if is_row else " ").join(run) for is_row, run in groupby(lines, has_separator))
     return '"""' + re.sub('"{3,}', '"', "\n".join(parts)) + '"""'

@@ -2,16 +2,28 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 from statistics import median
 
 from ragkit.loaders.pdf.graphics import Graphics
 from ragkit.loaders.pdf.lines import Line, bounding_box
-from ragkit.loaders.pdf.tables.columns import Cells, Column, find_columns, place_in_columns
+from ragkit.loaders.pdf.tables.columns import (
+    Cells,
+    Column,
+    covered_columns,
+    find_columns,
+    place_in_columns,
+)
 from ragkit.loaders.pdf.tables.header import build_header
 from ragkit.loaders.pdf.tables.lookalikes import is_chart, is_unruled_table
 from ragkit.loaders.pdf.tables.model import PageTable, make_cell
-from ragkit.loaders.pdf.tables.phrases import Row, row_box
-from ragkit.loaders.pdf.tables.wrapping import cells_box, join_wrapped_lines, merge_cells
+from ragkit.loaders.pdf.tables.phrases import Phrase, Row, row_box
+from ragkit.loaders.pdf.tables.wrapping import (
+    cells_box,
+    figure_columns,
+    join_wrapped_lines,
+    merge_cells,
+)
 from ragkit.loaders.tables.captions import CAPTION_LABEL, is_only_a_unit
 
 # These distances are in line heights.
@@ -21,8 +33,10 @@ _MAX_WRAP_GAP = 0.5
 
 _MAX_SINGLE_LINES = 6  # So many lines with one phrase may stand between two fuller ones.
 _MAX_HEADER_LINES = 8
+_MIN_SENTENCE_WORDS = 12
 _MIN_RULE_SHARE = 0.7  # A rule that parts rows runs over this share of the table's width.
 _MIN_RULED_ROWS = 3
+_PAGE_NUMBER = re.compile(r"(page )?\d{1,3}( (of|/) \d+)?", re.I)
 _DATE = re.compile(r"\d{1,4}([/.-])\d{1,2}\1\d{1,4}")
 
 
@@ -38,7 +52,9 @@ def find_aligned_tables(rows: list[Row], graphics: Graphics) -> Iterator[PageTab
 def _find_runs(rows: list[Row]) -> Iterator[tuple[int, int]]:
     """Yield ranges that begin and end with a row of several phrases, and hold no prose."""
     run: list[int] = []
-    for index in (index for index, row in enumerate(rows) if len(row) > 1):
+    for index, row in enumerate(rows):
+        if len(row) < 2 or _is_running_line(rows, index):
+            continue
         if run and not _extends(rows, run, index):
             yield run[0], run[-1] + 1
             run = []
@@ -47,20 +63,26 @@ def _find_runs(rows: list[Row]) -> Iterator[tuple[int, int]]:
         yield run[0], run[-1] + 1
 
 
+def _is_running_line(rows: list[Row], index: int) -> bool:
+    """Tell whether a row is the first or the last, stands apart, and has a page number."""
+    if len(rows) < 2 or 0 < index < len(rows) - 1 or len(rows[index]) > 3:
+        return False
+    own, other = row_box(rows[index]), row_box(rows[index - 1 if index else 1])
+    is_apart = max(own.top - other.bottom, other.top - own.bottom) > _MAX_HEADER_GAP * own.height
+    ends = rows[index][0].box.text, rows[index][-1].box.text
+    return is_apart and any(_PAGE_NUMBER.fullmatch(text) for text in ends)
+
+
 def _extends(rows: list[Row], run: list[int], index: int) -> bool:
     """Tell whether a row belongs to the same table as the fuller rows above it."""
     boxes = [row_box(row) for row in rows[run[-1] : index + 1]]
-    gaps = [(b.top - a.bottom) / (b.height or 1) for a, b in zip(boxes, boxes[1:], strict=False)]
-    if max(gaps) > _MAX_ROW_GAP or len(gaps) > _MAX_SINGLE_LINES + 1:
+    gaps = [(b.top - a.bottom) / (b.height or 1) for a, b in pairwise(boxes)]
+    unwrapped = [row for row in rows[run[-1] + 1 : index] if not row[0].box.text[0].islower()]
+    if max(gaps) > _MAX_ROW_GAP or len(unwrapped) > _MAX_SINGLE_LINES:
         return False
     recent = [rows[number] for number in (*run[-3:], index)]
-    # A line that runs from the labels into the last column is prose.
-    labels_end = min(row[1].box.left for row in recent)
-    last_start = max(row[-1].box.left for row in recent)
-    for row, box in zip(rows[run[-1] + 1 : index], boxes[1:], strict=False):
-        is_across = box.left < labels_end - 2 * box.height and box.right > last_start
-        if is_across or CAPTION_LABEL.match(row[0].box.text):
-            return False
+    if any(_is_prose(row[0].box, recent) for row in rows[run[-1] + 1 : index]):
+        return False
     figures = [it.box for number in run[-2:] for it in rows[number][1:] if it.is_figure]
     if not (figures and any(map(_has_figure, recent[-2:-1]))) or _has_figure(rows[index]):
         return not CAPTION_LABEL.match(rows[index][0].box.text)
@@ -72,6 +94,17 @@ def _extends(rows: list[Row], run: list[int], index: int) -> bool:
     ]
     is_set_apart = max(gaps) > _MAX_WRAP_GAP or len(gaps) > 1
     return not (over and is_set_apart and sum(map(_has_figure, (rows[n] for n in run))) > 1)
+
+
+def _is_prose(line: Line, rows: Sequence[Row]) -> bool:
+    """Tell whether a line amid these rows is a caption, or runs from labels over values."""
+    first_start = min(row[1].box.left for row in rows)
+    last_start = max(row[-1].box.left for row in rows)
+    is_sentence = line.text.endswith((".", ":")) and line.text.count(" ") >= _MIN_SENTENCE_WORDS
+    is_across = line.right > (first_start if is_sentence else last_start)
+    return bool(CAPTION_LABEL.match(line.text)) or (
+        is_across and line.left < first_start - 2 * line.height
+    )
 
 
 def _has_figure(row: Row) -> bool:
@@ -100,11 +133,15 @@ def _build_table(
     header = _header_lines_above(above, (header or body)[0], columns, bool(header)) + header
     lines = [place_in_columns(row, columns) for row in body]
     rows = _group_between_rules(lines, wide) or join_wrapped_lines(lines, columns, rules)
-    for row in below:  # The last row may be wrapped too.
+    for row in takewhile(lambda row: len(row) == 1, below):
         line = place_in_columns(row, columns)
-        if len(row) > 1 or not _is_last_wrap(rows[-1], line, columns, rules):
+        if _is_unlabelled_total(rows[-1], row[0], columns):
+            rows.append(line)
+        elif _is_last_wrap(rows[-1], line, columns, rules):
+            rows[-1] = merge_cells([rows[-1], line])
+        else:
             break
-        rows[-1], body = merge_cells([rows[-1], line]), [*body, row]
+        body = [*body, row]
     header_cells = build_header(header, columns, rules)
     cells = [[make_cell(row.get(n, ())) for n in range(len(columns))] for row in rows]
     words = frozenset(word for row in (*header, *body) for it in row for word in it.words)
@@ -115,7 +152,7 @@ def _build_table(
 
 
 def _count_header_lines(run: list[Row], wide_rules: Sequence[Line]) -> int:
-    """Count the lines above the first figures, or in a table of words those above its first rule."""
+    """Count the lines above the first figures, or in a table of words above its first rule."""
     first = next((n for n, row in enumerate(run) if _is_data(row)), None)
     ruled = [
         n
@@ -132,7 +169,7 @@ def _count_header_lines(run: list[Row], wide_rules: Sequence[Line]) -> int:
     # The labels just above the first figures name a section, or begin its row.
     values_start = run[first][1].box.left
     while first > 1 and len(run[first - 1]) == 1 and run[first - 1][0].box.right < values_start:
-        if first in ruled or is_only_a_unit(run[first - 1][0].box.text):
+        if is_only_a_unit(run[first - 1][0].box.text):
             break
         first -= 1
     return max((n for n in ruled if n <= first), default=first) if first > 2 else first
@@ -184,7 +221,7 @@ def _header_lines_above(
         if not has_header and box.left > columns[-1].right:
             break
         lines.insert(0, first := row)
-    return lines
+    return lines[1:] if lines and is_only_a_unit(lines[0][0].box.text) else lines
 
 
 def _group_between_rules(lines: list[Cells], rules: Sequence[Line]) -> list[Cells]:
@@ -207,6 +244,12 @@ def _group_between_rules(lines: list[Cells], rules: Sequence[Line]) -> list[Cell
         median(sum(len(line) > 1 and 0 in line for line in band) for band in bands.values()) < 3
     )
     return rows if is_regular and not (has_stacked_figures or has_section_label) else []
+
+
+def _is_unlabelled_total(last: Cells, phrase: Phrase, columns: Sequence[Column]) -> bool:
+    is_close = phrase.box.top - cells_box(last).bottom < phrase.box.height
+    is_under = bool(figure_columns(last).intersection(covered_columns(phrase.box, columns)))
+    return phrase.is_figure and is_close and is_under
 
 
 def _is_last_wrap(

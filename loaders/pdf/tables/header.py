@@ -15,6 +15,7 @@ from ragkit.loaders.pdf.tables.phrases import Phrase, Row
 # These distances are in line heights.
 _MAX_UNDERLINE_DISTANCE = 0.9
 _MAX_OFF_CENTRE = 1.5
+_MAX_RAGGED_EDGE = 0.3
 
 
 def build_header(
@@ -26,7 +27,9 @@ def build_header(
     stacks: list[list[tuple[range, list[Phrase]]]] = [[] for _ in columns]
     for number, line in enumerate(lines):
         below = [phrase for lower in lines[number + 1 :] for phrase in lower]
-        for phrase, span in zip(line, _find_spans(line, below, columns, rules), strict=True):
+        for phrase, span in zip(
+            line, _find_spans(line, below, columns, rules, is_first=number == 0), strict=True
+        ):
             for stack in (stacks[column] for column in span):
                 if stack and stack[-1][0] == span:
                     stack[-1][1].append(phrase)
@@ -42,7 +45,12 @@ def build_header(
 
 
 def _find_spans(
-    line: Row, below: Sequence[Phrase], columns: Sequence[Column], rules: Sequence[Line]
+    line: Row,
+    below: Sequence[Phrase],
+    columns: Sequence[Column],
+    rules: Sequence[Line],
+    *,
+    is_first: bool,
 ) -> list[range]:
     """Return the columns that each phrase of a header's line names."""
     spans = []
@@ -50,9 +58,16 @@ def _find_spans(
         covered = covered_columns(box, columns) or [nearest_column(box, columns)]
         spans.append(range(covered[0], covered[-1] + 1))
     named_below = {nearest_column(phrase.box, columns) for phrase in below}
+    is_alone = len(line) == 1 and (is_first or all(it.box.text[-1].isdigit() for it in below))
     for index, phrase in enumerate(line):
-        if spans[index].start == 0 or not named_below - {0}:
-            spans[index] = spans[index] if spans[index].start else spans[index][:1]
+        if spans[index].start == 0:
+            spans[index] = spans[index][:1]
+            continue
+        if not named_below - {0}:
+            underlined = _underlined_span(phrase.box, line, columns, rules)
+            spans[index] = underlined if underlined and len(line) > 1 else spans[index]
+            continue
+        if _is_flush_with_next_line(phrase.box, below) and len(spans[index]) == 1:
             continue
         start = spans[index - 1].stop if index else 1
         stop = spans[index + 1].start if index + 1 < len(line) else len(columns)
@@ -60,9 +75,19 @@ def _find_spans(
         spans[index] = (
             _underlined_span(phrase.box, line, columns, rules)
             or _repeating_span(index, line, below, columns)
-            or _centred_span(phrase.box, spans[index], room, columns, is_alone=len(line) == 1)
+            or _centred_span(phrase.box, spans[index], room, columns, is_alone=is_alone)
         )
     return spans
+
+
+def _is_flush_with_next_line(box: Line, below: Sequence[Phrase]) -> bool:
+    """Tell whether a phrase is a line of a wrapped name that is aligned on the right."""
+    return any(
+        abs(it.box.right - box.right) < _MAX_RAGGED_EDGE * box.height
+        and it.box.top - box.bottom < _MAX_RAGGED_EDGE * box.height
+        and not it.box.text[-1].isdigit()
+        for it in below
+    )
 
 
 def _underlined_span(

@@ -1,7 +1,7 @@
 """Tell a table from what also stands in columns: charts, contents, indexes, code and prose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ragkit.loaders.pdf.graphics import Graphics
@@ -14,6 +14,8 @@ _PAGE_HEADER = re.compile(r"\b(pages?|seite|página|pagina)\b", re.I)
 _INDEX_ENTRY = re.compile(r".*[^\W\d], \d[\d, –-]*")
 _EQUATION_NUMBER = re.compile(r"\(\d{1,2}(\.\d{1,2})?[a-z]?\)")
 _FORMULA_SIGN = re.compile(r"[=∑∫∏√∂{}←→]|<-")
+_CODE_SIGN = re.compile(r"[=;{}\[\]#_>\\\"]|<-|\w\(")
+_TICK_LABEL = re.compile(r"[$€£]?([0-9][0-9,]*(?:\.[0-9]+)?)%?(?!\S)")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 _MIN_DENSITY = 0.45  # The share of a table's cells that are filled.
@@ -25,38 +27,40 @@ _MIN_BARS = 3
 
 
 def is_chart(table: PageTable, graphics: Graphics) -> bool:
-    """Tell whether the words are a chart's labels, by the lines and bars that stand among them."""
+    """Tell whether the words are a chart's labels, by the lines, bars and axes among them."""
     box = bounding_box(table.lines)
     strokes = [
         stroke
         for stroke in graphics.strokes
         if contains(box, stroke) and stroke.width < box.width and stroke.top > table.lines[0].middle
     ]
-    if any(it.width > _MIN_CHART_STROKE * box.width for it in strokes) or len(strokes) > 2 * len(
-        table.words
-    ):
+    has_curve = any(stroke.width > _MIN_CHART_STROKE * box.width for stroke in strokes)
+    if has_curve or len(strokes) > 2 * len(table.words):
         return True
-    # The bars of a chart stand on one line, differ in length and hold few words.
+    if _density(table.rows) >= _MIN_DENSITY_OF_WORDS:
+        return False
     fills = [fill for fill in graphics.fills if contains(box, fill)]
-    for base, end in ((4, 2), (1, 3)):
-        bars: dict[int, list[Line]] = {}
-        for fill in fills:
-            bars.setdefault(round(fill[base]), []).append(fill)  # type: ignore[arg-type]
-        for group in bars.values():
-            if (
-                len({round(bar[end] / 3) for bar in group}) > _MIN_BARS
-                and _density(table.rows) < 0.7
-            ):  # type: ignore[operator]
-                return True
-    return (
-        _is_axis([row[0].text for row in table.rows if row[0].text]) and _density(table.rows) < 0.7
+    has_bars = _are_bars((it.bottom, it.top) for it in fills) or _are_bars(
+        (it.left, it.right) for it in fills
     )
+    return has_bars or any(_is_axis(column) for column in zip(*table.rows, strict=True))
+
+
+def _are_bars(extents: Iterable[tuple[float, float]]) -> bool:
+    """Tell whether several fills, each given by its base and its end, differ only in their ends."""
+    ends: dict[int, set[int]] = {}
+    for base, end in extents:
+        ends.setdefault(round(base), set()).add(round(end))
+    return any(len(different) > _MIN_BARS for different in ends.values())
 
 
 def is_unruled_table(table: PageTable, rule_count: int) -> bool:
     """Tell whether aligned words are a table. `rule_count` counts the rules across them."""
     body = [row for row in table.rows[table.header_rows :] if any(cell.text for cell in row[1:])]
     width, texts = len(table.columns), [cell.text for row in body for cell in row if cell.text]
+    is_listing = 2 * sum(text.endswith((",", ";")) for text in texts) > len(texts)
+    if is_listing or any(word.text in ("<-", "/*", "//") for word in table.words):
+        return False
     if not body or _density(body) < _MIN_DENSITY or _is_contents(table, body):
         return False
     if 3 * sum(bool(_INDEX_ENTRY.fullmatch(text)) for text in texts) > len(texts):
@@ -64,8 +68,8 @@ def is_unruled_table(table: PageTable, rule_count: int) -> bool:
     if 2 * sum(any(_FORMULA_SIGN.search(cell.text) for cell in row) for row in body) >= len(body):
         return False
     figures = sum(_is_figure_column([row[n].text for row in body]) for n in range(1, width))
-    if _is_monospaced(table.words):  # Code has aligned comments, and a report aligned figures.
-        return figures > 0 and len(body) > 2 and (width > 2 or bool(table.header_rows))
+    if _is_monospaced(table.words):
+        return figures > 0 and len(body) > 2 and _is_typed_report(table)
     if figures:
         has_money = any(text[0] in "$€£¥" for text in texts)
         needed = 3 - (bool(table.header_rows) + (figures > 1 or has_money))
@@ -85,6 +89,14 @@ def is_unruled_table(table: PageTable, rule_count: int) -> bool:
     if width == 2:
         is_terse &= all(it.count(" ") < _MAX_TERSE_WORDS and not it[0].islower() for it in texts)
     return is_terse and len(body) >= (2 if width > 2 else 4)
+
+
+def _is_typed_report(table: PageTable) -> bool:
+    """Tell a report from code and its output, which are to stay as they were written."""
+    if not table.header_rows or any(_CODE_SIGN.search(word.text) for word in table.words):
+        return False
+    names = table.rows[table.header_rows - 1]
+    return len(set(names)) == len(names) and all(name.text for name in names[1:])
 
 
 def _density(rows: Sequence[Sequence[Line]]) -> float:
@@ -119,21 +131,21 @@ def _is_contents(table: PageTable, body: Sequence[Sequence[Line]]) -> bool:
     return bool(_PAGE_HEADER.search(name)) or (is_rising and is_unnamed)
 
 
-def _is_axis(labels: Sequence[str]) -> bool:
-    """Tell whether labels are numbers that fall in equal steps."""
-    numbers = [
-        float(it)
-        for label in labels
-        if (it := re.sub(r"[,%$ ]", "", label)).replace(".", "", 1).isdecimal()
-    ]
+def _is_axis(column: Sequence[Line]) -> bool:
+    """Tell whether a column has numbers that fall in equal steps."""
+    labels = (_TICK_LABEL.match(cell.text) for cell in column)
+    numbers = [float(label[1].replace(",", "")) for label in labels if label]
     steps = {round(before - after, 6) for before, after in pairwise(numbers)}
-    return len(numbers) > 3 and len(steps) == 1 and steps.pop() > 0
+    is_years = all(_YEAR.fullmatch(f"{number:g}") for number in numbers)
+    return len(numbers) > 3 and len(steps) == 1 and steps.pop() > 0 and not is_years
 
 
 def _is_monospaced(words: frozenset[Line]) -> bool:
     """Tell whether most words take the same width for each letter."""
-    widths = sorted(word.width / len(word.text) for word in words if word.text[:2].isalpha())
-    if len(widths) < 3:
+    # Digits have one width in any font, and a word that recurs would agree with itself.
+    distinct = {word.text: word for word in words if any(map(str.isalpha, word.text))}
+    widths = sorted(word.width / len(text) for text, word in distinct.items())
+    if len(widths) < 4:
         return False
     usual = widths[len(widths) // 2]
-    return sum(abs(width - usual) < 0.01 * usual for width in widths) > 0.7 * len(widths)
+    return sum(abs(width - usual) < 0.01 * usual for width in widths) > len(widths) / 2

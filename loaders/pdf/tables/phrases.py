@@ -1,7 +1,9 @@
 """Join a page's words into phrases. A phrase is what one cell has on one line."""
 
+import functools
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from ragkit.loaders.pdf.lines import Line, bounding_box, group_into_rows
@@ -11,7 +13,8 @@ from ragkit.loaders.tables.signs import LEADING_SIGN, TRAILING_SIGN
 # These distances are in line heights.
 _MIN_CELL_GAP = 0.75
 MIN_NARROW_GAP = 0.4  # This is wider than a space, and parts two figures.
-_MIN_SPACE = 0.08
+_MIN_RISE = 0.2
+_MAX_STRETCHED_SPACE = 2.5
 _MAX_SIGN_DISTANCE = 2
 _MAX_BULLET_DISTANCE = 4
 
@@ -22,6 +25,7 @@ _ENUMERATOR = re.compile(
 )
 _NO_VALUE = re.compile(r"[$€£¥]?\s?([-–—−]+|\.{2,3}|[nN][./]?[aAmM]\.?|[*†‡#]+)\s?%?")
 _NOTE_MARK = re.compile(r"\s?(\^\S+|[*†‡]+|\([a-z]\)|(?<=\d)[a-z])\Z")
+_MARK = re.compile(r"\(?\d{1,2}\)?")
 _MEASURE = re.compile(r"[<>≤≥±~]?\s?[-−–+(]?[$€£¥]?\d[\d.,]*\s?(?:[a-zA-Z]{1,3}|bps|pts)?\)?")
 
 
@@ -51,10 +55,13 @@ def make_phrase(words: Sequence[Line]) -> Phrase:
     while len(shown) > 1 and _LEADER.fullmatch(shown[-1].text):
         shown.pop()
     text = shown[0].text
-    for before, word in zip(shown, shown[1:], strict=False):
-        is_attached = word.left - before.right < _MIN_SPACE * word.height
-        if is_attached or _is_sign_of(before, word) or _is_closed_by(before, word):
+    for before, word in pairwise(shown):
+        if word.text[0].isalpha():
+            text += f" {word.text}"
+        elif _is_sign_of(before, word) or _is_closed_by(before, word):
             text += word.text
+        elif _is_raised_after(before, word):  # It was drawn apart, so no line showed it as raised.
+            text += f"^{word.text}"
         else:
             text += f" {word.text}"
     box = shown[0] if len(shown) == 1 else bounding_box(shown, text)
@@ -65,6 +72,7 @@ def make_phrase(words: Sequence[Line]) -> Phrase:
     return Phrase(box, tuple(words), is_figure(box.text))
 
 
+@functools.lru_cache(4096)
 def is_figure(text: str) -> bool:
     if len(text) > 40:
         return False
@@ -80,18 +88,47 @@ def row_box(row: Row) -> Line:
 
 def _join_words(words: list[Line], walls: list[float]) -> Row:
     groups = [words[:1]]
-    for before, word in zip(words, words[1:], strict=False):
-        is_walled = any(before.centre < wall < word.centre for wall in walls)
-        if _is_parted(before, word, is_walled):
+    for (before, word), after in zip(pairwise(words), [*words[2:], Line("")], strict=False):
+        is_walled = bool(walls) and any(before.centre < wall < word.centre for wall in walls)
+        is_near = word.left - before.right < MIN_NARROW_GAP * (word.bottom - word.top)
+        if (
+            is_near and not is_walled and word.text[0].isalpha()
+        ):  # This is most words, so it is first.
+            groups[-1].append(word)
+        elif _opens_amount(before, word, after) or _is_parted(before, word, is_walled):
             groups.append([word])
         else:
             groups[-1].append(word)
+    if _is_justified_prose(groups):
+        groups = [words]
     # A list's bullet or number is no column.
     if len(groups) == 2 and len(groups[0]) == 1 and _ENUMERATOR.fullmatch(groups[0][0].text):
         marker, first = groups[0][0], groups[1][0]
         if not is_figure(first.text) and not any(marker.left < wall < first.left for wall in walls):
             groups = [groups[0] + groups[1]]
     return list(map(make_phrase, groups))
+
+
+def _is_justified_prose(groups: list[list[Line]]) -> bool:
+    """Tell whether the gaps are a sentence's spaces, which were all stretched to fill the line."""
+    gaps = sorted(after[0].left - before[-1].right for before, after in pairwise(groups))
+    if len(gaps) < 3 or gaps[-1] > _MAX_STRETCHED_SPACE * groups[0][0].height:
+        return False
+    is_even = gaps[len(gaps) // 2] < 1.05 * gaps[0]
+    return is_even and 2 * sum(group[0].text[0].islower() for group in groups) >= len(groups)
+
+
+def _opens_amount(before: Line, word: Line, after: Line) -> bool:
+    """Tell whether a word is a dollar sign at its column's left edge, close to the cell before."""
+    if not word.text.startswith("$") or before.text.endswith((",", "(")):
+        return False
+    is_set_apart = after.left - word.right > MIN_NARROW_GAP * word.height
+    return is_figure(before.text) or (is_set_apart and _is_sign_of(word, after))
+
+
+def _is_raised_after(before: Line, word: Line) -> bool:
+    is_raised = before.bottom - word.bottom > _MIN_RISE * before.height
+    return is_raised and word.height < before.height and bool(_MARK.fullmatch(word.text))
 
 
 def _is_parted(before: Line, word: Line, is_walled: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from ragkit.loaders.pdf.graphics import Graphics
 from ragkit.loaders.pdf.layout import sort_by_position
@@ -11,7 +12,9 @@ from ragkit.loaders.pdf.tables.phrases import Row, find_rows, row_box
 _MIN_PROSE_LINES = 3
 _COLUMN_WIDTHS = (0.25, 0.52)  # A column of prose takes this share of the text's width.
 _MIN_BLANK_BAND = 1.5  # In line heights. So much blank space across the page ends its columns.
+_TOLERANCE = 3  # In points.
 _MIN_LIST_ROWS = 3
+_MIN_ENTRY_SHARE = 0.8
 _MIN_ONE_SIDED_SHARE = 0.25
 
 
@@ -26,11 +29,12 @@ def split_at_gutters(rows: list[Row]) -> list[list[Row]]:
             [[phrase for phrase in row if (phrase.box.left < gutter) == is_left] for row in band]
             for is_left in (True, False)
         ]
-        if any(sum(map(_is_prose_line, side)) >= _MIN_PROSE_LINES for side in sides):
-            words = ([w for row in side for phrase in row for w in phrase.words] for side in sides)
-            for side_words in words:
-                regions += split_at_gutters(find_rows(side_words)) if all(map(any, sides)) else []
-            regions.append([] if all(map(any, sides)) else list(band))
+        has_prose = any(sum(map(_is_prose_line, side)) >= _MIN_PROSE_LINES for side in sides)
+        if has_prose and all(map(any, sides)):
+            for side in sides:
+                words = [word for row in side for phrase in row for word in phrase.words]
+                regions += split_at_gutters(find_rows(words))
+            regions.append([])
         else:
             regions[-1] += band
     return [region for region in regions if region]
@@ -55,7 +59,7 @@ def _find_gutter(rows: list[Row]) -> float | None:
     # The labels of a statement are also long, but few in a row begin in mid-sentence.
     ends = [
         lower.right
-        for upper, lower in zip(prose, prose[1:], strict=False)
+        for upper, lower in pairwise(prose)
         if lower.right < left + widest and lower.top - upper.bottom < lower.height / 2
     ]
     return max(ends) + 2 if len(ends) > _MIN_PROSE_LINES else None
@@ -86,8 +90,7 @@ def split_lists_at_rules(
     """
     blocks = []
     for rule in graphics.verticals:
-        others = [*graphics.horizontals, *graphics.verticals]
-        if any(it is not rule and _belongs_with(rule, it) for it in others):
+        if sum(_touches(rule, level) for level in graphics.horizontals) > 1:
             continue
         beside = [word for word in words if rule.top < word.middle < rule.bottom]
         rows = find_rows(beside, [rule])
@@ -100,27 +103,19 @@ def split_lists_at_rules(
     return blocks, words
 
 
-def _belongs_with(rule: Line, other: Line) -> bool:
-    """Tell whether another rule crosses an upright one or stands beside it, as in a table."""
-    if other.width > other.height:
-        return (
-            rule.top + 5 < other.middle < rule.bottom - 5 and other.left < rule.centre < other.right
-        )
-    return False
+def _touches(upright: Line, level: Line) -> bool:
+    is_within = upright.top - _TOLERANCE < level.middle < upright.bottom + _TOLERANCE
+    return is_within and level.left - _TOLERANCE < upright.centre < level.right + _TOLERANCE
 
 
 def _are_separate_lists(left: Sequence[Row], right: Sequence[Row]) -> bool:
     """Tell whether each side has its own labels and figures, or entries that do not pair up."""
     sides = [[row for row in side if row] for side in (left, right)]
     for side in sides:
-        is_prose = sum(map(_is_prose_line, side)) >= _MIN_PROSE_LINES
-        if (
-            is_prose
-            or len(side) < _MIN_LIST_ROWS
-            or 3 * sum(r[0].is_figure for r in side) > len(side)
-        ):
+        # An entry is no figure, and does not begin as a wrapped line does.
+        entries = [row for row in side if not (row[0].is_figure or row[0].box.text[0].islower())]
+        if len(entries) < max(_MIN_LIST_ROWS, _MIN_ENTRY_SHARE * len(side)):
             return False
     have_figures = all(2 * sum(row[-1].is_figure for row in side) > len(side) for side in sides)
-    are_single = all(len(row) == 1 for side in sides for row in side)
     one_sided = sum(not (first and second) for first, second in zip(left, right, strict=True))
-    return have_figures or are_single or one_sided >= _MIN_ONE_SIDED_SHARE * len(left)
+    return have_figures or one_sided >= _MIN_ONE_SIDED_SHARE * len(left)

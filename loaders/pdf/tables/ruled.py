@@ -17,7 +17,7 @@ from ragkit.loaders.pdf.tables.wrapping import (
     join_wrapped_lines,
     merge_cells,
 )
-from ragkit.loaders.tables.grid import Merge, count_header_rows, drop_top_rows
+from ragkit.loaders.tables.grid import Merge, count_header_rows
 
 _TOLERANCE = 3  # In points. Rules that are this close touch, or are one edge.
 _MAX_RULES = 1500  # A page with more of either kind is a drawing.
@@ -102,9 +102,7 @@ def _build_table(rows: list[Row], frame: Frame) -> PageTable | None:
         return None
     merges = _merge_downward(body, spans, frame)
     cells = [[make_cell(row.get(n, ())) for n in range(len(columns))] for row in body]
-    header_rows = count_header_rows(
-        [[cell.text for cell in row] for row in cells], drop_top_rows(merges, 0)
-    )
+    header_rows = count_header_rows([[cell.text for cell in row] for row in cells], merges)
     for merge in merges:
         for row in range(merge.row, merge.row + merge.rows):
             for column in range(
@@ -215,9 +213,9 @@ def _is_across(row: Cells, spans: dict[Phrase, range], width: int) -> bool:
 
 
 def _merge_downward(rows: list[Cells], spans: dict[Phrase, range], frame: Frame) -> list[Merge]:
-    """Move the text of each cell that runs over rows to its top row, and return all merged cells."""
+    """Move the text of a cell that runs over rows to its top row. Return all merged cells."""
     boxes = list(map(cells_box, rows))
-    merges = []
+    merges: list[Merge] = []
     for column in sorted({column for row in rows for column in row}):
         phrases = [it for row in rows for it in row.get(column, ())]
         x = min(phrases, key=lambda it: len(spans[it])).box.centre

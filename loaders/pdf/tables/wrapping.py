@@ -7,6 +7,7 @@ from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line, bounding_box
 from ragkit.loaders.pdf.tables.columns import Cells, Column
 
 _MAX_WRAP_GAP = 0.6  # In line heights. The lines of one cell are no further apart.
+_MAX_COLUMN_GAP = 3  # In line heights. A wrapped label comes this close to the next column.
 _MIN_WRAPPED_LABEL = 40  # A label with fewer characters may fill its column by chance.
 _UNFINISHED = re.compile(
     rf"(?:[,&/(\-–—{LINE_END_HYPHEN}]|\b(?:and|or|of|to|for|from|in|on|by|with|the|at|before))\Z"
@@ -19,7 +20,7 @@ def join_wrapped_lines(
     """Return a table's rows. No row runs over one of `rules`."""
     rows: list[Cells] = []
     for line in lines:
-        if rows and _continues(rows[-1], line, columns[0], rules):
+        if rows and _continues(rows[-1], line, columns[1].left, rules):
             rows[-1] = merge_cells([rows[-1], line])
         else:
             rows.append(line)
@@ -43,7 +44,7 @@ def cells_box(cells: Cells) -> Line:
     return bounding_box([phrase.box for phrases in cells.values() for phrase in phrases])
 
 
-def _continues(row: Cells, line: Cells, labels: Column, rules: Sequence[Line]) -> bool:
+def _continues(row: Cells, line: Cells, values_start: float, rules: Sequence[Line]) -> bool:
     upper, lower = cells_box(row), cells_box(line)
     if lower.top - upper.bottom > _MAX_WRAP_GAP * lower.height:
         return False
@@ -70,5 +71,5 @@ def _continues(row: Cells, line: Cells, labels: Column, rules: Sequence[Line]) -
     is_label_only = len(row) == 1 or len(line) == 1
     if is_label_only and (_UNFINISHED.search(last.text) or first.text[0] == "("):
         return True
-    is_full = last.right + line[0][0].words[0].width > labels.right
+    is_full = last.right + line[0][0].words[0].width + _MAX_COLUMN_GAP * last.height > values_start
     return len(row) == 1 and is_full and len(last.text) >= _MIN_WRAPPED_LABEL
