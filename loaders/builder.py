@@ -22,6 +22,7 @@ class Builder:
         self._parts: list[str] = []
         self._length = 0
         self._headings: list[Heading] = []
+        self._marks: list[tuple[str, int]] = []  # These sections begin with the next block.
         self._tables: list[Table] = []
         self._page_starts: list[tuple[int, PageKind]] = []
 
@@ -40,7 +41,7 @@ class Builder:
 
     def mark_section(self, title: str, level: int) -> None:
         """Begin a section whose title names it in citations, and is no part of the text."""
-        self._headings.append(Heading(title, level, self._length, self._length))
+        self._marks.append((title, level))
 
     def table(self, grid: Grid, *, name: str = "", numbers: Sequence[int] = ()) -> None:
         """Add a table, without its empty rows.
@@ -88,6 +89,8 @@ class Builder:
             if self._parts:
                 self._parts.append(_BLANK_LINE)
                 self._length += len(_BLANK_LINE)
+            self._headings += (Heading(*mark, self._length, self._length) for mark in self._marks)
+            self._marks.clear()
             self._parts.append(text)
             self._length += len(text)
         return self._length - len(text), self._length

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -43,8 +44,8 @@ class OcrResult:
     """A result holds a picture's lines in reading order, and counts those that were illegible."""
 
     lines: list["Line"]
-    tables: list["PageTable"]
     illegible: int
+    tables: Sequence["PageTable"] = ()
 
     def warnings(self, where: str) -> list[str]:
         """Return what to tell the user about the picture that `where` names."""
@@ -91,7 +92,8 @@ def recognize(picture: "NDArray[Any]", source: str) -> OcrResult:
     if detections and _mean_score(detections) < _MIN_UPRIGHT_SCORE:
         detections = max(detections, _detect(np.rot90(picture, 2), source), key=_mean_score)
     legible = [detection for detection in detections if detection.score >= _MIN_LINE_SCORE]
-    return OcrResult(*_lay_out(_deskew(legible)), len(detections) - len(legible))
+    lines, tables = _lay_out(_deskew(legible))
+    return OcrResult(lines, len(detections) - len(legible), tables)
 
 
 def _detect(picture: "NDArray[Any]", source: str) -> list[_Detection]:

@@ -15,6 +15,9 @@ from ragkit.loaders.tables.signs import join_sign_columns
 
 TextStyle = Literal["plain", "raised", "struck"]
 
+# LibreOffice may write a superscript as a shift. A smaller one only lines text up with a picture.
+MIN_RAISED_HALF_POINTS = 5
+
 # Contracts set whole clauses in a heading's style, and a clause is no title for a citation.
 _MAX_HEADING_LENGTH = 200
 _HEADING_STYLE = re.compile(

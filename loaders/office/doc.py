@@ -1,5 +1,6 @@
 """A Word 97-2003 file is parsed by anydoc, whose blocks become those of the other formats."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -20,10 +21,13 @@ from ragkit.loaders.office.blocks import (
     write_blocks,
 )
 from ragkit.loaders.office.numbering import numeral
+from ragkit.loaders.office.ole import read_stream
 
 if TYPE_CHECKING:
     import anydoc
 
+# anydoc does not report raised text. These are Word's records for it: sprmCIss and sprmCHpsPos.
+_RAISED_TEXT = re.compile(rb"\x48\x2a\x01|\x45\x48[\x05-\x30]\0")
 _SERIES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
@@ -44,6 +48,11 @@ class DocLoader:
         except anydoc.ConvertError as error:
             raise damaged_file_error(source, error) from error
         builder = Builder()
+        if _RAISED_TEXT.search(read_stream(data, "WordDocument")):
+            builder.warnings.append(
+                f"{source} has raised text, which is read as level, so 10^6 would read as 106. "
+                "Save it as DOCX to keep that."
+            )
         write_blocks(builder, _Reader(parsed.notes).blocks(parsed.blocks))
         return finish_document(builder, source, {"format": "doc"})
 

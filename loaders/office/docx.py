@@ -11,6 +11,7 @@ from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
 from ragkit.loaders.attachments import load_attachment
 from ragkit.loaders.office.blocks import (
+    MIN_RAISED_HALF_POINTS,
     Block,
     CellBlocks,
     Covered,
@@ -142,7 +143,8 @@ class _Reader:
             return None
         if is_on(settings.get("strike")) or is_on(settings.get("dstrike")):
             return "struck"
-        return "raised" if settings.get("vertAlign") == "superscript" else "plain"
+        is_lifted = number(settings.get("position")) >= MIN_RAISED_HALF_POINTS
+        return "raised" if is_lifted or settings.get("vertAlign") == "superscript" else "plain"
 
 
 def _find_through_wrappers(element: Element, *tags: str) -> Iterator[Element]:

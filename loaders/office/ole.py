@@ -35,6 +35,13 @@ def detect_ole_type(data: bytes) -> str:
     return ""
 
 
+def read_stream(data: bytes, name: str) -> bytes:
+    import olefile
+
+    with olefile.OleFileIO(io.BytesIO(data)) as container:
+        return bytes(container.openstream(name).read())
+
+
 def decrypt_if_needed(data: bytes, source: str) -> bytes:
     """Decrypt an OOXML or XLS file. Any other data is returned as it is."""
     try:

@@ -10,6 +10,7 @@ from ragkit.core.documents import Document
 from ragkit.loaders.archives import damaged_file_error
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.office.blocks import (
+    MIN_RAISED_HALF_POINTS,
     Block,
     CellBlocks,
     Covered,
@@ -45,9 +46,10 @@ _SETTINGS = {
     "mvf": ("deleted", 1),
     "striked": ("strike", 1),
     "nosupersub": ("super", 0),
+    "up": ("up", 6),
 }
 _RESETS = {
-    "plain": ("f", "v", "deleted", "strike", "super"),
+    "plain": ("f", "v", "deleted", "strike", "super", "up"),
     "pard": ("s", "intbl", "itap", "ilvl", "outlinelevel"),
 }
 _COVERED = {"clmrg": Covered.FROM_LEFT, "clvmrg": Covered.FROM_ABOVE}
@@ -207,8 +209,9 @@ def _is_hidden(settings: _Settings) -> bool:
 
 
 def _add(text: str, flow: "_Flow", settings: _Settings) -> None:
+    is_raised = settings.get("super") or settings.get("up", 0) >= MIN_RAISED_HALF_POINTS
     text_style: TextStyle = (
-        "struck" if settings.get("strike") else "raised" if settings.get("super") else "plain"
+        "struck" if settings.get("strike") else "raised" if is_raised else "plain"
     )
     if not _is_hidden(settings):
         flow.line.add(text, text_style)

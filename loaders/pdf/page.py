@@ -82,7 +82,7 @@ def _take_out_blocks(
 
 
 def _is_index(text: TextPage) -> bool:
-    """Tell whether a page is one of contents or of an index, with dots that lead to page numbers."""
+    """Tell whether a page is contents or an index, with dots that lead to page numbers."""
     return len(_INDEX_ENTRY_END.findall(text.text)) >= _MIN_INDEX_SHARE * len(text.spans)
 
 

@@ -333,7 +333,7 @@ class Chunk:
         """The location tells a person where to find the chunk, as `Document.location_at` does."""
         if self.document.pages:
             return self.document.location_at(self.start)
-        innermost = min(skip_headings(self.document, self.start), self.end) - 1
+        innermost = min(skip_headings(self.document, self.start), self.end - 1)
         return self.document.location_at(max(self.start, innermost), self.end)
 
 

@@ -51,7 +51,7 @@ def test_search_follows_the_folder_unless_told_not_to(handbook):
 
 
 def test_index_reports_failures_and_fails_only_when_strict(folder):
-    write(folder, {"a.txt": "Fee.", "b.pdf": b"", "c.zip": b"PK"})
+    write(folder, {"a.txt": "Fee.", "b.pdf": b"", "c.7z": b"7z"})
     report = as_json("index", folder, "--keywords-only")
     assert (report["added"], report["embedded"], report["missing_vectors"]) == (1, 0, 1)
     assert [list(problem) for problem in report["failed"] + report["skipped"]] == [
@@ -61,7 +61,7 @@ def test_index_reports_failures_and_fails_only_when_strict(folder):
     lines = ragkit("index", folder, "--strict", code=1).stdout.splitlines()
     assert lines[0] == "0 added, 0 updated, 0 removed, 1 unchanged; 1 chunk embedded."
     assert lines[1].startswith("Failed: b.pdf is empty")
-    assert "Skipped: c.zip" in ragkit("status", folder).stdout
+    assert "Skipped: c.7z" in ragkit("status", folder).stdout
 
 
 def test_index_may_be_elsewhere_and_take_a_table(folder, tmp_path):

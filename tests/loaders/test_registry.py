@@ -66,10 +66,8 @@ def test_text_under_another_name(name, data, text):
 @pytest.mark.parametrize(
     ("name", "stream", "remedy"),
     [
-        ("a.doc", "WordDocument", "DOCX"),
-        ("a.docx", "WordDocument", "DOCX"),
         ("a.ppt", "PowerPoint Document", "PPTX"),
-        ("a.msg", "__properties_version1.0", "EML"),
+        ("a.pptx", "PowerPoint Document", "PPTX"),
     ],
 )
 def test_an_old_format_is_reported_with_how_to_convert_it(name, stream, remedy):

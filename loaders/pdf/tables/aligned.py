@@ -33,6 +33,7 @@ _MAX_WRAP_GAP = 0.5
 
 _MAX_SINGLE_LINES = 6  # So many lines with one phrase may stand between two fuller ones.
 _MAX_HEADER_LINES = 8
+_MAX_WRAPPED_LINES = 3
 _MIN_SENTENCE_WORDS = 12
 _MIN_RULE_SHARE = 0.7  # A rule that parts rows runs over this share of the table's width.
 _MIN_RULED_ROWS = 3
@@ -161,7 +162,7 @@ def _count_header_lines(run: list[Row], wide_rules: Sequence[Line]) -> int:
     ]
     if first is None or first > _MAX_HEADER_LINES:
         is_labelled = all(row[0].box.text.endswith(":") for row in run[:2])
-        return 0 if is_labelled or len(run) < 2 else ruled[0] if ruled else 1
+        return 0 if is_labelled or len(run) < 2 else ruled[0] if ruled else _count_first_lines(run)
     if first == 0:
         # Figures can name columns too, and then have a rule under them and often no label.
         has_no_label = len(run) > 2 and run[0][0].box.left > max(r[0].box.right for r in run[1:])
@@ -173,6 +174,16 @@ def _count_header_lines(run: list[Row], wide_rules: Sequence[Line]) -> int:
             break
         first -= 1
     return max((n for n in ruled if n <= first), default=first) if first > 2 else first
+
+
+def _count_first_lines(run: list[Row]) -> int:
+    """Count the lines of a first row that is wrapped, and that a gap parts from the second."""
+    for count, (upper, lower) in enumerate(
+        pairwise(map(row_box, run[: _MAX_WRAPPED_LINES + 1])), 1
+    ):
+        if lower.top - upper.bottom > _MAX_WRAP_GAP * lower.height:
+            return count if run[1][0].box.text[0].islower() else 1
+    return 1
 
 
 def _is_data(row: Row) -> bool:

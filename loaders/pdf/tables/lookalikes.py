@@ -15,6 +15,7 @@ _INDEX_ENTRY = re.compile(r".*[^\W\d], \d[\d, –-]*")
 _EQUATION_NUMBER = re.compile(r"\(\d{1,2}(\.\d{1,2})?[a-z]?\)")
 _FORMULA_SIGN = re.compile(r"[=∑∫∏√∂{}←→]|<-")
 _CODE_SIGN = re.compile(r"[=;{}\[\]#_>\\\"]|<-|\w\(")
+_WORD = re.compile(r"[^\W\d_]{2}")
 _TICK_LABEL = re.compile(r"[$€£]?([0-9][0-9,]*(?:\.[0-9]+)?)%?(?!\S)")
 _YEAR = re.compile(r"(19|20)\d\d")
 
@@ -120,6 +121,8 @@ def _is_contents(table: PageTable, body: Sequence[Sequence[Line]]) -> bool:
     if any(
         _is_figure_column([row[n].text for row in body]) for n in range(1, len(table.columns) - 1)
     ):
+        return False
+    if 2 * sum(any(_WORD.search(cell.text) for cell in row) for row in body) < len(body):
         return False
     name = " ".join(row[-1].text for row in table.rows[: table.header_rows])
     numbers = [int(found[1]) for found in matches if found[1]]

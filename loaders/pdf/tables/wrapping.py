@@ -48,6 +48,8 @@ def _continues(row: Cells, line: Cells, values_start: float, rules: Sequence[Lin
     upper, lower = cells_box(row), cells_box(line)
     if lower.top - upper.bottom > _MAX_WRAP_GAP * lower.height:
         return False
+    if all(0 in cells and figure_columns(cells) for cells in (row, line)):
+        return False
     if figure_columns(row) & line.keys() or figure_columns(line) & row.keys():
         return False
     if any(
@@ -69,7 +71,7 @@ def _continues(row: Cells, line: Cells, values_start: float, rules: Sequence[Lin
     if first.text[0].islower() and not row[0][0].box.text[0].islower():
         return True
     is_label_only = len(row) == 1 or len(line) == 1
-    if is_label_only and (_UNFINISHED.search(last.text) or first.text[0] == "("):
+    if _UNFINISHED.search(last.text) or (is_label_only and first.text[0] == "("):
         return True
     is_full = last.right + line[0][0].words[0].width + _MAX_COLUMN_GAP * last.height > values_start
     return len(row) == 1 and is_full and len(last.text) >= _MIN_WRAPPED_LABEL

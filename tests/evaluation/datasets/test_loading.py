@@ -141,7 +141,7 @@ def test_rows_of_a_csv_file_with_one_question_are_joined(tmp_path):
         ("q.csv", "question,source,page\nQ?,,1", 'line 2: "source" is missing'),
         ("q.csv", "question,source\nQ?,../a.txt", "line 2: .* relative to the folder"),
         ("q.csv", "question,answers\nQ?,['a']", "line 2: a list of answers must be JSON"),
-        ("q.csv", "question;answer\nQ?;a", "line 1: the header must name the columns"),
+        ("q.csv", "query,answer\nQ?,a", "line 1: the header must name the columns"),
         ("q.csv", "question,answer\nQ, R?,a", "line 2: there are more cells than columns"),
     ],
 )
@@ -202,3 +202,12 @@ def test_public_sets_load(public_data, path, questions, unit):
         pytest.skip(f"the public data has no {path}")
     dataset = load_dataset(public_data / path)
     assert (len(dataset.questions), dataset.corpus.unit) == (questions, unit)
+
+
+@pytest.mark.parametrize(
+    "table", ["question;answer\nQ, R?;a", "My questions\n\nQuestion\tAnswer\nQ, R?\ta"]
+)
+def test_csv_may_have_any_separator_and_a_title(tmp_path, table):
+    write(tmp_path, {"a.txt": "a", "questions.csv": table})
+    (question,) = load_dataset(tmp_path).questions
+    assert (question.text, list(question.answers)) == ("Q, R?", ["a"])

@@ -85,9 +85,9 @@ def test_copied_folder_keeps_its_index(folder, library, tmp_path):
 
 
 def test_bad_files_are_reported_each_time_and_stop_nothing(folder, library):
-    write(folder, {"a.pdf": pdf("A"), "b.pdf": b"", "c.md": "---\na: [\n---", "d.zip": b"PK"})
+    write(folder, {"a.pdf": pdf("A"), "b.pdf": b"", "c.md": "---\na: [\n---", "d.7z": b"7z"})
     for report in (library.sync(), library.sync(embed="quick"), library.status()):
-        assert (sources(report.failed), sources(report.skipped)) == (["b.pdf"], ["d.zip"])
+        assert (sources(report.failed), sources(report.skipped)) == (["b.pdf"], ["d.7z"])
         assert "0 bytes" in report.failed[0].reason
         assert "front matter of c.md" in report.warnings[0]
     write(folder, {"b.pdf": pdf("B")})

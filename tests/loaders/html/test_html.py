@@ -45,7 +45,7 @@ def read(request):
         ),
         (
             "<table><tr><td rowspan=2>N</td><td colspan=2>a</td><td>b</td></tr><tr><td>1</td></tr>",
-            "N | a | | b\n| 1",
+            "N | a | a | b\nN | 1",
         ),
         ("<div class=navbar><a href=/>Up</a></div><p>The text of it</p>", "The text of it"),
         ("<div class=navigation>Go west.</div><p>The text of it", "Go west.\n\nThe text of it"),

@@ -170,7 +170,7 @@ def test_text_box_comes_once_and_does_not_split_its_sentence():
     assert read(p(run("One ") + anchor + run("two"))).text == "One two\n\nBoxed"
 
 
-def test_merged_cells_come_once_and_columns_stay_in_place():
+def test_cell_merged_down_is_repeated_and_columns_stay_in_place():
     body = table(
         cell("a") + cell("b") + cell("c"),
         cell("wide", val(gridSpan=2)) + cell("tall", val(vMerge="restart")),
@@ -178,7 +178,7 @@ def test_merged_cells_come_once_and_columns_stay_in_place():
         "<w:trPr><w:del/></w:trPr>" + cell("gone"),
         cell("e") + cell(table(cell("1") + cell("2"), cell("3") + cell("4"))),
     )
-    assert spans(read(body), "tables") == ["a | b | c\nwide | | tall\n| d\ne | 1, 2; 3, 4"]
+    assert spans(read(body), "tables") == ["a | b | c\nwide | | tall\n| d | tall\ne | 1, 2; 3, 4"]
 
 
 def test_table_that_lays_out_the_page_keeps_its_headings():

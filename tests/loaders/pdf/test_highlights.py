@@ -11,7 +11,7 @@ from pypdf.generic import DecodedStreamObject, NameObject, RectangleObject
 from reportlab.pdfgen.canvas import Canvas
 
 from ragkit.core.sentences import sentence_spans
-from ragkit.loaders import PdfLoader
+from ragkit.loaders import PdfLoader, load
 from ragkit.loaders.limits import LoadOptions, using_options
 from ragkit.loaders.pdf.highlights import find_rectangles
 from ragkit.loaders.pdf.rendering import render_page
@@ -174,10 +174,10 @@ def test_text_that_pypdf_read_is_placed_too():
     assert_covers_only_the_red(data, "a small fee", engine="pypdf")
 
 
-def test_words_that_are_cropped_away_get_no_rectangles():
+def test_words_that_are_cropped_away_are_not_read():
     data = edited(drawn([(0, 0, "Shown here."), (0, 30, "Cut off.")]), crop=(0, 400, 700, 800))
     assert rectangles_of(data, "Shown here.")
-    assert rectangles_of(data, "Cut off.") == []
+    assert load(data, source="a.pdf").text == "Shown here."
 
 
 def test_words_that_the_page_does_not_hold_as_text_get_no_rectangles():

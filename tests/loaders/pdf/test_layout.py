@@ -105,7 +105,7 @@ def test_word_split_at_the_end_of_a_column_line_is_whole():
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("table", [TABLE, [(f"Land {n}", f"Town {n}") for n in "ABCDEFG"]])
 def test_rows_stay_rows_in_whatever_order_they_were_drawn(order, table):
-    assert lines_of(sorted(cells(table), key=ORDERS[order])) == [" ".join(row) for row in table]
+    assert lines_of(sorted(cells(table), key=ORDERS[order])) == [" | ".join(row) for row in table]
 
 
 def test_labels_drawn_apart_from_their_values_get_them_back():
@@ -134,14 +134,14 @@ def test_wrapped_cells_stay_whole():
         for x, cell in enumerate(row)
         for n, word in enumerate(cell)
     ]
-    assert " ".join(lines_of(page)).split() == [word for _, _, word in page]
+    assert lines_of(page) == ["Approved in 2021 | Filed during 2022 | Refused by 2023"] * 3
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
 @pytest.mark.parametrize("turn", [0, 90, 180, 270])
 def test_table_is_read_whichever_way_it_and_its_page_are_turned(turn, rotation):
     page = sorted(cells(TABLE), key=ORDERS["down each column"])
-    assert lines_of(page, turn=turn, rotation=rotation) == [" ".join(row) for row in TABLE]
+    assert lines_of(page, turn=turn, rotation=rotation) == [" | ".join(row) for row in TABLE]
 
 
 @pytest.mark.parametrize("unit", ["line", "word", "letter"])
@@ -196,7 +196,7 @@ def test_right_to_left_table_is_read_from_the_right():
 
 def test_vertical_lines_are_read_from_the_right():
     lines = ["abcd", "efg", "hijkl"]
-    page = [(-30 * x, y, letter) for x in (2, 0, 1) for y, letter in enumerate(lines[x])]
+    page = [(60 - 30 * x, y, letter) for x in (2, 0, 1) for y, letter in enumerate(lines[x])]
     kana = dict(zip("abcdefghijkl", "あけぼのなつよゆうぐれは", strict=True))
     assert read(spelt(drawn(page), kana)) == [["あけぼの", "なつよ", "ゆうぐれは"]]
 
@@ -228,13 +228,20 @@ def test_header_that_names_the_chapter_is_kept_once_for_each():
     [
         lambda n: [(0, -3, f"Invoice {1000 + n}"), *body(n)],
         lambda n: [(0, -3, f"Question {n}"), *body(n), (0, 49, f"Total {n * n}0")],
-        lambda n: cells([("Date", "Name", "Sum"), *TABLE]),
-        lambda n: [(0, -2, "Date"), (150, -2, "Name"), (300, -2, "Sum"), *cells(TABLE)],
         lambda n: [(0, -3, "Left blank on purpose")],
     ],
-    ids=["invoice", "question", "table header", "spaced table header", "only line"],
+    ids=["invoice", "question", "only line"],
 )
 def test_content_that_looks_like_a_running_line_stays(page):
     pages = [page(n) for n in range(1, 6)]
     for lines, items in zip(read(drawn(*pages)), pages, strict=True):
         assert " ".join(lines) == " ".join(text for _, _, text in items)
+
+
+@pytest.mark.parametrize("header_row", [-1, -2])
+def test_header_that_is_repeated_on_each_page_heads_one_table(header_row):
+    header = [(150 * x, header_row, name) for x, name in enumerate(["Date", "Name", "Sum"])]
+    document = PdfLoader()(drawn(*[[*header, *cells(TABLE)]] * 5), "a.pdf")
+    (table,) = document.tables
+    rows = [tuple(cell.text for cell in row) for row in document.cells(table)]
+    assert rows == [("Date", "Name", "Sum"), *TABLE * 5]

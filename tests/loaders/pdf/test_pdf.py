@@ -165,7 +165,9 @@ def test_broken_page_is_reported_and_the_rest_is_read():
 
 def test_pypdf_reads_the_page_or_the_file_that_pdfium_fails_on(monkeypatch):
     real = engines._read_pdfium_page
-    monkeypatch.setattr(engines, "_read_pdfium_page", lambda pdf, i: 1 / 0 if i else real(pdf, i))
+    monkeypatch.setattr(
+        engines, "_read_pdfium_page", lambda pdf, i, **how: 1 / 0 if i else real(pdf, i, **how)
+    )
     document = load(pdf("One", "Two"), source="a.pdf")
     assert pages(document) == {1: "One", 2: "Two"}
     assert document.warnings == ("PDFium failed on page 2 of a.pdf, so pypdf read it.",)

@@ -18,6 +18,7 @@ from ragkit.loaders import (
     load,
 )
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.tables.grid import Grid
 
 WORDS = WordEmbedder()
 BY_TOKENS = [SentenceSplitter, TokenSplitter, MarkdownSplitter, CodeSplitter]
@@ -35,7 +36,7 @@ def build_document(blocks):
         if isinstance(block, str):
             builder.paragraph(block)
         else:
-            builder.table(block)
+            builder.table(Grid(block))
     return builder.document("a", {})
 
 
@@ -43,7 +44,7 @@ def sales(count, header=("region", "note", "total")):
     builder = Builder()
     builder.heading("Sales", 1)
     rows = [header, *((f"r{n}", "Paid. Sent on. Done", str(n)) for n in range(2, count + 1))]
-    builder.table(rows, name="Sales", numbers=range(1, count + 1))
+    builder.table(Grid(rows), name="Sales", numbers=range(1, count + 1))
     return builder.document("a.xlsx", {})
 
 
@@ -111,7 +112,7 @@ def test_table_is_cut_between_rows_and_later_chunks_know_its_header():
 
 def test_wide_header_is_shortened():
     chunks = SentenceSplitter(tokenizer=WORDS).split(sales(20, [f"c{n}" for n in range(500)]))
-    assert chunks[-1].context == "Sales\nc0 | c1 | c2 | c3 | c4 | c5 | c6"
+    assert chunks[-1].context == "Sales\nc0 | c1 | c2 | c3 | c4 | c5 | c6 | c7 | c8 | c9"
 
 
 def test_row_too_long_for_a_chunk_is_cut_at_sentences():

@@ -1,9 +1,11 @@
 import io
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pytest
+import xlsxwriter
 from msoffcrypto.format.ooxml import OOXMLFile
 from openpyxl.chart import BarChart
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
@@ -45,7 +47,18 @@ def read(book):
         (601234, r"000\-0000", "060-1234"),
         (0.07, "0%", "7%"),
         (-0.1225, "0.0%;[Red]-0.0%", "-12.3%"),
-        (7, '0"%"', "7"),
+        (7, '0"%"', "7%"),
+        (900, '"£"#,##0', "£900"),
+        (1250.5, "#,##0.00 [$€-407]", "1,250.50 €"),
+        (-1250, '_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"??_);_(@_)', "$(1,250)"),
+        (0, '_("$"* #,##0_);_("$"* \\(#,##0\\);_("$"* "-"??_);_(@_)', "$0"),
+        (-5, '"$"0;[Red]"$"0', "-$5"),
+        (30, '0" days"', "30 days"),
+        (2.5, 'General" kg"', "2.5 kg"),
+        (2_460_000, '0.0,,"M"', "2.5M"),
+        (1, '[=1]0" day";0" days"', "1 day"),
+        (0, '"Yes";"Yes";"No"', "No"),
+        (5551234567, "(000) 000-0000", "(555) 123-4567"),
         (date(2026, 1, 2), "d/m/yy", "2026-01-02"),
         (datetime(2026, 1, 2, 9, 30), "d/m/yy h:mm", "2026-01-02 09:30:00"),
         (time(9, 30), "h:mm", "09:30:00"),
@@ -81,27 +94,45 @@ def test_formula_that_was_never_worked_out_is_reported(book):
     assert "Sales of a.xlsx has 1 formula with no saved result" in read(book).warnings[0]
 
 
-def test_ods_is_read():
-    cell = '<table:table-cell office:value-type="{}" office:{}="{}"/>'.format
-    row = cell("date", "date-value", "2026-01-02") + cell("float", "value", "4")
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        archive.writestr(
-            "content.xml",
-            '<table:table table:name="Sales"><table:table-row table:number-rows-repeated="2">'
-            f"<table:table-cell/></table:table-row><table:table-row>{row}</table:table-row>"
-            "</table:table>",
-        )
-    document = WorkbookLoader()(file.getvalue(), "a.ods")
-    assert (document.text, document.tables[0].rows) == ("Sales\n\n2026-01-02 | 4", (3,))
-    assert document.metadata == {"format": "ods"}
+def test_two_far_corners_cost_only_their_cells(book):
+    book.active["A1"], book.active["XFD1048576"] = "first", 0.5
+    book.active["XFD1048576"].number_format = "0%"
+    with using_options(LoadOptions(Limits(unpacked_megabytes=2))):
+        document = read(book)
+    assert re.findall(r"\w+%?", document.text) == ["Sales", "first", "50%"]
+    assert document.tables[0].rows == (1, 1048576)
 
 
-def test_two_far_corners_are_refused_before_they_take_all_memory(book):
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    with pytest.raises(FileLimitError, match=r"a\.xlsx.*unpacked_megabytes"):
-        read(book)
+def test_hidden_sheets_rows_and_columns_are_left_out_with_a_warning(book):
+    for row in (["part", "cost", "price"], ["bolt", 1, 4], ["draft", 2, 5], ["nut", 3, 6]):
+        book.active.append(row)
+    book.active.column_dimensions["B"].hidden = book.active.row_dimensions[3].hidden = True
+    book.create_sheet("Old").append(["stale"])
+    book["Old"].sheet_state = "veryHidden"
+    document = read(book)
+    assert document.text == "Sales\n\npart | price\nbolt | 4\nnut | 6"
+    assert document.tables[0].rows == (1, 2, 4)
+    assert "without 1 hidden row and 1 hidden column" in document.warnings[0]
+    assert "Old of a.xlsx is hidden" in document.warnings[1]
+
+
+def test_merged_label_shows_although_its_first_row_is_hidden(book):
+    for row in (["area", "shop", "staff"], ["North", "Leeds", 4], [None, "York", 5]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active.row_dimensions[2].hidden = True
+    assert read(book).text.endswith("staff\nNorth | York | 5")
+
+
+def test_stand_in_results_of_xlsxwriter_are_blank():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as written:
+        sheet = written.add_worksheet()
+        sheet.write_row(0, 0, ["count", "none", "twice", "thrice"])
+        sheet.write_row(1, 0, [4, 0, "=A2*2"])
+        sheet.write_formula(1, 3, "=A2*3", None, 12)
+    document = WorkbookLoader()(file.getvalue(), "a.xlsx")
+    assert document.text.endswith("4 | 0 | | 12")
+    assert "1 formula with no saved result" in document.warnings[0]
 
 
 def test_workbook_that_unpacks_past_the_limit_is_refused(book):
