@@ -26,6 +26,7 @@ _MODELS = {"Det": "PP-OCRv6_det_small.onnx", "Rec": "PP-OCRv6_rec_small.onnx"}
 _MIN_LINE_SCORE = 0.6  # A line with a lower score is mostly wrong.
 _MIN_UPRIGHT_SCORE = 0.9  # A picture with a lower mean score is tried the other way up.
 _MIN_SIDEWAYS_RATIO = 1.5  # A line that is this much taller than wide lies on its side.
+_MIN_SLOPED_LENGTH = 15  # in characters
 _MIN_INK_CONTRAST = 40  # Ink differs from the paper by more than this many grey levels.
 _MIN_INK_PIXELS = 20  # One short word darkens 40 pixels of a picture that is some 800 long.
 _lock = threading.Lock()  # One recognition takes every core.
@@ -148,7 +149,7 @@ def _mean_score(detections: list[_Detection]) -> float:
 
 
 def _deskew(detections: list[_Detection]) -> list["Line"]:
-    """Straighten the lines by the slope of the longest third.
+    """Straighten the lines by the slope of the long ones, since a short one's is mostly noise.
 
     A scan is seldom straight, and one degree puts the end of a row level with the next row.
     """
@@ -156,9 +157,8 @@ def _deskew(detections: list[_Detection]) -> list["Line"]:
 
     from ragkit.loaders.pdf.lines import Line
 
-    by_length = sorted(detections, key=lambda detection: -len(detection.text))
     slopes = []
-    for detection in by_length[: len(detections) // 3 + 1]:
+    for detection in (it for it in detections if len(it.text) >= _MIN_SLOPED_LENGTH):
         (left_x, left_y), (right_x, right_y), _, _ = detection.corners
         slopes.append((right_y - left_y) / max(right_x - left_x, 1))
     slope = median(slopes or [0])

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import islice
 
 from ragkit.core.cells import iter_rows, row_spans
@@ -12,6 +13,7 @@ from ragkit.loaders.splitters.packing import SizeLimit
 _WORD = re.compile(r"[^\W\d_]{2}")
 _SHORT_LINE = re.compile(r"(\w[^\n|]{2,79})\n+(?![a-z])")  # The next line does not continue it.
 _MAX_PAGE_TITLE_LINES = 3
+_SEARCHED_FRONT_MATTER = ("aliases", "alias", "author", "authors", "tags")
 _MAX_CHARACTERS_PER_UNIT = 8  # A context is cut to this before it is measured, to bound the work.
 
 
@@ -116,8 +118,18 @@ def _build_heading_path(document: Document, offset: int, page_title: str, limit:
     title = document.metadata.get("title")
     # Many a PDF has a serial number for its title.
     path = [title.strip()] if isinstance(title, str) and _WORD.search(title) else []
+    path = [" ".join([*path, *_other_names(document)])]
     path = list(filter(None, dict.fromkeys([*path, *document.headings_at(offset), page_title])))
     return _shorten_path(path, limit.size // 4, limit)
+
+
+def _other_names(document: Document) -> Iterator[str]:
+    """Yield the aliases, the tags and the author of a note, which stand only in its front matter."""
+    for key in _SEARCHED_FRONT_MATTER if document.metadata.get("format") == "markdown" else ():
+        value = document.metadata.get(key)
+        values = value if isinstance(value, list) else [value]
+        if names := [name for name in values if isinstance(name, str) and name]:
+            yield f"({key}: {', '.join(names)})"
 
 
 def _shorten_path(path: list[str], budget: int, limit: SizeLimit) -> str:
