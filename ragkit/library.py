@@ -29,7 +29,7 @@ from ragkit.indexes.location import locate, open_store
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
 from ragkit.indexes.status import status, unread_files
 from ragkit.indexes.sync import added
-from ragkit.indexes.sync.executor import choose_executor
+from ragkit.indexes.sync.executor import batches, choose_executor
 from ragkit.indexes.sync.metadata import MetadataChoice
 from ragkit.indexes.sync.pipeline import EmbedMode, require_embed_mode, sync
 from ragkit.inference import defaults
@@ -41,6 +41,7 @@ from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
     from ragkit.answering.pipeline import AnswerPipeline
+    from ragkit.answering.yes_no import EntailmentModel
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
 
@@ -64,6 +65,8 @@ class Library:
         limits: What one file or one question may cost.
         password: For encrypted files: one, or a list to try. It is never stored.
         threads: How many cores to use. By default, all that this process may.
+        named_documents: Whether a query that names documents, as by a file name, a title or a
+            company, is searched within those.
 
     The index remembers its embedder, splitter and loaders, so they need naming only once.
     """
@@ -82,6 +85,7 @@ class Library:
         limits: Limits | None = None,
         password: str | Sequence[str] | None = None,
         threads: int | None = None,
+        named_documents: bool = True,
     ) -> None:
         threads = thread_count(threads)
         if isinstance(splitter, str | type) or not (splitter is None or hasattr(splitter, "split")):
@@ -93,7 +97,10 @@ class Library:
         self._index = Index(open_store(location), named, splitter, threads)
         self._reranker = Lazy(lambda: get_reranker(reranker, threads))
         self._reader = Lazy(lambda: get_reader(reader or defaults.READER, threads))
+        self._entailment = Lazy(lambda: _load_entailment_model(threads))
         self._reader_is_default = reader is None
+        self._is_calibrated = reader is None and reranker is None
+        self._named_documents = named_documents
         self._scope: Where | None = None
         self._first_sync = threading.RLock()
 
@@ -139,6 +146,7 @@ class Library:
         min_score: float | None = None,
         rewrite: Rewrite | None = None,
         model: ModelChoice | None = None,
+        exact: bool = False,
     ) -> list[Hit]:
         """Find the chunks that best match a query.
 
@@ -152,6 +160,8 @@ class Library:
             min_score: The lowest score to keep.
             rewrite: How `model` helps the search by writing more queries.
             model: The language model for `rewrite`, or its name.
+            exact: Whether to take the words as typed, and give each copy of a text its own hit.
+                Otherwise a typing error is corrected, with a warning in the log.
 
         Returns:
             The hits, best first.
@@ -162,9 +172,12 @@ class Library:
         """
         self._limits.require_question(query)
         pipeline = self._search_pipeline(k, mode, where, rerank)
-        pipeline = replace(pipeline, diversity=diversity, min_score=min_score)
+        pipeline = replace(pipeline, diversity=diversity, min_score=min_score, exact=exact)
         if rewrite is None and model is None:
-            hits = pipeline.search(query)
+            result = pipeline.find(query)
+            hits = result.hits
+            for notice in result.notices:
+                log.warning("%s", notice)
         else:
             from ragkit.chains.rewriting import QueryRewriter
 
@@ -361,6 +374,13 @@ class Library:
         """Report what the index holds and lacks, without looking at the folder."""
         return status(self._index.store, self._scope)
 
+    def metadata_fields(self) -> list[str]:
+        """List the fields that a `where` filter can test: `source`, and the keys of any metadata."""
+        with self._index.store.read() as snapshot:
+            sources = snapshot.sources(self._scope)
+            records = (record for batch in batches(sources) for record in snapshot.records(batch))
+            return ["source", *sorted({key for it in records for key in it.metadata} - {"source"})]
+
     def check(self) -> list[str]:
         """Verify the whole index, changing nothing, and return a sentence for each fault found."""
         self._require_unscoped("check")
@@ -389,7 +409,10 @@ class Library:
         self, k: int, mode: Mode, where: Where | None, rerank: bool
     ) -> SearchPipeline:
         reranker = self._reranker if rerank else None
-        return SearchPipeline(self._index, self._sync_if_new, self._scope, k, mode, where, reranker)
+        pipeline = SearchPipeline(
+            self._index, self._sync_if_new, self._scope, k, mode, where, reranker
+        )
+        return replace(pipeline, named_documents=self._named_documents)
 
     def _answer_pipeline(
         self,
@@ -401,8 +424,8 @@ class Library:
         rerank: bool,
         rewrite: Rewrite | None,
     ) -> AnswerPipeline:
+        from ragkit.answering.answerer import Models
         from ragkit.answering.pipeline import AnswerPipeline
-        from ragkit.answering.text import ExtractiveAnswerer
 
         pipeline, combine, rewriter = self._search_pipeline(k, mode, where, rerank), None, None
         if model is not None or chain is not None or rewrite is not None:
@@ -413,9 +436,11 @@ class Library:
             rewriter = (
                 QueryRewriter.of(rewrite, combine.model if combine else None) if rewrite else None
             )
-        extract = ExtractiveAnswerer(self._reader, self._reader_is_default, pipeline.load_reranker)
+        models = Models(
+            self._reader, self._entailment, self._reader_is_default, self._is_calibrated
+        )
         return AnswerPipeline(
-            pipeline, rewriter, self._stored_document, extract, combine, self._limits
+            pipeline, rewriter, self._stored_document, models, combine, self._limits
         )
 
     def _stored_document(self, source: str) -> Document | None:
@@ -429,3 +454,9 @@ class Library:
             synced = self._index.settings().get("folder")
             if synced is None or self._folder.identity() not in (None, synced):
                 self.sync(embed="quick")
+
+
+def _load_entailment_model(threads: int) -> EntailmentModel:
+    from ragkit.answering.yes_no import EntailmentModel
+
+    return EntailmentModel(threads)

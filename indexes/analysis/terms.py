@@ -10,6 +10,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from ragkit.core.text import UNSPACED_SCRIPTS, fold
 from ragkit.indexes.analysis.languages import ENGLISH, IN_OTHER_SCRIPTS, OTHER, without_stop_words
+from ragkit.indexes.analysis.literals import literal_terms
 
 # Such a run is searched by its characters, and by pairs of neighbours.
 _UNSPACED_RUN = re.compile(f"[{UNSPACED_SCRIPTS}]+")
@@ -18,7 +19,8 @@ _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _CAPITALS = re.compile(r"\b(?:[A-Z]{2,}|[B-HJ-Z]|(?<=[a-z] )A)\b")  # WHO, T cells, vitamin A
 _STEMMED_AS_ENGLISH = (ENGLISH, OTHER, *IN_OTHER_SCRIPTS)
 _QUESTION_WORDS = "what which who whom whose when where why how do does did i my".split()
-TERMS_VERSION = 3  # raise it when the terms change, and old indexes rebuild their keywords
+_WORD_WITHIN_A_NAME = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+TERMS_VERSION = 4  # raise it when the terms change, and old indexes rebuild their keywords
 HEADING_WEIGHT = 0.6
 
 
@@ -51,7 +53,15 @@ def query_terms(query: str, languages: Collection[str]) -> list[str]:
     words, _ = min(choices, key=lambda choice: cost(*choice), default=([], ENGLISH))
     capitals = [] if query.isupper() else _CAPITALS.findall(query)
     content_words = " ".join([*words, *capitals]) or query
-    return list(dict.fromkeys(term for each in languages for term in terms(content_words, each)))
+    stems = (term for each in languages for term in terms(content_words, each))
+    return list(dict.fromkeys([*stems, *literal_terms(query)]))
+
+
+def file_name_words(source: str) -> str:
+    """Return a file's path without its extension. `StaffList` is also given as `Staff List`."""
+    name = source.removesuffix(PurePosixPath(source).suffix)
+    joined = (word for word in re.findall(r"[^\W_]+", name) if _WORD_WITHIN_A_NAME.search(word))
+    return " ".join([name, *(_WORD_WITHIN_A_NAME.sub(" ", word) for word in joined)])
 
 
 def claim_terms(text: str) -> list[str]:
@@ -123,8 +133,8 @@ class ChunkText(NamedTuple):
 
     def words(self) -> list[str]:
         """Return the terms of the file's name, the context and the text."""
-        name = self.source.removesuffix(PurePosixPath(self.source).suffix)
-        return terms(f"{name}\n{self.context}\n{self.text}", self.language)
+        text = f"{file_name_words(self.source)}\n{self.context}\n{self.text}"
+        return terms(text, self.language) + literal_terms(text)
 
     def heading(self) -> list[str]:
         """Return the terms of the nearest heading."""

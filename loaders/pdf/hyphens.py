@@ -1,11 +1,10 @@
 """Decide whether the hyphen at a line's end belongs to the word, as it does in `third-party`."""
 
 import functools
-import gzip
-import json
 import re
 from collections.abc import Sequence
-from importlib.resources import files
+
+from ragkit.core.english import english_words
 
 _LAST_WORD = re.compile(r"[\w-]*\Z")
 _FIRST_WORD = re.compile(r"[\w-]*")
@@ -32,18 +31,10 @@ class Vocabulary:
             return True
         if left + right in self._words or min(len(left), len(right)) < _MIN_PART_LENGTH:
             return False
-        english = _english_words()
+        english = english_words()
         return left + right not in english and left in english and right in english
 
     @functools.cached_property
     def _words(self) -> set[str]:
         tokens = set(" ".join(self._texts).lower().split())
         return {token.strip(".,;:!?()[]\"'‘’“”") for token in tokens}
-
-
-@functools.cache
-def _english_words() -> dict[str, int]:
-    """Read pyspellchecker's list directly, since its class takes four times as long to load it."""
-    packed = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
-    words: dict[str, int] = json.loads(gzip.decompress(packed))
-    return words

@@ -13,11 +13,11 @@ from ragkit.agents.outputs import OutputFormatter
 from ragkit.agents.planning import PipedPlanner, Planner
 from ragkit.agents.results import AgentResult
 from ragkit.agents.tool_runner import Approve, ToolRunner
-from ragkit.chains.follow_ups import rewrite_by_rule
+from ragkit.chains.follow_ups import retrieve_for_turn
 from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import with_deadline, without_streaming
+from ragkit.core.runs import with_deadline
 from ragkit.core.turns import Turn, TurnInput
 from ragkit.llms import Model, get_model
 from ragkit.prompts import Prompt
@@ -104,9 +104,7 @@ class Agent(Runnable[TurnInput, AgentResult]):
         )
         if self._retriever:
             with suppress(TimeoutError):  # the loop then stops at once, and says why
-                search = without_streaming(
-                    self._retriever.run(rewrite_by_rule(turn.text, turn.history))
-                )
+                search = retrieve_for_turn(self._retriever, turn)
                 if hits := (yield from with_deadline(search, deadline)):
                     turn = replace(
                         turn, text=f"{formatter.format(hits, 'the retriever')}\n\n{turn.text}"

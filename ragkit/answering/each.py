@@ -1,22 +1,15 @@
 """This module puts one question to each of many documents, for `Library.ask_each`."""
 
-import functools
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ragkit.answering.pipeline import AnswerPipeline
-from ragkit.answering.text import answer_with_sentence
-from ragkit.chains.questions import extract_topic
 from ragkit.core.answers import Answer
 from ragkit.core.filters import intersect_filters
 from ragkit.core.runnable import Runnable
 from ragkit.http.errors import fails_every_call
 
 _FAILED = "The model failed on this document."
-_TOPIC_NOTICE = "Each row is the document's sentence on this subject, which may say yes or no."
-
-log = logging.getLogger("ragkit")
 
 
 class FailedAnswer(Answer):
@@ -30,23 +23,15 @@ def ask_each(
 
     Documents are asked a few at a time, so that the first answers come early and outlast a later
     failure. An error costs only its document, unless it would fail every call.
-
-    To `Which contracts renew?` the reader would answer with a contract's name. So with no language
-    model, such a question gets each document's best sentence on renewing.
     """
-    topic = extract_topic(question) if sources and not pipeline.chain else None
     batch_size = pipeline.chain.concurrency if pipeline.chain else 1
     search = pipeline.search_pipeline
-    if topic:
-        log.info(_TOPIC_NOTICE)
 
     def ask(source: str) -> Answer:
         scope = intersect_filters(search.scope, {"source": source})
         step = replace(pipeline, search_pipeline=replace(search, scope=scope, where=None))
-        if topic:
-            reranker = search.load_reranker() if search.load_reranker else None
-            step = replace(step, extract_answer=functools.partial(answer_with_sentence, reranker))
-        return (step.verbose() if verbose else step).invoke(topic or question)
+
+        return (step.verbose() if verbose else step).invoke(question)
 
     for start in range(0, len(sources), batch_size):
         batch = sources[start : start + batch_size]

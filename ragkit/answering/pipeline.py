@@ -1,22 +1,26 @@
-"""The answer pipeline joins a library's search to the reader, or to a language model's chain."""
+"""The answer pipeline joins a library's search to the answerer, or to a language model's chain."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ragkit.answering.text import GetDocument
+from ragkit.answering.answerer import Answerer, Models
+from ragkit.answering.evidence import GetDocument
+from ragkit.answering.follow_ups import search_with_history
+from ragkit.answering.question import Question
 from ragkit.chains.citations.verify import verify_citation
 from ragkit.chains.follow_ups import standalone_question
 from ragkit.chains.passages import as_passages
-from ragkit.core.answers import Answer, Citation, Hit
+from ragkit.core.answers import Answer, Citation
 from ragkit.core.errors import LimitError
 from ragkit.core.events import Retrieved, Run, TextDelta
+from ragkit.core.messages import Message
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import UsageTracker
 from ragkit.core.turns import Turn, TurnInput
 from ragkit.loaders.limits import Limits
 from ragkit.retrievers.base import Query
-from ragkit.retrievers.pipeline import SearchPipeline
+from ragkit.retrievers.pipeline import SearchPipeline, SearchResult
 
 if TYPE_CHECKING:
     from ragkit.chains.combine.base import CombineChain
@@ -32,43 +36,59 @@ class AnswerPipeline(Runnable[TurnInput, Answer]):
     search_pipeline: SearchPipeline
     rewriter: "QueryRewriter | None"
     get_document: GetDocument
-    extract_answer: Callable[[str, Sequence[Hit], GetDocument], Answer]  # used with no chain
+    models: Models  # used with no chain
     chain: "CombineChain | None"
     limits: Limits
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
         turn, tracker = Turn.of(input), UsageTracker()
         self.limits.require_question(turn.text)
-        model = self.chain.model if self.chain else None
-        question = yield from tracker.watch(standalone_question(turn, model))
+        text, history = turn.text, turn.history
+        # A model that is not made for chat would garble a follow-up.
+        if self.chain and self.chain.model.style == "chat":
+            text = yield from tracker.watch(standalone_question(turn, self.chain.model))
+            history = ()
 
-        query = Query.parse(question)
-        drop_phrases = bool(query.phrases) and not self._has_hits(question)
-        hits = yield from tracker.watch(self._search(query.words if drop_phrases else question))
-        warnings = self.search_pipeline.warnings_for(hits)
-        if drop_phrases and hits:
+        if self.rewriter is None:
+            question, found = self.find(text, history)
+        else:
+            searched = self._drop_unmatched_phrases(text)
+            hits = yield from tracker.watch(self.rewriter.search(self.search_pipeline, searched))
+            question, found = Question(searched), SearchResult(hits, searched)
+        warnings = [*found.notices, *self.search_pipeline.warnings_for(found.hits)]
+        if found.hits and Query.parse(text).phrases and not Query.parse(question.text).phrases:
             warnings.append(_PHRASES_DROPPED)
-        yield Retrieved(question, hits)
+        yield Retrieved(question.in_context if question.earlier else text, found.hits)
 
         if self.chain is None:
-            try:
-                answer = self.extract_answer(query.words, hits, self.get_document)
-            except LimitError as error:
-                raise LimitError(f"{error} Or ask a language model: --model, or model=.") from error
+            answer = self._answer_without_a_model(question, found)
             yield TextDelta(answer.text)
         else:
-            values = {**turn.values, "history": list(turn.history), "question": question}
-            answer = yield from self.chain.conclude(as_passages(hits), values, tracker)
+            asked = question.in_context if question.earlier else text
+            values = {**turn.values, "history": list(turn.history), "question": asked}
+            answer = yield from self.chain.conclude(as_passages(found.hits), values, tracker)
             answer = replace(answer, citations=list(self._verify_citations(answer.citations)))
+            statuses = {citation.status for citation in answer.citations}
+            answer = replace(answer, confident=answer.confident and "invalid" not in statuses)
         return replace(answer, warnings=[*answer.warnings, *warnings])
 
-    def _has_hits(self, question: str) -> bool:
-        return bool(replace(self.search_pipeline, load_reranker=None).search(question))
+    def find(self, text: str, history: Sequence[Message]) -> tuple[Question, SearchResult]:
+        searched = self._drop_unmatched_phrases(text)
+        return search_with_history(searched, history, self.search_pipeline.find)
 
-    def _search(self, question: str) -> Run[list[Hit]]:
-        if self.rewriter is None:
-            return self.search_pipeline.search(question)
-        return (yield from self.rewriter.search(self.search_pipeline, question))
+    def answerer(self) -> Answerer:
+        return Answerer(self.models, self.search_pipeline, self.get_document)
+
+    def _answer_without_a_model(self, question: Question, found: SearchResult) -> Answer:
+        try:
+            return self.answerer().answer(question, found)
+        except LimitError as error:
+            raise LimitError(f"{error} Or ask a language model: --model, or model=.") from error
+
+    def _drop_unmatched_phrases(self, text: str) -> str:
+        """Return a question without its quotation marks, if no passage has the words in them."""
+        query, search = Query.parse(text), replace(self.search_pipeline, load_reranker=None)
+        return query.words if query.phrases and not search.search(text) else text
 
     def _verify_citations(self, citations: Sequence[Citation]) -> Iterator[Citation]:
         """Check each exact quote against its stored document, and give it its own page."""

@@ -61,6 +61,7 @@ def ask(
     "--diversity", type=click.FloatRange(0, 1), metavar="X", help="Trade score for variety."
 )
 @click.option("--min-score", type=float, metavar="X", help="Leave out lower scores.")
+@click.option("--exact", is_flag=True, help="Correct no typing error, and merge no copies.")
 @options.rewriting
 @options.model_choice
 @options.embedding
@@ -73,6 +74,7 @@ def search(
     rerank: bool,
     diversity: float | None,
     min_score: float | None,
+    exact: bool,
     rewrite: "Rewrite | None",
     json: bool,
     **flags: Any,
@@ -95,6 +97,7 @@ def search(
             rerank=rerank,
             diversity=diversity,
             min_score=min_score,
+            exact=exact,
             rewrite=rewrite,
             model=model,
         )

@@ -64,11 +64,12 @@ def status(folder: Path, index: str | None, check: bool, json: bool) -> None:
     with options.open_library(folder, index, sync=False) as library:
         damage = library.check() if check else []
         state = None if damage else library.status()  # a damaged index's counts mean nothing
+        fields = [] if damage else library.metadata_fields()
     if json:
         checked = {"damage": damage} if check else {}
-        terminal.print_json((asdict(state) if state else {}) | checked)
+        terminal.print_json((asdict(state) | {"fields": fields} if state else {}) | checked)
     elif state:
-        _print_status(state)
+        _print_status(state, fields)
         if check:
             terminal.echo("The index is sound.")
     for fault in damage:
@@ -90,12 +91,13 @@ def compact(folder: Path, index: str | None, json: bool) -> None:
         terminal.echo(f"Compacted. {freed / 1e6:,.1f} MB freed.")
 
 
-def _print_status(state: "Status") -> None:
+def _print_status(state: "Status", fields: Sequence[str]) -> None:
     missing = f" ({state.missing_vectors:,} without a vector)" if state.missing_vectors else ""
     terminal.echo(f"Documents  {state.documents:,}")
     terminal.echo(f"Chunks     {state.chunks:,}{missing}")
     terminal.echo(f"Embedder   {state.embedder or '-'}")
     terminal.echo(f"Splitter   {state.splitter or '-'}")
+    terminal.echo_line(f"Fields     {', '.join(fields)}")
     _print_problems(state.failed, state.skipped, state.warnings)
 
 

@@ -9,7 +9,7 @@ from itertools import dropwhile
 from typing import TypeVar
 
 from ragkit.cli import tables, terminal
-from ragkit.core.answers import Answer, Citation, Hit
+from ragkit.core.answers import NOT_SURE, Answer, Citation, Hit
 from ragkit.core.events import Finished, ModelFinished, Notice, Retrieved, Retrying, TextDelta
 from ragkit.core.runnable import Runnable
 
@@ -19,7 +19,7 @@ Out = TypeVar("Out")
 _NEAREST_HITS = 3  # shown when there is no answer
 _MIN_NOTED_WAIT_SECONDS = 2  # a shorter wait is over before it could be read about
 _MAX_SOURCES_PER_WARNING = 3
-_EACH_HEADER = ("source", "answer", "location", "quote", "status", "warnings")
+_EACH_HEADER = ("source", "answer", "location", "quote", "status", "warnings", "confident")
 _MAX_PREVIEW_CHARACTERS = 280
 _STATUS_NOTES = {
     "referenced": "  (cited, with no quotation)",
@@ -45,7 +45,11 @@ def run_and_print_answer(
         if not live and "\n" in answer.text:  # its lines may be code or a list
             terminal.echo(answer.text)
         elif not live:
-            terminal.echo_paragraph(answer.text, bold=True)
+            terminal.echo_paragraph(answer.text, bold=answer.confident)
+        if answer.calculation:
+            terminal.echo_paragraph(f"Calculation: {answer.calculation}", "  ")
+        if answer.citations and not answer.confident:
+            terminal.echo(f"  {NOT_SURE}", fg="yellow")
         _print_evidence(answer)
     for warning in answer.warnings:
         terminal.note(warning)
@@ -80,7 +84,7 @@ def _print_evidence(answer: Answer) -> None:
             why = quote if citation.quote else "no such passage"
             terminal.echo_paragraph(f"{number}Invalid: {why}", "  ", fg="red")
             continue
-        if citation.status != "referenced" and citation.quote.split() != answer.text.split():
+        if citation.status != "referenced" and _adds_to(answer, citation):
             terminal.echo_paragraph(f"“{citation.quote}”", "  ")
         number = number if citation.status != "inferred" else ""
         terminal.echo(
@@ -92,6 +96,12 @@ def _print_evidence(answer: Answer) -> None:
         print_hits(answer.hits[:_NEAREST_HITS], whole=False)
 
 
+def _adds_to(answer: Answer, citation: Citation) -> bool:
+    """Tell whether a quote is worth printing, which it is not if the answer is that passage."""
+    quote, text = (" ".join(it.split()) for it in (citation.quote, answer.text))
+    return quote not in text if answer.kind in ("passage", "list", "yes-no") else quote != text
+
+
 def print_hits(hits: Sequence[Hit], *, whole: bool) -> None:
     """Print hits by rank: `whole` and with their scores, or else only how each begins."""
     for rank, hit in enumerate(hits, 1):
@@ -99,6 +109,8 @@ def print_hits(hits: Sequence[Hit], *, whole: bool) -> None:
             terminal.echo()
         score = f"  ({hit.score:.2f})" if whole else ""
         terminal.echo(f"{rank}. {_format_location(hit)}{score}", fg="cyan")
+        if hit.copies:
+            terminal.echo_paragraph(f"Also in {', '.join(hit.copies)}", "   ", dim=True)
         if whole:
             terminal.echo(textwrap.indent(hit.text, "   "))
         else:
@@ -149,7 +161,7 @@ def _print_each_as_table(answers: Sequence[tuple[str, Answer]]) -> None:
         if row["quote"] == " ".join(row["answer"].split()):
             row["quote"] = ""
     filled = [name for name in ("location", "quote", "status") if any(row[name] for row in rows)]
-    header = ["source", "answer", *filled]
+    header = ["source", "answer", "confident", *filled]
     tables.print_table([header], [[row[name] for name in header] for row in rows])
 
     sources_by_warning: dict[str, list[str]] = {}
@@ -183,4 +195,5 @@ def _build_row(source: str, answer: Answer) -> dict[str, str]:
         "quote": join_citations("quote"),
         "status": status,
         "warnings": " ".join(answer.warnings),
+        "confident": "yes" if answer.confident else "no",
     }

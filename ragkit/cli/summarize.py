@@ -1,4 +1,4 @@
-"""The `summarize` command has a model summarise a file or a folder."""
+"""The `summarize` command summarises a file or a folder, with a language model or without."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ragkit.cli import options, results
+from ragkit.core.answers import Answer
 
 
 @click.command()
@@ -20,10 +21,20 @@ from ragkit.cli import options, results
 )
 @options.output
 def summarize(path: Path, chain: Any, verbose: bool, json: bool, **flags: Any) -> None:
-    """Summarise a file or a folder of any length, with citations."""
-    from ragkit.chains import SummarizeChain
+    """Summarise a file or a folder of any length, with citations.
 
-    step = SummarizeChain(options.require_model(flags), chain=chain)
+    With no language model, this gives each document's title, headings and most central sentences.
+    """
+    from ragkit.answering.overview import give_overview
+    from ragkit.chains import SummarizeChain
+    from ragkit.core.runnable import Runnable
+
+    model = options.require_model(flags) if chain else options.take_model(flags)
+    step: Runnable[Any, Answer] = Runnable.of(give_overview)
+    if model:
+        step = SummarizeChain(model, chain=chain)
     documents, unread = options.load_documents(path, **flags)
     with_warnings = step | (lambda answer: replace(answer, warnings=[*answer.warnings, *unread]))
-    results.run_and_print_answer(with_warnings, documents, json=json, verbose=verbose)
+    results.run_and_print_answer(
+        with_warnings, documents, json=json, verbose=verbose, live=bool(model)
+    )

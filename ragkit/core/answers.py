@@ -10,7 +10,10 @@ from ragkit.core.metadata import Metadata
 
 CitationStatus = Literal["quoted", "referenced", "inferred", "invalid"]
 
+AnswerKind = Literal["span", "passage", "list", "yes-no", "cell", "computed", "written", "none"]
+
 NOT_FOUND = "The documents don't answer this."
+NOT_SURE = "Not sure. Read the source before you rely on this."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +22,7 @@ class Hit:
 
     `score` orders the hits of one search. `relevance`, from 0 to 1, is the reranker's opinion of
     this chunk alone, so it compares across searches. It is None if the chunk was not reranked.
+    `copies` are the other sources that hold the same text.
     """
 
     id: str
@@ -33,6 +37,7 @@ class Hit:
     context: str = ""
     content_hash: str = ""
     metadata: Metadata = field(default_factory=dict, hash=False)
+    copies: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +82,13 @@ class Usage:
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    """An answer with its evidence. If `abstained`, `hits` holds the nearest passages."""
+    """An answer with its evidence. If `abstained`, `hits` holds the nearest passages.
+
+    `confident` tells whether the answer can be taken without reading its source. `kind` tells what
+    `text` is: a `span` of a sentence, a whole `passage` or `list`, a `yes-no` with its sentence, a
+    table's `cell`, a result that code `computed` by the `calculation`, what a language model has
+    `written`, or `none`.
+    """
 
     text: str
     abstained: bool = False
@@ -85,6 +96,14 @@ class Answer:
     hits: list[Hit] = field(default_factory=list, repr=False)
     warnings: list[str] = field(default_factory=list)
     usage: Usage = Usage()
+    confident: bool = False
+    kind: AnswerKind = "written"
+    calculation: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.abstained:
+            object.__setattr__(self, "kind", "none")
+            object.__setattr__(self, "confident", False)
 
     def __str__(self) -> str:
         return self.text

@@ -13,6 +13,7 @@ from ragkit.core.text import pluralize
 from ragkit.evaluation.answer_metrics import exact_match, f1
 from ragkit.evaluation.datasets.corpus import source_of, stored_document
 from ragkit.evaluation.datasets.dataset import Dataset, Question
+from ragkit.evaluation.grading import is_right
 from ragkit.evaluation.judge import Judge
 from ragkit.evaluation.measurement import Measurement
 from ragkit.evaluation.retrieval import TrackProgress
@@ -47,6 +48,7 @@ def score_answers(
         text_given = None if answer.abstained else without_markers(answer.text)
         measurement.answers[question.id] = text_given
         measurement.add(question.id, _answer_metrics(text_given, question))
+        measurement.add(question.id, _grades(answer, question, tells_confidence=is_library))
         for number, citation in enumerate(answer.citations if question.paragraph is None else ()):
             is_verified = _is_verified(citation, text_of)
             measurement.add(f"{question.id}/{number}", {"true_citations": is_verified})
@@ -64,6 +66,8 @@ def score_answers(
             f"Left out of its scores: {pluralize(unjudged, 'verdict')} that the judge could "
             "not give."
         )
+    if not is_library and any(question.where or question.history for question in asked):
+        measurement.notes.append("It was asked each question with no scope and no history.")
     if any(question.paragraph is not None for question in asked):
         measurement.notes.append("Each unanswerable question was asked of its own paragraph alone.")
 
@@ -87,7 +91,10 @@ def _answer(system: Any, question: Question, measurement: Measurement) -> Answer
         alone: Answer = system.ask_of(question.paragraph, question.text)
         return alone
     started = time.perf_counter()
-    answer = system.ask(question.text)
+    if isinstance(system, IndexedLibrary):
+        answer = system.ask(question.text, question.where, question.history)
+    else:
+        answer = system.ask(question.text)
     measurement.answer_seconds.append(time.perf_counter() - started)
     if isinstance(answer, str | None):
         return Answer(text=answer or "", abstained=not answer)
@@ -106,6 +113,20 @@ def _answer_metrics(text_given: str | None, question: Question) -> dict[str, flo
         "em": 0 if text_given is None else exact_match(text_given, question.answers),
         "wrong_declines": text_given is None,
     }
+
+
+def _grades(answer: Answer, question: Question, *, tells_confidence: bool) -> dict[str, float]:
+    if not (question.answers or question.evidence or question.unanswerable):
+        return {}
+    right = is_right(question, answer)
+    grades: dict[str, float] = {"right": right}
+    if question.kind:
+        grades[f"right:{question.kind}"] = right
+    if tells_confidence or answer.confident:
+        grades["confident"] = answer.confident
+    if answer.confident:
+        grades["right_when_confident"] = right
+    return grades
 
 
 def _is_verified(citation: Citation, document_of: Callable[[str], Any]) -> bool:

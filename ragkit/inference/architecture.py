@@ -1,7 +1,7 @@
 """The supported model families differ in their sizes and in the names of their weights."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
@@ -47,7 +47,39 @@ _FAMILIES = {
     "roberta": (_BERT, _ROBERTA_CLASSIFIER),
     "xlm-roberta": (_BERT, _ROBERTA_CLASSIFIER),
     "camembert": (_BERT, _ROBERTA_CLASSIFIER),
+    "modernbert": (_BERT, ("head.dense", "Gelu", "classifier")),  # modernbert.py names its layers
 }
+
+
+@dataclass(frozen=True)
+class ModernBert:
+    """These are the settings that only ModernBERT has."""
+
+    is_global: tuple[bool, ...]  # for each layer, whether it attends to every token
+    window: int
+    global_theta: float
+    local_theta: float
+    pools_by_mean: bool
+    head_activation: str
+
+    @staticmethod
+    def of(config: dict[str, Any]) -> "ModernBert":
+        """Read a configuration, in which transformers 5 has renamed some keys."""
+        every, rope = (
+            config.get("global_attn_every_n_layers", 3),
+            config.get("rope_parameters") or {},
+        )
+        kinds = [kind == "full_attention" for kind in config.get("layer_types") or ()]
+        global_theta = config.get("global_rope_theta") or rope["full_attention"]["rope_theta"]
+        local_theta = rope.get("sliding_attention", {}).get("rope_theta")
+        return ModernBert(
+            tuple(kinds or (n % every == 0 for n in range(config["num_hidden_layers"]))),
+            config["local_attention"],
+            global_theta,
+            local_theta or config.get("local_rope_theta") or global_theta,
+            config.get("classifier_pooling") == "mean",
+            config.get("classifier_activation", "gelu"),
+        )
 
 
 @dataclass(frozen=True)
@@ -61,12 +93,16 @@ class Architecture:
     epsilon: float
     first_position: int
     max_tokens: int
+    modern: ModernBert | None = None
 
     @staticmethod
     def of(checkpoint: Checkpoint) -> "Architecture":
         """Read a checkpoint's architecture, or raise UnsupportedModelError."""
         config = checkpoint.read_json("config.json")
         family = config.get("model_type")
+        if is_modern := family == "modernbert":  # It ignores the keys that it inherited from BERT.
+            activation = config.get("hidden_activation", "gelu")
+            config = config | {"position_embedding_type": "absolute", "hidden_act": activation}
         for feature, value, supported in (
             ("model type", family, _FAMILIES),
             ("activation", config.get("hidden_act", config.get("activation", "gelu")), ["gelu"]),
@@ -76,7 +112,7 @@ class Architecture:
             if value not in supported:
                 raise UnsupportedModelError(
                     f"{checkpoint.name} has the {feature} {value!r}, and ragkit's own engine runs "
-                    "plain BERT, DistilBERT, RoBERTa and XLM-R models."
+                    "plain BERT, DistilBERT, RoBERTa, XLM-R and ModernBERT models."
                 )
         names, classifier = _FAMILIES[family]
         first_position = 0
@@ -87,7 +123,8 @@ class Architecture:
             classifier,
             layers=config.get("num_hidden_layers") or config["n_layers"],
             heads=config.get("num_attention_heads") or config["n_heads"],
-            epsilon=config.get("layer_norm_eps", 1e-12),
+            epsilon=config.get("norm_eps" if is_modern else "layer_norm_eps", 1e-12),
             first_position=first_position,
             max_tokens=config["max_position_embeddings"] - first_position,
+            modern=ModernBert.of(config) if is_modern else None,
         )

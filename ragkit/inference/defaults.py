@@ -3,6 +3,9 @@
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 READER = "deepset/roberta-base-squad2"
+ENTAILMENT = (
+    "cross-encoder/nli-MiniLM2-L6-H768"  # It is fetched for the first question of yes or no.
+)
 
 # These are for text that is not English.
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -125,6 +125,10 @@ class DefaultReranker:
         self.multilingual = _MultilingualReranker(threads)
         self._english = Lazy(lambda: OnnxReranker(defaults.RERANKER, threads=threads))
 
+    @property
+    def english(self) -> Reranker:
+        return self._english()
+
     def relevance(self, query: str, passages: Sequence[str]) -> list[float]:
         reranker = self._english() if all_english(query, passages) else self.multilingual
         return reranker.relevance(query, passages)

@@ -35,7 +35,7 @@ def lowest_cosine(ours, theirs):
 @pytest.mark.parametrize(("precision", "floor"), FLOORS)
 @pytest.mark.parametrize(
     ("name", "query", "passage"),
-    [(defaults.EMBEDDER, "", ""), ("intfloat/e5-small-v2", "query: ", "passage: ")],
+    [(defaults.EMBEDDER, "", ""), ("intfloat/e5-small-v2", "query: ", "passage: "), ("ibm-granite/granite-embedding-small-english-r2", "", "")],
 )
 def test_real_embedder_agrees(sentence_transformers, name, query, passage, precision, floor):
     reference = sentence_transformers.SentenceTransformer(name, device="cpu")
@@ -77,6 +77,7 @@ def test_real_reader_agrees(sentence_transformers):
 
 
 TOKENIZERS = {
+    "modernbert": "ibm-granite/granite-embedding-small-english-r2",
     "bert": defaults.EMBEDDER,
     "distilbert": defaults.EMBEDDER,
     "mpnet": defaults.EMBEDDER,
@@ -104,6 +105,7 @@ def small_model(sentence_transformers, tmp_path, monkeypatch):
             initializer_range=0.2,
             pad_token_id=tokenizer.pad_token_id,
             num_labels=1,
+            **({"local_attention": 8} if family == "modernbert" else {}),
         )
         torch.manual_seed(0)
         folder = tmp_path / "model"
@@ -138,6 +140,7 @@ PROMPTS = {"query": "find this: ", "document": "a passage to find: "}
         ("distilbert", {}),
         ("roberta", {}),
         ("xlm-roberta", {}),
+        ("modernbert", {}),
     ],
 )
 def test_family_pooling_length_and_prefixes_are_honoured(
@@ -153,7 +156,7 @@ def test_family_pooling_length_and_prefixes_are_honoured(
         assert lowest_cosine(ours.embed_query(QUESTION), query) > floor
 
 
-@pytest.mark.parametrize("family", ["distilbert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("family", ["distilbert", "roberta", "xlm-roberta", "modernbert"])
 def test_each_familys_scoring_head_agrees(small_model, family):
     folder = small_model(family, "AutoModelForSequenceClassification")
     passages = ["Twenty weeks.", "The showers are on the ground floor."]

@@ -2,19 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ragkit.chains.citations.verify import check_citations
 from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
 from ragkit.chains.combine.replies import declines, is_no_answer
-from ragkit.chains.follow_ups import standalone_question
+from ragkit.chains.follow_ups import retrieve_for_turn, standalone_question
 from ragkit.chains.passages import NumberedPassage, as_passages, number_passages
 from ragkit.core.answers import NOT_FOUND, Answer
 from ragkit.core.errors import ConfigError, ModelError, require_count
 from ragkit.core.events import Event, Run, TextDelta
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import UsageTracker, map_events, without_streaming
+from ragkit.core.runs import UsageTracker, map_events
 from ragkit.core.turns import Turn, TurnInput
 from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts import Prompt
@@ -94,9 +94,12 @@ class CombineChain(Runnable[TurnInput, Answer]):
             raise ConfigError(
                 'This chain has no retriever, so pass {"question": ..., "documents": [...]}.'
             )
-        question = yield from tracker.watch(standalone_question(turn, self.model))
+        if self.model.style == "chat":  # Another model would garble a follow-up.
+            question = yield from tracker.watch(standalone_question(turn, self.model))
+            turn = replace(turn, text=question, history=())
+        question = turn.text
         if documents is None and self._retriever:
-            documents = yield from tracker.watch(without_streaming(self._retriever.run(question)))
+            documents = yield from tracker.watch(retrieve_for_turn(self._retriever, turn))
         values["question"] = question
         return (yield from self.conclude(as_passages(documents), values, tracker))
 
@@ -197,4 +200,5 @@ def _build_answer(result: CombineResult, question: str, tracker: UsageTracker) -
         hits=[passage.hit for passage in result.passages],
         warnings=[*warnings, *result.warnings, *tracker.warnings],
         usage=tracker.usage,
+        confident=any(it.status == "quoted" for it in citations) and not warnings,
     )

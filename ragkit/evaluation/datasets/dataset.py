@@ -5,10 +5,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
+from ragkit.core.answers import Citation
 from ragkit.core.errors import require_count
+from ragkit.core.filters import Where
+from ragkit.core.messages import Role
 from ragkit.evaluation.datasets.corpus import Corpus
 
 Kind = Literal["beir", "squad", "hotpotqa", "folder"]
+
+
+@dataclass(frozen=True)
+class Place:
+    """This is where a question's evidence stands: a document, a page of it, or a span."""
+
+    source: str
+    page: int | None = None
+    span: tuple[int, int] | None = None
+
+    def is_met_by(self, citation: Citation) -> bool:
+        if citation.source != self.source:
+            return False
+        if self.span:
+            return citation.start < self.span[1] and self.span[0] < citation.end
+        return self.page in (None, citation.page)
 
 
 @dataclass(frozen=True)
@@ -22,6 +41,12 @@ class Question:
         answers: The right answers, if they are known.
         unanswerable: Whether it should be declined.
         paragraph: For an unanswerable question, the one paragraph known not to answer it.
+        kind: What it asks for, such as `yes-no` or `arithmetic`, if that is labelled.
+        where: The filter on the documents that it is asked of.
+        history: The conversation before it, as the role and the text of each message.
+        must: Groups of texts. A right answer holds one text of each group.
+        parts: The parts of its answer, of which a right one has all.
+        evidence: Where the answer stands.
     """
 
     id: str
@@ -31,6 +56,12 @@ class Question:
     _: KW_ONLY
     unanswerable: bool = False
     paragraph: str | None = field(default=None, repr=False)
+    kind: str = ""
+    where: Where | None = field(default=None, hash=False)
+    history: Sequence[tuple[Role, str]] = field(default=(), repr=False)
+    must: Sequence[Sequence[str]] = field(default=(), repr=False)
+    parts: Sequence[str] = field(default=(), repr=False)
+    evidence: Sequence[Place] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import LoadError
+from ragkit.core.filters import Where
+from ragkit.core.messages import Role
 from ragkit.evaluation.datasets.corpus import Corpus, Unit, part_id
-from ragkit.evaluation.datasets.dataset import Dataset, Question
+from ragkit.evaluation.datasets.dataset import Dataset, Place, Question
 from ragkit.evaluation.datasets.records import (
     JsonRecord,
     json_excerpt,
@@ -77,7 +79,44 @@ def _question(rows: Sequence[JsonRecord], number: str) -> Question:
             'a question needs "answers" or "evidence". If the documents do not answer it, '
             'give it "answers": [], or in CSV an empty answer.'
         )
-    return Question(id, text, relevant, tuple(answers), unanswerable=not (relevant or answers))
+    groups = first.each("must", "group", [])
+    return Question(
+        id,
+        text,
+        relevant,
+        tuple(answers),
+        unanswerable=not (relevant or answers),
+        kind=first.words("kind", ""),
+        where=_read_scope(first),
+        history=tuple(map(_read_message, first.each("history", "message", []))),
+        must=tuple(_read_choices(group) for group in groups),
+        parts=tuple(part.as_text() for part in first.each("parts", "part", [])),
+        evidence=tuple(_place(item) for row in rows for item in _evidence(row)),
+    )
+
+
+def _read_scope(record: JsonRecord) -> Where | None:
+    """Read `scope`, which is the source of the one document to ask, or a filter."""
+    if not record.has("scope"):
+        return None
+    scope = record.value["scope"]
+    return scope if isinstance(scope, dict) else {"source": record.words("scope")}
+
+
+def _read_message(record: JsonRecord) -> tuple[Role, str]:
+    return "user" if record.words("speaker") == "user" else "assistant", record.words("text")
+
+
+def _read_choices(group: JsonRecord) -> tuple[str, ...]:
+    if not (isinstance(group.value, list) and all(isinstance(it, str) for it in group.value)):
+        group.refuse('"must" is a list of lists of texts, such as [["20 weeks", "twenty weeks"]].')
+    return tuple(group.value)
+
+
+def _place(item: JsonRecord) -> Place:
+    page = _PAGE.fullmatch(str(item.value["page"])) if item.has("page") else None
+    span = (item.get("start", int), item.get("end", int)) if item.has("start") else None
+    return Place(_source(item), int(page[1]) if page else None, span)
 
 
 def _evidence(record: JsonRecord) -> list[JsonRecord]:

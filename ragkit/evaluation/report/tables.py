@@ -18,6 +18,7 @@ _SEARCH = {  # the first that a set has is its headline
     "folder": ["success@5", "success@1", "ndcg@10", "mrr", "answer@4"],
 }
 _ANSWERS = ["f1", "em", "true_citations", "correctness", "faithfulness"]
+_GRADES = ["right", "confident", "right_when_confident"]
 _DECLINES = ["wrong_declines", "missed_declines", "off_topic_declines"]
 _LESS_IS_BETTER = {"wrong_declines", "missed_declines"}
 _LABELS = {
@@ -29,6 +30,7 @@ _LABELS = {
     "f1": "F1",
     "em": "EM",
     "true_citations": "true cites",
+    "right_when_confident": "right if so",
     "correctness": "correct",
     "faithfulness": "faithful",
     "wrong_declines": "wrong",
@@ -40,6 +42,8 @@ _MEANINGS = {
     "success@5": "an evidence {unit} is in the top 5 {unit}s",
     "all@5": "every supporting paragraph is in the top 5",
     "true_citations": "the quote stands where it is said to",
+    "right": "by the rule for the question's kind",
+    "right_when_confident": "the share of the confident answers that are right",
     "wrong_declines": "answerable, and declined",
     "missed_declines": "unanswerable, and answered",
     "off_topic_declines": "declined when asked of the half of the articles that lacks its own",
@@ -66,7 +70,7 @@ ReportColumn = tuple[str, Mapping[str, ReportCell]]
 
 
 def label(metric: str) -> str:
-    return _LABELS.get(metric, metric)
+    return _LABELS.get(metric, metric.removeprefix("right:"))
 
 
 def search_metrics(kind: str, systems: Systems) -> list[str]:
@@ -100,9 +104,14 @@ def notes(summary: Summary) -> list[str]:
 
 def tables(summary: Summary) -> list[ReportTable]:
     systems = summary["systems"]
+    kinds = sorted(
+        {name for scores in systems.values() for name in scores if name.startswith("right:")}
+    )
     made = [
         _quality("Search", search_metrics(summary["dataset"]["kind"], systems), summary),
         _quality("Answers", _measured(_ANSWERS, systems), summary),
+        _quality("Trust", _measured(_GRADES, systems), summary),
+        _quality("Right, by kind", kinds, summary),
         _quality("Declines", _measured(_DECLINES, systems), summary),
         _speed(summary),
     ]

@@ -15,6 +15,7 @@ from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError
 from ragkit.core.filters import Where
+from ragkit.core.messages import Role
 from ragkit.core.text import pluralize, trim
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.evaluation.datasets.corpus import Corpus, CorpusDocument, part_id, source_of
@@ -127,8 +128,10 @@ class IndexedLibrary:
     def search(self, query: str, k: int) -> list[Hit]:
         return self.library.search(_without_quotes(query), k, **self._search_options)
 
-    def ask(self, question: str, where: Where | None = None) -> Answer:
-        return self._ask(self.library, question, where=where)
+    def ask(
+        self, question: str, where: Where | None = None, history: Sequence[tuple[Role, str]] = ()
+    ) -> Answer:
+        return self._ask(self.library, question, where, history)
 
     def ask_of(self, paragraph: str, question: str) -> Answer:
         """Ask a question of one paragraph alone."""
@@ -137,10 +140,17 @@ class IndexedLibrary:
             library.add(Document(paragraph, "paragraph"), embed=embed)
             return self._ask(library, question)
 
-    def _ask(self, library: Library, question: str, where: Where | None = None) -> Answer:
+    def _ask(
+        self,
+        library: Library,
+        question: str,
+        where: Where | None = None,
+        history: Sequence[tuple[Role, str]] = (),
+    ) -> Answer:
         asking = {"model": self._system.model, "chain": self._system.chain, **self._search_options}
         qa = library.qa(where=where, **asking)
-        return (qa.verbose() if self._system.verbose else qa).invoke(_without_quotes(question))
+        turn = {"input": _without_quotes(question), "history": list(history)}
+        return (qa.verbose() if self._system.verbose else qa).invoke(turn)
 
     def _open(self, folder: Path | None, index: Location) -> Library:
         return Library(

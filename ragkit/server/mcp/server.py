@@ -16,6 +16,7 @@ from pydantic import Field
 
 import ragkit
 from ragkit.core.cancellation import CancellationToken
+from ragkit.core.answers import AnswerKind
 from ragkit.core.errors import RagkitError, StoreError
 from ragkit.indexes.status import coverage_warnings
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER
@@ -54,16 +55,22 @@ class SearchOutput:
     warnings: list[str]
 
 
-@schema_name("Answered")
 @dataclass(frozen=True)
 class AskOutput:
-    """If `abstained`, no answer was found, and `hits` has the nearest passages."""
+    """If `abstained`, no answer was found, and `hits` has the nearest passages.
+
+    Unless it is `confident`, read the citations before you rely on it. A result that was `computed`
+    from a table has its `calculation`.
+    """
 
     text: str
     abstained: bool
     citations: list[QuoteExcerpt]
     hits: list[PassageExcerpt]
     warnings: list[str]
+    confident: bool
+    kind: AnswerKind
+    calculation: str | None
 
 
 class DocumentServer(MCPServer[None]):
@@ -151,7 +158,7 @@ class DocumentServer(MCPServer[None]):
         nearest = excerpts.excerpt_hits(
             answer.hits[:_NEAREST_HITS] if answer.abstained else [], warnings
         )
-        return AskOutput(answer.text, answer.abstained, citations, nearest, warnings)
+        return AskOutput(answer.text, answer.abstained, citations, nearest, warnings, answer.confident, answer.kind, answer.calculation)
 
     async def _read_page(
         self,

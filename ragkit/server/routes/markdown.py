@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ragkit.core.answers import Answer, Citation, Hit
+from ragkit.core.answers import NOT_SURE, Answer, Citation, Hit
 from ragkit.core.text import printable
 
 _NEAREST_HITS = 3  # listed when there is no answer
@@ -40,9 +40,14 @@ def format_appendix(answer: Answer) -> str:
     sections = (
         map(_format_citation, answer.citations),
         map(_format_location, nearest),
-        map(_escape, answer.warnings),
+        map(_escape, [*_remarks(answer), *answer.warnings]),
     )
     return "".join(map(_format_section, _HEADINGS, sections))
+
+
+def _remarks(answer: Answer) -> list[str]:
+    remarks = [f"Calculation: {answer.calculation}"] if answer.calculation else []
+    return [*remarks, NOT_SURE] if answer.citations and not answer.confident else remarks
 
 
 def strip_appendix(reply: str) -> str:

@@ -24,12 +24,15 @@ const TOKEN = new RegExp(
 );
 
 /** `told` holds the warnings that the conversation has shown already. */
-export function answerParts({ text, abstained, citations, hits, warnings, usage }, told) {
+export function answerParts(answer, told) {
+  const { text, abstained, confident, calculation, citations, hits, warnings, usage } = answer;
   const written = usage.calls > 0;
-  const short = !abstained && !written && text.length < 80;
+  const short = confident && !written && text.length < 80;
   const words = written ? formatted(text, citations, hits) : [text];
   return [
     element(short ? "div.answer.short" : "div.answer", ...words),
+    calculation && element("p", `Calculation: ${calculation}`),
+    citations.length && !confident && element("p", "Not sure. Read the source before you rely on this."),
     citations.length && cards("Citations", citations.map(citationCard)),
     abstained && hits.length && element("h3", "The nearest passages"),
     abstained && hits.length && cards("The nearest passages", hits.slice(0, NEAREST).map(hitCard)),

@@ -1,0 +1,245 @@
+"""Answer with no language model: gather candidates from tables and text, and choose one or none."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from ragkit.answering import confidence, near_miss
+from ragkit.answering.evidence import Candidate, Evidence, GetDocument, current_document
+from ragkit.answering.intent import COMPUTED
+from ragkit.answering.overview import give_overview
+from ragkit.answering.passages import make_passage, rank_sentences
+from ragkit.answering.question import Question
+from ragkit.answering.sentences import answer_with_sentence
+from ragkit.answering.spans import read_spans
+from ragkit.answering.tables.candidates import answer_from_tables
+from ragkit.answering.yes_no import EntailmentModel, settle
+from ragkit.chains.readers import Reader
+from ragkit.core.answers import NOT_FOUND, Answer
+from ragkit.core.errors import ModelError
+from ragkit.indexes.analysis.languages import all_english
+from ragkit.retrievers.pipeline import SearchPipeline, SearchResult
+from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError
+
+# These are chances of being right. docs/answers.md tells how they were chosen.
+CONFIDENT = 0.72
+_CONFIDENT_UNCALIBRATED = 0.95
+_CLEAR = 0.85  # With such a candidate, the remaining hits are not read.
+_MIN_CHANCE = 0.15
+_MIN_VERDICT = 0.6  # A less likely yes or no is left out, and the passage is given.
+_PASSAGE_HANDICAP = 0.35  # A short answer is more useful, so a passage must be this much likelier.
+
+_MAX_HITS_READ = 4
+_MAX_PASSAGES = 3
+_MAX_RELEVANCE_GAP = 5.0  # in log-odds below the best hit. Reading more answers no better.
+_MIN_RELEVANCE = -9.0
+_MIN_NON_ENGLISH_RELEVANCE = 0.02  # on XQuAD, 19 in 20 off-topic questions' best hits have less
+_WANTS_A_PASSAGE = ("how-to", "yes-no", "topic", "overview")
+_NOT_COMPUTED = "No table has the figures to compute this from, so this is the closest passage."
+
+
+@dataclass(frozen=True)
+class Models:
+    """These load the models that answer. `is_calibrated` is true if they are the defaults."""
+
+    reader: Callable[[], Reader]
+    entailment: Callable[[], EntailmentModel]
+    reader_is_default: bool  # a reader that the user named is trusted with any language
+    is_calibrated: bool
+
+
+@dataclass
+class Shortlist:
+    """This has the candidates, and the reasons to think that the documents lack the answer."""
+
+    candidates: list[Candidate] = field(default_factory=list)
+    near_misses: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def best(self, *families: str) -> Candidate | None:
+        chosen = (it for it in self.candidates if confidence.family_of(it) in families)
+        return max(chosen, key=confidence.estimate, default=None)
+
+    def chance(self, *families: str) -> float:
+        return confidence.estimate(best) if (best := self.best(*families)) else 0
+
+
+@dataclass(frozen=True)
+class Answerer:
+    """This answers in the documents' own words, or with what code computes from their tables."""
+
+    models: Models
+    search: SearchPipeline
+    get_document: GetDocument
+
+    def answer(self, question: Question, found: SearchResult) -> Answer:
+        texts = [hit.text for hit in found.hits]
+        if self.models.reader_is_default and not all_english(question.in_context, texts):
+            return self._answer_in_another_language(question, found)
+        if overview := self._give_overview(question, found):
+            return replace(overview, hits=found.hits)
+        return replace(self.choose(self.gather(question, found)), hits=found.hits)
+
+    def gather(
+        self, question: Question, found: SearchResult, *, stops_early: bool = True
+    ) -> Shortlist:
+        """Collect candidates, the cheapest kinds first, until one is clearly right."""
+        evidence = self._make_evidence(question, found)
+        tables = answer_from_tables(evidence, self._rerank)
+        shortlist = Shortlist(near_misses=tables.near_misses)
+        self._add(shortlist, tables.candidates)
+        floor = max([_MIN_RELEVANCE, *(it.relevance - _MAX_RELEVANCE_GAP for it in evidence)])
+        read = [item for item in evidence[:_MAX_HITS_READ] if item.relevance >= floor]
+        intent = evidence[0].question.intent if evidence else question.intent
+        wants_list = intent.best == "list"
+        for batch in () if intent.best in _WANTS_A_PASSAGE else (read[:1], read[1:]):
+            if stops_early and shortlist.chance("table", "span") >= _CLEAR:
+                break
+            self._add(shortlist, read_spans(self.models.reader(), batch) if batch else [])
+        if stops_early and shortlist.chance("table", "span") >= _CLEAR and not wants_list:
+            return shortlist
+        sentences = rank_sentences(read[:_MAX_PASSAGES], self._rerank)
+        spans = {
+            it.evidence.rank: it.features["reader"]
+            for it in shortlist.candidates
+            if it.kind == "span"
+        }
+        best_of_each = {it.evidence.rank: it for it in reversed(sentences)}
+        passages = [make_passage(it, spans.get(rank)) for rank, it in best_of_each.items()]
+        self._add(shortlist, passages)
+        if intent.best == "yes-no" and (passage := shortlist.best("passage")):
+            try:
+                verdict = settle(self.models.entailment(), sentences, passage)
+                self._add(shortlist, [verdict] if verdict else [])
+            except ModelError as error:
+                shortlist.warnings.append(f"Yes or no could not be settled. {error}")
+        return shortlist
+
+    def choose(self, shortlist: Shortlist) -> Answer:
+        best = _choose_candidate(shortlist)
+        chance = confidence.estimate(best) if best else 0
+        misses = shortlist.near_misses if chance < CONFIDENT else []
+        if (
+            best is None
+            or shortlist.chance("table", "span", "passage") < _MIN_CHANCE
+            or (misses and not shortlist.best("table"))
+        ):
+            return Answer(text=NOT_FOUND, abstained=True, warnings=misses[:1])
+        absent = near_miss.find_absent_words(best, self.search.is_absent)
+        if miss := near_miss.describe_near_miss(best, absent, self._similarity):
+            return Answer(text=NOT_FOUND, abstained=True, warnings=[miss])
+        warnings = list(shortlist.warnings)
+        if names := [word.text for word in absent if word.is_name]:
+            warnings.append(f"No document mentions {' or '.join(names)}.")
+        if best.kind == "passage" and best.evidence.question.intent.best in COMPUTED:
+            warnings.append(_NOT_COMPUTED)
+        is_calibrated = self.models.is_calibrated and best.evidence.hit.relevance is not None
+        threshold = CONFIDENT if is_calibrated else _CONFIDENT_UNCALIBRATED
+        citations, text = list(best.citations), best.text
+        if confidence.family_of(best) in ("passage", "yes-no") and chance < _CLEAR:
+            for other in _other_passages(shortlist, best):
+                citations, text = [*citations, *other.citations], f"{text}\n\n{other.text}"
+        return Answer(
+            text=text,
+            citations=citations,
+            warnings=warnings,
+            confident=chance >= threshold and not warnings,
+            kind=best.kind,
+            calculation=best.calculation,
+        )
+
+    def _add(self, shortlist: Shortlist, candidates: Sequence[Candidate]) -> None:
+        """Add candidates, each with how much of the question no document has at all."""
+        for candidate in candidates:
+            question = candidate.evidence.question
+            absent = near_miss.find_absent_words(candidate, self.search.is_absent)
+            missing = question.unexplained(candidate.evidence.terms)
+            features = {
+                **candidate.features,
+                "absent": len(absent) / (len(question.subject) or 1),
+                "absent_name": any(word.is_name for word in absent),
+                "missing_name": any(word.is_name for word in missing),
+                "follows_up": question.earlier is not None,
+            }
+            shortlist.candidates.append(replace(candidate, features=features))
+
+    def _make_evidence(self, question: Question, found: SearchResult) -> list[Evidence]:
+        documents = {it.source: it for it in found.hits}
+        stored = {
+            source: current_document(hit, self.get_document) for source, hit in documents.items()
+        }
+        named = found.naming.sources if found.naming else ()
+        questions: dict[str, Question] = {}
+        evidence = []
+        for rank, hit in enumerate(found.hits):
+            text = question.text if question.earlier else found.question_for(hit)
+            asked = questions.setdefault(text, replace(question, text=text))
+            evidence.append(Evidence(hit, stored[hit.source], asked, rank, hit.source in named))
+        return evidence
+
+    def _give_overview(self, question: Question, found: SearchResult) -> Answer | None:
+        """Say what the named document is about, or the first few if the question names none."""
+        rest = Question(found.naming.query) if found.naming else question
+        if question.intent.best != "overview" or (rest.subject and not found.naming):
+            return None
+        sources = found.naming.sources if found.naming else self.search.sources()
+        documents = filter(None, map(self.get_document, sources[:_MAX_PASSAGES]))
+        answer = give_overview(list(documents))
+        if len(sources) > _MAX_PASSAGES:
+            warning = f"These are {_MAX_PASSAGES} of {len(sources):,} documents. Name the one that you mean."
+            return replace(answer, warnings=[warning])
+        return replace(answer, confident=len(sources) == 1)
+
+    def _answer_in_another_language(self, question: Question, found: SearchResult) -> Answer:
+        reranker = self.search.load_reranker() if self.search.load_reranker else None
+        if isinstance(reranker, DefaultReranker):  # a sentence is too little to tell its language
+            reranker = reranker.multilingual
+        evidence = self._make_evidence(question, found)
+        answer = answer_with_sentence(reranker, evidence, _MIN_NON_ENGLISH_RELEVANCE)
+        return replace(answer, hits=found.hits)
+
+    def _rerank(self, question: str, texts: Sequence[str]) -> Sequence[float] | None:
+        if self.search.load_reranker and texts:
+            reranker = self.search.load_reranker()
+            if isinstance(reranker, DefaultReranker) and self.models.reader_is_default:
+                reranker = reranker.english  # a cell is too little to tell its language
+            with suppress(NoRerankerError):
+                return reranker.relevance(question, texts)
+        return None
+
+    def _similarity(self, first: str, second: str) -> float:
+        return float(self.search.index.embed_query(first) @ self.search.index.embed_query(second))
+
+
+def _choose_candidate(shortlist: Shortlist) -> Candidate | None:
+    if shortlist.chance("yes-no") >= _MIN_VERDICT:
+        return shortlist.best("yes-no")
+    short, passage = shortlist.best("table", "span"), shortlist.best("passage")
+    if short is None or passage is None:
+        return short or passage
+    intent, chance = short.evidence.question.intent, confidence.estimate(short)
+    if short.kind == "span" and intent.best in COMPUTED and chance < CONFIDENT:
+        return shortlist.best("table") or passage  # A stray number is no result.
+    if short.kind == "span" and passage.kind == "list" and intent.of("list") > 0.3:
+        return passage
+    handicap = (
+        _PASSAGE_HANDICAP * (1 - intent.of("explanation", "list"))
+        if short.kind == "span"
+        else _PASSAGE_HANDICAP
+    )
+    return passage if confidence.estimate(passage) - handicap > chance else short
+
+
+def _other_passages(shortlist: Shortlist, best: Candidate) -> list[Candidate]:
+    """Return the passages that are about as likely as the best, and that do not overlap it."""
+    passages = [it for it in shortlist.candidates if confidence.family_of(it) == "passage"]
+    floor, taken, others = shortlist.chance("passage") / 2, list(best.citations), []
+    for passage in sorted(passages, key=confidence.estimate, reverse=True):
+        new = passage.citations[0]
+        overlaps = any(
+            it.source == new.source and it.start < new.end and new.start < it.end for it in taken
+        )
+        if confidence.estimate(passage) >= floor and not overlaps and len(taken) < _MAX_PASSAGES:
+            taken.append(new)
+            others.append(passage)
+    return others

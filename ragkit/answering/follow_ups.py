@@ -1,0 +1,61 @@
+"""With no chat model, a follow-up is searched as typed and with the conversation, and not rewritten."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ragkit.answering.evidence import log_odds
+from ragkit.answering.question import Question, text_terms
+from ragkit.core.messages import Message
+from ragkit.indexes.analysis.terms import file_name_words
+from ragkit.retrievers.pipeline import SearchResult
+
+_MAX_EARLIER_QUESTIONS = 3
+_MIN_OWN_SUBJECT = 2  # A question with fewer words of its own leans on the one before.
+_CLEAR_RELEVANCE = 3.0  # in log-odds
+_MAX_RELEVANCE_LOSS = 2.0
+
+
+def search_with_history(
+    text: str, history: Sequence[Message], search: Callable[[str], SearchResult]
+) -> tuple[Question, SearchResult]:
+    """Return the reading of a question that the evidence favours, with that evidence."""
+    typed, found = Question(text), search(text)
+    if (earlier := _earlier_question(history)) is None:
+        return typed, found
+    coverage, relevance = _fit(typed, found)
+    has_own_subject = len(typed.subject) >= _MIN_OWN_SUBJECT
+    if has_own_subject and coverage == 1 and relevance >= _CLEAR_RELEVANCE:
+        return typed, found
+    follow_up = replace(typed, earlier=earlier)
+    in_context = search(follow_up.in_context)
+    context_coverage, context_relevance = _fit(typed, in_context)
+    # The conversation wins only if what it finds is still about the words that were typed.
+    is_as_good = not has_own_subject or context_relevance >= relevance - _MAX_RELEVANCE_LOSS
+    if (
+        in_context.hits
+        and context_coverage >= coverage
+        and is_as_good
+        and (context_coverage or not typed.subject)
+    ):
+        return follow_up, in_context
+    return typed, found
+
+
+def _earlier_question(history: Sequence[Message]) -> Question | None:
+    """Return the latest question, with those before it if it had no subject of its own."""
+    texts: list[str] = []
+    asked = [message.text for message in history if message.role == "user" and message.text.strip()]
+    for text in reversed(asked[-_MAX_EARLIER_QUESTIONS:]):
+        texts.append(text)
+        if len(Question(text).subject) >= _MIN_OWN_SUBJECT:
+            break
+    return Question(" ".join(reversed(texts))) if texts else None
+
+
+def _fit(question: Question, found: SearchResult) -> tuple[float, float]:
+    """Return how many of a question's words the best hit has, and its relevance in log-odds."""
+    if not found.hits:
+        return 0, -float("inf")
+    hit = found.hits[0]
+    known = text_terms(f"{file_name_words(hit.source)}\n{hit.context}\n{hit.text}")
+    return question.coverage(known), 0 if hit.relevance is None else log_odds(hit.relevance)

@@ -1,0 +1,101 @@
+"""Say what a document is about, from its own title, headings and most central sentences."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from ragkit.core.answers import NOT_FOUND, Answer, Citation
+from ragkit.core.documents import Document, skip_headings
+from ragkit.core.sentences import sentence_spans
+from ragkit.core.text import trim
+from ragkit.indexes.analysis.terms import claim_terms
+from ragkit.loaders.splitters.sections import sections
+
+_MAX_HEADINGS = 12
+_SENTENCE_WORDS = (5, 60)
+_MAX_OVERLAP = 0.5  # A sentence that shares more of its terms with a chosen one says the same.
+_OPENING_BONUS = 0.5  # A document tends to say what it is about at its start.
+_MAX_SENTENCES_READ = 5000
+
+
+def give_overview(documents: Sequence[Document], sentences: int = 3) -> Answer:
+    """Return an overview of each document, all in the documents' own words."""
+    parts, citations = list[str](), list[Citation]()
+    for document in documents:
+        spans = _central_sentences(document, sentences)
+        quoted = " ".join(" ".join(document.text[start:end].split()) for start, end in spans)
+        lines = [_title(document), _outline(document), quoted]
+        parts.append("\n".join(filter(None, lines)))
+        citations += (_cite(document, *span) for span in spans)
+    if not citations:
+        return Answer(text=NOT_FOUND, abstained=True)
+    return Answer(text="\n\n".join(parts), citations=citations, kind="passage")
+
+
+def _title(document: Document) -> str:
+    title = document.metadata.get("title")
+    if not isinstance(title, str) and document.headings and not document.headings[0].start:
+        title = document.headings[0].title
+    return f"{title} ({document.source})" if isinstance(title, str) else document.source
+
+
+def _outline(document: Document) -> str:
+    """List the outermost level of headings that has several."""
+    for level in sorted({heading.level for heading in document.headings}):
+        titles = list(dict.fromkeys(it.title for it in document.headings if it.level == level))
+        if len(titles) > 1:
+            more = (
+                f"; and {len(titles) - _MAX_HEADINGS} more" if len(titles) > _MAX_HEADINGS else ""
+            )
+            return f"Sections: {'; '.join(titles[:_MAX_HEADINGS])}{more}."
+    return ""
+
+
+def _central_sentences(document: Document, count: int) -> list[tuple[int, int]]:
+    """Return the sentences that are nearest to the TF-IDF centroid of all, in their order."""
+    spans = _find_sentences(document)
+    bags = [set(claim_terms(document.text[start:end])) for start, end in spans]
+    counts = Counter(term for bag in bags for term in bag)
+    weights = {term: n * math.log((len(bags) + 1) / n) ** 2 for term, n in counts.items()}
+
+    def centrality(index: int) -> float:
+        bonus = 1 + _OPENING_BONUS / (1 + index / 10)
+        return bonus * sum(weights[term] for term in bags[index]) / (len(bags[index]) + 5)
+
+    chosen: list[int] = []
+    for index in sorted(range(len(spans)), key=centrality, reverse=True):
+        limit = _MAX_OVERLAP * len(bags[index])
+        if len(chosen) < count and all(len(bags[index] & bags[other]) <= limit for other in chosen):
+            chosen.append(index)
+    return [spans[index] for index in sorted(chosen)]
+
+
+def _find_sentences(document: Document) -> list[tuple[int, int]]:
+    """Return whole sentences of prose or, in a document with none, its first lines."""
+    spans: list[tuple[int, int]] = []
+    for start, end in sections(document, document.headings):
+        start, end = trim(document.text, min(skip_headings(document, start), end), end)
+        spans += ((start + a, start + b) for a, b in sentence_spans(document.text[start:end]))
+    shortest, longest = _SENTENCE_WORDS
+    prose = [
+        (start, end)
+        for start, end in spans
+        if document.text[end - 1] in ".!。" and not document.text[start].islower()
+        if shortest <= len(document.text[start:end].split()) <= longest
+        or not document.text[start:end].isascii()
+        if document.table_at(start) is None
+    ]
+    return prose[:: 1 + len(prose) // _MAX_SENTENCES_READ] or spans[:3]
+
+
+def _cite(document: Document, start: int, end: int) -> Citation:
+    return Citation(
+        source=document.source,
+        page=document.page_at(start),
+        location=document.location_at(start, end),
+        start=start,
+        end=end,
+        quote=document.text[start:end],
+        status="quoted",
+        content_hash=document.content_hash,
+    )

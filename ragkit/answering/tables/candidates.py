@@ -1,0 +1,143 @@
+"""Turn what the solver finds in the tables of the hits into candidates."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ragkit.answering.evidence import Candidate, Evidence
+from ragkit.answering.intent import COMPUTED
+from ragkit.answering.question import find_years, label_terms, text_terms
+from ragkit.answering.tables.entries import DataTable
+from ragkit.answering.tables.operations import Result
+from ragkit.answering.tables.solver import Solver
+from ragkit.core.answers import Citation
+from ragkit.core.documents import Table
+
+Rerank = Callable[[str, Sequence[str]], Sequence[float] | None]
+
+_MAX_TABLES = 6
+_MAX_CITED_CELLS = 12  # More operands are cited as one run of rows.
+_NEAR_A_HIT = 200  # In characters. A hit may be only the sentence that introduces a table.
+_MIN_MISS_COVERAGE = 0.5
+
+
+@dataclass
+class TableFindings:
+    """These are the candidates, and what the tables that fit the question best are lacking."""
+
+    candidates: list[Candidate] = field(default_factory=list)
+    near_misses: list[str] = field(default_factory=list)
+
+
+def answer_from_tables(evidence: Sequence[Evidence], rerank: Rerank) -> TableFindings:
+    findings = TableFindings()
+    for item, table in list(_find_tables(evidence))[:_MAX_TABLES]:
+        assert item.document is not None
+
+        def choose_best(texts: Sequence[str], question: str = item.question.text) -> int | None:
+            scores = rerank(question, texts)
+            return max(range(len(texts)), key=scores.__getitem__) if scores else None
+
+        solver = Solver(DataTable(item.document, table), item.question, choose_best)
+        result = solver.solve()
+        if not solver.matches:
+            continue
+        if miss := _describe_near_miss(solver, result, item):
+            findings.near_misses.append(miss)
+        elif result:
+            citations, features = _cite(result, item), _features(solver, result, item)
+            candidate = Candidate(
+                result.kind, result.text, item, citations, features, result.calculation
+            )
+            findings.candidates.append(candidate)
+    return findings
+
+
+def _find_tables(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, Table]]:
+    seen = set()
+    for item in evidence:
+        for table in item.document.tables if item.document else ():
+            key = item.hit.source, table.start
+            if (
+                table.start < item.hit.end + _NEAR_A_HIT
+                and item.hit.start < table.end
+                and key not in seen
+            ):
+                seen.add(key)
+                yield item, table
+
+
+def _known_terms(solver: Solver, item: Evidence) -> set[str]:
+    """Return the terms that the chosen entries, the table and the document's name account for."""
+    row = solver.matches[0].entry.row
+    named = [name for index in row.labels for name in row.columns[index].names]
+    known = text_terms(" ".join([solver.table.title, *named])) | item.title_terms
+    return known.union(*(match.explained for match in solver.matches))
+
+
+def _describe_near_miss(solver: Solver, result: Result | None, item: Evidence) -> str:
+    """Say what a table lacks, if it is on the subject but has not what was asked for."""
+    first, question = solver.matches[0], solver.question
+    known = _known_terms(solver, item)
+    missing = question.unexplained(known | text_terms(solver.table.nearby_text))
+    if solver.lacks_year and question.coverage(known) >= _MIN_MISS_COVERAGE:
+        years = [str(year) for year in question.years if year not in solver.table.years]
+        return f"The closest table has no figures for {' or '.join(years)}."
+    if (
+        not first.entry.cell.text
+        and not missing
+        and first.by_row
+        and first.by_column
+        and not result
+    ):
+        return f"The cell for {first.entry.description} is empty."
+    in_document = text_terms(item.text(*solver.table.span)[:20_000])
+    absent = [word for word in missing if word.term not in in_document]
+    # "Titanium hinge" fits every other hinge equally well, and "East" every other region.
+    placed = {word.position for word in question.words if word.term in first.by_row}
+    qualifiers = [it for it in absent if placed & {it.position - 1, it.position + 1}]
+    names = [word for word in absent if word.is_name]
+    names_no_row = not first.by_row & {word.term for word in question.subject}
+    if (solver.rivals and first.precision < 1 and qualifiers) or (
+        names
+        and (names_no_row or first.precision < 1)
+        and question.coverage(known) >= _MIN_MISS_COVERAGE / 2
+    ):
+        return f"The closest table has no row for {' '.join(word.text for word in qualifiers or names)}."
+    return ""
+
+
+def _cite(result: Result, item: Evidence) -> list[Citation]:
+    cells = [entry.cell for entry in result.operands if entry.cell.text]
+    if len(cells) <= _MAX_CITED_CELLS:
+        return [item.cite(cell.start, cell.end) for cell in cells]
+    rows = [entry.row.cells for entry in result.operands]
+    whole = item.cite(min(row[0].start for row in rows), max(row[-1].end for row in rows))
+    return [item.cite(cells[0].start, cells[0].end), whole]
+
+
+def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float]:
+    question, first, operation = solver.question, solver.matches[0], solver.intent.best
+    known = _known_terms(solver, item)
+    nearby = known | text_terms(solver.table.nearby_text)
+    labels = set[str]().union(*(match.explained for match in solver.matches))
+    extra = set(label_terms(first.entry.row.name)) - labels if first.by_row else set()
+    stated = find_years(f"{item.hit.source} {solver.table.title} {solver.table.nearby_text}")
+    framing = [w for w in question.words if not w.is_subject and w.term not in labels]
+    return {
+        "relevance": item.relevance,
+        "rank": min(item.rank, 4),
+        "coverage": question.coverage(known),
+        "label_coverage": question.coverage(labels),
+        "unexplained": min(len(question.unexplained(nearby)), 3),
+        "extra_label_words": min(len(extra), 3),
+        "precision": min(match.precision for match in solver.matches) if first.by_row else 0.5,
+        "has_rivals": solver.rivals > 0,
+        "is_guessed": solver.is_guessed,
+        "year_unchecked": not solver.table.years and not set(question.years) <= set(stated),
+        "intent": solver.intent.of(operation),
+        "framing_words": min(len(framing), 6),
+        "is_computed": operation in COMPUTED,
+        "is_list": result.kind == "list",
+        "named_operands": len(solver.matches) > 1,
+        "many_years": len(question.years) > 2 and operation in ("change", "percent-change"),
+    }

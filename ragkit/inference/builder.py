@@ -1,0 +1,147 @@
+"""A builder turns a checkpoint's weights into the nodes and constants of an ONNX graph."""
+
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+
+from ragkit.core.errors import ModelError
+
+CONTRIB_DOMAIN = "com.microsoft"
+# Weights take 7 bits, not 8: AVX2 sums pairs of 8-bit products in 16 bits, and saturates.
+_MAX_QUANTIZED_WEIGHT = 63
+# Tensors of this size go to a file of their own at page bounds, which ONNX Runtime maps. So only
+# the rows of the embedding table that a text uses are ever read.
+_PAGE_SIZE = 65_536
+_MIN_TOKEN_SCALE = 2  # only a token with a value above this is scaled down by more
+_LEGACY_NAMES = {"gamma": "weight", "beta": "bias"}
+
+
+class Weights:
+    """This reads a safetensors file's tensors by their names without the family's prefix."""
+
+    def __init__(self, path: Path, model: str) -> None:
+        self._model = model
+        file: Any = safe_open(path, framework="numpy")
+        self._file = file
+        self._keys = {}
+        for key in file.keys():  # noqa: SIM118 (not a dict)
+            *parents, leaf = key.split(".")
+            if parents and parents[0] in ("bert", "distilbert", "roberta", "model"):
+                del parents[0]
+            self._keys[".".join([*parents, _LEGACY_NAMES.get(leaf, leaf)])] = key
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._keys
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        if name not in self:
+            raise ModelError(
+                f"{self._model} has no weights named {name}. Choose a model trained for this job: "
+                "a cross-encoder as the reranker, a question-answering model as the reader."
+            )
+        return np.asarray(self._file.get_tensor(self._keys[name]), dtype=np.float32)
+
+
+class GraphBuilder:
+    """A builder collects nodes and constants. Each method returns the name of its output."""
+
+    def __init__(self, weights: Weights, epsilon: float, data: BinaryIO, data_name: str) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[TensorProto] = []
+        self.weights = weights
+        self._epsilon = epsilon
+        self._channel_ranges: dict[str, NDArray[np.float32]] = {}
+        self._data, self._data_name = data, data_name
+
+    def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{kind}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [output], **attributes))
+        return output
+
+    def constant(self, array: NDArray[Any]) -> str:
+        """Add a constant, writing a large one to the data file."""
+        name = f"constant{len(self.constants)}"
+        if array.nbytes < _PAGE_SIZE:
+            self.constants.append(numpy_helper.from_array(array, name))
+            return name
+        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor = TensorProto(name=name, dims=array.shape, data_type=kind)
+        tensor.data_location = TensorProto.EXTERNAL
+        self._data.write(bytes(-self._data.tell() % _PAGE_SIZE))
+        location = {
+            "location": self._data_name,
+            "offset": self._data.tell(),
+            "length": array.nbytes,
+        }
+        for key, value in location.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self._data.write(np.ascontiguousarray(array).data)
+        self.constants.append(tensor)
+        return name
+
+    def lookup(self, table: NDArray[np.float32], indices: str) -> str:
+        return self.node("Gather", self.constant(table), indices)
+
+    def linear(self, x: str, name: str) -> str:
+        weight, bias = self.weights[f"{name}.weight"].T, self._bias(name)
+        return self.node("Add", self.node("MatMul", x, self.constant(weight)), self.constant(bias))
+
+    def int8_linear(self, x: str, name: str, *, per_token: bool = False) -> str:
+        """Add a linear layer with int8 weights, and an input that is quantized as it runs.
+
+        An input has one 8-bit scale for all its values, so its few outliers are smoothed first.
+        After a norm they lie in fixed channels, which the weights can make up for (as in
+        SmoothQuant). After GELU they lie in a few tokens, which `per_token` scales down. Smoothing
+        both lifts MiniLM's lowest cosine from 0.983 to 0.994, and takes two thirds off the error of
+        RoBERTa's logits.
+        """
+        weight = self.weights[f"{name}.weight"].T
+        bias = self.constant(self._bias(name))
+        if (ranges := self._channel_ranges.get(x)) is not None:
+            smoothing = np.sqrt((ranges + 1e-6) / (np.abs(weight).max(axis=1) + 1e-6))
+            x, weight = (
+                self.node("Mul", x, self.constant(1 / smoothing)),
+                weight * smoothing[:, None],
+            )
+        scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _MAX_QUANTIZED_WEIGHT
+        quantized = self.constant(np.rint(weight / scale).astype(np.int8)), self.constant(scale)
+        if not per_token:
+            return self.node(
+                "DynamicQuantizeMatMul", x, *quantized, "", bias, domain=CONTRIB_DOMAIN
+            )
+        floor = self.constant(np.array(_MIN_TOKEN_SCALE, np.float32))
+        peak = self.node("Max", self.node("ReduceMax", x, axes=[-1]), floor)
+        scaled = self.node("Mul", x, self.node("Reciprocal", peak))
+        product = self.node("DynamicQuantizeMatMul", scaled, *quantized, domain=CONTRIB_DOMAIN)
+        return self.node("Add", self.node("Mul", product, peak), bias)
+
+    def add_and_norm(self, x: str, skip: str, name: str) -> str:
+        """Add a residual connection and a layer norm.
+
+        They are two nodes, as the fused SkipLayerNormalization makes the whole model a tenth
+        slower.
+        """
+        return self.norm(self.node("Add", x, skip), name)
+
+    def norm(self, x: str, name: str) -> str:
+        gain, bias = self.weights[f"{name}.weight"], self._bias(name)
+        inputs = x, self.constant(gain), self.constant(bias)
+        output = self.node("LayerNormalization", *inputs, epsilon=self._epsilon)
+        self._channel_ranges[output] = 3 * np.abs(gain) + np.abs(bias)
+        return output
+
+    def split(self, x: str, parts: int) -> list[str]:
+        """Cut a tensor into equal parts along its last axis."""
+        outputs = [f"Split{len(self.nodes)}_{part}" for part in range(parts)]
+        self.nodes.append(helper.make_node("Split", [x], outputs, axis=-1))
+        return outputs
+
+    def _bias(self, name: str) -> NDArray[np.float32]:
+        if f"{name}.bias" in self.weights:
+            return self.weights[f"{name}.bias"]
+        return np.zeros(len(self.weights[f"{name}.weight"]), np.float32)
