@@ -98,6 +98,7 @@ class Library:
         self._reranker = Lazy(lambda: get_reranker(reranker, threads))
         self._reader = Lazy(lambda: get_reader(reader or defaults.READER, threads))
         self._entailment = Lazy(lambda: _load_entailment_model(threads))
+        self._word_embedder = Lazy(lambda: get_embedder(defaults.EMBEDDER, threads=threads))
         self._reader_is_default = reader is None
         self._is_calibrated = reader is None and reranker is None
         self._named_documents = named_documents
@@ -437,7 +438,11 @@ class Library:
                 QueryRewriter.of(rewrite, combine.model if combine else None) if rewrite else None
             )
         models = Models(
-            self._reader, self._entailment, self._reader_is_default, self._is_calibrated
+            self._reader,
+            self._entailment,
+            self._word_embedder,
+            self._reader_is_default,
+            self._is_calibrated,
         )
         return AnswerPipeline(
             pipeline, rewriter, self._stored_document, models, combine, self._limits

@@ -9,7 +9,7 @@ from ragkit.answering.evidence import Candidate, Evidence, GetDocument, current_
 from ragkit.answering.intent import COMPUTED
 from ragkit.answering.overview import give_overview
 from ragkit.answering.passages import make_passage, rank_sentences
-from ragkit.answering.question import Question
+from ragkit.answering.question import Question, Word
 from ragkit.answering.sentences import answer_with_sentence
 from ragkit.answering.spans import read_spans
 from ragkit.answering.tables.candidates import answer_from_tables
@@ -17,6 +17,7 @@ from ragkit.answering.yes_no import EntailmentModel, settle
 from ragkit.chains.readers import Reader
 from ragkit.core.answers import NOT_FOUND, Answer
 from ragkit.core.errors import ModelError
+from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes.analysis.languages import all_english
 from ragkit.retrievers.pipeline import SearchPipeline, SearchResult
 from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError
@@ -25,9 +26,12 @@ from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError
 CONFIDENT = 0.72
 _CONFIDENT_UNCALIBRATED = 0.95
 _CLEAR = 0.85  # With such a candidate, the remaining hits are not read.
+_LIKELY = 0.45
+_LIKELY_DESPITE_A_NAME = 0.3
+_VERDICT_ALLOWANCE = 0.1
 _MIN_CHANCE = 0.15
 _MIN_VERDICT = 0.6  # A less likely yes or no is left out, and the passage is given.
-_PASSAGE_HANDICAP = 0.35  # A short answer is more useful, so a passage must be this much likelier.
+_PASSAGE_HANDICAP = 0.45  # A short answer is more useful, so a passage must be this much likelier.
 
 _MAX_HITS_READ = 4
 _MAX_PASSAGES = 3
@@ -44,6 +48,7 @@ class Models:
 
     reader: Callable[[], Reader]
     entailment: Callable[[], EntailmentModel]
+    embedder: Callable[[], Embedder]
     reader_is_default: bool  # a reader that the user named is trusted with any language
     is_calibrated: bool
 
@@ -86,6 +91,7 @@ class Answerer:
         """Collect candidates, the cheapest kinds first, until one is clearly right."""
         evidence = self._make_evidence(question, found)
         tables = answer_from_tables(evidence, self._rerank)
+        evidence = evidence[: len(found.hits)]
         shortlist = Shortlist(near_misses=tables.near_misses)
         self._add(shortlist, tables.candidates)
         floor = max([_MIN_RELEVANCE, *(it.relevance - _MAX_RELEVANCE_GAP for it in evidence)])
@@ -107,46 +113,60 @@ class Answerer:
         best_of_each = {it.evidence.rank: it for it in reversed(sentences)}
         passages = [make_passage(it, spans.get(rank)) for rank, it in best_of_each.items()]
         self._add(shortlist, passages)
-        if intent.best == "yes-no" and (passage := shortlist.best("passage")):
+        if intent.best == "yes-no" and sentences:
             try:
-                verdict = settle(self.models.entailment(), sentences, passage)
+                verdict = settle(self.models.entailment(), sentences)
                 self._add(shortlist, [verdict] if verdict else [])
             except ModelError as error:
                 shortlist.warnings.append(f"Yes or no could not be settled. {error}")
         return shortlist
 
     def choose(self, shortlist: Shortlist) -> Answer:
+        """Answer with the best candidate, or decline."""
         best = _choose_candidate(shortlist)
-        chance = confidence.estimate(best) if best else 0
-        misses = shortlist.near_misses if chance < CONFIDENT else []
-        if (
-            best is None
-            or shortlist.chance("table", "span", "passage") < _MIN_CHANCE
-            or (misses and not shortlist.best("table"))
-        ):
-            return Answer(text=NOT_FOUND, abstained=True, warnings=misses[:1])
+        if best is None or shortlist.chance("table", "span", "passage") < _MIN_CHANCE:
+            return Answer(text=NOT_FOUND, abstained=True, warnings=shortlist.near_misses[:1])
         absent = near_miss.find_absent_words(best, self.search.is_absent)
-        if miss := near_miss.describe_near_miss(best, absent, self._similarity):
-            return Answer(text=NOT_FOUND, abstained=True, warnings=[miss])
+        if reason := self._reason_to_decline(best, shortlist, absent):
+            return Answer(text=NOT_FOUND, abstained=True, warnings=[reason])
         warnings = list(shortlist.warnings)
         if names := [word.text for word in absent if word.is_name]:
             warnings.append(f"No document mentions {' or '.join(names)}.")
         if best.kind == "passage" and best.evidence.question.intent.best in COMPUTED:
             warnings.append(_NOT_COMPUTED)
+        chance = confidence.estimate(best)
+        if best.kind == "yes-no":  # It is no surer than that its passage is the right one.
+            chance = min(chance, shortlist.chance("passage") + _VERDICT_ALLOWANCE)
         is_calibrated = self.models.is_calibrated and best.evidence.hit.relevance is not None
-        threshold = CONFIDENT if is_calibrated else _CONFIDENT_UNCALIBRATED
-        citations, text = list(best.citations), best.text
-        if confidence.family_of(best) in ("passage", "yes-no") and chance < _CLEAR:
-            for other in _other_passages(shortlist, best):
-                citations, text = [*citations, *other.citations], f"{text}\n\n{other.text}"
+        is_confident = chance >= (CONFIDENT if is_calibrated else _CONFIDENT_UNCALIBRATED)
+        is_prose = confidence.family_of(best) in ("passage", "yes-no")
+        shown = [best, *(_other_passages(shortlist, best) if is_prose and chance < _CLEAR else ())]
         return Answer(
-            text=text,
-            citations=citations,
+            text="\n\n".join(candidate.text for candidate in shown),
+            citations=[citation for candidate in shown for citation in candidate.citations],
             warnings=warnings,
-            confident=chance >= threshold and not warnings,
+            confident=is_confident and not warnings,
             kind=best.kind,
             calculation=best.calculation,
         )
+
+    def _reason_to_decline(
+        self, best: Candidate, shortlist: Shortlist, absent: Sequence[Word]
+    ) -> str:
+        """Say why the best candidate is a near miss, if it is one."""
+        chance, item = confidence.estimate(best), best.evidence
+        is_from_prose = confidence.family_of(best) != "table" and not best.features.get("in_table")
+        if shortlist.near_misses and chance < (_LIKELY if is_from_prose else CONFIDENT):
+            return shortlist.near_misses[0]
+        names = [word.text for word in item.question.unexplained(item.terms) if word.is_name]
+        if names and shortlist.chance("table", "span", "passage") < _LIKELY_DESPITE_A_NAME:
+            return f"The closest passage does not mention {' or '.join(names)}."
+        if not absent:
+            return ""
+        evidence = list(
+            {id(it.evidence): it.evidence for it in (best, *shortlist.candidates)}.values()
+        )
+        return near_miss.describe_near_miss(evidence, absent, self.models.embedder())
 
     def _add(self, shortlist: Shortlist, candidates: Sequence[Candidate]) -> None:
         """Add candidates, each with how much of the question no document has at all."""
@@ -159,22 +179,22 @@ class Answerer:
                 "absent": len(absent) / (len(question.subject) or 1),
                 "absent_name": any(word.is_name for word in absent),
                 "missing_name": any(word.is_name for word in missing),
-                "follows_up": question.earlier is not None,
             }
             shortlist.candidates.append(replace(candidate, features=features))
 
     def _make_evidence(self, question: Question, found: SearchResult) -> list[Evidence]:
-        documents = {it.source: it for it in found.hits}
+        hits = [*found.hits, *found.runners_up]
+        documents = {it.source: it for it in hits}
         stored = {
             source: current_document(hit, self.get_document) for source, hit in documents.items()
         }
-        named = found.naming.sources if found.naming else ()
+        named = found.naming.sources if found.naming else {}
         questions: dict[str, Question] = {}
         evidence = []
-        for rank, hit in enumerate(found.hits):
+        for rank, hit in enumerate(hits):
             text = question.text if question.earlier else found.question_for(hit)
             asked = questions.setdefault(text, replace(question, text=text))
-            evidence.append(Evidence(hit, stored[hit.source], asked, rank, hit.source in named))
+            evidence.append(Evidence(hit, stored[hit.source], asked, rank, named.get(hit.source)))
         return evidence
 
     def _give_overview(self, question: Question, found: SearchResult) -> Answer | None:
@@ -182,7 +202,7 @@ class Answerer:
         rest = Question(found.naming.query) if found.naming else question
         if question.intent.best != "overview" or (rest.subject and not found.naming):
             return None
-        sources = found.naming.sources if found.naming else self.search.sources()
+        sources = list(found.naming.sources) if found.naming else self.search.sources()
         documents = filter(None, map(self.get_document, sources[:_MAX_PASSAGES]))
         answer = give_overview(list(documents))
         if len(sources) > _MAX_PASSAGES:
@@ -194,7 +214,7 @@ class Answerer:
         reranker = self.search.load_reranker() if self.search.load_reranker else None
         if isinstance(reranker, DefaultReranker):  # a sentence is too little to tell its language
             reranker = reranker.multilingual
-        evidence = self._make_evidence(question, found)
+        evidence = self._make_evidence(question, replace(found, runners_up=()))
         answer = answer_with_sentence(reranker, evidence, _MIN_NON_ENGLISH_RELEVANCE)
         return replace(answer, hits=found.hits)
 
@@ -206,9 +226,6 @@ class Answerer:
             with suppress(NoRerankerError):
                 return reranker.relevance(question, texts)
         return None
-
-    def _similarity(self, first: str, second: str) -> float:
-        return float(self.search.index.embed_query(first) @ self.search.index.embed_query(second))
 
 
 def _choose_candidate(shortlist: Shortlist) -> Candidate | None:

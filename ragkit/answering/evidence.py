@@ -25,7 +25,7 @@ class Evidence:
     document: Document | None
     question: Question
     rank: int
-    is_named: bool = False
+    named_place: int | None = None  # which of the question's names its document has, from 0
 
     @functools.cached_property
     def body(self) -> tuple[int, int]:

@@ -1,10 +1,10 @@
-"""With no chat model, a follow-up is searched as typed and with the conversation, and not rewritten."""
+"""With no chat model, a follow-up is searched both as typed and with the conversation."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ragkit.answering.evidence import log_odds
-from ragkit.answering.question import Question, text_terms
+from ragkit.answering.question import Question, Word, text_terms
 from ragkit.core.messages import Message
 from ragkit.indexes.analysis.terms import file_name_words
 from ragkit.retrievers.pipeline import SearchResult
@@ -22,23 +22,21 @@ def search_with_history(
     typed, found = Question(text), search(text)
     if (earlier := _earlier_question(history)) is None:
         return typed, found
-    coverage, relevance = _fit(typed, found)
+    missing, relevance = _fit(typed, found)
     has_own_subject = len(typed.subject) >= _MIN_OWN_SUBJECT
-    if has_own_subject and coverage == 1 and relevance >= _CLEAR_RELEVANCE:
+    if has_own_subject and not missing and relevance >= _CLEAR_RELEVANCE:
         return typed, found
     follow_up = replace(typed, earlier=earlier)
     in_context = search(follow_up.in_context)
-    context_coverage, context_relevance = _fit(typed, in_context)
+    context_missing, context_relevance = _fit(typed, in_context)
     # The conversation wins only if what it finds is still about the words that were typed.
+    is_on_subject = context_missing <= missing and len(context_missing) < max(len(typed.subject), 1)
     is_as_good = not has_own_subject or context_relevance >= relevance - _MAX_RELEVANCE_LOSS
-    if (
-        in_context.hits
-        and context_coverage >= coverage
-        and is_as_good
-        and (context_coverage or not typed.subject)
-    ):
-        return follow_up, in_context
-    return typed, found
+    return (
+        (follow_up, in_context)
+        if in_context.hits and is_on_subject and is_as_good
+        else (typed, found)
+    )
 
 
 def _earlier_question(history: Sequence[Message]) -> Question | None:
@@ -52,10 +50,10 @@ def _earlier_question(history: Sequence[Message]) -> Question | None:
     return Question(" ".join(reversed(texts))) if texts else None
 
 
-def _fit(question: Question, found: SearchResult) -> tuple[float, float]:
-    """Return how many of a question's words the best hit has, and its relevance in log-odds."""
+def _fit(question: Question, found: SearchResult) -> tuple[set[Word], float]:
+    """Return the question's words that the best hit lacks, and that hit's relevance in log-odds."""
     if not found.hits:
-        return 0, -float("inf")
+        return set(question.subject), -float("inf")
     hit = found.hits[0]
     known = text_terms(f"{file_name_words(hit.source)}\n{hit.context}\n{hit.text}")
-    return question.coverage(known), 0 if hit.relevance is None else log_odds(hit.relevance)
+    return set(question.unexplained(known)), 0 if hit.relevance is None else log_odds(hit.relevance)

@@ -19,7 +19,7 @@ _TOKEN = re.compile(r"[^\W_]+(?:[.,]\d+)*(?:['’](?:t|s)\b)?|%")
 _YEAR = re.compile(r"(fy)?(19|20)\d\d|fy\d\d")
 _SECTION = re.compile(r"^\[(.+)\]\n([^\[]+)", re.M)
 _RIDGE = 1.0
-_SHARPNESS = 7  # This turns the regression's scores into about the right probabilities.
+_SHARPNESS = 9  # This turns the regression's scores into about the right probabilities.
 _OPENING_WEIGHT = 1.5  # How a question opens says more than any of its other words.
 
 
@@ -55,15 +55,21 @@ class _Classifier:
         self._intents = sorted({intent for intent, _ in examples})
         names = sorted({name for _, words in examples for name in _features(words)})
         self._columns = {name: column for column, name in enumerate(names)}
-        inputs = np.array([self._vector(words) for _, words in examples])
+        self._idf = np.ones(len(names))
+        counts = np.array([self._vector(words) for _, words in examples])
         targets = np.array([[name == intent for name in self._intents] for intent, _ in examples])
+        # A word such as `and`, which the examples of every intent have, must decide nothing.
+        spread = ((targets.T @ counts) > 0).sum(axis=0)
+        self._idf = np.log((len(self._intents) + 1) / spread) / np.log(len(self._intents) / 2)
+        inputs = counts * self._idf
         gram = inputs @ inputs.T + _RIDGE * np.eye(len(examples))
+        self._prior = targets.mean(axis=0)
         self._weights = inputs.T @ np.linalg.solve(gram, targets - targets.mean(axis=0))
 
     def predict(self, question: str, subject: Collection[str]) -> Intent:
         masked = (self._mask(word, subject) for word in _TOKEN.findall(question.lower()))
         words = [word for key, run in groupby(masked) for word in ([key] if key == "X" else run)]
-        scores = np.exp(_SHARPNESS * self._vector(words) @ self._weights)
+        scores = self._prior * np.exp(_SHARPNESS * self._vector(words) @ self._weights)
         return Intent(dict(zip(self._intents, map(float, scores / scores.sum()), strict=True)))
 
     def _mask(self, word: str, subject: Collection[str]) -> str:
@@ -79,7 +85,7 @@ class _Classifier:
         for name, weight in _features(words).items():
             if name in self._columns:
                 vector[self._columns[name]] = weight
-        return vector
+        return vector * self._idf
 
 
 def _features(words: list[str]) -> dict[str, float]:

@@ -77,7 +77,7 @@ def make_passage(sentence: Sentence, reader_score: float | None) -> Candidate:
         "coverage": question.coverage(item.terms),
         "passage_coverage": question.coverage(text_terms(text) | item.title_terms),
         "reader": max(min(-4 if reader_score is None else reader_score, 8), -12),
-        "is_named": item.is_named,
+        "is_named": item.named_place is not None,
         "is_list": bool(items) and wants_list,
         "in_table": bool(item.document and item.document.table_at(sentence.start)),
         "asks_calculation": question.intent.of(*COMPUTED, "largest", "smallest"),

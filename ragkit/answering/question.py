@@ -79,6 +79,7 @@ class Question:
             is_name = (is_name and typed[0].isalpha()) or not (
                 typed.isalpha() or typed[0].isdigit() or typed == "%"
             )
+            is_name &= typed.isupper() or not is_framing_word(typed)  # as in "the Company"
             if term := _term(typed.lower()) or (typed.lower() if is_name else ""):
                 words.append(
                     Word(typed, term, position, is_name or not is_framing_word(typed), is_name)

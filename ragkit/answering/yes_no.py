@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ragkit.answering.evidence import Candidate
-from ragkit.answering.passages import Sentence
+from ragkit.answering.passages import Sentence, make_passage
 from ragkit.answering.question import text_terms
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
@@ -48,15 +48,13 @@ class EntailmentModel:
         ]
 
 
-def settle(
-    model: EntailmentModel, sentences: Sequence[Sentence], passage: Candidate
-) -> Candidate | None:
+def settle(model: EntailmentModel, sentences: Sequence[Sentence]) -> Candidate | None:
     """Return yes or no with the sentence that shows it, or None if no sentence leans either way."""
     near = [
         it for it in sentences[:_MAX_SENTENCES] if sentences[0].score - it.score < _MAX_SCORE_GAP
     ]
     near = [it for it in near if len(it.text) <= _MAX_SENTENCE_LENGTH]
-    question = passage.evidence.question
+    question = sentences[0].evidence.question
     if not near or not (statement := _as_statement(question.text)):
         return None
     verdicts = []
@@ -80,11 +78,9 @@ def settle(
         verdicts.append((3 * strength + 2 * coverage + sentence.score / 2, sentence, features))
     _, sentence, features = max(verdicts, key=lambda verdict: verdict[0])
     return replace(
-        passage,
+        make_passage(sentence, None),
         kind="yes-no",
         text=f"{'No' if features['denies'] else 'Yes'}. {sentence.text}",
-        evidence=sentence.evidence,
-        citations=[sentence.evidence.cite(sentence.start, sentence.end)],
         features=features,
     )
 

@@ -38,12 +38,12 @@ class Naming:
     """This is what a query says about which documents are meant.
 
     Attributes:
-        sources: The documents that it names.
+        sources: The documents that it names, each with the place of its name among those given.
         names: The terms that name them.
         query: The query to ask of them.
     """
 
-    sources: Sequence[str]
+    sources: Mapping[str, int]
     names: frozenset[str]
     query: str
 
@@ -69,7 +69,7 @@ def find_named_documents(view: View, query: str) -> Naming | None:
     for source in candidates:
         if (name := PurePosixPath(source).name) in query and "." in name:
             spans = [(start := query.index(name), start + len(name))]
-            return Naming([source], frozenset(terms(name)), _without(query, spans))
+            return Naming({source: 0}, frozenset(terms(name)), _without(query, spans))
     labels = {source: _label_terms(hit) for source, hit in candidates.items()}
     texts = view.openings(list(candidates)[:_MAX_CANDIDATES]) if proper else {}
     openings = {source: _opening_terms(text) for source, text in texts.items()}
@@ -79,11 +79,28 @@ def find_named_documents(view: View, query: str) -> Naming | None:
     named = [source for source, score in scores.items() if score >= _MIN_SCORE_SHARE * best > 0]
     if not named or len(named := _of_the_years(named, query)) > _MAX_NAMED:
         return None
-    top = max(named, key=scores.__getitem__)
+
     counts = Counter(key for found in matches.values() for key in found)
-    keys = [key for key in matches[top] if key in labels[top] or counts[key] <= _MAX_OPENINGS]
-    names = frozenset(term for key in keys for term in key.split())
-    return Naming(named, names, _query_within(view.within(named), query, words, names, labels[top]))
+    own_names = {
+        source: {
+            term
+            for key in matches[source]
+            if key in labels[source] or counts[key] <= _MAX_OPENINGS
+            for term in key.split()
+        }
+        for source in named
+    }
+    names, shared = (
+        frozenset[str]().union(*own_names.values()),
+        set.intersection(*own_names.values()),
+    )
+    starts = {
+        s: min((w.start for w in words if w.term in own - shared), default=0)
+        for s, own in own_names.items()
+    }
+    places = {source: sorted(set(starts.values())).index(start) for source, start in starts.items()}
+    label = set[str]().union(*(labels[source] for source in named))
+    return Naming(places, names, _query_within(view.within(named), query, words, names, label))
 
 
 def _split_words(query: str) -> list[_Word]:

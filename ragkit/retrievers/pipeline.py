@@ -54,12 +54,14 @@ class SearchResult:
         query: The query with its typing errors corrected.
         corrections: The correction of each mistyped word.
         naming: The documents that the query names, if it names any.
+        runners_up: The next hits. A table's rows rank low, since they are mostly figures.
     """
 
     hits: list[Hit]
     query: str
     corrections: dict[str, str] = field(default_factory=dict)
     naming: Naming | None = None
+    runners_up: Sequence[Hit] = ()
 
     def question_for(self, hit: Hit) -> str:
         """Return the query as it is put to a hit, which in a named document lacks that name."""
@@ -110,7 +112,9 @@ class SearchPipeline:
         where = intersect_filters(self.scope, self.where)
         result = self._read_query(query, where, phrases)
         retriever = self._thin(replace(ranked, naming=result.naming))
-        return replace(result, hits=retriever.retrieve(result.query, self.k, where))
+        depth = self.k if self.diversity is not None else max(self.k, min(2 * self.k, _CANDIDATES))
+        hits = retriever.retrieve(result.query, depth, where)
+        return replace(result, hits=hits[: self.k], runners_up=hits[self.k :])
 
     def sources(self) -> list[str]:
         with self.index.store.read() as snapshot:
@@ -174,8 +178,9 @@ class _RankingRetriever:
         ]
         named = self.retriever.retrieve(naming.query, depth, inside)
         hits = self._rank(naming.query, named, _CANDIDATES)
+        best = hits[0].score if hits else 1
         for hit in self._rank(query, others, _OUTSIDERS):
-            hits.append(replace(hit, score=_OUTSIDER_WEIGHT * hit.score))
+            hits.append(replace(hit, score=_OUTSIDER_WEIGHT * min(hit.score, best)))
         return sorted(hits, key=lambda hit: -hit.score)[:k]
 
     def _rank(self, query: str, hits: list[Hit], candidates: int) -> list[Hit]:

@@ -35,7 +35,11 @@ def lowest_cosine(ours, theirs):
 @pytest.mark.parametrize(("precision", "floor"), FLOORS)
 @pytest.mark.parametrize(
     ("name", "query", "passage"),
-    [(defaults.EMBEDDER, "", ""), ("intfloat/e5-small-v2", "query: ", "passage: "), ("ibm-granite/granite-embedding-small-english-r2", "", "")],
+    [
+        (defaults.EMBEDDER, "", ""),
+        ("intfloat/e5-small-v2", "query: ", "passage: "),
+        ("ibm-granite/granite-embedding-small-english-r2", "", ""),
+    ],
 )
 def test_real_embedder_agrees(sentence_transformers, name, query, passage, precision, floor):
     reference = sentence_transformers.SentenceTransformer(name, device="cpu")

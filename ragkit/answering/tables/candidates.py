@@ -1,20 +1,22 @@
 """Turn what the solver finds in the tables of the hits into candidates."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 from ragkit.answering.evidence import Candidate, Evidence
 from ragkit.answering.intent import COMPUTED
 from ragkit.answering.question import find_years, label_terms, text_terms
 from ragkit.answering.tables.entries import DataTable
-from ragkit.answering.tables.operations import Result
+from ragkit.answering.tables.operations import Result, calculate
 from ragkit.answering.tables.solver import Solver
 from ragkit.core.answers import Citation
 from ragkit.core.documents import Table
 
 Rerank = Callable[[str, Sequence[str]], Sequence[float] | None]
 
-_MAX_TABLES = 6
+_MAX_TABLES = 8
+_MAX_NEAR_MISS_RANK = 3  # What a table further down lacks says little.
 _MAX_CITED_CELLS = 12  # More operands are cited as one run of rows.
 _NEAR_A_HIT = 200  # In characters. A hit may be only the sentence that introduces a table.
 _MIN_MISS_COVERAGE = 0.5
@@ -29,7 +31,7 @@ class TableFindings:
 
 
 def answer_from_tables(evidence: Sequence[Evidence], rerank: Rerank) -> TableFindings:
-    findings = TableFindings()
+    findings, solved = TableFindings(), []
     for item, table in list(_find_tables(evidence))[:_MAX_TABLES]:
         assert item.document is not None
 
@@ -41,15 +43,68 @@ def answer_from_tables(evidence: Sequence[Evidence], rerank: Rerank) -> TableFin
         result = solver.solve()
         if not solver.matches:
             continue
+        solved.append((solver, item))
         if miss := _describe_near_miss(solver, result, item):
-            findings.near_misses.append(miss)
+            findings.near_misses += [miss] if item.rank < _MAX_NEAR_MISS_RANK else []
         elif result:
             citations, features = _cite(result, item), _features(solver, result, item)
             candidate = Candidate(
                 result.kind, result.text, item, citations, features, result.calculation
             )
             findings.candidates.append(candidate)
+    findings.candidates += _across_tables(solved)
+    findings.candidates = [_with_agreement(it, findings.candidates) for it in findings.candidates]
     return findings
+
+
+def _across_tables(solved: Sequence[tuple[Solver, Evidence]]) -> Iterator[Candidate]:
+    """Compare an entry in two years that no one table has both of, or in two named documents."""
+    for (first, item), (second, other) in permutations(solved, 2):
+        operation, years = first.intent.best, first.question.years
+        if operation not in COMPUTED or len(years) > 2:
+            continue
+        if len(years) == 2 and first.lacks_year:
+            operands = first.entry_in(max(years)), second.entry_in(min(years))
+        elif (
+            len(years) < 2
+            and item.named_place is not None
+            and item.named_place + 1 == other.named_place
+        ):
+            operands = (
+                first.entry_in(max(years, default=None)),
+                second.entry_in(max(years, default=None)),
+            )
+        else:
+            continue
+        a, b = operands
+        if not (a and b) or (
+            len(years) == 2 and label_terms(a.row.name) != label_terms(b.row.name)
+        ):
+            continue
+        unit = first.table.unit_of(a)
+        if unit.after == second.table.unit_of(b).after and (
+            result := calculate(operation, [a, b], unit)
+        ):
+            citations = [item.cite(a.cell.start, a.cell.end), other.cite(b.cell.start, b.cell.end)]
+            features = _features(first, result, item) | {"named_operands": True}
+            yield Candidate("computed", result.text, item, citations, features, result.calculation)
+
+
+def _with_agreement(candidate: Candidate, candidates: Sequence[Candidate]) -> Candidate:
+    """Note whether other tables that fit the question as well give the same result, or another."""
+
+    def fit(it: Candidate) -> float:
+        return it.features["label_coverage"] + it.features["precision"]
+
+    def value(it: Candidate) -> str:
+        return "".join(filter(str.isdigit, it.text.partition(" (")[0])) or it.text
+
+    others = [value(it) for it in candidates if it is not candidate and fit(it) >= fit(candidate)]
+    agreement = {
+        "is_confirmed": value(candidate) in others,
+        "is_contested": any(other != value(candidate) for other in others),
+    }
+    return replace(candidate, features={**candidate.features, **agreement})
 
 
 def _find_tables(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, Table]]:
@@ -77,6 +132,8 @@ def _known_terms(solver: Solver, item: Evidence) -> set[str]:
 def _describe_near_miss(solver: Solver, result: Result | None, item: Evidence) -> str:
     """Say what a table lacks, if it is on the subject but has not what was asked for."""
     first, question = solver.matches[0], solver.question
+    if solver.intent.of("yes-no", "how-to", "explanation") > 0.5:
+        return ""
     known = _known_terms(solver, item)
     missing = question.unexplained(known | text_terms(solver.table.nearby_text))
     if solver.lacks_year and question.coverage(known) >= _MIN_MISS_COVERAGE:
@@ -134,7 +191,8 @@ def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float
         "has_rivals": solver.rivals > 0,
         "is_guessed": solver.is_guessed,
         "year_unchecked": not solver.table.years and not set(question.years) <= set(stated),
-        "intent": solver.intent.of(operation),
+        "intent": solver.intent.of(operation if result.kind != "cell" else "fact"),
+        "in_section_of_changes": "chang" in set(label_terms(first.entry.row.section)) - labels,
         "framing_words": min(len(framing), 6),
         "is_computed": operation in COMPUTED,
         "is_list": result.kind == "list",

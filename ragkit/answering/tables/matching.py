@@ -94,7 +94,10 @@ class Matcher:
             same = sum(label_terms(a or "") == label_terms(b or "") for a, b in texts)
             return same + (ours.row is theirs.row), other.score
 
-        others = [it for it in self.rank(year) if it.entry.figure or not match.entry.figure]
+        weights = dict.fromkeys(label_terms(match.entry.row.name), 1.0) | dict(self.weights)
+        others = [
+            it for it in self.rank(year, weights) if it.entry.figure or not match.entry.figure
+        ]
         if match.entry.column.years:
             name = label_terms(match.entry.row.name)
             others = [it for it in others if label_terms(it.entry.row.name) == name]
@@ -138,6 +141,10 @@ class Matcher:
                     explained, precision = explained | new, max(precision, share)
                     if share == 1:
                         used.add(index)
+                        # "The Workshop team" names both a cell and its column.
+                        own_column = compare(row.columns[index].name)[0] - explained
+                        score += _weigh(own_column, weights)
+                        explained |= own_column
             found, share, _ = compare(row.section)
             score += _SECTION_WEIGHT * _weigh(found - explained, weights) * (0.6 + 0.4 * share)
             # If the question names only a section, or no row at all, it means the total.

@@ -10,12 +10,13 @@ from ragkit.answering.tables.conditions import find_condition
 from ragkit.answering.tables.entries import DataTable, Entry, Row
 from ragkit.answering.tables.matching import Match, Matcher
 from ragkit.answering.tables.operations import Result, calculate
-from ragkit.core.cells import cell_value
 
 ChooseBest = Callable[[Sequence[str]], int | None]  # picks the text that best fits the question
 
 _ASKS_FOR_YEARS = re.compile(r"\b(which|what|many)( \w+)? (years?|periods?)\b|^when\b", re.I)
+_MIN_LOOK_UP = 0.1  # A question this likely to ask for a fact gets a cell as a candidate.
 _TIE = 0.05  # Scores that differ by less than this do not tell two entries apart.
+_MARKDOWN_ESCAPE = re.compile(r"\\(?=[^\w\s])")
 _MAX_OPERANDS = 6
 _MAX_LISTED = 40
 
@@ -52,7 +53,7 @@ class Solver:
             ranked = [match for match in ranked if match.entry.column.holds_figures]
         if not ranked:
             return None
-        self.matches = [first := self._choose(ranked)]
+        self.matches = [first := self._prefer_the_part(self._choose(ranked), year)]
         if self.lacks_year:
             return None
         operation = self.intent.best
@@ -66,7 +67,7 @@ class Solver:
             return self._compare(operation, first)
         if operation == "list":
             return self._list(first) or self._look_up(first)
-        return self._look_up(first) if operation in ("fact", "topic") else None
+        return self._look_up(first) if self.intent.of("fact", "topic") > _MIN_LOOK_UP else None
 
     def _read_intent(self, match: Match) -> None:
         """Classify the question again without the label's words, as `Average price` may hold any."""
@@ -97,7 +98,9 @@ class Solver:
             if best.score - it.score < _TIE and it.entry.years == best.entry.years
         ]
         columns = [it for it in tied if it.entry.row is best.entry.row]
-        if len(columns) > 1 and self.question.unexplained(best.explained):
+        if len(columns) > 1 and any(
+            word.term not in best.explained for word in self.question.words
+        ):
             texts = [
                 f"{it.entry.row.name}. {it.entry.column.name}: {it.entry.cell.text}"
                 for it in columns
@@ -107,6 +110,30 @@ class Solver:
                 tied = [it for it in tied if it.entry.index == best.entry.index]
         self.rivals = len({it.entry.cell.text for it in tied}) - 1
         return best
+
+    def _prefer_the_part(self, best: Match, year: int | None) -> Match:
+        """Read `net sales of cheese` as the row for cheese, and not as the total of net sales."""
+        row, rest = (
+            best.entry.row,
+            {word.term for word in self.question.unexplained(best.explained)},
+        )
+        is_whole = row.is_total or row is self.table.rows[-1]
+        if not (is_whole and rest) or self.intent.best in ("share", "ratio"):
+            return best
+        part = self._matcher.another([best], rest, year)
+        if part is None or part.precision < 0.75 or not part.by_row & rest:
+            return best
+        self.rivals = 0
+        return replace(part, by_row=part.by_row | best.by_row)
+
+    def entry_in(self, year: int | None) -> Entry | None:
+        """Return the entry that `solve` chose, as it is in a year."""
+        match = (
+            self._matcher.in_year(self.matches[0], year)
+            if year and self.table.years
+            else self.matches[0]
+        )
+        return match.entry if match and match.entry.figure else None
 
     def _look_up(self, first: Match) -> Result | None:
         if len(self._years) > 1:
@@ -119,7 +146,7 @@ class Solver:
         return Result("cell", "; ".join(map(self._show, entries)), entries)
 
     def _show(self, entry: Entry) -> str:
-        text, figure = cell_value(entry.cell), entry.figure
+        text, figure = _MARKDOWN_ESCAPE.sub("", entry.cell.text), entry.figure
         if figure and entry.column.holds_figures and any(map(str.isdigit, text)):
             unit = self.table.unit_of(entry)
             before, after = (

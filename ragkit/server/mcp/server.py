@@ -15,8 +15,8 @@ from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 import ragkit
-from ragkit.core.cancellation import CancellationToken
 from ragkit.core.answers import AnswerKind
+from ragkit.core.cancellation import CancellationToken
 from ragkit.core.errors import RagkitError, StoreError
 from ragkit.indexes.status import coverage_warnings
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER
@@ -158,7 +158,16 @@ class DocumentServer(MCPServer[None]):
         nearest = excerpts.excerpt_hits(
             answer.hits[:_NEAREST_HITS] if answer.abstained else [], warnings
         )
-        return AskOutput(answer.text, answer.abstained, citations, nearest, warnings, answer.confident, answer.kind, answer.calculation)
+        return AskOutput(
+            answer.text,
+            answer.abstained,
+            citations,
+            nearest,
+            warnings,
+            answer.confident,
+            answer.kind,
+            answer.calculation,
+        )
 
     async def _read_page(
         self,
