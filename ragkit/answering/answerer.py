@@ -23,13 +23,13 @@ from ragkit.retrievers.pipeline import SearchPipeline, SearchResult
 from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError
 
 # These are chances of being right. docs/answers.md tells how they were chosen.
-CONFIDENT = 0.72
+CONFIDENT = 0.66
 _CONFIDENT_UNCALIBRATED = 0.95
 _CLEAR = 0.85  # With such a candidate, the remaining hits are not read.
 _LIKELY = 0.45
 _LIKELY_DESPITE_A_NAME = 0.3
 _VERDICT_ALLOWANCE = 0.1
-_MIN_CHANCE = 0.15
+_MIN_CHANCE = 0.19
 _MIN_VERDICT = 0.6  # A less likely yes or no is left out, and the passage is given.
 _PASSAGE_HANDICAP = 0.45  # A short answer is more useful, so a passage must be this much likelier.
 
@@ -38,7 +38,8 @@ _MAX_PASSAGES = 3
 _MAX_RELEVANCE_GAP = 5.0  # in log-odds below the best hit. Reading more answers no better.
 _MIN_RELEVANCE = -9.0
 _MIN_NON_ENGLISH_RELEVANCE = 0.02  # on XQuAD, 19 in 20 off-topic questions' best hits have less
-_WANTS_A_PASSAGE = ("how-to", "yes-no", "topic", "overview")
+_WANTS_A_PASSAGE = ("how-to", "yes-no", "topic")
+_MIN_INTENT = 0.75  # The reader is spared if the question is this likely to want a passage.
 _NOT_COMPUTED = "No table has the figures to compute this from, so this is the closest passage."
 
 
@@ -98,7 +99,7 @@ class Answerer:
         read = [item for item in evidence[:_MAX_HITS_READ] if item.relevance >= floor]
         intent = evidence[0].question.intent if evidence else question.intent
         wants_list = intent.best == "list"
-        for batch in () if intent.best in _WANTS_A_PASSAGE else (read[:1], read[1:]):
+        for batch in () if intent.of(*_WANTS_A_PASSAGE) > _MIN_INTENT else (read[:1], read[1:]):
             if stops_early and shortlist.chance("table", "span") >= _CLEAR:
                 break
             self._add(shortlist, read_spans(self.models.reader(), batch) if batch else [])
@@ -156,7 +157,12 @@ class Answerer:
         """Say why the best candidate is a near miss, if it is one."""
         chance, item = confidence.estimate(best), best.evidence
         is_from_prose = confidence.family_of(best) != "table" and not best.features.get("in_table")
-        if shortlist.near_misses and chance < (_LIKELY if is_from_prose else CONFIDENT):
+        is_whole = confidence.family_of(best) == "table" and best.features["coverage"] == 1
+        if (
+            shortlist.near_misses
+            and not is_whole
+            and chance < (_LIKELY if is_from_prose else CONFIDENT)
+        ):
             return shortlist.near_misses[0]
         names = [word.text for word in item.question.unexplained(item.terms) if word.is_name]
         if names and shortlist.chance("table", "span", "passage") < _LIKELY_DESPITE_A_NAME:
@@ -229,22 +235,24 @@ class Answerer:
 
 
 def _choose_candidate(shortlist: Shortlist) -> Candidate | None:
+    """Prefer a short answer that is likely to be right, and else the passage."""
     if shortlist.chance("yes-no") >= _MIN_VERDICT:
         return shortlist.best("yes-no")
     short, passage = shortlist.best("table", "span"), shortlist.best("passage")
     if short is None or passage is None:
         return short or passage
     intent, chance = short.evidence.question.intent, confidence.estimate(short)
-    if short.kind == "span" and intent.best in COMPUTED and chance < CONFIDENT:
-        return shortlist.best("table") or passage  # A stray number is no result.
-    if short.kind == "span" and passage.kind == "list" and intent.of("list") > 0.3:
-        return passage
-    handicap = (
-        _PASSAGE_HANDICAP * (1 - intent.of("explanation", "list"))
-        if short.kind == "span"
-        else _PASSAGE_HANDICAP
-    )
-    return passage if confidence.estimate(passage) - handicap > chance else short
+    handicap = _PASSAGE_HANDICAP
+    if short.kind == "span":
+        if intent.best in COMPUTED and chance < _LIKELY:  # A stray number is no result.
+            return shortlist.best("table") or passage
+        if intent.best in ("how-to", "yes-no") or (
+            passage.kind == "list" and intent.of("list") > 0.3
+        ):
+            return passage
+        handicap *= 1 - intent.of("explanation", "list", "topic")
+    is_doubtful = chance < _MIN_VERDICT and confidence.estimate(passage) - handicap > chance
+    return passage if is_doubtful else short
 
 
 def _other_passages(shortlist: Shortlist, best: Candidate) -> list[Candidate]:

@@ -18,6 +18,7 @@ COMPUTED = ("change", "percent-change", "sum", "mean", "ratio", "share")
 _TOKEN = re.compile(r"[^\W_]+(?:[.,]\d+)*(?:['’](?:t|s)\b)?|%")
 _YEAR = re.compile(r"(fy)?(19|20)\d\d|fy\d\d")
 _SECTION = re.compile(r"^\[(.+)\]\n([^\[]+)", re.M)
+_QUESTION_WORDS = {"what", "what's", "which", "who", "whom", "whose", "when", "where", "why", "how"}
 _RIDGE = 1.0
 _SHARPNESS = 9  # This turns the regression's scores into about the right probabilities.
 _OPENING_WEIGHT = 1.5  # How a question opens says more than any of its other words.
@@ -91,7 +92,8 @@ class _Classifier:
 def _features(words: list[str]) -> dict[str, float]:
     pairs = dict.fromkeys(map(" ".join, pairwise([*words, "?"])), 0.5)
     opening = {f"^{' '.join(words[:1])}": _OPENING_WEIGHT, f"^{' '.join(words[:2])} ": 1.0}
-    return pairs | dict.fromkeys(words, 1.0) | opening
+    asks = "open question" if _QUESTION_WORDS.intersection(words) else "no question word"
+    return pairs | dict.fromkeys(words, 1.0) | opening | {asks: _OPENING_WEIGHT}
 
 
 @functools.cache

@@ -44,7 +44,13 @@ def describe_near_miss(
         phrase = re.search(
             rf"{re.escape(qualifier.text)}(['’]s?)?[ -]{re.escape(head.text)}", question.text
         )
-        if qualifier not in absent or head in absent or not head.is_subject or not phrase:
+        if (
+            qualifier not in absent
+            or head in absent
+            or head.is_name
+            or not head.is_subject
+            or not phrase
+        ):
             continue
         others = [
             f"{before} {word}"

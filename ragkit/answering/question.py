@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from ragkit.answering.intent import Intent, classify, is_framing_word
 from ragkit.indexes.analysis.terms import claim_terms, terms
 
-_WORD = re.compile(r"[^\W_]+(?:[.,]\d+)*|%")
+_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+|%")
 _YEAR = re.compile(
     r"(?<![\d.,$])((?:19|20)\d\d)(?![\d%]|[.,]\d)(?:/(\d\d)\b)?|\bFY? ?['’]?([0-3]\d)\b", re.I
 )
 _YEAR_RANGE = re.compile(
     r"((?:19|20)\d\d) ?(?:-|–|to|through) ?(?:fy ?|fiscal )?((?:19|20)\d\d)", re.I
 )
-_NOTE_MARK = re.compile(r"\^\S+|\(\w\)|(?<=[a-z]{3})\d\b")
+_NOTE_MARK = re.compile(r"\^\S+|\(\w\)|(?<=[a-z]{4})\d\b")
 _MONTH = re.compile(
     r"jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
     r"|nov(ember)?|dec(ember)?"

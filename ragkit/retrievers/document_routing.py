@@ -45,7 +45,7 @@ def in_long_documents(hits: Sequence[Hit]) -> bool:
 
 
 def route_query(view: View, query: str, hits: Sequence[Hit]) -> Routing | None:
-    """Pick the likeliest of the hits' documents, or return None if no two of those look alike."""
+    """Pick the likeliest of the hits' documents, or return None if they are several and unlike."""
     best_hit_scores: dict[str, float] = {}
     for hit in hits:
         best_hit_scores.setdefault(hit.source, hit.score)
@@ -58,7 +58,7 @@ def route_query(view: View, query: str, hits: Sequence[Hit]) -> Routing | None:
     scores = _score_documents(query_terms(query, [language]), names, best_hit_scores)
 
     likeliest = sorted(scores, key=lambda source: -scores[source])[:_MAX_SEARCHED_DOCUMENTS]
-    if not _any_alike([openings[source] for source in likeliest]):
+    if len(likeliest) > 1 and not _any_alike([openings[source] for source in likeliest]):
         return None
     top = likeliest[0]
     return Routing(

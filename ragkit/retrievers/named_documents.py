@@ -22,6 +22,8 @@ _POSSESSIVE = re.compile(r"[\"”]?['’]s?(?!\w)")
 _CLAUSE = re.compile(r".+?(?:[;:?]|(?<=[a-z)]{3})\.(?=\s)|\Z)\s*", re.S)
 _BEFORE_A_NAME = re.compile(r"\b(?:according to|in|for|at|of|from|under) (?:the )?[\"“]?\Z", re.I)
 
+_SUFFIXES = frozenset(terms("Inc Corp Corporation Company Co Ltd LLC plc GmbH AG Group"))
+
 _CANDIDATE_HITS = 100
 _MAX_CANDIDATES = 50
 _OPENING_CHARACTERS = 700
@@ -48,7 +50,7 @@ class Naming:
     query: str
 
     def is_mentioned_in(self, hit: Hit) -> bool:
-        return self.names.issubset(terms(f"{hit.context} {hit.text}"))
+        return self.names.issubset(terms(f"{file_name_words(hit.source)} {hit.context} {hit.text}"))
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,13 @@ def find_named_documents(view: View, query: str) -> Naming | None:
     labels = {source: _label_terms(hit) for source, hit in candidates.items()}
     texts = view.openings(list(candidates)[:_MAX_CANDIDATES]) if proper else {}
     openings = {source: _opening_terms(text) for source, text in texts.items()}
-    matches = {s: _match(words, labels[s], openings.get(s, set())) for s in candidates}
+    runs = _runs((word for word in words if word.is_name and word.term not in _SUFFIXES), query)
+    matches = {s: _match(words, runs, labels[s], openings.get(s, set())) for s in candidates}
     scores = _score(matches, labels)
     best = max(scores.values(), default=0)
     named = [source for source, score in scores.items() if score >= _MIN_SCORE_SHARE * best > 0]
+    series = {_series(source) for source in named} - {None}
+    named += (it for it in candidates if it not in named and _series(it) in series)
     if not named or len(named := _of_the_years(named, query)) > _MAX_NAMED:
         return None
 
@@ -92,7 +97,7 @@ def find_named_documents(view: View, query: str) -> Naming | None:
     }
     names, shared = (
         frozenset[str]().union(*own_names.values()),
-        set.intersection(*own_names.values()),
+        set.intersection(*filter(None, own_names.values()), set().union(*own_names.values())),
     )
     starts = {
         s: min((w.start for w in words if w.term in own - shared), default=0)
@@ -137,10 +142,13 @@ def _keys(stems: Sequence[str]) -> set[str]:
     return {*stems, *map(" ".join, pairwise(stems))}
 
 
-def _match(words: Sequence[_Word], label: set[str], opening: set[str]) -> set[str]:
+def _match(
+    words: Sequence[_Word], runs: Sequence[Sequence[_Word]], label: set[str], opening: set[str]
+) -> set[str]:
     """Return the query's terms, and pairs of terms, that name a document.
 
-    A word in lower case is more often a subject, so it counts only as half of a pair.
+    A word in lower case is more often a subject, so it counts only as half of a pair. A name of
+    several words must match for the most part, or "Google Earth" would name a book on the Earth.
     """
     found = {w.term for w in words if w.is_name and (w.term in label or w.term in opening)}
     for first, second in pairwise(words):
@@ -150,6 +158,10 @@ def _match(words: Sequence[_Word], label: set[str], opening: set[str]) -> set[st
         elif (joined := _term(first.term + second.term)) in label:  # as in BESTBUY_2023.pdf
             label.add(pair)
             found |= {pair, joined}
+    for run in runs:
+        own, matched = {word.term for word in run}, {term for key in found for term in key.split()}
+        if 2 * len(own & matched) <= len(own):
+            found = {key for key in found if not own.issuperset(key.split())}
     return found
 
 
@@ -165,6 +177,12 @@ def _score(matches: Mapping[str, set[str]], labels: Mapping[str, set[str]]) -> d
         return math.log((len(matches) + 1) / anywhere[key]) ** 2 if is_rare else 0
 
     return {source: sum(weigh(key, source) for key in found) for source, found in matches.items()}
+
+
+def _series(source: str) -> str | None:
+    """Return what stands before the year in a file's name, which its other years have too."""
+    year = _YEAR.search(name := PurePosixPath(source).name)
+    return name[: year.start()].lower() if year and year.start() > 1 else None
 
 
 def _of_the_years(sources: list[str], query: str) -> list[str]:

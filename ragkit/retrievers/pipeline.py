@@ -39,6 +39,7 @@ _FIRST_STAGES: dict[str, Callable[[Index], Retriever]] = {
 _CANDIDATES = 15  # as many as the reranker judges
 _OUTSIDERS = 4  # of the candidates, when the query names documents
 _OUTSIDER_WEIGHT = 0.8
+_MIN_RELEVANCE = 0.005
 _LITERAL_WEIGHT = 0.3
 _LONG_NUMBER = re.compile(r"(?<![\d.,/-])(?!19\d\d|20\d\d)\d{4,}(?![\d/-]|[.,]\d)")
 _RRF_DEPTH = 50  # how many hits of each query reciprocal rank fusion takes
@@ -178,7 +179,9 @@ class _RankingRetriever:
         ]
         named = self.retriever.retrieve(naming.query, depth, inside)
         hits = self._rank(naming.query, named, _CANDIDATES)
-        best = hits[0].score if hits else 1
+        # If the named documents have nothing on the subject, the name may have been a subject too.
+        is_relevant = any(hit.relevance is None or hit.relevance > _MIN_RELEVANCE for hit in hits)
+        best = hits[0].score if is_relevant else 1
         for hit in self._rank(query, others, _OUTSIDERS):
             hits.append(replace(hit, score=_OUTSIDER_WEIGHT * min(hit.score, best)))
         return sorted(hits, key=lambda hit: -hit.score)[:k]

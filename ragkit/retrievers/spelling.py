@@ -27,7 +27,10 @@ def correct_typos(view: View, query: str) -> dict[str, str]:
     for word in list(dict.fromkeys(_WORD.findall(query)))[:_MAX_WORDS]:
         if view.by_keywords(word, 1) or word.lower() in english_words():
             continue
-        nearby = set(_one_edit_away(word.lower()))
+        # An unknown word that only begins with a known one, as "capex" does, is a word of its own.
+        nearby = set(_one_edit_away(word.lower())) - {word.lower()[:-1]} | {
+            re.sub(r"(.)\1$", r"\1", word.lower())
+        }
         hits = view.by_keywords(" ".join(sorted(nearby)), _HITS_READ)
         texts = " ".join(f"{hit.source} {hit.context} {hit.text}" for hit in hits).lower()
         counts = Counter(found for found in _LETTERS.findall(texts) if found in nearby)
