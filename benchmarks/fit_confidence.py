@@ -29,7 +29,7 @@ PENALTY = 2.0  # on the squared weights of the standardised features
 NEVER_HELPS = set(
     "absent absent_name missing_name rank unexplained extra_label_words has_rivals is_guessed "
     "year_unchecked many_years repeats_question in_table asks_calculation opposite "
-    "is_contested in_section_of_changes".split()
+    "is_fragment lacks_number is_contested is_disputed in_section_of_changes".split()
 )
 NEVER_HURTS = set(
     "relevance sentence_relevance coverage label_coverage sentence_coverage passage_coverage "

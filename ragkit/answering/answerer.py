@@ -13,9 +13,12 @@ from ragkit.answering.question import Question, Word
 from ragkit.answering.sentences import answer_with_sentence
 from ragkit.answering.spans import read_spans
 from ragkit.answering.tables.candidates import answer_from_tables
+from ragkit.answering.tables.search import find_tables
 from ragkit.answering.yes_no import EntailmentModel, settle
+from ragkit.chains.passages import as_hit
 from ragkit.chains.readers import Reader
 from ragkit.core.answers import NOT_FOUND, Answer
+from ragkit.core.documents import Chunk
 from ragkit.core.errors import ModelError
 from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes.analysis.languages import all_english
@@ -91,7 +94,9 @@ class Answerer:
     ) -> Shortlist:
         """Collect candidates, the cheapest kinds first, until one is clearly right."""
         evidence = self._make_evidence(question, found)
-        tables = answer_from_tables(evidence, self._rerank)
+        tables = answer_from_tables(
+            find_tables(evidence, self._of_each_document(evidence, found)), self._rerank
+        )
         evidence = evidence[: len(found.hits)]
         shortlist = Shortlist(near_misses=tables.near_misses)
         self._add(shortlist, tables.candidates)
@@ -156,7 +161,9 @@ class Answerer:
     ) -> str:
         """Say why the best candidate is a near miss, if it is one."""
         chance, item = confidence.estimate(best), best.evidence
-        is_from_prose = confidence.family_of(best) != "table" and not best.features.get("in_table")
+        if best.features.get("in_table") and shortlist.near_misses:
+            return shortlist.near_misses[0]
+        is_from_prose = confidence.family_of(best) != "table"
         is_whole = confidence.family_of(best) == "table" and best.features["coverage"] == 1
         if (
             shortlist.near_misses
@@ -199,9 +206,23 @@ class Answerer:
         evidence = []
         for rank, hit in enumerate(hits):
             text = question.text if question.earlier else found.question_for(hit)
-            asked = questions.setdefault(text, replace(question, text=text))
+            names = found.naming.file_names if found.naming and hit.source in named else frozenset()
+            asked = questions.setdefault(text, replace(question, text=text, document_names=names))
             evidence.append(Evidence(hit, stored[hit.source], asked, rank, named.get(hit.source)))
         return evidence
+
+    def _of_each_document(
+        self, evidence: Sequence[Evidence], found: SearchResult
+    ) -> list[Evidence]:
+        """Return a piece of each document that the question names, or else of the best hit's."""
+        if not (found.naming and evidence):
+            return list(evidence[:1])
+        best, pieces = evidence[0], []
+        for source, place in found.naming.sources.items():
+            if (document := self.get_document(source)) and document.tables:
+                hit = replace(as_hit(Chunk(document, 0, 1)), relevance=best.hit.relevance)
+                pieces.append(replace(best, hit=hit, document=document, named_place=place))
+        return pieces
 
     def _give_overview(self, question: Question, found: SearchResult) -> Answer | None:
         """Say what the named document is about, or the first few if the question names none."""

@@ -15,7 +15,7 @@ _MAX_HEADINGS = 12
 _SENTENCE_WORDS = (5, 60)
 _MAX_OVERLAP = 0.5  # A sentence that shares more of its terms with a chosen one says the same.
 _OPENING_BONUS = 0.5  # A document tends to say what it is about at its start.
-_MAX_SENTENCES_READ = 5000
+_MIN_SENTENCES_READ = 150  # A long document is judged by its first fifth.
 
 
 def give_overview(documents: Sequence[Document], sentences: int = 3) -> Answer:
@@ -34,6 +34,8 @@ def give_overview(documents: Sequence[Document], sentences: int = 3) -> Answer:
 
 def _title(document: Document) -> str:
     title = document.metadata.get("title")
+    if isinstance(title, str) and not any(map(str.isalpha, title)):  # a serial number
+        title = None
     if not isinstance(title, str) and document.headings and not document.headings[0].start:
         title = document.headings[0].title
     return f"{title} ({document.source})" if isinstance(title, str) else document.source
@@ -85,7 +87,7 @@ def _find_sentences(document: Document) -> list[tuple[int, int]]:
         or not document.text[start:end].isascii()
         if document.table_at(start) is None
     ]
-    return prose[:: 1 + len(prose) // _MAX_SENTENCES_READ] or spans[:3]
+    return prose[: max(_MIN_SENTENCES_READ, len(prose) // 5)] or spans[:3]
 
 
 def _cite(document: Document, start: int, end: int) -> Citation:

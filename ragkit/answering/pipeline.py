@@ -1,5 +1,6 @@
 """The answer pipeline joins a library's search to the answerer, or to a language model's chain."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -77,7 +78,7 @@ class AnswerPipeline(Runnable[TurnInput, Answer]):
         return search_with_history(searched, history, self.search_pipeline.find)
 
     def answerer(self) -> Answerer:
-        return Answerer(self.models, self.search_pipeline, self.get_document)
+        return Answerer(self.models, self.search_pipeline, functools.cache(self.get_document))
 
     def _answer_without_a_model(self, question: Question, found: SearchResult) -> Answer:
         try:

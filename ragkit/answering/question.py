@@ -56,6 +56,7 @@ class Question:
 
     text: str
     earlier: "Question | None" = None
+    document_names: frozenset[str] = frozenset()  # These terms have chosen the document already.
 
     @functools.cached_property
     def intent(self) -> Intent:
@@ -84,7 +85,7 @@ class Question:
                 words.append(
                     Word(typed, term, position, is_name or not is_framing_word(typed), is_name)
                 )
-        return words
+        return [it for it in words if not (it.is_name and it.term in self.document_names)]
 
     @functools.cached_property
     def subject(self) -> list[Word]:

@@ -1,5 +1,6 @@
 """The reader points at the few words of a passage that answer a question."""
 
+import re
 from collections.abc import Sequence
 
 from ragkit.answering.evidence import Candidate, Evidence
@@ -8,6 +9,8 @@ from ragkit.answering.question import find_years, text_terms
 from ragkit.chains.readers import Reader, Span
 from ragkit.core.errors import ModelError
 from ragkit.core.sentences import sentences_around
+
+_ASKS_FOR_A_NUMBER = re.compile(r"\bhow much\b|\b(percent(age)?|amount|total)\b", re.I)
 
 
 def read_spans(reader: Reader, evidence: Sequence[Evidence]) -> list[Candidate]:
@@ -53,6 +56,9 @@ def _make_candidate(item: Evidence, text: str, span: Span) -> Candidate:
         "coverage": question.coverage(item.terms),
         "sentence_coverage": question.coverage(known),
         "repeats_question": len(own & asked) / len(own) if own else 1,
+        "is_fragment": words.islower() and words.isalpha(),
+        "lacks_number": bool(_ASKS_FOR_A_NUMBER.search(question.text))
+        and words.replace(" ", "").isalpha(),
         "in_table": bool(item.document and item.document.table_at(offset + span.start)),
         "year_unchecked": not set(question.years) <= set(years),
         "asks_calculation": question.intent.of(*COMPUTED),

@@ -19,6 +19,7 @@ from ragkit.indexes.analysis.terms import claim_terms, file_name_words, terms
 _WORD = re.compile(r"[^\W_]+(?:[&.][^\W_]+)*")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)(\d\d)(?!\d)|\bFY ?(\d\d)(?!\d)", re.I)
 _POSSESSIVE = re.compile(r"[\"”]?['’]s?(?!\w)")
+_LINK = re.compile(r"(['’]s?)?,? (and|or|than|versus|vs\.?|with) (the |for |at )?")
 _CLAUSE = re.compile(r".+?(?:[;:?]|(?<=[a-z)]{3})\.(?=\s)|\Z)\s*", re.S)
 _BEFORE_A_NAME = re.compile(r"\b(?:according to|in|for|at|of|from|under) (?:the )?[\"“]?\Z", re.I)
 
@@ -43,11 +44,13 @@ class Naming:
         sources: The documents that it names, each with the place of its name among those given.
         names: The terms that name them.
         query: The query to ask of them.
+        file_names: Those of the terms that are in their file names.
     """
 
     sources: Mapping[str, int]
     names: frozenset[str]
     query: str
+    file_names: frozenset[str] = frozenset()
 
     def is_mentioned_in(self, hit: Hit) -> bool:
         return self.names.issubset(terms(f"{file_name_words(hit.source)} {hit.context} {hit.text}"))
@@ -55,6 +58,7 @@ class Naming:
 
 @dataclass(frozen=True)
 class _Word:
+    text: str
     term: str
     start: int
     end: int
@@ -80,6 +84,10 @@ def find_named_documents(view: View, query: str) -> Naming | None:
     scores = _score(matches, labels)
     best = max(scores.values(), default=0)
     named = [source for source, score in scores.items() if score >= _MIN_SCORE_SHARE * best > 0]
+    for run in _compared_names(runs, query):
+        own = {word.term for word in run}
+        if named and not any(own & _single_terms(matches[source]) for source in named):
+            named += (it for it in candidates if own & _single_terms(matches[it] & labels[it]))
     series = {_series(source) for source in named} - {None}
     named += (it for it in candidates if it not in named and _series(it) in series)
     if not named or len(named := _of_the_years(named, query)) > _MAX_NAMED:
@@ -105,7 +113,8 @@ def find_named_documents(view: View, query: str) -> Naming | None:
     }
     places = {source: sorted(set(starts.values())).index(start) for source, start in starts.items()}
     label = set[str]().union(*(labels[source] for source in named))
-    return Naming(places, names, _query_within(view.within(named), query, words, names, label))
+    within = _query_within(view.within(named), query, words, names, label)
+    return Naming(places, names, within, names & set(terms(" ".join(map(file_name_words, named)))))
 
 
 def _split_words(query: str) -> list[_Word]:
@@ -117,7 +126,7 @@ def _split_words(query: str) -> list[_Word]:
         is_owner = bool(_POSSESSIVE.match(query, found.end()))
         has_capital = found[0] != found[0].lower() and (not is_first or not found[0].istitle())
         if not _YEAR.search(found[0]) and claim_terms(f"{found[0]} x")[:-1]:
-            words.append(_Word(_term(found[0]), *found.span(), has_capital or is_owner))
+            words.append(_Word(found[0], _term(found[0]), *found.span(), has_capital or is_owner))
     return [word for word in words if word.term not in ("", "s")]
 
 
@@ -138,6 +147,10 @@ def _opening_terms(text: str) -> set[str]:
     return _keys(terms(" ".join(word if word != word.lower() else "x" for word in words)))
 
 
+def _single_terms(keys: Iterable[str]) -> set[str]:
+    return {term for key in keys for term in key.split()}
+
+
 def _keys(stems: Sequence[str]) -> set[str]:
     return {*stems, *map(" ".join, pairwise(stems))}
 
@@ -155,11 +168,11 @@ def _match(
         pair, are_names = f"{first.term} {second.term}", first.is_name and second.is_name
         if pair in label or (are_names and pair in opening):
             found.add(pair)
-        elif (joined := _term(first.term + second.term)) in label:  # as in BESTBUY_2023.pdf
+        elif (joined := _term(first.text + second.text)) in label:  # as in BESTBUY_2023.pdf
             label.add(pair)
             found |= {pair, joined}
     for run in runs:
-        own, matched = {word.term for word in run}, {term for key in found for term in key.split()}
+        own, matched = {word.term for word in run}, _single_terms(found)
         if 2 * len(own & matched) <= len(own):
             found = {key for key in found if not own.issuperset(key.split())}
     return found
@@ -177,6 +190,14 @@ def _score(matches: Mapping[str, set[str]], labels: Mapping[str, set[str]]) -> d
         return math.log((len(matches) + 1) / anywhere[key]) ** 2 if is_rare else 0
 
     return {source: sum(weigh(key, source) for key in found) for source, found in matches.items()}
+
+
+def _compared_names(runs: Sequence[Sequence[_Word]], query: str) -> list[Sequence[_Word]]:
+    """Return the names that stand side by side, as in "Boeing's and Lockheed Martin's assets"."""
+    linked = (
+        pair for pair in pairwise(runs) if _LINK.fullmatch(query, pair[0][-1].end, pair[1][0].start)
+    )
+    return [run for pair in linked for run in pair]
 
 
 def _series(source: str) -> str | None:
@@ -208,7 +229,7 @@ def _query_within(
     # This is an introduction, as in "Take the lease for Mill Lane: how much is the rent?"
     if others and "?" not in first[0] and any(word.end <= first.end() for word in naming):
         return query[first.end() :]
-    in_label = {term for key in label for term in key.split()}
+    in_label = _single_terms(label)
     spans = [
         (run[0].start, run[-1].end)
         for run in _runs(naming, query)

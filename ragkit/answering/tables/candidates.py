@@ -15,10 +15,8 @@ from ragkit.core.documents import Table
 
 Rerank = Callable[[str, Sequence[str]], Sequence[float] | None]
 
-_MAX_TABLES = 8
 _MAX_NEAR_MISS_RANK = 3  # What a table further down lacks says little.
 _MAX_CITED_CELLS = 12  # More operands are cited as one run of rows.
-_NEAR_A_HIT = 200  # In characters. A hit may be only the sentence that introduces a table.
 _MIN_MISS_COVERAGE = 0.5
 
 
@@ -30,9 +28,9 @@ class TableFindings:
     near_misses: list[str] = field(default_factory=list)
 
 
-def answer_from_tables(evidence: Sequence[Evidence], rerank: Rerank) -> TableFindings:
+def answer_from_tables(tables: Sequence[tuple[Evidence, Table]], rerank: Rerank) -> TableFindings:
     findings, solved = TableFindings(), []
-    for item, table in list(_find_tables(evidence))[:_MAX_TABLES]:
+    for item, table in tables:
         assert item.document is not None
 
         def choose_best(texts: Sequence[str], question: str = item.question.text) -> int | None:
@@ -52,7 +50,11 @@ def answer_from_tables(evidence: Sequence[Evidence], rerank: Rerank) -> TableFin
                 result.kind, result.text, item, citations, features, result.calculation
             )
             findings.candidates.append(candidate)
-    findings.candidates += _across_tables(solved)
+    across = list(_across_tables(solved))
+    if across and len(across[0].evidence.question.years) < 2:
+        findings = TableFindings(across)  # One document's table alone is not what was asked.
+    elif across and not any(it.features["precision"] == 1 for it in findings.candidates):
+        findings = TableFindings(findings.candidates + across)
     findings.candidates = [_with_agreement(it, findings.candidates) for it in findings.candidates]
     return findings
 
@@ -99,26 +101,21 @@ def _with_agreement(candidate: Candidate, candidates: Sequence[Candidate]) -> Ca
     def value(it: Candidate) -> str:
         return "".join(filter(str.isdigit, it.text.partition(" (")[0])) or it.text
 
-    others = [value(it) for it in candidates if it is not candidate and fit(it) >= fit(candidate)]
+    others = [
+        value(it)
+        for it in candidates
+        if it is not candidate and it.kind == candidate.kind and fit(it) >= fit(candidate)
+    ]
+    # Where a whole and its segments have the same label, the whole is meant, and is the largest.
+    sizes = [it.features["size"] for it in candidates if fit(it) >= fit(candidate)]
     agreement = {
-        "is_confirmed": value(candidate) in others,
-        "is_contested": any(other != value(candidate) for other in others),
+        "confirmations": min(others.count(value(candidate)), 2),
+        "is_contested": any(other != value(candidate) for other in others)
+        and candidate.features["size"] < max(sizes),
+        "is_disputed": any(other != value(candidate) for other in others),
     }
-    return replace(candidate, features={**candidate.features, **agreement})
-
-
-def _find_tables(evidence: Sequence[Evidence]) -> Iterator[tuple[Evidence, Table]]:
-    seen = set()
-    for item in evidence:
-        for table in item.document.tables if item.document else ():
-            key = item.hit.source, table.start
-            if (
-                table.start < item.hit.end + _NEAR_A_HIT
-                and item.hit.start < table.end
-                and key not in seen
-            ):
-                seen.add(key)
-                yield item, table
+    features = {name: value for name, value in candidate.features.items() if name != "size"}
+    return replace(candidate, features=features | agreement)
 
 
 def _known_terms(solver: Solver, item: Evidence) -> set[str]:
@@ -181,6 +178,7 @@ def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float
     stated = find_years(f"{item.hit.source} {solver.table.title} {solver.table.nearby_text}")
     framing = [w for w in question.words if not w.is_subject and w.term not in labels]
     return {
+        "size": abs(figure.value) if (figure := result.operands[0].figure) else 0,
         "relevance": item.relevance,
         "rank": min(item.rank, 4),
         "coverage": question.coverage(known),
@@ -192,7 +190,9 @@ def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float
         "is_guessed": solver.is_guessed,
         "year_unchecked": not solver.table.years and not set(question.years) <= set(stated),
         "intent": solver.intent.of(operation if result.kind != "cell" else "fact"),
-        "in_section_of_changes": "chang" in set(label_terms(first.entry.row.section)) - labels,
+        "in_section_of_changes": "chang"
+        in label_terms(f"{first.entry.row.section} {first.entry.row.name}")
+        and (operation in COMPUTED or "chang" not in labels),
         "framing_words": min(len(framing), 6),
         "is_computed": operation in COMPUTED,
         "is_list": result.kind == "list",
