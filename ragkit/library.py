@@ -376,7 +376,7 @@ class Library:
         return status(self._index.store, self._scope)
 
     def metadata_fields(self) -> list[str]:
-        """List the fields that a `where` filter can test: `source`, and the keys of any metadata."""
+        """List the fields that a `where` filter can test: `source`, and any metadata's keys."""
         with self._index.store.read() as snapshot:
             sources = snapshot.sources(self._scope)
             records = (record for batch in batches(sources) for record in snapshot.records(batch))

@@ -32,6 +32,11 @@ def literal_terms(text: str) -> list[str]:
     return found + (_LANGUAGE_NAME.findall(text) if "#" in text or "++" in text else [])
 
 
+def without_days_and_months(query: str) -> str:
+    """Leave only the year of each date in figures. Its other parts would match other dates."""
+    return _YEAR_LAST.sub(r"\4", _YEAR_FIRST.sub(r"\1", query))
+
+
 def _read_number(number: str) -> Iterator[str]:
     if date := _YEAR_FIRST.fullmatch(number):
         yield _iso(date[1], date[3], date[4])

@@ -10,7 +10,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from ragkit.core.text import UNSPACED_SCRIPTS, fold
 from ragkit.indexes.analysis.languages import ENGLISH, IN_OTHER_SCRIPTS, OTHER, without_stop_words
-from ragkit.indexes.analysis.literals import literal_terms
+from ragkit.indexes.analysis.literals import literal_terms, without_days_and_months
 
 # Such a run is searched by its characters, and by pairs of neighbours.
 _UNSPACED_RUN = re.compile(f"[{UNSPACED_SCRIPTS}]+")
@@ -43,7 +43,7 @@ def query_terms(query: str, languages: Collection[str]) -> list[str]:
     A query is too short for language detection, so the language that has the most of its stop words
     decides which are dropped.
     """
-    spaced = _segment_unspaced(query)
+    spaced = _segment_unspaced(without_days_and_months(query))
 
     def cost(words: list[str], language: str) -> float:
         """Count the words that are left, with a penalty because `war` and `son` are English too."""

@@ -124,7 +124,7 @@ def _build_heading_path(document: Document, offset: int, page_title: str, limit:
 
 
 def _other_names(document: Document) -> Iterator[str]:
-    """Yield the aliases, the tags and the author of a note, which stand only in its front matter."""
+    """Yield a note's aliases, tags and author, which stand only in its front matter."""
     for key in _SEARCHED_FRONT_MATTER if document.metadata.get("format") == "markdown" else ():
         value = document.metadata.get(key)
         values = value if isinstance(value, list) else [value]

@@ -107,17 +107,22 @@ class Answerer:
         for batch in () if intent.of(*_WANTS_A_PASSAGE) > _MIN_INTENT else (read[:1], read[1:]):
             if stops_early and shortlist.chance("table", "span") >= _CLEAR:
                 break
-            self._add(shortlist, read_spans(self.models.reader(), batch) if batch else [])
+            spans = read_spans(self.models.reader(), batch) if batch else []
+            # The reader does not see a table's columns, so its guess yields to the solver's.
+            is_solved = shortlist.chance("table") >= _LIKELY
+            self._add(
+                shortlist, [it for it in spans if not (is_solved and it.features["in_table"])]
+            )
         if stops_early and shortlist.chance("table", "span") >= _CLEAR and not wants_list:
             return shortlist
         sentences = rank_sentences(read[:_MAX_PASSAGES], self._rerank)
-        spans = {
+        scores = {
             it.evidence.rank: it.features["reader"]
             for it in shortlist.candidates
             if it.kind == "span"
         }
         best_of_each = {it.evidence.rank: it for it in reversed(sentences)}
-        passages = [make_passage(it, spans.get(rank)) for rank, it in best_of_each.items()]
+        passages = [make_passage(it, scores.get(rank)) for rank, it in best_of_each.items()]
         self._add(shortlist, passages)
         if intent.best == "yes-no" and sentences:
             try:
@@ -130,14 +135,15 @@ class Answerer:
     def choose(self, shortlist: Shortlist) -> Answer:
         """Answer with the best candidate, or decline."""
         best = _choose_candidate(shortlist)
-        if best is None or shortlist.chance("table", "span", "passage") < _MIN_CHANCE:
+        if best is None:
             return Answer(text=NOT_FOUND, abstained=True, warnings=shortlist.near_misses[:1])
         absent = near_miss.find_absent_words(best, self.search.is_absent)
-        if reason := self._reason_to_decline(best, shortlist, absent):
-            return Answer(text=NOT_FOUND, abstained=True, warnings=[reason])
+        reason = self._reason_to_decline(best, shortlist, absent)
+        if reason or shortlist.chance("table", "span", "passage") < _MIN_CHANCE:
+            return Answer(text=NOT_FOUND, abstained=True, warnings=[reason] if reason else [])
         warnings = list(shortlist.warnings)
         if names := [word.text for word in absent if word.is_name]:
-            warnings.append(f"No document mentions {' or '.join(names)}.")
+            warnings.append(f"None of the passages mentions {' or '.join(names)}.")
         if best.kind == "passage" and best.evidence.question.intent.best in COMPUTED:
             warnings.append(_NOT_COMPUTED)
         chance = confidence.estimate(best)
@@ -233,7 +239,7 @@ class Answerer:
         documents = filter(None, map(self.get_document, sources[:_MAX_PASSAGES]))
         answer = give_overview(list(documents))
         if len(sources) > _MAX_PASSAGES:
-            warning = f"These are {_MAX_PASSAGES} of {len(sources):,} documents. Name the one that you mean."
+            warning = f"These are {_MAX_PASSAGES} of {len(sources):,} documents. Name one."
             return replace(answer, warnings=[warning])
         return replace(answer, confident=len(sources) == 1)
 

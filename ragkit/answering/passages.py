@@ -13,7 +13,9 @@ from ragkit.core.text import trim
 
 _ITEM = r"[ \t]*(?:[-*+•◦▪‣]|\(?(?:\d{1,2}|[a-z]|[ivx]{1,4})[.)])\s"
 _LIST = re.compile(
-    rf"(?:^{_ITEM}.*(?:\n(?!{_ITEM})(?:[ \t]+\S|[a-z(]).*)*(?:\n[ \t]*(?:\n(?:[ \t]+\S.*\n+)*)?|\Z))+",
+    rf"(?:^{_ITEM}.*+"
+    rf"(?:\n(?!{_ITEM})(?:[ \t]+\S|[a-z(]).*+)*+"  # the item's wrapped lines
+    r"(?:\n(?:[ \t]*+\n(?:[ \t]+\S.*+\n+)*)?|\Z))+",  # and its indented paragraphs
     re.M,
 )
 _LIST_ITEM = re.compile(rf"^{_ITEM}", re.M)
@@ -113,7 +115,7 @@ def _find_list(sentence: Sentence, *, anywhere: bool) -> tuple[int, int] | None:
 
 
 def _find_paragraph(sentence: Sentence) -> tuple[int, int]:
-    """Return the span from a sentence, or its paragraph's start, to the end of what belongs to it."""
+    """Return the span from a sentence, or its paragraph's start, to the passage's end."""
     item = sentence.evidence
     base = item.body[0]
     text = item.text(base, max(_limit(item, sentence.start, 2 * _MAX_LENGTH), sentence.end))

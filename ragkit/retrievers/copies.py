@@ -11,7 +11,7 @@ _DEPTH = 100  # The first stage ranks this many in any case.
 
 @dataclass(frozen=True)
 class CopyMergingRetriever:
-    """This retriever gives the best hit with each text, and lists the other sources that have it."""
+    """This retriever gives the best hit with each text, and lists its other sources."""
 
     retriever: Retriever
 

@@ -28,6 +28,8 @@ _SUFFIXES = frozenset(terms("Inc Corp Corporation Company Co Ltd LLC plc GmbH AG
 _CANDIDATE_HITS = 100
 _MAX_CANDIDATES = 50
 _OPENING_CHARACTERS = 700
+# A shorter document is not named by its opening, since a search finds its name and answer at once.
+_MIN_LENGTH_TO_NAME = 4000
 _MAX_OPENINGS = 3  # A name that more documents begin with is a common term.
 _MAX_NAMED = 6  # Words that fit more documents equally well name a subject.
 _FILE_NAME_WEIGHT = 2
@@ -63,6 +65,7 @@ class _Word:
     start: int
     end: int
     is_name: bool
+    is_owner: bool
 
 
 def find_named_documents(view: View, query: str) -> Naming | None:
@@ -78,10 +81,18 @@ def find_named_documents(view: View, query: str) -> Naming | None:
             return Naming({source: 0}, frozenset(terms(name)), _without(query, spans))
     labels = {source: _label_terms(hit) for source, hit in candidates.items()}
     texts = view.openings(list(candidates)[:_MAX_CANDIDATES]) if proper else {}
-    openings = {source: _opening_terms(text) for source, text in texts.items()}
+    openings = {
+        s: _opening_terms(f"{candidates[s].metadata.get('title', '')}\n{text}")
+        for s, text in texts.items()
+    }
     runs = _runs((word for word in words if word.is_name and word.term not in _SUFFIXES), query)
     matches = {s: _match(words, runs, labels[s], openings.get(s, set())) for s in candidates}
-    scores = _score(matches, labels)
+    long = {hit.source for hit in hits if hit.end > _MIN_LENGTH_TO_NAME}
+    scores = {
+        s: score
+        for s, score in _score(matches, labels).items()
+        if s in long or matches[s] & labels[s]
+    }
     best = max(scores.values(), default=0)
     named = [source for source, score in scores.items() if score >= _MIN_SCORE_SHARE * best > 0]
     for run in _compared_names(runs, query):
@@ -126,7 +137,9 @@ def _split_words(query: str) -> list[_Word]:
         is_owner = bool(_POSSESSIVE.match(query, found.end()))
         has_capital = found[0] != found[0].lower() and (not is_first or not found[0].istitle())
         if not _YEAR.search(found[0]) and claim_terms(f"{found[0]} x")[:-1]:
-            words.append(_Word(found[0], _term(found[0]), *found.span(), has_capital or is_owner))
+            words.append(
+                _Word(found[0], _term(found[0]), *found.span(), has_capital or is_owner, is_owner)
+            )
     return [word for word in words if word.term not in ("", "s")]
 
 
@@ -135,9 +148,9 @@ def _term(word: str) -> str:
 
 
 def _label_terms(hit: Hit) -> set[str]:
-    """Return the terms and pairs of terms in a document's file name, title and aliases."""
+    """Return the terms and pairs of terms in a document's file name and aliases."""
     aliases = hit.metadata.get("aliases")
-    names = [file_name_words(PurePosixPath(hit.source).name), hit.metadata.get("title")]
+    names: list[object] = [file_name_words(PurePosixPath(hit.source).name)]
     names += aliases if isinstance(aliases, list) else [aliases]
     return {key for name in names if isinstance(name, str) for key in _keys(terms(name))}
 
@@ -173,7 +186,9 @@ def _match(
             found |= {pair, joined}
     for run in runs:
         own, matched = {word.term for word in run}, _single_terms(found)
-        if 2 * len(own & matched) <= len(own):
+        # One capitalised word in a title, such as a gene's name, is more often a subject.
+        is_subject = len(run) == 1 and not run[0].is_owner and own.isdisjoint(label)
+        if 2 * len(own & matched) <= len(own) or is_subject:
             found = {key for key in found if not own.issuperset(key.split())}
     return found
 

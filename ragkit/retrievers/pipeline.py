@@ -9,6 +9,7 @@ from typing import Literal
 from ragkit.core.answers import Hit
 from ragkit.core.errors import ConfigError, require_count
 from ragkit.core.filters import Where, intersect_filters
+from ragkit.core.text import clean
 from ragkit.indexes.analysis.languages import ENGLISH
 from ragkit.indexes.analysis.literals import literal_terms
 from ragkit.indexes.analysis.terms import ChunkText
@@ -108,7 +109,7 @@ class SearchPipeline:
             retriever = CopyMergingRetriever(retriever)
         ranked = _RankingRetriever(retriever, self.load_reranker() if self.load_reranker else None)
         self._thin(ranked)  # A bad argument or query should not wait for a sync.
-        phrases = Query.parse(query).phrases
+        phrases, query = Query.parse(query).phrases, clean(query)
         self.prepare()
         where = intersect_filters(self.scope, self.where)
         result = self._read_query(query, where, phrases)

@@ -56,7 +56,9 @@ _FILTER_CASES: list[tuple[Where, str]] = [
 
 
 def _search(library: Library, query: str, k: int = 99, **options: Any) -> list[Hit]:
-    return library.search(query, k, **{"mode": "keyword", "rerank": False, **options})
+    return library.search(
+        query, k, **{"mode": "keyword", "rerank": False, "exact": True, **options}
+    )
 
 
 def _sources(library: Library, query: str, k: int = 99, **options: Any) -> list[str]:

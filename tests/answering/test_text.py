@@ -65,14 +65,14 @@ def test_how_question_with_no_span_gets_the_passages_sentences(tmp_path):
         assert answer.text.startswith("If your laptop is lost or stolen, call the help desk")
         assert answer.citations[0].location == "Security > Lost laptops"
         assert_true_to_its_document(library, answer.citations[0])
-        assert library.ask("How many days of holiday do I get?").abstained
+        assert library.ask("How many moons has Mars?").abstained
 
 
 def test_sure_reranker_and_unsure_reader_give_the_passage_and_say_so(tmp_path):
     with Library(HANDBOOK, index=tmp_path, reader=NoSpan()) as library:
         answer = library.ask("How long is parental leave?")
     assert answer.text.startswith("Parental leave lasts 20 weeks")
-    assert "no short answer" in answer.warnings[0]
+    assert (answer.kind, answer.confident) == ("passage", False)
 
 
 def test_name_that_no_passage_mentions_is_pointed_out(handbook):

@@ -10,13 +10,10 @@ def test_a_session_goes_on_after_a_restart_on_the_reader(handbook):
     arguments = ["-m", "ragkit", "chat", handbook, "--session", "mine"]
     assert "1,200 euros" in python(*arguments, input="What is the training budget?\n").stdout
     done = python(*arguments, input="\nDoes it carry over?\n/exit\nNever asked?\n")
-    assert done.stdout.split("\n\n") == [
-        "The budget does not carry over.",
-        "  expenses.md, Expenses > Training",
-        "",
-    ]
+    assert done.stdout.startswith("No. The budget does not carry over.")
+    assert "  expenses.md, Expenses > Training" in done.stdout
     assert "Going on after 1 question" in done.stderr
-    assert "Searching for: Does training budget carry over?" in done.stderr
+    assert "Searching for: training budget: Does it carry over?" in done.stderr
 
 
 def test_sessions_are_apart_can_be_cleared_and_need_a_name_to_be_kept(handbook):

@@ -25,7 +25,17 @@ def test_ask_shows_the_answer_the_sentence_the_file_and_the_page(handbook):
 
 def test_ask_as_json_has_every_field(handbook):
     answer = as_json("ask", handbook, QUESTION, "-k", 2)
-    assert list(answer) == ["text", "abstained", "citations", "hits", "warnings", "usage"]
+    assert list(answer) == [
+        "text",
+        "abstained",
+        "citations",
+        "hits",
+        "warnings",
+        "usage",
+        "confident",
+        "kind",
+        "calculation",
+    ]
     assert (
         " ".join(answer["citations"][0])
         == "source page location start end quote status content_hash number"

@@ -38,7 +38,8 @@ def test_ask_streams_the_answer_and_then_each_citation(handbook, script):
     script(lambda prompt: 'It is "20 weeks" [1], not "a year" [1] [9].\x1b[2J')
     result = ragkit("ask", handbook, QUESTION, "--verbose")
     assert result.stdout == (
-        'It is "20 weeks" [1], not "a year" [1] [9].\ufffd[2J\n\n'
+        'It is "20 weeks" [1], not "a year" [1] [9].\ufffd[2J\n'
+        "  Not sure. Read the source before you rely on this.\n\n"
         "  “20 weeks”\n  [1] leave.pdf, p. 2\n\n"
         "  [1] Invalid: “a year” is not in leave.pdf, p. 2\n\n"
         "  [9] Invalid: “a year” is not in the passages\n"
@@ -61,7 +62,7 @@ def test_a_cut_stream_ends_in_an_error(handbook, script):
 
 def test_flags_that_need_another_say_so(handbook):
     assert "needs a model" in ragkit("ask", handbook, QUESTION, "--chain", "refine", code=1).stderr
-    assert "RAGKIT_MODEL" in ragkit("summarize", handbook, code=1).stderr
+    assert "RAGKIT_MODEL" in ragkit("summarize", handbook, "--chain", "refine", code=1).stderr
     assert "--each" in ragkit("ask", handbook, QUESTION, "--csv", code=2).stderr
     assert "--field" in ragkit("extract", handbook, code=2).stderr
 
@@ -71,8 +72,8 @@ def test_each_gives_the_readers_cited_row_for_every_document(folder):
         "ask", write(folder, CONTRACTS), "Which contracts renew automatically?", "--each"
     )
     header, lease, gym = result.stdout.splitlines()
-    assert header.split() == ["source", "answer", "status"]
-    assert lease.split() == ["=lease.txt", "not", "found"]
+    assert header.split() == ["source", "answer", "confident", "quote", "status"]
+    assert lease.split() == ["=lease.txt", "no", "not", "found"]
     assert "This contract renews automatically every year." in gym
 
 

@@ -145,7 +145,7 @@ def test_same_filter_sees_a_change_of_metadata(store):
 def test_identical_chunks_can_be_compressed(opened):
     with opened() as store:
         store.add(Document("fee 1" if n else "fee 2", str(n)) for n in range(400))
-        hits = store.search("fee 2", 3, mode="dense", rerank=False)
+        hits = store.search("fee 2", 3, mode="dense", rerank=False, exact=True)
         assert (hits[0].source, len(hits)) == ("0", 3)
 
 

@@ -38,16 +38,23 @@ def lowest_cosine(ours, theirs):
     [
         (defaults.EMBEDDER, "", ""),
         ("intfloat/e5-small-v2", "query: ", "passage: "),
-        ("ibm-granite/granite-embedding-small-english-r2", "", ""),
     ],
 )
 def test_real_embedder_agrees(sentence_transformers, name, query, passage, precision, floor):
-    reference = sentence_transformers.SentenceTransformer(name, device="cpu")
+    reference = sentence_transformers.SentenceTransformer(name, device="cpu").float()
     ours = OnnxEmbedder(name, precision=precision)
     theirs = reference.encode([passage + text for text in TEXTS], normalize_embeddings=True)
     assert lowest_cosine(ours.embed_documents(TEXTS), theirs) > floor
     theirs = reference.encode(query + QUESTION, normalize_embeddings=True)
     assert lowest_cosine(ours.embed_query(QUESTION), theirs) > floor
+
+
+@pytest.mark.parametrize(("precision", "floor"), FLOORS)
+def test_real_modernbert_agrees(sentence_transformers, precision, floor):
+    name, texts = TOKENIZERS["modernbert"], [text[:2000] for text in TEXTS]
+    reference = sentence_transformers.SentenceTransformer(name, device="cpu").float()
+    ours = OnnxEmbedder(name, precision=precision).embed_documents(texts)
+    assert lowest_cosine(ours, reference.encode(texts, normalize_embeddings=True)) > floor
 
 
 def test_both_engines_are_one_embedder_to_an_index(sentence_transformers):

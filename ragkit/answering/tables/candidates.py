@@ -156,7 +156,8 @@ def _describe_near_miss(solver: Solver, result: Result | None, item: Evidence) -
         and (names_no_row or first.precision < 1)
         and question.coverage(known) >= _MIN_MISS_COVERAGE / 2
     ):
-        return f"The closest table has no row for {' '.join(word.text for word in qualifiers or names)}."
+        lacking = " ".join(word.text for word in qualifiers or names)
+        return f"The closest table has no row for {lacking}."
     return ""
 
 

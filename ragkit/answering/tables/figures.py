@@ -35,7 +35,8 @@ class Unit:
     after: str = ""
 
     def format(self, value: float) -> str:
-        return f"{'-' if round(value, 4) < 0 else ''}{self.before}{format_number(abs(value))}{self.after}"
+        sign = "-" if round(value, 4) < 0 else ""
+        return f"{sign}{self.before}{format_number(abs(value))}{self.after}"
 
 
 PERCENT = Unit("", "%")

@@ -106,7 +106,7 @@ class Matcher:
     def another(
         self, taken: Sequence[Match], rest: Collection[str], year: int | None
     ) -> Match | None:
-        """Return an entry that accounts for some of the terms that those taken leave unexplained."""
+        """Return an entry that accounts for terms that those taken leave unexplained."""
         weights = {t: 1.5 * w if t in rest else w / 3 for t, w in self.weights.items()}
         first = taken[0].entry
 

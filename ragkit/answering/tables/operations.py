@@ -43,7 +43,10 @@ def calculate(operation: str, operands: Sequence[Entry], unit: Unit) -> Result |
     elif not second:
         return None
     elif operation == "percent-change":
-        text, calculation = PERCENT.format(100 * (first - second) / second), f"({a} - {b}) / {b}"
+        text, calculation = (
+            PERCENT.format(round(100 * (first - second) / second, 2)),
+            f"({a} - {b}) / {b}",
+        )
     elif operation == "share":
         text, calculation = PERCENT.format(100 * first / second), f"{a} / {b}"
     else:

@@ -70,7 +70,7 @@ class Solver:
         return self._look_up(first) if self.intent.of("fact", "topic") > _MIN_LOOK_UP else None
 
     def _read_intent(self, match: Match) -> None:
-        """Classify the question again without the label's words, as `Average price` may hold any."""
+        """Classify the question without the words of a label, such as `Average price`."""
         question = self.question
         if (
             question.earlier
@@ -207,7 +207,8 @@ class Solver:
         winners = [entry for entry in values if values[entry] == values[best]]
         names = [str(it.years[0]) if is_over_years else it.row.name for it in winners]
         text = f"{' and '.join(names)}, with {self.table.unit_of(best).format(values[best])}"
-        calculation = f"{choose.__name__} of {len(values)} values of {best.row.name if is_over_years else best.column.name}"
+        series = best.row.name if is_over_years else best.column.name
+        calculation = f"{choose.__name__} of {len(values)} values of {series}"
         others = [entry for entry in values if entry not in winners]
         return Result("computed", text, [*winners, *others], calculation)
 
@@ -221,14 +222,12 @@ class Solver:
             entries = self._over_years(first, self.table.years)
         else:
             entries, self.rivals = _filled(rows, first.entry.index if self.condition else 0), 0
+        self.is_guessed &= self.condition is not None  # A count of rows needs no column.
+        series = first.entry.row.name if is_over_years else first.entry.column.name
         passed = [entry for entry in entries if self._passes(entry)]
         if not entries or not (counts or passed):
             return None
-        rule = (
-            f" where {first.entry.row.name if is_over_years else first.entry.column.name} is {self.condition.text}"
-            if self.condition
-            else ""
-        )
+        rule = f" where {series} is {self.condition.text}" if self.condition else ""
         what = "years" if is_over_years else "rows"
         labels = [
             label
@@ -305,7 +304,7 @@ class Solver:
         return sorted(self.matches, key=self._position)
 
     def _position(self, match: Match) -> float:
-        """Return where the words that set an operand apart from the others stand in the question."""
+        """Return where in the question the words stand that only this operand has."""
         others = frozenset[str]().union(*(it.explained for it in self.matches if it is not match))
         own = [
             word.position for word in self.question.words if word.term in match.explained - others

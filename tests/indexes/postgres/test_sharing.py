@@ -92,7 +92,7 @@ def test_lost_connections_are_made_again(url, opened, sql, schema):
     for source in "ab":
         library.add(Document("Fee.", source))
         assert hang_up(sql, schema)
-    assert len(library.search("fee", rerank=False)) == 2
+    assert len(library.search("fee", rerank=False, exact=True)) == 2
 
 
 def test_a_writer_that_has_lost_its_lock_writes_no_more(url, opened, sql, schema, folder):
@@ -115,7 +115,7 @@ def test_a_stale_copy_searches_and_removes_nothing_unasked(opened, folder, tmp_p
     stale = opened(write(tmp_path / "stale", {"a.txt": "Fee."}))
     with pytest.raises(LoadError, match="lacks 2 of the 3 files"):
         stale.sync(embed="quick")
-    assert len(stale.search("fee", rerank=False)) == 3
+    assert len(stale.search("fee", rerank=False, exact=True)) == 3
     assert stale.sync().removed == 2
 
 

@@ -241,7 +241,7 @@ def test_huge_chunks_are_cut_with_true_offsets_and_a_way_on(tmp_path, embedder, 
     text, metadata = "fee word " * 5000, {"year": 2020, "blob": "x" * 9000}
     splitter = CharacterSplitter(50_000)
     with Library(index=tmp_path / "index", embedder=embedder, splitter=splitter) as store:
-        store.add([Document(text, f"d{n}", metadata) for n in range(20)], embed="none")
+        store.add([Document(f"{text}{n}", f"d{n}", metadata) for n in range(20)], embed="none")
         result = connect(store)("search", query="fee", k=20)
     assert len(result["hits"]) == 20
     assert len(json.dumps(result)) < 50_000
@@ -260,11 +260,11 @@ def test_a_filter_narrows_and_one_that_nothing_passes_is_told(folder, library, c
 
 
 def test_errors_name_the_remedy(folder, library, connect):
-    write(folder, {"leave.pdf": pdf("One", "Two"), "a.txt": "Fee.", "old.doc": b"\xd0\xcf\x11\xe0"})
+    write(folder, {"leave.pdf": pdf("One", "Two"), "a.txt": "Fee.", "old.ppt": b"\xd0\xcf\x11\xe0"})
     error = connect(library).error
     assert "The nearest: leave.pdf." in error("read_page", source="leaves.pdf")
     assert "There is no document" in error("read_page", source=str(folder / "a.txt"))
-    assert "Save it as DOCX" in error("read_page", source="old.doc")
+    assert "Save it as PPTX" in error("read_page", source="old.ppt")
     assert "has the pages 1 to 2" in error("read_page", source="leave.pdf", page=3)
     assert "no pages. Leave page out" in error("read_page", source="a.txt", page=2)
     assert "from 0 to 4" in error("read_page", source="a.txt", start=5)

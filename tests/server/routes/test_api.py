@@ -2,6 +2,7 @@ import json
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import ANY
 
 import pytest
 from kit import ROOT, as_json, python, write
@@ -32,7 +33,7 @@ def test_real_models_answer_as_on_the_command_line_and_in_the_manual(start, hand
     assert answer == as_json("ask", handbook, question) == streamed[-1][1]
     assert hits == as_json("search", handbook, "lost computer", "-k", 2)
     idle = {"progress": None, "sync_error": None, "model": None}
-    assert state == as_json("status", handbook) | idle
+    assert state | {"fields": ANY} == as_json("status", handbook) | idle
 
 
 @pytest.mark.parametrize(
@@ -160,10 +161,10 @@ def test_follow_up_leans_on_its_own_session_only(start_with):
 
     def converse(number):
         searched(f"How long is topic{number}?", session=f"s{number}")
-        return searched("Is it paid?", session=f"s{number}")
+        return searched("And then?", session=f"s{number}")
 
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(converse, range(16))) == [f"Is topic{n} paid?" for n in range(16)]
+        assert list(pool.map(converse, range(16))) == [f"topic{n}: And then?" for n in range(16)]
     searched("How long is leave?")
     assert searched("Is it paid?") == searched("Is it paid?", session="new") == "Is it paid?"
 
