@@ -28,6 +28,7 @@ _SAME_AS = {
     "q3": "third",
     "q4": "fourth",
 }
+_AFTER_AN_APOSTROPHE = ("s", "t", "m", "d", "ll", "re", "ve")
 _MIN_PREFIX = 4  # `supply` and `supplier` have different stems, and one begins the other.
 
 
@@ -167,4 +168,4 @@ def _term(word: str) -> str:
         return word[:3]
     if word in _SAME_AS or not word.isalpha():
         return _SAME_AS.get(word, word.replace(",", ""))
-    return "" if word in ("s", "t") else "".join(claim_terms(f"{word} x")[:-1][:1])
+    return "" if word in _AFTER_AN_APOSTROPHE else "".join(claim_terms(f"{word} x")[:-1][:1])

@@ -71,8 +71,13 @@ class _Word:
 def find_named_documents(view: View, query: str) -> Naming | None:
     """Return the documents that a query names, or None if it names none."""
     words = _split_words(query)
+    runs = _runs((word for word in words if word.is_name and word.term not in _SUFFIXES), query)
     proper = " ".join(query[word.start : word.end] for word in words if word.is_name)
     hits = view.by_keywords(proper, _CANDIDATE_HITS) if proper else []
+    for run in _compared_names(runs, query):
+        hits += view.by_keywords(
+            f"{query[run[0].start : run[-1].end]} {''.join(it.text for it in run)}", 20
+        )
     hits += view.by_keywords(query, _CANDIDATE_HITS)
     candidates = {hit.source: hit for hit in hits}
     for source in candidates:
@@ -85,7 +90,6 @@ def find_named_documents(view: View, query: str) -> Naming | None:
         s: _opening_terms(f"{candidates[s].metadata.get('title', '')}\n{text}")
         for s, text in texts.items()
     }
-    runs = _runs((word for word in words if word.is_name and word.term not in _SUFFIXES), query)
     matches = {s: _match(words, runs, labels[s], openings.get(s, set())) for s in candidates}
     long = {hit.source for hit in hits if hit.end > _MIN_LENGTH_TO_NAME}
     scores = {
@@ -125,7 +129,7 @@ def find_named_documents(view: View, query: str) -> Naming | None:
     places = {source: sorted(set(starts.values())).index(start) for source, start in starts.items()}
     label = set[str]().union(*(labels[source] for source in named))
     within = _query_within(view.within(named), query, words, names, label)
-    return Naming(places, names, within, names & set(terms(" ".join(map(file_name_words, named)))))
+    return Naming(places, names, within, names & _single_terms(label))
 
 
 def _split_words(query: str) -> list[_Word]:
@@ -179,11 +183,10 @@ def _match(
     found = {w.term for w in words if w.is_name and (w.term in label or w.term in opening)}
     for first, second in pairwise(words):
         pair, are_names = f"{first.term} {second.term}", first.is_name and second.is_name
+        if _term(first.text + second.text) in label:  # as in BESTBUY_2023.pdf
+            label.add(pair)
         if pair in label or (are_names and pair in opening):
             found.add(pair)
-        elif (joined := _term(first.text + second.text)) in label:  # as in BESTBUY_2023.pdf
-            label.add(pair)
-            found |= {pair, joined}
     for run in runs:
         own, matched = {word.term for word in run}, _single_terms(found)
         # One capitalised word in a title, such as a gene's name, is more often a subject.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ragkit.answering.question import find_years, label_terms
 from ragkit.answering.tables.figures import PERCENT, Figure, Unit, find_unit, read_figure
-from ragkit.core.cells import Cell, cell_value, read_grid
+from ragkit.core.cells import Cell, read_grid
 from ragkit.core.documents import Document, Table
 from ragkit.loaders.tables.grid import is_amount
 
@@ -17,6 +17,7 @@ _NEARBY_CHARACTERS = 400
 _TOTAL = re.compile(r"\W*(grand |sub-?)?totals?\b|\W*(consolidated|sum|overall)\W*$", re.I)
 _PER_ITEM = re.compile(r"per (\w+ ){0,2}(share|unit)|\beps\b|\bprice\b|\byears\b|\bnumber\b", re.I)
 _IN_PERCENT = re.compile(r"%|\bper ?cent", re.I)
+_MARKDOWN_ESCAPE = re.compile(r"\\(?=[^\w\s])")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 
 
@@ -47,7 +48,7 @@ class Row:
     def labels(self) -> dict[int, str]:
         """These are its cells that are words, by column. A row of sums with none is a total."""
         labels = {
-            cell.column: cell_value(cell)
+            cell.column: plain_text(cell)
             for cell in self.cells
             if cell.text and (cell.column == 0 or not self.columns[cell.column].holds_figures)
         }
@@ -194,14 +195,14 @@ def _read_rows(grid: Sequence[Sequence[Cell]], top: int) -> Iterator[Row]:
     for number in range(top, len(grid)):
         cells = grid[number]
         if not any(cell.text for cell in cells[1:]):
-            section = cell_value(cells[0])
+            section = plain_text(cells[0])
         elif (
             any(find_years(cell.text) for cell in cells[1:])
             and columns[-1].years
             and _names_columns(grid, number)
         ):
             columns = _read_columns([*header[:-1], cells], sample, len(cells))  # another period
-            section = cell_value(cells[0])
+            section = plain_text(cells[0])
         else:
             is_last = number + 1 == len(grid) or not any(it.text for it in grid[number + 1][1:])
             yield (row := Row(cells, columns, section, is_last or not cells[0].text))
@@ -217,7 +218,7 @@ def _read_columns(
     header: Sequence[Sequence[Cell]], body: Sequence[Sequence[Cell]], width: int
 ) -> list[Column]:
     levels = [
-        _spread([cell_value(cell) for cell in row], number == len(header) - 1)
+        _spread([plain_text(cell) for cell in row], number == len(header) - 1)
         for number, row in enumerate(header)
     ]
     columns = []
@@ -244,3 +245,8 @@ def _spread(names: list[str], is_lowest: bool) -> list[str]:
         return names
     before = [max((at for at in filled if at <= index), default=0) for index in range(len(names))]
     return [names[at] if at or not index else "" for index, at in enumerate(before)]
+
+
+def plain_text(cell: Cell) -> str:
+    """Return a cell's text without Markdown's escapes and emphasis."""
+    return _MARKDOWN_ESCAPE.sub("", cell.text).replace("**", "")

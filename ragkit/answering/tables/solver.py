@@ -7,7 +7,7 @@ from dataclasses import replace
 from ragkit.answering.intent import COMPUTED, classify
 from ragkit.answering.question import Question, has_term, label_terms
 from ragkit.answering.tables.conditions import find_condition
-from ragkit.answering.tables.entries import DataTable, Entry, Row
+from ragkit.answering.tables.entries import DataTable, Entry, Row, plain_text
 from ragkit.answering.tables.matching import Match, Matcher
 from ragkit.answering.tables.operations import Result, calculate
 
@@ -16,7 +16,6 @@ ChooseBest = Callable[[Sequence[str]], int | None]  # picks the text that best f
 _ASKS_FOR_YEARS = re.compile(r"\b(which|what|many)( \w+)? (years?|periods?)\b|^when\b", re.I)
 _MIN_LOOK_UP = 0.1  # A question this likely to ask for a fact gets a cell as a candidate.
 _TIE = 0.05  # Scores that differ by less than this do not tell two entries apart.
-_MARKDOWN_ESCAPE = re.compile(r"\\(?=[^\w\s])")
 _MAX_OPERANDS = 6
 _MAX_LISTED = 40
 
@@ -146,7 +145,7 @@ class Solver:
         return Result("cell", "; ".join(map(self._show, entries)), entries)
 
     def _show(self, entry: Entry) -> str:
-        text, figure = _MARKDOWN_ESCAPE.sub("", entry.cell.text), entry.figure
+        text, figure = plain_text(entry.cell), entry.figure
         if figure and entry.column.holds_figures and any(map(str.isdigit, text)):
             unit = self.table.unit_of(entry)
             before, after = (
