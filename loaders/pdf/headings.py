@@ -15,6 +15,7 @@ _MAX_LINES = 3
 _MAX_WORDS_BEFORE_A_STOP = 10  # A longer line that ends in a full stop is a sentence.
 _MAX_LINE_GAP = 0.6  # In line heights. The lines of one heading are no further apart.
 _MAX_LEVEL = 9
+_COVER_PAGES = 2
 _MAX_PAGES_WITHOUT_COVER = 5
 _MAX_HEADING_SHARE = 0.5  # If more of the lines stand out, none does.
 _WORD = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]{2}")
@@ -64,15 +65,13 @@ def find_titles(
     total = sum(map(len, pages))
     if sum(len(run) for runs in found for run, _ in runs) > _MAX_HEADING_SHARE * total:
         return [[] for _ in pages]
-    # A cover has many large lines, such as an address, that head nothing on the later pages.
-    has_cover = len(found) > _MAX_PAGES_WITHOUT_COVER and len(found[0]) > 2
-    ranked = found[1:] if has_cover else found
-    ranks = sorted({_rank(*run) for runs in ranked for run in runs}, reverse=True)
-    titles = [
-        [Title(run[0], min(ranks.index(_rank(*run)) + 1, _MAX_LEVEL)) for run in runs]
-        for runs in ranked
-    ]
-    return [[Title(lines, _MAX_LEVEL) for lines, _ in found[0]], *titles] if has_cover else titles
+    ranks = sorted({_rank(*run) for runs in found for run in runs}, reverse=True)
+    # A cover has several lines in a type of their own, such as an address, that head nothing.
+    later = {_rank(*run) for runs in found[_COVER_PAGES:] for run in runs}
+    if len(found) > _MAX_PAGES_WITHOUT_COVER and len(set(ranks) - later) > 1:
+        ranks = [rank for rank in ranks if rank in later]
+    levels = {rank: min(level, _MAX_LEVEL) for level, rank in enumerate(ranks, 1)}
+    return [[Title(run[0], levels.get(_rank(*run), _MAX_LEVEL)) for run in runs] for runs in found]
 
 
 def _find_runs(

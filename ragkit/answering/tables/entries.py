@@ -15,7 +15,9 @@ _MAX_HEADER_ROWS = 5
 _SAMPLE_ROWS = 200
 _NEARBY_CHARACTERS = 400
 _TOTAL = re.compile(r"\W*(grand |sub-?)?totals?\b|\W*(consolidated|sum|overall)\W*$", re.I)
-_PER_ITEM = re.compile(r"per (\w+ ){0,2}(share|unit)|\beps\b|\bprice\b|\byears\b|\bnumber\b", re.I)
+_PER_ITEM = re.compile(
+    r"per (\w+ ){0,2}(share|unit)|\beps\b|\bprice\b|(in |\()years\b|\bnumber\b", re.I
+)
 _IN_PERCENT = re.compile(r"%|\bper ?cent", re.I)
 _MARKDOWN_ESCAPE = re.compile(r"\\(?=[^\w\s])")
 _PARENTHESES = re.compile(r"\([^()]*\)")
