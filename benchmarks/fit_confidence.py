@@ -44,8 +44,13 @@ class Case:
     shortlist: Shortlist
 
 
+def name_of(documents: Path) -> str:
+    """Name a set by its folder, or by the one above if that is only called `docs`."""
+    return documents.parent.name if documents.name == "docs" else documents.name
+
+
 def gather(documents: Path, questions: Path, indexes: Path) -> Iterator[Case]:
-    library = Library(documents, index=indexes / documents.name)
+    library = Library(documents, index=indexes / name_of(documents))
     library.sync()
     for question in load_dataset(documents, questions=questions).questions:
         pipeline = library.qa(where=question.where)
@@ -113,7 +118,7 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     given = parser.parse_args()
     pairs = zip(given.paths[::2], given.paths[1::2], strict=True)
-    sets = {docs.name: list(gather(docs, questions, given.indexes)) for docs, questions in pairs}
+    sets = {name_of(docs): list(gather(docs, questions, given.indexes)) for docs, questions in pairs}
     for name, cases in sets.items():
         others = [case for other, its_cases in sets.items() if other != name for case in its_cases]
         report(name, cases, answer_all(cases, fit(others)))
