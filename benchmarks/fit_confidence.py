@@ -118,7 +118,9 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     given = parser.parse_args()
     pairs = zip(given.paths[::2], given.paths[1::2], strict=True)
-    sets = {name_of(docs): list(gather(docs, questions, given.indexes)) for docs, questions in pairs}
+    sets = {
+        name_of(docs): list(gather(docs, questions, given.indexes)) for docs, questions in pairs
+    }
     for name, cases in sets.items():
         others = [case for other, its_cases in sets.items() if other != name for case in its_cases]
         report(name, cases, answer_all(cases, fit(others)))

@@ -44,7 +44,7 @@ def sort_into_reading_order(
     if all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(lines)):
         return lines  # Each is below the one before.
     never_goes_up = all(upper.top < lower.middle for upper, lower in pairwise(lines))
-    lines = _drop_overprints(lines)
+    lines = drop_overprints(lines)
     if never_goes_up:
         return _join_neighbours(lines)
     lines = _join_neighbours(reassemble_rows(lines, split_cells))
@@ -124,7 +124,7 @@ def _find_runs_clear_of(edge: float, rows: list[list[Line]]) -> Iterator[tuple[i
     yield start, len(rows)
 
 
-def _drop_overprints(lines: list[Line]) -> list[Line]:
+def drop_overprints(lines: list[Line]) -> list[Line]:
     """Return the lines without the copies that fake bold or a shadow."""
     kept: list[Line] = []
     by_text: dict[str, list[Line]] = {}

@@ -11,7 +11,7 @@ from typing import Any
 from ragkit.loaders.pdf import marks, stray_text
 from ragkit.loaders.pdf.graphics import Graphics, read_graphics
 from ragkit.loaders.pdf.headings import Typeface, read_typefaces
-from ragkit.loaders.pdf.layout import insert_block
+from ragkit.loaders.pdf.layout import drop_overprints, insert_block
 from ragkit.loaders.pdf.lines import Line, bounding_box, on_same_row
 from ragkit.loaders.pdf.tables.finder import find_tables
 from ragkit.loaders.pdf.tables.model import PageTable
@@ -72,7 +72,8 @@ def _take_out_blocks(
 ) -> tuple[list[PageTable], list[list[Line]]]:
     """Take the tables and side-by-side lists out of a page's text, and return their lines too."""
     words = text.words(near.top - _SEARCH_MARGIN, near.bottom + _SEARCH_MARGIN)
-    lists, free = split_lists_at_rules([*(word for word, _ in words), *tick_boxes], graphics)
+    originals = drop_overprints([word for word, _ in words])
+    lists, free = split_lists_at_rules([*originals, *tick_boxes], graphics)
     tables = find_tables(free, graphics)
     kept = set(free).difference(*(table.words for table in tables))
     text.remove([span for word, span in words if word not in kept])

@@ -285,3 +285,21 @@ def test_income_statement_of_a_real_filing(public_data):
     assert rows[table.header_rows - 1][1:] == ["2022", "2021", "2020"]
     assert ["Net sales", "$34,229", "$35,355", "$32,184"] in rows
     assert table.unit.startswith("Millions")
+
+
+def test_a_header_in_fake_bold_is_read_once():
+    rows = [
+        ("Details", "Paid out", "Paid in", "Balance"),
+        ("Rent", "900.00", "", "1,100.00"),
+        ("Salary", "", "2,400.00", "3,500.00"),
+        ("Groceries", "62.10", "", "3,437.90"),
+    ]
+
+    def with_fake_bold(canvas):
+        columns(rows)(canvas)
+        canvas.translate(0.3, 0)
+        columns(rows[:1])(canvas)
+
+    document = read(with_fake_bold)
+    assert grids(document) == [[list(row) for row in rows]]
+    assert document.text.count("Details") == 1
