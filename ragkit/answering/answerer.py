@@ -84,10 +84,20 @@ class Answerer:
     def answer(self, question: Question, found: SearchResult) -> Answer:
         texts = [hit.text for hit in found.hits]
         if self.models.reader_is_default and not all_english(question.in_context, texts):
-            return self._answer_in_another_language(question, found)
+            return self.give_sentence(question, found)
         if overview := self._give_overview(question, found):
             return replace(overview, hits=found.hits)
         return replace(self.choose(self.gather(question, found)), hits=found.hits)
+
+    def give_sentence(self, question: Question, found: SearchResult) -> Answer:
+        """Answer with the most relevant sentence, which needs no reader and is never confident."""
+        is_english = all_english(question.in_context, [hit.text for hit in found.hits])
+        reranker = self.search.load_reranker() if self.search.load_reranker else None
+        if isinstance(reranker, DefaultReranker):  # a sentence is too little to tell its language
+            reranker = reranker.english if is_english else reranker.multilingual
+        evidence = self._make_evidence(question, replace(found, runners_up=()))
+        floor = 0 if is_english else _MIN_NON_ENGLISH_RELEVANCE
+        return replace(answer_with_sentence(reranker, evidence, floor), hits=found.hits)
 
     def gather(
         self, question: Question, found: SearchResult, *, stops_early: bool = True
@@ -242,14 +252,6 @@ class Answerer:
             warning = f"These are {_MAX_PASSAGES} of {len(sources):,} documents. Name one."
             return replace(answer, warnings=[warning])
         return replace(answer, confident=len(sources) == 1)
-
-    def _answer_in_another_language(self, question: Question, found: SearchResult) -> Answer:
-        reranker = self.search.load_reranker() if self.search.load_reranker else None
-        if isinstance(reranker, DefaultReranker):  # a sentence is too little to tell its language
-            reranker = reranker.multilingual
-        evidence = self._make_evidence(question, replace(found, runners_up=()))
-        answer = answer_with_sentence(reranker, evidence, _MIN_NON_ENGLISH_RELEVANCE)
-        return replace(answer, hits=found.hits)
 
     def _rerank(self, question: str, texts: Sequence[str]) -> Sequence[float] | None:
         if self.search.load_reranker and texts:

@@ -1,5 +1,6 @@
 """This module puts one question to each of many documents, for `Library.ask_each`."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,6 +11,8 @@ from ragkit.core.runnable import Runnable
 from ragkit.http.errors import fails_every_call
 
 _FAILED = "The model failed on this document."
+# `Which contracts renew?` asks about the documents, so no phrase within one of them answers it.
+_WHICH_ONES = re.compile(r"\s*(in )?which (of|\w{2,}[^\Wisu]s(?<!does))\b", re.I)
 
 
 class FailedAnswer(Answer):
@@ -26,6 +29,7 @@ def ask_each(
     """
     batch_size = pipeline.chain.concurrency if pipeline.chain else 1
     search = pipeline.search_pipeline
+    pipeline = replace(pipeline, wants_a_sentence=bool(_WHICH_ONES.match(question)))
 
     def ask(source: str) -> Answer:
         scope = intersect_filters(search.scope, {"source": source})

@@ -1,5 +1,6 @@
 """With no chat model, a follow-up is searched both as typed and with the conversation."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from ragkit.retrievers.pipeline import SearchResult
 
 _MAX_EARLIER_QUESTIONS = 3
 _MIN_OWN_SUBJECT = 2  # A question with fewer words of its own leans on the one before.
+_REFERS_BACK = re.compile(r"\b(it|its|they|them|their|that|this|those|these|he|she|his|her)\b")
 _CLEAR_RELEVANCE = 3.0  # in log-odds
 _MAX_RELEVANCE_LOSS = 2.0
 
@@ -28,8 +30,10 @@ def search_with_history(
         return typed, found
     follow_up = replace(typed, earlier=earlier)
     in_context = search(follow_up.in_context)
+    if in_context.hits and not has_own_subject and _REFERS_BACK.search(text):
+        return follow_up, in_context  # `Is it paid?` alone finds anything that is paid.
     context_missing, context_relevance = _fit(typed, in_context)
-    # The conversation wins only if what it finds is still about the words that were typed.
+    # Otherwise the conversation wins only if what it finds is still about the typed words.
     is_on_subject = context_missing <= missing and len(context_missing) < max(len(typed.subject), 1)
     is_as_good = not has_own_subject or context_relevance >= relevance - _MAX_RELEVANCE_LOSS
     return (

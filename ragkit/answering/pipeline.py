@@ -40,6 +40,7 @@ class AnswerPipeline(Runnable[TurnInput, Answer]):
     models: Models  # used with no chain
     chain: "CombineChain | None"
     limits: Limits
+    wants_a_sentence: bool = False  # With no chain, the answer is then the most relevant sentence.
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
         turn, tracker = Turn.of(input), UsageTracker()
@@ -82,6 +83,8 @@ class AnswerPipeline(Runnable[TurnInput, Answer]):
 
     def _answer_without_a_model(self, question: Question, found: SearchResult) -> Answer:
         try:
+            if self.wants_a_sentence:
+                return self.answerer().give_sentence(question, found)
             return self.answerer().answer(question, found)
         except LimitError as error:
             raise LimitError(f"{error} Or ask a language model: --model, or model=.") from error

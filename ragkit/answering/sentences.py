@@ -1,4 +1,4 @@
-"""In a language that the reader lacks, the answer is the sentence that best fits the question."""
+"""Where the reader is of no use, as in a language that it lacks, the answer is one sentence."""
 
 from collections.abc import Sequence
 from contextlib import suppress

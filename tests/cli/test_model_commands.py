@@ -72,7 +72,7 @@ def test_each_gives_the_readers_cited_row_for_every_document(folder):
         "ask", write(folder, CONTRACTS), "Which contracts renew automatically?", "--each"
     )
     header, lease, gym = result.stdout.splitlines()
-    assert header.split() == ["source", "answer", "confident", "quote", "status"]
+    assert header.split() == ["source", "answer", "confident", "status"]
     assert lease.split() == ["=lease.txt", "no", "not", "found"]
     assert "This contract renews automatically every year." in gym
 
