@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ragkit.answering.question import Question, text_terms
 from ragkit.core.answers import AnswerKind, Citation, Hit
@@ -86,7 +86,6 @@ class Candidate:
     citations: Sequence[Citation]
     features: Mapping[str, float]
     calculation: str | None = None
-    warnings: Sequence[str] = field(default=())
 
 
 def current_document(hit: Hit, get_document: GetDocument) -> Document | None:
