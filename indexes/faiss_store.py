@@ -1,7 +1,6 @@
 """`FaissStore` is a vector store for use on its own, without a `Library`."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -17,6 +16,7 @@ from ragkit.indexes.postgres.url import refuse_url
 from ragkit.indexes.reports import SyncReport
 from ragkit.indexes.store import View
 from ragkit.indexes.sync import added
+from ragkit.system.files import TemporaryFolder
 
 
 class FaissStore:
@@ -41,8 +41,8 @@ class FaissStore:
         named = None if embedder is None else get_embedder(embedder)
         self._temporary_folder = None
         if path is None:
-            self._temporary_folder = tempfile.TemporaryDirectory(prefix="ragkit-")
-            path = self._temporary_folder.name
+            self._temporary_folder = TemporaryFolder()
+            path = self._temporary_folder.path
         self._index = Index(LocalStore(Path(path).expanduser().resolve()), named)
 
     def add(self, chunks: Iterable[Chunk]) -> SyncReport:
@@ -96,7 +96,7 @@ class FaissStore:
         """Close the store, and delete its folder if that is temporary."""
         self._index.store.close()
         if self._temporary_folder:
-            self._temporary_folder.cleanup()
+            self._temporary_folder.delete()
 
     def __enter__(self) -> Self:
         return self

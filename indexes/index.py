@@ -8,7 +8,6 @@ from typing import Any
 
 from ragkit.core.errors import ModelError
 from ragkit.core.filters import Where
-from ragkit.core.threads import thread_count
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
 from ragkit.embeddings.factory import get_embedder
 from ragkit.indexes import settings
@@ -18,6 +17,7 @@ from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.executor import Executor, LocalExecutor, batches, zip_results
 from ragkit.inference import defaults
 from ragkit.loaders import Splitter
+from ragkit.system.threads import thread_count
 
 
 class Index:

@@ -8,8 +8,8 @@ from ragkit.core.errors import ConfigError
 from ragkit.indexes.local.store import LocalStore, holds_local_index
 from ragkit.indexes.postgres.url import DatabaseUrl, is_url, parse_url, refuse_url
 from ragkit.indexes.store import Store
-from ragkit.indexes.sync.folder import Folder
 from ragkit.indexes.sync.metadata import MetadataChoice, require_metadata_choice
+from ragkit.indexes.sync.source_folder import Folder
 from ragkit.loaders import Loader
 from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.registry import normalize_loaders

@@ -45,7 +45,7 @@ class DocumentRecord:
         return {**self.file_metadata, **self.own_metadata, **self.given_metadata}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class KeyedChunk:
     """A chunk's `key` is the hash of what gets embedded, so equal chunks share one vector."""
 
@@ -97,6 +97,9 @@ class Snapshot(Protocol):
 
     def document(self, source: str) -> Document | None:
         """Return a document with its own metadata only. Its record has the rest."""
+
+    def length_without_tables(self, source: str) -> int:
+        """Return where a document's last chunk ends, or 0 if it has a table or is not stored."""
 
     def spans(self, source: str) -> list[tuple[int, int, str]]:
         """Return the start, end and context of each of a document's chunks."""

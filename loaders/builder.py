@@ -1,6 +1,8 @@
 """Build a document from its blocks, in the layout that every format shares."""
 
+from array import array
 from collections.abc import Sequence
+from itertools import compress
 
 from ragkit.core.cells import format_row
 from ragkit.core.documents import Document, Heading, Page, PageKind, Table
@@ -9,6 +11,7 @@ from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.tables.grid import Grid
 
 _BLANK_LINE = "\n\n"
+_ROWS_PER_BLOCK = 5000  # A long table is joined in blocks, as a string for each line is costly.
 
 
 class Builder:
@@ -48,17 +51,18 @@ class Builder:
 
         `numbers` are the rows' own numbers, as a spreadsheet shows them.
         """
-        lines = list(map(format_row, grid.rows))
-        text = "\n".join(line for line in lines if line)
-        if not text:
+        blocks, is_filled = [], bytearray()
+        for first in range(0, len(grid.rows), _ROWS_PER_BLOCK):
+            lines = list(map(format_row, grid.rows[first : first + _ROWS_PER_BLOCK]))
+            is_filled.extend(map(bool, lines))
+            blocks.append("\n".join(filter(None, lines)))
+        if not (text := "\n".join(filter(None, blocks))):
             return
-        if numbers:
-            numbers = [number for number, line in zip(numbers, lines, strict=True) if line]
         table = Table(
             *self._append_block(text),
             name,
-            tuple(numbers),
-            header_rows=sum(map(bool, lines[: grid.header_rows])),
+            array("q", compress(numbers, is_filled)),
+            header_rows=sum(is_filled[: grid.header_rows]),
             caption=grid.caption,
             unit=grid.unit,
         )

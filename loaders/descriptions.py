@@ -3,9 +3,12 @@
 A description comes from an index, which may be a stranger's, so it can only pick from a list.
 """
 
+import functools
 import inspect
 import pkgutil
 import zlib
+from collections.abc import Iterable, Iterator
+from types import CodeType
 from typing import Any
 
 from ragkit.core.errors import StoreError
@@ -55,13 +58,34 @@ def describe(component: object) -> Description:
 
 def _hash_code(component: object) -> str:
     """Hash a user's function or method, so that its work is done again when they edit it."""
+    while isinstance(component, functools.partial):
+        component = component.func
     method = getattr(
         component, "split", component if inspect.isroutine(component) else type(component).__call__
     )
     if (code := getattr(method, "__code__", None)) is None:
         return ""
-    constants = [value for value in code.co_consts if isinstance(value, str | bytes | int | float)]
-    return f"{zlib.crc32(ascii((code.co_code, code.co_names, constants)).encode()):08x}"
+    defaults = (*(method.__defaults__ or ()), *(method.__kwdefaults__ or {}).values())
+    bytecode, names, constants = _describe_code(code)
+    described = bytecode, names, [*constants, *_describe_constants(defaults)]
+    return f"{zlib.crc32(ascii(described).encode()):08x}"
+
+
+def _describe_code(code: CodeType) -> tuple[bytes, tuple[str, ...], list[object]]:
+    return code.co_code, code.co_names, list(_describe_constants(code.co_consts))
+
+
+def _describe_constants(values: Iterable[object]) -> Iterator[object]:
+    """Yield constants in a form that is the same in every process, with any code that is nested."""
+    for value in values:
+        if isinstance(value, str | bytes | int | float):
+            yield value
+        elif isinstance(value, CodeType):  # a lambda, a comprehension or an inner function
+            yield _describe_code(value)
+        elif isinstance(value, tuple):
+            yield list(_describe_constants(value))
+        elif isinstance(value, frozenset):
+            yield sorted(map(ascii, _describe_constants(value)))
 
 
 def from_description(description: Description) -> Any:

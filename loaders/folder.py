@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
+from ragkit.loaders.exclusions import PRIVATE_KEY, is_private_key, skipped_message
 from ragkit.loaders.limits import Limits, make_load_options
 from ragkit.loaders.registry import Loader, normalize_loaders, read_file
 from ragkit.loaders.walk import walk
@@ -49,11 +50,14 @@ def load_folder(
         for file in listing.files:
             try:
                 loader, data, file_metadata = read_file(
-                    listing.root / file.name, loaders, options.limits
+                    listing.path_of(file.name), loaders, options.limits
                 )
                 document = workers.parse(loader, data, file.source, options)
             except LoadError as error:
                 on_unread(str(error))
+                continue
+            if is_private_key(document) and not file.is_wanted:
+                on_unread(skipped_message(file.source, PRIVATE_KEY))
             else:
                 documents.append(replace(document, metadata={**file_metadata, **document.metadata}))
     for reason in (*listing.unreadable.values(), *listing.skipped.values()):

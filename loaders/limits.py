@@ -6,13 +6,28 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from ragkit.core.causes import RecoverableLoadError
-from ragkit.core.errors import ConfigError, LimitError, require_count, require_seconds
+from ragkit.core.errors import ConfigError, LimitError, LoadError, require_count, require_seconds
 
 
 class FileLimitError(RecoverableLoadError, LimitError):
     """A file is past one of the limits. That costs only the file."""
 
     cause = "limit"
+
+
+class LoaderCrashError(LoadError):
+    """A loader failed in a way that it did not foresee, so the file may not be to blame."""
+
+
+class TooLargeForMemoryError(LoaderCrashError):
+    """A file needs more memory than is free. That costs only the file, and may be over later."""
+
+    @staticmethod
+    def of(source: str) -> "TooLargeForMemoryError":
+        return TooLargeForMemoryError(
+            f"{source} is too large for the free memory. Split it into smaller files, free some "
+            "memory, or leave it out with .ragkitignore."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

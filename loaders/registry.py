@@ -23,7 +23,15 @@ from ragkit.loaders.detection import (
     look_up_file_type,
 )
 from ragkit.loaders.detection import HEAD_SIZE as HEAD_SIZE
-from ragkit.loaders.limits import Limits, current_options, make_load_options, using_options
+from ragkit.loaders.limits import (
+    Limits,
+    LoaderCrashError,
+    TooLargeForMemoryError,
+    current_options,
+    make_load_options,
+    using_options,
+)
+from ragkit.system.memory import fits_in_memory
 
 
 class Loader(Protocol):
@@ -52,6 +60,7 @@ class ImageNeedsOcrError(UnsupportedFileError, OcrNeededError):
     """An image is an unsupported file for as long as OCR is not installed."""
 
 
+MEMORY_PER_FILE_BYTE = 3  # Parsing takes at least this much: the bytes, twice, and their text.
 _LOADER_NAMES = {
     ".pdf": "pdf",
     ".html": "html",
@@ -125,7 +134,9 @@ def read_file(
             loader = _choose_loader_within_limit(
                 path.name, head, file_metadata["size"], loaders, limits
             )
-            return loader, head + content.read(), file_metadata
+            if not fits_in_memory(MEMORY_PER_FILE_BYTE * file_metadata["size"]):
+                raise TooLargeForMemoryError.of(path.name)
+            return loader, path.read_bytes(), file_metadata
     except OSError as error:
         raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
@@ -189,8 +200,10 @@ def run_loader(loader: Loader, data: bytes, source: str) -> Document:
         document = loader(data, source)
     except LoadError:
         raise
+    except MemoryError:
+        raise TooLargeForMemoryError.of(source) from None
     except Exception as error:
-        raise LoadError(
+        raise LoaderCrashError(
             f"The loader failed on {source} ({type(error).__name__}: {error}). "
             "Try another loader, or leave the file out with .ragkitignore."
         ) from error

@@ -16,14 +16,23 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from ragkit.core.causes import OcrNeededError, PasswordError, cause_of
 from ragkit.core.documents import Document, from_record, to_record
 from ragkit.core.errors import LoadError
+from ragkit.core.text import encoded_blocks
 from ragkit.loaders.descriptions import describe, from_description
-from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
+from ragkit.loaders.limits import (
+    FileLimitError,
+    Limits,
+    LoaderCrashError,
+    LoadOptions,
+    TooLargeForMemoryError,
+    using_options,
+)
 from ragkit.loaders.registry import Loader, read_file, run_loader
+from ragkit.system.memory import fits_in_memory
 
 T = TypeVar("T")
 
@@ -31,6 +40,9 @@ _START = "from ragkit.loaders.workers import serve; serve()"
 _MAX_TIMER_SECONDS = 4_000_000  # Timers overflow not far beyond this.
 _GRACE_SECONDS = 10  # A worker that is this long past its deadline ends itself.
 _POLL_SECONDS = 0.1
+_LARGE_FILE_BYTES = 20_000_000
+# Indexing holds a text, its chunks, and the two copies that SQLite makes to store it.
+_MEMORY_PER_TEXT_BYTE = 5
 _ERRORS_BY_CAUSE = {
     None: LoadError,
     "limit": FileLimitError,
@@ -99,10 +111,12 @@ class WorkerPool:
                 return run_loader(loader, data, source)
         try:
             return from_record(self._send({"loader": description, "source": source}, data, options))
+        except MemoryError:
+            raise TooLargeForMemoryError.of(source) from None
         except TimeoutError:
             raise options.limits.exceeded(source, "seconds") from None
         except ChildProcessError as error:
-            raise LoadError(
+            raise LoaderCrashError(
                 f"The process that was reading {source} died ({error}). "
                 "The file may be damaged, or too large for the memory. Save it again, or leave it "
                 "out with .ragkitignore."
@@ -141,12 +155,19 @@ class WorkerPool:
             process.stdin.flush()
             process.stdout.readline()  # The work begins now. Start-up is not the file's time.
             with _deadline(process, options.limits.seconds):
-                reply: dict[str, Any] = json.loads(process.stdout.readline())
+                reply = _read_reply(process.stdout)
+        except MemoryError:
+            _kill(process)
+            raise
         except (OSError, ValueError) as error:
             _kill(process)
             if process.expired:
                 raise TimeoutError from None
             raise ChildProcessError(f"exit code {process.returncode}") from error
+        if len(data) > _LARGE_FILE_BYTES:
+            _kill(process)  # It would keep much of the memory that it took.
+        if reply.get("cause") == "memory":
+            raise MemoryError
         if "error" in reply:
             raise _ERRORS_BY_CAUSE[reply["cause"]](reply["error"])
         return reply
@@ -167,6 +188,25 @@ def load_in_worker(path: Path, loaders: Mapping[str, Loader], options: LoadOptio
     loader, data, _ = read_file(path, loaders, options.limits)
     with closing(WorkerPool()) as workers:
         return workers.parse(loader, data, path.name, options)
+
+
+def _read_reply(pipe: IO[bytes]) -> dict[str, Any]:
+    reply: dict[str, Any] = json.loads(pipe.readline())
+    if (size := reply.get("text_size")) is not None:
+        if not fits_in_memory(_MEMORY_PER_TEXT_BYTE * size):
+            raise MemoryError
+        if len(encoded := pipe.read(size)) < size:
+            raise BrokenPipeError
+        reply["text"] = encoded.decode()
+    return reply
+
+
+def _write_reply(pipe: IO[bytes], reply: dict[str, Any]) -> None:
+    """Write a line of JSON. A document's text follows it as it is, which saves two copies."""
+    blocks = list(encoded_blocks(reply.pop("text"))) if "text" in reply else None
+    size = {} if blocks is None else {"text_size": sum(map(len, blocks))}
+    pipe.writelines([json.dumps(reply | size).encode(), b"\n", *(blocks or ())])
+    pipe.flush()
 
 
 @contextmanager
@@ -190,7 +230,7 @@ def serve() -> None:
     """Run as a worker: answer requests until the parent closes the pipe or dies.
 
     A request is a line of JSON and then the file's bytes. The worker writes an empty line when it
-    begins, and a line of JSON when it is done.
+    begins, and its reply when it is done.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C, the parent decides.
     replies = os.fdopen(os.dup(1), "wb")
@@ -200,8 +240,7 @@ def serve() -> None:
         data = sys.stdin.buffer.read(request["size"])
         replies.write(b"\n")
         replies.flush()
-        replies.write(json.dumps(_reply(request, data)).encode() + b"\n")
-        replies.flush()
+        _write_reply(replies, _reply(request, data))
 
 
 def _reply(request: dict[str, Any], data: bytes) -> dict[str, Any]:
@@ -217,6 +256,8 @@ def _reply(request: dict[str, Any], data: bytes) -> dict[str, Any]:
             return to_record(
                 run_loader(from_description(request["loader"]), data, request["source"])
             )
+    except (MemoryError, TooLargeForMemoryError):
+        return {"cause": "memory"}
     except LoadError as error:
         return {"error": str(error), "cause": cause_of(error)}
     finally:

@@ -7,7 +7,6 @@ import functools
 import inspect
 import logging
 import os
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,10 +20,10 @@ from ragkit.core.filters import Where, compile_filter, intersect_filters
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import run_to_completion
 from ragkit.core.text import clean
-from ragkit.core.threads import Lazy, thread_count
 from ragkit.core.turns import TurnInput
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes.index import Index
+from ragkit.indexes.local.errors import ReadOnlyIndexError
 from ragkit.indexes.location import locate, open_store
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
 from ragkit.indexes.status import status, unread_files
@@ -38,12 +37,16 @@ from ragkit.loaders.limits import make_load_options
 from ragkit.retrievers.base import Query, SearchStep
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER, Mode, Rewrite, SearchPipeline
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
+from ragkit.system.forks import ForkSafeLock
+from ragkit.system.threads import Lazy, thread_count
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
     from ragkit.answering.pipeline import AnswerPipeline
     from ragkit.answering.yes_no import EntailmentModel
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
+
+_MAX_CHARACTERS_LOADED = 10_000_000
 
 log = logging.getLogger("ragkit")
 
@@ -103,7 +106,7 @@ class Library:
         self._is_calibrated = reader is None and reranker is None
         self._named_documents = named_documents
         self._scope: Where | None = None
-        self._first_sync = threading.RLock()
+        self._first_sync, self._has_synced = ForkSafeLock(), False
 
     @property
     def folder(self) -> Path | None:
@@ -133,7 +136,9 @@ class Library:
         """
         require_embed_mode(embed)
         with choose_executor(self._index.executor, ray) as executor:
-            return sync(self._index, executor, self._folder, embed, self._scope, progress)
+            report = sync(self._index, executor, self._folder, embed, self._scope, progress)
+        self._has_synced = True
+        return report
 
     def search(
         self,
@@ -449,16 +454,28 @@ class Library:
         )
 
     def _stored_document(self, source: str) -> Document | None:
+        """Return a document for answering, unless it is a huge text, for which its hits do."""
         with self._index.store.read() as snapshot:
+            if snapshot.length_without_tables(source) > _MAX_CHARACTERS_LOADED:
+                return None
             return snapshot.document(source)
 
     def _sync_if_new(self) -> None:
+        """Run a quick sync if the index has not yet seen this folder, or this part of it."""
         with self._first_sync:
             if self._folder is None:
                 return
-            synced = self._index.settings().get("folder")
-            if synced is None or self._folder.identity() not in (None, synced):
-                self.sync(embed="quick")
+            stored = self._index.settings()
+            is_new = "folder" not in stored or self._folder.identity() not in (
+                None,
+                stored["folder"],
+            )
+            if is_new or (stored.get("partial") and not self._has_synced):
+                try:
+                    self.sync(embed="quick")
+                except ReadOnlyIndexError:
+                    if "folder" not in stored:
+                        raise
 
 
 def _load_entailment_model(threads: int) -> EntailmentModel:

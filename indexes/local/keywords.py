@@ -54,78 +54,27 @@ def _fields(chunk: ChunkText) -> dict[str, object]:
     return {"id": chunk.id, "language": chunk.language, "words": words, "heading": heading}
 
 
-class KeywordIndex:
-    """Processes share this index on disk, so every method but `search` needs the file lock."""
+_SCHEMA = _schema()
 
-    def __init__(self, path: Path) -> None:
-        self.stamp: Stamp | None = None
-        self._path = path
-        self._schema = _schema()
-        self._verified: set[Path] = set()
-        self._is_outdated = False
 
-    def load(self) -> None:
-        self.stamp, self._is_outdated = None, False
-        with suppress(OSError, LookupError, TypeError, AttributeError), _translate_tantivy_errors():
-            files = committed_files(self._path)
-            if not all(map(is_intact, files - self._verified)):
-                return
-            self._verified = files
-            self._open_searcher(tantivy.Index.open(str(self._path)))
-            ((_, address),) = self._searcher.search(self._id_query(_STAMP_ID), 1).hits
-            layout, generation, token = json.loads(self._searcher.doc(address)["stamp"][0])
-            self._is_outdated = layout != TERMS_VERSION
-            if not self._is_outdated:
-                self.stamp = generation, token
+def _id_query(*ids: int) -> Query:
+    return Query.term_set_query(_SCHEMA, "id", list(ids))
 
-    def clear(self) -> None:
-        self.discard()
-        self._path.mkdir()
-        with _translate_tantivy_errors():
-            self._open_searcher(tantivy.Index(self._schema, str(self._path)))
 
-    def discard(self) -> None:
-        self.stamp = None
-        if self._path.is_symlink() or self._path.is_file():
-            self._path.unlink()
-        elif self._path.exists():
-            (self._path / _META_FILE).unlink(missing_ok=True)  # with it, the rest is void
-            shutil.rmtree(self._path)
+class KeywordSearcher:
+    """This searches the keyword index as it was at one commit. Threads may share it."""
 
-    def is_absent(self) -> bool:
-        try:
-            return self._is_outdated or not committed_files(self._path)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-            return isinstance(error, FileNotFoundError)
+    def __init__(self, index: tantivy.Index) -> None:
+        self._searcher = index.searcher()
 
-    def matches_catalogue(self, snapshot: CatalogueSnapshot) -> bool:
-        assert self.stamp is not None
-        try:
-            indexed_ids = set(self._run(Query.all_query(), self._searcher.num_docs))
-        except KeywordIndexError:
-            return False
-        newer = {id for id, *_ in snapshot.texts_since(self.stamp[0])}
-        indexed_ids.difference_update(snapshot.removed_since(self.stamp[0]).tolist())
-        return indexed_ids == set(snapshot.chunk_ids(None).tolist()) - newer
+    def stored_stamp(self) -> tuple[int, Stamp]:
+        """Return the version of the terms, and the generation that the index reflects."""
+        ((_, address),) = self._searcher.search(_id_query(_STAMP_ID), 1).hits
+        version, generation, token = json.loads(self._searcher.doc(address)["stamp"][0])
+        return version, (generation, token)
 
-    def apply_changes(self, snapshot: CatalogueSnapshot, since: int) -> None:
-        removed = snapshot.removed_since(since).tolist() if since >= 0 else []
-        chunks = snapshot.texts_since(since)
-        first = next(chunks, None)
-        if first is None and not removed and since >= 0:
-            return
-        with _translate_tantivy_errors():
-            writer = self._index.writer(_HEAP_BYTES, 1)
-            try:
-                writer.delete_documents_by_query(self._id_query(_STAMP_ID, *removed))
-                for chunk in chain([first], chunks) if first else ():
-                    writer.add_json(json.dumps(_fields(chunk)))
-                stamp = json.dumps([TERMS_VERSION, *snapshot.stamp])
-                writer.add_json(json.dumps({"id": _STAMP_ID, "stamp": stamp}))
-                writer.commit()
-            finally:
-                writer.wait_merging_threads()  # this, not the commit, frees tantivy's own lock
-            self._open_searcher(self._index)
+    def all_ids(self) -> set[int]:
+        return set(self._run(Query.all_query(), self._searcher.num_docs))
 
     def search(self, query: str, k: int, allowed: Ids | None, headings: bool) -> dict[int, float]:
         """Return the scores of the `k` best among the allowed chunks, by id."""
@@ -143,7 +92,7 @@ class KeywordIndex:
             and (best := self._post_filter(matches, k, allowed)) is not None
         ):
             return best
-        only = Query.const_score_query(self._id_query(*allowed.tolist()), 0)
+        only = Query.const_score_query(_id_query(*allowed.tolist()), 0)
         return self._run(Query.boolean_query([(Occur.Must, matches), (Occur.Must, only)]), k)
 
     def ids_with_all_terms(self, words: str) -> Ids:
@@ -162,20 +111,13 @@ class KeywordIndex:
         is_enough = len(passed) >= k or len(found) < depth
         return {id: found[id] for id in passed[:k]} if is_enough else None
 
-    def _open_searcher(self, index: tantivy.Index) -> None:
-        index.config_reader("manual")
-        self._index, self._searcher = index, index.searcher()
-
     def _languages(self) -> list[str]:
         with _translate_tantivy_errors():
             return sorted(name for name, _ in self._searcher.terms_with_prefix("language", ""))
 
-    def _id_query(self, *ids: int) -> Query:
-        return Query.term_set_query(self._schema, "id", list(ids))
-
     def _terms_query(self, words: Sequence[str], occur: Occur, field: str = "words") -> Query:
         # Built term by term, so that nothing in a query is ever read as syntax.
-        queries = (Query.term_query(self._schema, field, word, "freq") for word in words)
+        queries = (Query.term_query(_SCHEMA, field, word, "freq") for word in words)
         return Query.boolean_query([(occur, query) for query in queries])
 
     def _run(self, query: Query, k: int) -> dict[int, float]:
@@ -183,6 +125,94 @@ class KeywordIndex:
             hits = self._searcher.search(query, min(k, self._searcher.num_docs), count=False).hits
             ids = self._searcher.fast_field_values("id", [address for _, address in hits])
         return {int(id): score for id, (score, _) in zip(ids, hits, strict=True) if id}
+
+
+class KeywordIndex:
+    """Processes share this index on disk, so every method needs the file lock."""
+
+    def __init__(self, path: Path) -> None:
+        self.stamp: Stamp | None = None
+        self._path = path
+        self._opened: tuple[tantivy.Index, KeywordSearcher] | None = None
+        self._verified: set[Path] = set()
+        self._is_outdated = False
+
+    def load(self) -> None:
+        self.stamp, self._is_outdated = None, False
+        with suppress(OSError, LookupError, TypeError, AttributeError), _translate_tantivy_errors():
+            files = committed_files(self._path)
+            if not all(map(is_intact, files - self._verified)):
+                return
+            self._verified = files
+            self._open_searcher(tantivy.Index.open(str(self._path)))
+            version, stamp = self.searcher.stored_stamp()
+            self._is_outdated = version != TERMS_VERSION
+            if not self._is_outdated:
+                self.stamp = stamp
+
+    @property
+    def searcher(self) -> KeywordSearcher:
+        assert self._opened is not None
+        return self._opened[1]
+
+    def close(self) -> None:
+        """Let go of the mapped files, which Windows could not delete otherwise."""
+        self.stamp = self._opened = None
+
+    def clear(self) -> None:
+        self.discard()
+        self._path.mkdir()
+        with _translate_tantivy_errors():
+            self._open_searcher(tantivy.Index(_SCHEMA, str(self._path)))
+
+    def discard(self) -> None:
+        self.close()
+        if self._path.is_symlink() or self._path.is_file():
+            self._path.unlink()
+        elif self._path.exists():
+            (self._path / _META_FILE).unlink(missing_ok=True)  # with it, the rest is void
+            shutil.rmtree(self._path)
+
+    def is_absent(self) -> bool:
+        try:
+            return self._is_outdated or not committed_files(self._path)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            return isinstance(error, FileNotFoundError)
+
+    def matches_catalogue(self, snapshot: CatalogueSnapshot) -> bool:
+        assert self.stamp is not None
+        try:
+            indexed_ids = self.searcher.all_ids()
+        except KeywordIndexError:
+            return False
+        newer = {id for id, *_ in snapshot.texts_since(self.stamp[0])}
+        indexed_ids.difference_update(snapshot.removed_since(self.stamp[0]).tolist())
+        return indexed_ids == set(snapshot.chunk_ids(None).tolist()) - newer
+
+    def apply_changes(self, snapshot: CatalogueSnapshot, since: int) -> None:
+        removed = snapshot.removed_since(since).tolist() if since >= 0 else []
+        chunks = snapshot.texts_since(since)
+        first = next(chunks, None)
+        if first is None and not removed and since >= 0:
+            return
+        assert self._opened is not None
+        index = self._opened[0]
+        with _translate_tantivy_errors():
+            writer = index.writer(_HEAP_BYTES, 1)
+            try:
+                writer.delete_documents_by_query(_id_query(_STAMP_ID, *removed))
+                for chunk in chain([first], chunks) if first else ():
+                    writer.add_json(json.dumps(_fields(chunk)))
+                stamp = json.dumps([TERMS_VERSION, *snapshot.stamp])
+                writer.add_json(json.dumps({"id": _STAMP_ID, "stamp": stamp}))
+                writer.commit()
+            finally:
+                writer.wait_merging_threads()  # this, not the commit, frees tantivy's own lock
+            self._open_searcher(index)
+
+    def _open_searcher(self, index: tantivy.Index) -> None:
+        index.config_reader("manual")
+        self._opened = index, KeywordSearcher(index)
 
 
 def committed_files(folder: Path) -> set[Path]:

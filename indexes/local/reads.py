@@ -12,6 +12,7 @@ from ragkit.core.answers import Hit
 from ragkit.core.documents import Document, from_record, with_context
 from ragkit.core.filters import Where, compile_filter, filtered_fields, required_sources
 from ragkit.core.metadata import normalize_value
+from ragkit.core.text import spellings
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.analysis.languages import ENGLISH
 from ragkit.indexes.analysis.terms import ChunkText
@@ -132,6 +133,14 @@ class CatalogueSnapshot:
         row = self._db.execute(query, [document]).fetchone()
         return json.loads(row[0]) if row else ()
 
+    def length_without_tables(self, source: str) -> int:
+        query = (
+            f"SELECT end FROM {_JOINED} JOIN texts USING (document) "
+            "WHERE source = ? AND tables = '[]' ORDER BY start DESC LIMIT 1"
+        )
+        row = self._db.execute(query, [source]).fetchone()
+        return int(row[0]) if row else 0
+
     def spans(self, source: str) -> list[tuple[int, int, str]]:
         query = f"SELECT start, end, context FROM {_JOINED} WHERE source = ? ORDER BY start"
         return self._db.execute(query, [source]).fetchall()
@@ -248,7 +257,7 @@ def matching_documents(db: sqlite3.Connection, where: Where) -> list[str]:
     """Return the sources that match a filter. SQL only narrows them, and the filter decides."""
     passes = compile_filter(where)
     if named := required_sources(where):
-        condition, value = "source = ?", normalize_value(named[0], "A source")
+        condition, value = f"source IN {_JSON_LIST}", json.dumps(named)
     else:
         condition, value = "instr(entry, ?)", max(_required_texts(where), key=len, default="{")
     query = f"SELECT source, entry FROM documents WHERE {condition}"
@@ -267,5 +276,5 @@ def _required_texts(where: Where) -> Iterator[str]:
         if key == "$and":
             for part in condition:
                 yield from _required_texts(part)
-        elif key != "source" and isinstance(value, str):
+        elif key != "source" and isinstance(value, str) and len(spellings(value)) == 1:
             yield json.dumps(normalize_value(value, key))

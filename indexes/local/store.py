@@ -1,6 +1,6 @@
 """The default store is a folder with the catalogue and the two indexes that are derived from it."""
 
-import logging
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -9,20 +9,14 @@ from pathlib import Path
 from ragkit.core.errors import StoreError
 from ragkit.core.filters import Where
 from ragkit.indexes.local import checks
-from ragkit.indexes.local.database import Catalogue, DamagedIndexError, translate_errors
-from ragkit.indexes.local.derived import update_derived_index
-from ragkit.indexes.local.keywords import KeywordIndex, KeywordIndexError
+from ragkit.indexes.local.database import Catalogue
+from ragkit.indexes.local.errors import DamagedIndexError, translate_errors
 from ragkit.indexes.local.locks import file_lock
-from ragkit.indexes.local.reads import CatalogueSnapshot
-from ragkit.indexes.local.vectors import VectorIndex
+from ragkit.indexes.local.searchers import KEYWORDS, DerivedIndexes
 from ragkit.indexes.local.view import LocalView, QueryCache
 from ragkit.indexes.store import Snapshot, Transaction, View
 
 _CATALOGUE = "catalogue.sqlite"
-_KEYWORDS = "keywords.tantivy"
-_VECTORS = "vectors.faiss"
-
-log = logging.getLogger("ragkit")
 
 
 def holds_local_index(location: Path) -> bool:
@@ -38,19 +32,19 @@ class LocalStore:
                 f"{location} is a file, and an index is a folder. Choose another path."
             )
         self._location = location
-        self._keywords = KeywordIndex(location / _KEYWORDS)
-        self._vectors = VectorIndex(location / _VECTORS)
-        self._query_cache, self._saves_in_searches = QueryCache(), True
+        has_keywords = (location / KEYWORDS).exists
         with translate_errors(location):
             if not location.exists():
                 location.mkdir(parents=True, exist_ok=True)
                 (location / ".gitignore").write_text("*\n")  # it holds the documents' text
-            elif self._has_keywords() and not holds_local_index(location):
-                self._discard_derived()  # their catalogue was moved away, to start afresh
-        self._catalogue = Catalogue(location / _CATALOGUE, was_in_use=self._has_keywords)
-        # This is the thread with the lock, whose callbacks would deadlock.
-        self._writer: int | None = None
-        self._derived_lock = threading.Lock()  # held through a view, which takes milliseconds
+            elif has_keywords() and not holds_local_index(location):
+                DerivedIndexes(location).discard()  # Their catalogue was moved away, to start anew.
+        self._catalogue = Catalogue(location / _CATALOGUE, was_in_use=has_keywords)
+        is_read_only = self._catalogue.connections.is_read_only
+        self._derived = DerivedIndexes(location, is_read_only=is_read_only)
+        self._query_cache = QueryCache()
+        # This is the process and thread with the lock, whose callbacks would deadlock.
+        self._writer: tuple[int, int] | None = None
 
     def read(self) -> AbstractContextManager[Snapshot]:
         return self._catalogue.read()
@@ -60,26 +54,26 @@ class LocalStore:
 
     @contextmanager
     def view(self, where: Where | None, phrases: Sequence[str]) -> Iterator[View]:
-        with self._synced_snapshot() as snapshot:
-            view = LocalView(
-                snapshot, self._keywords, self._vectors, self._query_cache, self._rebuild_keywords
-            )
+        with self._derived.open(self._catalogue) as (snapshot, searchers):
+            view = LocalView(snapshot, searchers, self._query_cache)
             if where is not None:
                 view.filter(where)
             for phrase in phrases:
                 view.require(phrase)
             yield view
-        if self._vectors.is_unsaved and self._saves_in_searches:
-            self._save_vectors()
+        self._derived.save_after_search()
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        if self._writer == threading.get_ident():
+        writer = os.getpid(), threading.get_ident()
+        if self._writer == writer:
             raise StoreError("The index is in the middle of a change. Use it once that returns.")
+        self._catalogue.require_writable()
         with ExitStack() as stack:
             with translate_errors(self._location):
                 stack.enter_context(file_lock(self._location / "write.lock"))
-            self._writer = threading.get_ident()
+            stack.enter_context(self._catalogue.connections.pinned())
+            self._writer = writer
             try:
                 yield
             finally:
@@ -87,22 +81,10 @@ class LocalStore:
 
     def flush(self) -> None:
         self._catalogue.flush()
-        with self._synced_snapshot() as snapshot:
-            if has_vectors := snapshot.backlog().chunks < snapshot.chunk_count():
-                update_derived_index(self._vectors, snapshot)
-        with self._derived_lock, self._lock_derived_files():
-            if has_vectors:
-                self._vectors.save()
-            else:
-                self._vectors.discard()
+        self._derived.save(self._catalogue)
 
     def check(self) -> list[str]:
-        if problems := self._check_catalogue():
-            return problems
-        with self._lock_derived_files(), self._catalogue.read() as snapshot:
-            for name, kind in ((_KEYWORDS, KeywordIndex), (_VECTORS, VectorIndex)):
-                problems += checks.check_derived(name, kind(self._location / name), snapshot)
-        return problems
+        return self._check_catalogue() or self._derived.check(self._catalogue)
 
     def compact(self) -> int:
         with self.write_lock():
@@ -112,13 +94,13 @@ class LocalStore:
             with self._catalogue.write() as transaction:
                 transaction.forget_history()
             self._catalogue.vacuum()
-            with self._derived_lock:
-                self._discard_derived()
+            self._derived.discard()
             self.flush()
             return max(before - self._size(), 0)
 
     def close(self) -> None:
         self._catalogue.close()
+        self._derived.close()
 
     def _check_catalogue(self) -> list[str]:
         try:
@@ -127,55 +109,9 @@ class LocalStore:
         except DamagedIndexError as error:
             return [str(error)]
 
-    def _save_vectors(self) -> None:
-        """Save a vector index that a search had to build, to spare the next process the work."""
-        try:
-            with self._derived_lock, self._lock_derived_files():
-                self._vectors.save()
-        except StoreError as error:
-            self._saves_in_searches = False
-            log.warning("%s Searches go on, from memory.", error)
-
-    def _has_keywords(self) -> bool:
-        return (self._location / _KEYWORDS).exists()
-
-    def _discard_derived(self) -> None:
-        with self._lock_derived_files():
-            self._keywords.discard()
-            self._vectors.discard()
-
     def _size(self) -> int:
         size = 0
         for path in self._location.rglob("*"):
             with suppress(FileNotFoundError):  # readers' locks come and go
                 size += path.lstat().st_size
         return size
-
-    @contextmanager
-    def _lock_derived_files(self) -> Iterator[None]:
-        with translate_errors(self._location), file_lock(self._location / "derived.lock"):
-            yield
-
-    @contextmanager
-    def _synced_snapshot(self) -> Iterator[CatalogueSnapshot]:
-        """Yield a snapshot, with the keyword index brought to the same generation."""
-        with self._derived_lock, ExitStack() as stack:
-            self._vectors.refresh()
-            snapshot = stack.enter_context(self._catalogue.read())
-            if self._keywords.stamp != snapshot.stamp:
-                stack.close()
-                with self._lock_derived_files():
-                    # Taken again under the lock, so that no other process has gone past it.
-                    snapshot = stack.enter_context(self._catalogue.read())
-                    self._keywords.load()
-                    try:
-                        update_derived_index(self._keywords, snapshot)
-                    except KeywordIndexError:
-                        self._keywords.discard()
-                        update_derived_index(self._keywords, snapshot)
-            yield snapshot
-
-    def _rebuild_keywords(self, snapshot: CatalogueSnapshot) -> None:
-        with self._lock_derived_files():
-            self._keywords.discard()
-            update_derived_index(self._keywords, snapshot)

@@ -17,17 +17,18 @@ import mmap
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ragkit.core.files import atomic_write, file_version
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes.local.derived import crc32, update_derived_index
+from ragkit.indexes.local.derived import crc32
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
+from ragkit.system import forks
+from ragkit.system.files import atomic_write, file_version
 
 # The base is rebuilt after this many changes, or a tenth of its size. Each new process reads them,
 # and each search scans them.
@@ -79,7 +80,10 @@ class BaseIndex:
 
 
 class VectorIndex:
-    """This is the base index with the changes since. `save` and `discard` need the file lock."""
+    """This is the base index with the changes since. `save` and `discard` need the file lock.
+
+    Its FAISS indexes are replaced and never changed, so a shallow copy can be searched meanwhile.
+    """
 
     def __init__(self, path: Path) -> None:
         self.stamp: Stamp | None = None
@@ -137,19 +141,25 @@ class VectorIndex:
             self._removed = snapshot.removed_since(base.stamp[0])
             changes = len(self._removed) + snapshot.vector_count(base.stamp[0])
         if not base or changes > min(_MAX_UNMERGED_CHANGES, base.size // 10):
-            self._set_base(update_base_index(base, snapshot))
+            # OpenMP's threads do not survive a fork, and a child would wait for them for ever.
+            with one_thread() if forks.is_forked_child() else nullcontext():
+                self._set_base(update_base_index(base, snapshot))
             self.is_unsaved = self._base is not None
             return
-        self._recent = self._recent or faiss.IndexIDMap2(faiss.IndexFlatIP(base.index.d))
-        self._recent.remove_ids(snapshot.removed_since(since))
+        if self._recent is None:
+            recent = faiss.IndexIDMap2(faiss.IndexFlatIP(base.index.d))
+        else:
+            recent = faiss.clone_index(self._recent)
+        recent.remove_ids(snapshot.removed_since(since))
         for ids, vectors in snapshot.vectors_since(since):
-            self._recent.add_with_ids(vectors, ids)
+            recent.add_with_ids(vectors, ids)
+        self._recent = recent
 
     def search(
         self, snapshot: CatalogueSnapshot, vector: Vectors, k: int, allowed: Ids | None
     ) -> dict[int, float]:
         """Return the cosines of the `k` nearest among the allowed chunks, by id."""
-        update_derived_index(self, snapshot)
+        assert self.stamp == snapshot.stamp
         if self._base is None:
             return {}
         # Those that a filter leaves may all be far from the query, where the codes tell less.

@@ -12,9 +12,9 @@ from ragkit.core.filters import Where, compile_filter
 from ragkit.core.metadata import normalize_value
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.analysis import terms
-from ragkit.indexes.local.keywords import KeywordIndex, KeywordIndexError
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids
-from ragkit.indexes.local.vectors import VectorIndex
+from ragkit.indexes.local.searchers import Searchers
+from ragkit.system.forks import ForkSafeLock
 
 T = TypeVar("T")
 _MAX_CACHED = 8  # the chunks that pass a filter take up to 8 MB in a million
@@ -24,15 +24,9 @@ class LocalView:
     """This implements `View`. `filter` and `require` narrow it before it is searched."""
 
     def __init__(
-        self,
-        snapshot: CatalogueSnapshot,
-        keywords: KeywordIndex,
-        vectors: VectorIndex,
-        cache: "QueryCache",
-        rebuild_keywords: Callable[[CatalogueSnapshot], None],
+        self, snapshot: CatalogueSnapshot, derived: Searchers, cache: "QueryCache"
     ) -> None:
-        self._snapshot, self._keywords, self._vectors = snapshot, keywords, vectors
-        self._cache, self._rebuild_keywords = cache, rebuild_keywords
+        self._snapshot, self._derived, self._cache = snapshot, derived, cache
         self._allowed: Ids | None = None  # in order
 
     def filter(self, where: Where) -> None:
@@ -49,9 +43,7 @@ class LocalView:
         The keyword index proposes them, and their text decides.
         """
         if terms.terms(phrase):
-            candidates = self._rebuilding_on_error(
-                lambda: self._keywords.ids_with_all_terms(phrase)
-            )
+            candidates = self._derived.with_keywords(lambda it: it.ids_with_all_terms(phrase))
         else:
             candidates = self._snapshot.chunk_ids(None)
         contains_phrase = terms.phrase_test(phrase)
@@ -59,13 +51,14 @@ class LocalView:
         self._narrow(np.array(sorted(id for id, text in texts if contains_phrase(text)), np.int64))
 
     def by_keywords(self, query: str, k: int, *, headings: bool = False) -> list[Hit]:
-        scores = self._rebuilding_on_error(
-            lambda: self._keywords.search(query, k, self._allowed, headings)
+        scores = self._derived.with_keywords(
+            lambda it: it.search(query, k, self._allowed, headings)
         )
         return self._snapshot.hits(scores)
 
     def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
-        return self._snapshot.hits(self._vectors.search(self._snapshot, vector, k, self._allowed))
+        scores = self._derived.vectors().search(self._snapshot, vector, k, self._allowed)
+        return self._snapshot.hits(scores)
 
     def vectors(self, hits: Sequence[Hit]) -> list[Vectors | None]:
         return [self._snapshot.vector(hit) for hit in hits]
@@ -90,24 +83,21 @@ class LocalView:
         self._allowed = ids if self._allowed is None else ids[np.isin(ids, self._allowed)]
         return self._allowed
 
-    def _rebuilding_on_error(self, search: Callable[[], T]) -> T:
-        """Run a search, rebuilding the keyword index first if the search finds it damaged."""
-        try:
-            return search()
-        except KeywordIndexError:
-            self._rebuild_keywords(self._snapshot)
-            return search()
-
 
 class QueryCache:
     """This LRU cache keeps what searches ask for repeatedly, until the catalogue changes."""
 
     def __init__(self) -> None:
         self._values: dict[object, Any] = {}
+        self._lock = ForkSafeLock()
 
     def get(self, snapshot: CatalogueSnapshot, name: str, compute: Callable[[], T]) -> T:
         key = snapshot.stamp, name
-        self._values[key] = self._values.pop(key) if key in self._values else compute()
-        if len(self._values) > _MAX_CACHED:
-            del self._values[next(iter(self._values))]  # the one unused for longest
-        return cast(T, self._values[key])
+        if (value := self._values.get(key)) is None:
+            value = compute()
+        with self._lock:
+            self._values.pop(key, None)
+            self._values[key] = value
+            if len(self._values) > _MAX_CACHED:
+                del self._values[next(iter(self._values))]  # the one unused for longest
+        return cast(T, value)

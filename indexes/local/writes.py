@@ -36,14 +36,10 @@ class CatalogueTransaction(CatalogueSnapshot):
             "INSERT INTO documents (source, entry) VALUES (?, ?)",
             [record.source, encode_record(record)],
         ).lastrowid
-        values = to_record(document)
-        self._db.execute(
-            "INSERT INTO texts VALUES (?, ?, ?, ?, ?)",
-            [id, *(json.dumps(values[k]) for k in ("pages", "headings", "tables")), document.text],
-        )
+        *spans, details = _encode_structure(document)
+        self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", [id, *spans, document.text])
         if document.tables:
             self._db.execute(_CREATE_TABLE_DETAILS)
-            details = json.dumps(values["table_details"])
             self._db.execute("INSERT INTO table_details VALUES (?, ?)", [id, details])
         self._db.executemany(
             "INSERT INTO chunks VALUES (NULL, :document, :generation, "
@@ -96,6 +92,11 @@ class CatalogueTransaction(CatalogueSnapshot):
         self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
         for table in ("released_keys", "removed_chunks", "generations"):
             self._db.execute(f"DELETE FROM {table}")
+
+
+def _encode_structure(document: Document) -> list[str]:
+    values = to_record(document)
+    return [json.dumps(values[name]) for name in ("pages", "headings", "tables", "table_details")]
 
 
 def _columns(keyed: KeyedChunk) -> dict[str, Any]:

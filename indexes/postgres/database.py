@@ -22,6 +22,7 @@ from psycopg.pq import TransactionStatus
 from ragkit.core.errors import StoreError
 from ragkit.core.text import printable
 from ragkit.indexes.postgres.url import DatabaseUrl
+from ragkit.system import forks
 
 Connection = psycopg.Connection[Any]
 
@@ -86,9 +87,15 @@ class Database:
         self.schema = url.schema
         self._url = url
         self._idle: list[tuple[int, Connection]] = []  # each with the process that opened it
+        self._close_idle = weakref.finalize(self, _close_all, self._idle)
+        self._forget_threads()
+        forks.in_forked_child(self, Database._forget_threads)
+        # A child's copy of a socket would keep its locks held after the parent has been killed.
+        forks.before_fork(self, lambda database: _close_all(database._idle))
+
+    def _forget_threads(self) -> None:
         self._slots = threading.BoundedSemaphore(_MAX_TRANSACTIONS)
         self._thread = threading.local()
-        self._close_idle = weakref.finalize(self, _close_all, self._idle)
 
     @property
     def holds_write_lock(self) -> bool:

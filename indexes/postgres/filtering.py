@@ -13,7 +13,7 @@ from typing import Any
 
 from ragkit.core.filters import Where, compile_filter, filtered_fields
 from ragkit.core.metadata import Metadata, normalize_value
-from ragkit.core.text import clean
+from ragkit.core.text import clean, spellings
 from ragkit.indexes.postgres.database import Connection
 
 _MAX_IN_OPTIONS = 200  # With more options in an $in, one scan is faster than a look-up for each.
@@ -72,10 +72,11 @@ def _sql_prefilter(where: Where, parameters: list[Any]) -> str:
 
 def _indexed_condition(key: str, name: str, operand: Any) -> tuple[str, Any] | None:
     if key == "source" and name == "$glob":
-        return "starts_with(source, %s)", re.split(r"[*?[]", operand)[0]
+        return "starts_with(source, %s)", re.split(r"[*?[]|.?[^\0-\x7f]", operand)[0]
     if name not in ("$eq", "$in"):
         return None
-    options = operand if name == "$in" else [operand]
+    given = operand if name == "$in" else [operand]
+    options = [it for one in given for it in (spellings(one) if isinstance(one, str) else [one])]
     if key == "source":
         return "source = ANY(%s)", [option for option in options if isinstance(option, str)]
     if (

@@ -96,6 +96,15 @@ class PostgresSnapshot:
         }
         return from_record({"text": row[2], **json.loads(row[1]), **known})
 
+    def length_without_tables(self, source: str) -> int:
+        condition, values = _source_condition([source])
+        query = f"""
+            SELECT (SELECT max(stop) FROM chunks WHERE chunks.document = documents.id)
+            FROM documents JOIN texts ON document = id
+            WHERE {condition} AND strpos(spans, '"tables": []') > 0
+        """
+        return int(value(self.db, query, values) or 0)
+
     def spans(self, source: str) -> list[tuple[int, int, str]]:
         condition, values = _source_condition([source])
         query = f"SELECT start, stop, context FROM {JOINED} WHERE {condition} ORDER BY start, stop"

@@ -64,7 +64,7 @@ class RayExecutor:
                     error=f"The Ray worker that was reading {job.source} died, {MAX_ATTEMPTS} "
                     "times. The file may be damaged, or too large for the memory. Save it again, "
                     "or leave it out with .ragkitignore.",
-                    cause="content",
+                    retry="full sync",
                 )
 
     def split(

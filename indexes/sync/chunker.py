@@ -7,12 +7,12 @@ from typing import Any
 from ragkit.core.documents import Chunk, Document, with_context
 from ragkit.core.errors import ConfigError
 from ragkit.core.text import pluralize
-from ragkit.core.threads import Lazy
 from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes import settings
 from ragkit.indexes.analysis.languages import language_of
 from ragkit.indexes.store import DocumentRecord, KeyedChunk, chunk_key
 from ragkit.loaders import Splitter
+from ragkit.system.threads import Lazy
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ragkit.indexes.sync.reading import ReadJob, ReadResult, fetch, parse, with_
 from ragkit.loaders.workers import WorkerPool
 
 TEXTS_PER_CORE = 32  # about a second's work, which is all that an interruption loses
+_LARGE_FILE_BYTES = 20_000_000
 T = TypeVar("T")
 R = TypeVar("R")
 RECORDS_PER_BATCH = 500  # half a megabyte, and one round trip to a database
@@ -51,7 +52,11 @@ class LocalExecutor:
         in_flight: deque[Future[ReadResult]] = deque()
         try:
             for job in jobs:
+                is_large = job.size > _LARGE_FILE_BYTES
                 in_flight.append(pool.submit(_read, job, workers))
+                # Large files are not read ahead, or their texts would pile up in the memory.
+                while is_large and len(in_flight) >= self.threads:
+                    yield with_chunks(in_flight.popleft().result(), chunker)
                 if len(in_flight) > 4 * self.threads:
                     yield with_chunks(in_flight.popleft().result(), chunker)
             while in_flight:

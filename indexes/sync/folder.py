@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,49 +12,29 @@ from typing import Literal
 
 from ragkit.core.causes import cause_of
 from ragkit.core.errors import LoadError
+from ragkit.core.filters import filtered_fields
 from ragkit.core.metadata import Metadata
 from ragkit.core.text import pluralize
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
-from ragkit.indexes.store import DocumentRecord, Snapshot, UnreadFile
+from ragkit.indexes.store import DocumentRecord, UnreadFile
 from ragkit.indexes.sync import rereading
+from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import batches, zip_results
-from ragkit.indexes.sync.metadata import GivenMetadata, MetadataChoice
+from ragkit.indexes.sync.failures import Failure, Retry, describe_conditions
+from ragkit.indexes.sync.metadata import GivenMetadata
 from ragkit.indexes.sync.reading import ReadJob, ReadResult
+from ragkit.indexes.sync.source_folder import Folder
 from ragkit.indexes.sync.writer import BatchWriter
-from ragkit.loaders import registry
-from ragkit.loaders.limits import LoadOptions
+from ragkit.loaders import exclusions, registry
 from ragkit.loaders.walk import File, Listing, unreadable_message, walk
 
 _SIGNATURE_VERSION = 1  # Were it raised, even a quick sync would open every file.
 # Some clocks tick only every two seconds, so a file this fresh can change and leave no trace.
 _MIN_FILE_AGE_NS = 2_000_000_000
-
-
-@dataclass(frozen=True)
-class Folder:
-    """This is a folder, with the settings by which its files are read."""
-
-    path: Path
-    index_location: Path | None  # None if the index is in a database
-    loaders: Mapping[str, registry.Loader]
-    metadata: MetadataChoice | None
-    options: LoadOptions
-
-    @property
-    def is_shared(self) -> bool:
-        """This is true if other machines may sync it, which see other devices and inodes."""
-        return self.index_location is None
-
-    def identity(self) -> str | None:
-        """Return what tells this folder from another, and a drive from its bare mount point."""
-        if self.is_shared:
-            return "shared"
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None
-        return f"{status.st_dev}:{status.st_ino}"
+# An edit can keep a file's size and mtime, but not its ctime. On Windows that is only the time of
+# creation, so there a full sync hashes every file.
+_HAS_CHANGE_TIME = os.name != "nt"
 
 
 @dataclass
@@ -65,23 +45,25 @@ class _FileState:
     old: DocumentRecord | None
     signature: str
     given: Metadata
+    failure: Failure | None  # the last one, if the same bytes would fare no better now
 
 
 class FolderSync:
-    """This is one sync. A `quick` one does no OCR, and retries a file only after a change."""
+    """This is one sync. A `quick` one does no OCR, and leaves doubtful files to a full one."""
 
     def __init__(self, writer: BatchWriter, folder: Folder, *, quick: bool) -> None:
         self._writer, self._folder, self._store = writer, folder, writer.index.store
         with self._store.read() as snapshot:
             stored = snapshot.settings()
             self._unread_before = {u.source: u for u in snapshot.unread()}
-        self._quick, self._last_identity = quick, stored.get("folder")
+        self._quick = quick
         self._identity = folder.identity()  # by the end, a bare mount point may be in its place
         self._options = replace(folder.options, ocr=not quick)
         self._loaders = settings.resolve_loaders(stored, folder.loaders)
         self._loaders_setting = {e: settings.loader_setting(it) for e, it in self._loaders.items()}
         loaders = json.dumps([_SIGNATURE_VERSION, self._loaders_setting], sort_keys=True)
         self._loaders_hash = hashlib.sha256(loaders.encode()).hexdigest()[:8]
+        self._conditions = describe_conditions(self._options, self._loaders_hash)
         self._given = GivenMetadata(folder.metadata, folder.path, stored.get("metadata"))
         self._added_without_metadata: list[str] = []
         self._unread: dict[str, UnreadFile] = {}
@@ -92,8 +74,10 @@ class FolderSync:
     def run(self, progress: OnProgress | None) -> list[str]:
         """Sync the folder, and return the warnings that concern no single file."""
         own_files = filter(None, (self._folder.index_location, self._given.table_path))
-        listing = walk(self._folder.path, list(own_files))
-        self._refuse_wrong_folder(listing)
+        listing = walk(self._folder.path, list(own_files), self._writer.stored_sources)
+        with self._store.read() as snapshot:
+            self._folder.refuse_if_wrong(snapshot, listing, quick=self._quick)
+        self._warnings += listing.warnings
         with self._store.write() as transaction:
             chosen = {"loaders": self._loaders_setting, "metadata": self._given.setting}
             transaction.set_settings(chosen)
@@ -113,17 +97,6 @@ class FolderSync:
             )
         return self._warnings + self._given.warnings(listing.sources, self._added_without_metadata)
 
-    def _refuse_wrong_folder(self, listing: Listing) -> None:
-        """Keep a mistyped path or an unmounted drive from emptying an index that is elsewhere."""
-        folder, location = self._folder, self._folder.index_location
-        is_inside = location is not None and location.is_relative_to(folder.path)
-        is_another = not is_inside and self._last_identity not in (None, self._identity)
-        with self._store.read() as snapshot:
-            if folder.is_shared:
-                _require_most_files(snapshot, listing, quick=self._quick)
-            elif is_another:
-                _require_some_files(snapshot, listing, quick=self._quick)
-
     def _file_states(self, files: Iterable[File]) -> Iterator[_FileState]:
         for batch in batches(files):
             records = self._writer.stored_records(file.source for file in batch)
@@ -131,30 +104,53 @@ class FolderSync:
                 old = records.get(file.source)
                 earlier = old or self._unread_before.get(file.source)
                 given = earlier.given_metadata if earlier else {}
-                yield _FileState(file, old, self._signature(file.status), given)
+                failure = Failure.of(self._unread_before.get(file.source))
+                holds = failure.still_holds(self._conditions_for(file), quick=self._quick)
+                signature = self._signature(file.status)
+                yield _FileState(file, old, signature, given, failure if holds else None)
+
+    def _conditions_for(self, file: File) -> str:
+        return self._conditions + "/wanted" * file.is_wanted
 
     def _resolve_without_reading(self, state: _FileState) -> bool:
         """Deal with a file if it need not be opened, and tell whether that was so."""
-        source, old, signature = state.file.source, state.old, state.signature
-        before = self._unread_before.get(source)
+        source, old = state.file.source, state.old
+        signature = state.signature if _HAS_CHANGE_TIME or self._quick else ""
         if old and old.origin == "added":
             if self._assign_metadata(state):
                 reason = f"{source} is left out, as a document was added under that source."
-                self._record_unread(state, "skipped", reason, permanent=False)
+                self._record_unread(state, "skipped", reason, "any sync")
         elif signature and old and old.signature == signature and not self._should_reread(old):
             if self._assign_metadata(state):
                 self._keep(state, old)
-        elif (
-            self._quick
-            and signature
-            and before
-            and before.signature == self._failure_signature(signature)
-        ):
+        elif signature and state.failure and state.failure.file == signature:
             if self._assign_metadata(state):
-                self._record_unread(state, before.kind, before.reason)
+                self._repeat_failure(state, state.failure)
+        elif self._is_outside_scope(state):
+            self._pass_over(state)
         else:
             return False
         return True
+
+    def _is_outside_scope(self, state: _FileState) -> bool:
+        """Tell whether a file is known, without reading it, to be none of this sync's business."""
+        source, old, writer = state.file.source, state.old, self._writer
+        if writer.scope is None or (old and writer.in_scope(source, old.metadata)):
+            return False
+        if not self._assign_metadata(state):
+            return True
+        signature, own = self._folder.outside_scope.get(source, ("", {}))
+        is_known = filtered_fields(writer.scope) <= {"source", *state.given}
+        if not (is_known or (signature and signature == state.signature)):
+            return False
+        metadata = {**registry.file_facts(state.file.status), **own, **state.given}
+        return not writer.in_scope(source, metadata)
+
+    def _pass_over(self, state: _FileState) -> None:
+        if state.old:
+            self._writer.keep(state.old, state.old)
+        if before := self._unread_before.get(state.file.source):
+            self._unread.setdefault(before.source, before)
 
     def _read(self, listing: Listing, names: list[str], progress: OnProgress) -> None:
         """Read and store files. Progress counts a file once it is committed."""
@@ -162,7 +158,7 @@ class FolderSync:
         planned = (
             (number, state, job)
             for number, state in enumerate(self._file_states(listing.look_at(names)), 1)
-            if (job := self._plan_read(state, listing.root / state.file.name))
+            if (job := self._plan_read(state, listing.path_of(state.file.name)))
         )
         work = zip_results(
             planned, lambda it: writer.executor.read((job for *_, job in it), writer.chunker)
@@ -181,9 +177,13 @@ class FolderSync:
         if not (self._assign_metadata(state) and (loader := self._loader_for(state, path))):
             return None
         old, known = state.old, ""
-        if old and rereading.was_read_by(old, loader) and not self._should_reread(old):
+        if state.failure and state.failure.file_hash:
+            known = state.failure.file_hash
+        elif old and rereading.was_read_by(old, loader) and not self._should_reread(old):
             known = old.file_hash if old.file_metadata["size"] == state.file.status.st_size else ""
-        return ReadJob(state.file.source, path, loader, known, self._options)
+        return ReadJob(
+            state.file.source, path, loader, known, self._options, state.file.status.st_size
+        )
 
     def _should_reread(self, record: DocumentRecord) -> bool:
         return not self._quick and rereading.is_worth_rereading(record, self._options)
@@ -193,7 +193,7 @@ class FolderSync:
         try:
             state.given = self._given.metadata_for(state.file.source, state.given)
         except LoadError as error:
-            self._fail(state, str(error), permanent=False)
+            self._fail(state, str(error), "any sync")
             return False
         return True
 
@@ -203,56 +203,79 @@ class FolderSync:
                 head = content.read(registry.HEAD_SIZE)
             return registry.choose_loader(state.file.source, head, self._loaders)
         except OSError as error:
-            self._fail(state, unreadable_message(state.file.source, error), permanent=False)
+            self._fail(state, unreadable_message(state.file.source, error), "any sync")
         except registry.UnsupportedFileError as error:
             if state.old and self._is_upgrade(state, path):
                 self._keep_old_text(state, str(error))
             elif state.old:  # it was readable, so it may be damaged
-                self._fail(state, str(error), permanent=True)
+                self._fail(state, str(error), "full sync")
             else:
-                self._record_unread(state, "skipped", str(error))
+                self._record_unread(state, "skipped", str(error), "full sync")
         return None
 
     def _store_result(self, state: _FileState, job: ReadJob, result: ReadResult) -> None:
-        document = result.document
-        is_upgrade = self._is_upgrade(state, job.path, result.file_hash)
-        if is_upgrade and (problem := _reason_to_keep_old_text(result, state.old)):
+        document, file_hash = result.document, result.file_hash
+        is_upgrade = self._is_upgrade(state, job.path, file_hash)
+        if document is None and not result.error:  # Its hash has spared the parsing.
+            self._keep_unchanged(state)
+        elif is_upgrade and (problem := _reason_to_keep_old_text(result, state.old)):
             self._keep_old_text(state, problem)
-        elif result.error:
-            # The next sync may bring other passwords, or the loader, and there is no telling.
-            may_succeed_later = self._options.passwords or isinstance(
-                job.loader, settings.MissingLoader
-            )
-            permanent = result.cause == "limit" or (
-                result.cause == "content" and not may_succeed_later
-            )
-            self._fail(state, result.error, permanent=permanent)
         elif document is None:
-            assert state.old is not None  # its hash is what spared the parsing
-            facts = registry.file_facts(state.file.status)
-            self._keep(state, replace(state.old, signature=state.signature, file_metadata=facts))
+            lacks_loader = isinstance(job.loader, settings.MissingLoader)
+            self._fail(state, result.error, "any sync" if lacks_loader else result.retry, file_hash)
         elif result.split is None:
             reason = " ".join(document.warnings) or f"{job.source} holds no text."
-            self._record_unread(state, "skipped", reason)
+            awaited = rereading.retry_condition(document, self._options)
+            is_open = awaited == "full sync" or (awaited == "password" and job.options.passwords)
+            retry: Retry = "full sync" if is_open else "change"
+            self._record_unread(state, "skipped", reason, retry, file_hash)
+        elif state.file.is_wanted or not exclusions.is_private_key(document):
+            self._put(state, job, file_hash, result.split, is_upgrade=is_upgrade)
+        elif state.old and state.old.file_hash == file_hash:
+            warning = exclusions.kept_message(job.source, exclusions.PRIVATE_KEY)
+            warned = replace(document, warnings=[warning, *document.warnings])
+            self._put(state, job, file_hash, replace(result.split, document=warned))
         else:
-            record = DocumentRecord(
-                source=job.source,
-                origin="file",
-                content_hash=document.content_hash,
-                signature=state.signature,
-                file_hash=result.file_hash,
-                loader=rereading.loader_name(job.loader),
-                file_metadata=registry.file_facts(state.file.status),
-                own_metadata=document.metadata,
-                given_metadata=state.given,
-                load_warnings=document.warnings,
-                awaits=rereading.retry_condition(document, self._options),
-            )
-            self._writer.put(state.old, record, result.split)
-            if is_upgrade:
-                self._upgraded += 1
-            if not (state.old or state.given):
-                self._added_without_metadata.append(job.source)
+            reason = exclusions.skipped_message(job.source, exclusions.PRIVATE_KEY)
+            self._record_unread(state, "skipped", reason, "change", file_hash)
+
+    def _keep_unchanged(self, state: _FileState) -> None:
+        if state.failure and state.failure.file_hash:
+            self._repeat_failure(state, state.failure)
+        else:
+            assert state.old is not None
+            facts = registry.file_facts(state.file.status)
+            self._keep(state, replace(state.old, signature=state.signature, file_metadata=facts))
+
+    def _put(
+        self,
+        state: _FileState,
+        job: ReadJob,
+        file_hash: str,
+        split: ChunkedDocument,
+        *,
+        is_upgrade: bool = False,
+    ) -> None:
+        document = split.document
+        record = DocumentRecord(
+            source=job.source,
+            origin="file",
+            content_hash=document.content_hash,
+            signature=state.signature,
+            file_hash=file_hash,
+            loader=rereading.loader_name(job.loader),
+            file_metadata=registry.file_facts(state.file.status),
+            own_metadata=document.metadata,
+            given_metadata=state.given,
+            load_warnings=document.warnings,
+            awaits=rereading.retry_condition(document, self._options),
+        )
+        self._writer.put(state.old, record, split)
+        if not self._writer.in_scope(record.source, record.metadata):
+            self._folder.outside_scope[record.source] = state.signature, document.metadata
+        self._upgraded += is_upgrade
+        if not (state.old or state.given):
+            self._added_without_metadata.append(job.source)
 
     def _is_upgrade(self, state: _FileState, path: Path, file_hash: str = "") -> bool:
         """Tell whether a file is read only because its loader has improved."""
@@ -277,27 +300,28 @@ class FolderSync:
             record = replace(record, given_metadata=state.given)
         self._writer.keep(state.old, record)
 
-    def _fail(self, state: _FileState, reason: str, *, permanent: bool) -> None:
+    def _fail(self, state: _FileState, reason: str, retry: Retry, file_hash: str = "") -> None:
         if state.old:
             reason += " The index keeps the version that it last read."
-        self._record_unread(state, "failed", reason, permanent=permanent)
+        self._record_unread(state, "failed", reason, retry, file_hash)
+
+    def _repeat_failure(self, state: _FileState, failure: Failure) -> None:
+        before = self._unread_before[state.file.source]
+        self._record_unread(state, before.kind, before.reason, failure.retry, failure.file_hash)
 
     def _record_unread(
         self,
         state: _FileState,
         kind: Literal["failed", "skipped"],
         reason: str,
-        *,
-        permanent: bool = True,
+        retry: Retry,
+        file_hash: str = "",
     ) -> None:
-        """Record why a file was not read. A `permanent` reason holds until the file changes."""
         if state.old and state.old.origin == "file" and kind == "failed":
             self._keep(state, state.old)
-        source, signature = (
-            state.file.source,
-            self._failure_signature(state.signature) if permanent else "",
-        )
-        self._unread[source] = UnreadFile(source, kind, reason, signature, state.given)
+        failure = Failure(state.signature, file_hash, self._conditions_for(state.file), retry)
+        source = state.file.source
+        self._unread[source] = UnreadFile(source, kind, reason, failure.encode(), state.given)
 
     def _finish(self, listing: Listing) -> None:
         """Remove the files that are gone, except under folders that could not be listed."""
@@ -318,18 +342,15 @@ class FolderSync:
         ]
         with self._store.write() as transaction:
             transaction.set_unread(unread)
-            transaction.set_settings({"folder": self._identity})
-
-    def _failure_signature(self, signature: str) -> str:
-        return signature and f"{signature} {_options_signature(self._options)}"
+            stored = transaction.settings()
+            was_whole = stored.get("folder") == self._identity and not stored.get("partial")
+            is_partial = self._writer.scope is not None and not was_whole
+            transaction.set_settings({"folder": self._identity, "partial": is_partial or None})
 
     def _signature(self, status: os.stat_result) -> str:
-        """Return a text that changes with the file, or "" if its times cannot be trusted.
-
-        An edit can keep the size and the mtime, but not the ctime. Windows gives the time of
-        creation as the ctime, so there every file is hashed.
-        """
-        if os.name == "nt" or self._started - status.st_ctime_ns < _MIN_FILE_AGE_NS:
+        """Return a text that changes with the file, or "" if its times cannot be trusted yet."""
+        changed = status.st_ctime_ns if _HAS_CHANGE_TIME else status.st_mtime_ns
+        if self._started - changed < _MIN_FILE_AGE_NS:
             return ""
         times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
         inode = 0 if self._folder.is_shared else status.st_ino
@@ -343,44 +364,3 @@ def _reason_to_keep_old_text(result: ReadResult, old: DocumentRecord | None) -> 
     if not rereading.is_less_complete(result.document, old):
         return ""
     return " ".join(filter(cause_of, result.document.warnings))
-
-
-def _options_signature(options: LoadOptions) -> str:
-    """Describe the options that a failure may be due to, without even a password's hash."""
-    limits = options.limits
-    signature = (
-        f"{limits.file_megabytes}/{limits.unpacked_megabytes}/{limits.depth}/{limits.seconds:g}"
-    )
-    return f"{signature}/passwords" if options.passwords else signature
-
-
-def _require_some_files(snapshot: Snapshot, listing: Listing, *, quick: bool) -> None:
-    """Refuse a new folder that has none of the index's files, unless a full sync asks for it."""
-    if quick or not listing.names:
-        gone, kept = _count_missing_files(snapshot, listing)
-        if gone and not kept:
-            remedy = "run `ragkit index` or sync()" if listing.names else "delete it"
-            raise LoadError(
-                f"{listing.root} has none of the files in the index. Check that it is "
-                f"the right folder, and mounted. To start that index afresh, {remedy}."
-            )
-
-
-def _require_most_files(snapshot: Snapshot, listing: Listing, *, quick: bool) -> None:
-    """Refuse a folder that lacks most files of a shared index, since it may be a stale copy."""
-    if quick or not listing.names:
-        gone, kept = _count_missing_files(snapshot, listing)
-        if gone > kept:
-            remedy = "run `ragkit index` or sync()" if listing.names else "use remove()"
-            raise LoadError(
-                f"{listing.root} lacks {gone:,} of the {gone + kept:,} files in the shared "
-                f"index. Check that it is the right folder, and mounted. To drop them, {remedy}."
-            )
-
-
-def _count_missing_files(snapshot: Snapshot, listing: Listing) -> tuple[int, int]:
-    """Return how many of the index's files the folder lacks, and how many it has."""
-    known = snapshot.sources()
-    absent = set(known).difference(listing.sources)
-    records = (record for batch in batches(absent) for record in snapshot.records(batch))
-    return sum(record.origin == "file" for record in records), len(known) - len(absent)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ragkit.core.errors import ConfigError, LoadError
 from ragkit.core.metadata import Metadata, normalize_metadata
-from ragkit.core.text import pluralize
+from ragkit.core.text import composed, pluralize
 from ragkit.loaders.metadata_columns import column_warnings
 from ragkit.loaders.metadata_table import as_source, read_metadata_table
 
@@ -37,10 +37,9 @@ class GivenMetadata:
         elif isinstance(named, str | os.PathLike):
             self._use_table(Path(named).expanduser().resolve(), folder)
         elif isinstance(named, Mapping):
-            self._table = {
-                as_source(str(key)): normalize_metadata(row, key) for key, row in named.items()
-            }
-            self._lookup, self.setting = self._table.get, {"table": None} if named else None
+            rows = {as_source(str(key)): normalize_metadata(row, key) for key, row in named.items()}
+            self._use_rows(rows)
+            self.setting = {"table": None} if named else None
         else:
             self._lookup, self.setting = named, {"table": None}
 
@@ -57,8 +56,8 @@ class GivenMetadata:
 
     def warnings(self, present: Iterable[str], added: Collection[str]) -> list[str]:
         warnings = column_warnings(self._table)
-        found = {source for source in present if source in self._table}
-        if absent := [source for source in self._table if source not in found]:
+        found = set(map(composed, present)) if self._table else set()
+        if absent := [source for source in self._table if composed(source) not in found]:
             warnings.append(
                 f"The metadata names {pluralize(len(absent), 'file')} that the folder lacks, "
                 "such as "
@@ -71,9 +70,13 @@ class GivenMetadata:
             )
         return warnings
 
+    def _use_rows(self, rows: Mapping[str, Metadata]) -> None:
+        by_source = {composed(source): row for source, row in rows.items()}
+        self._table, self._lookup = rows, lambda source: by_source.get(composed(source))
+
     def _use_table(self, path: Path, folder: Path) -> None:
-        self.table_path, self._table = path, read_metadata_table(path)
-        self._lookup = self._table.get
+        self.table_path = path
+        self._use_rows(read_metadata_table(path))
         inside = path.is_relative_to(folder)
         self.setting = {"table": path.relative_to(folder).as_posix() if inside else None}
 

@@ -9,7 +9,8 @@ from ragkit.indexes.index import Index
 from ragkit.indexes.reports import OnProgress, SyncReport
 from ragkit.indexes.status import sources_in, status
 from ragkit.indexes.sync.executor import Executor
-from ragkit.indexes.sync.folder import Folder, FolderSync
+from ragkit.indexes.sync.folder import FolderSync
+from ragkit.indexes.sync.source_folder import Folder
 from ragkit.indexes.sync.writer import BatchWriter
 
 EmbedMode = Literal["all", "quick", "none"]
@@ -25,7 +26,7 @@ def sync(
     scope: Where | None,
     progress: OnProgress | None,
 ) -> SyncReport:
-    """Read the whole folder, and then embed and report on the scope alone."""
+    """Read the folder and then embed. With a scope, nothing outside it is changed."""
     with index.store.write_lock():
         writer = BatchWriter(index, executor, scope)
         warnings = (

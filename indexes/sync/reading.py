@@ -4,16 +4,24 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
+from ragkit.core.causes import cause_of
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.core.files import file_version
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
+from ragkit.indexes.sync.failures import Retry
 from ragkit.loaders import Loader
-from ragkit.loaders.limits import FileLimitError, LoadOptions
+from ragkit.loaders.limits import (
+    LoaderCrashError,
+    LoadOptions,
+    TooLargeForMemoryError,
+)
+from ragkit.loaders.registry import MEMORY_PER_FILE_BYTE
 from ragkit.loaders.walk import unreadable_message
 from ragkit.loaders.workers import WorkerPool
+from ragkit.system.files import file_version
+from ragkit.system.memory import fits_in_memory
 
 T = TypeVar("T")
 
@@ -27,21 +35,21 @@ class ReadJob:
     loader: Loader
     known_hash: str  # if the file still has it, there is no need to parse
     options: LoadOptions
+    size: int
 
 
 @dataclass(frozen=True)
 class ReadResult:
     """This is the outcome of reading a file.
 
-    With neither a document nor an error, the file still has its known hash. An error's `cause` is
-    the file's content, a limit, or something transient.
+    With neither a document nor an error, the file still has its known hash.
     """
 
     file_hash: str = ""
     document: Document | None = None
     split: ChunkedDocument | None = None  # of a document that has any text
     error: str = ""
-    cause: Literal["content", "limit", "transient"] = "transient"
+    retry: Retry = "any sync"  # after an error
 
 
 def fetch(job: ReadJob, use: Callable[[bytes], T]) -> T | ReadResult:
@@ -53,6 +61,8 @@ def fetch(job: ReadJob, use: Callable[[bytes], T]) -> T | ReadResult:
             return result
     except FileNotFoundError:
         pass
+    except MemoryError:
+        return _too_large(job.source)
     except OSError as error:
         return ReadResult(error=unreadable_message(job.source, error))
     return ReadResult(
@@ -63,19 +73,32 @@ def fetch(job: ReadJob, use: Callable[[bytes], T]) -> T | ReadResult:
 def parse(
     workers: WorkerPool, loader: Loader, data: bytes, source: str, options: LoadOptions
 ) -> ReadResult:
+    file_hash = hashlib.sha256(data).hexdigest()
     try:
-        document = workers.parse(loader, data, source, options)
-    except FileLimitError as error:
-        return ReadResult(error=str(error), cause="limit")
+        return ReadResult(file_hash, workers.parse(loader, data, source, options))
     except LoadError as error:
-        return ReadResult(error=str(error), cause="content")
-    return ReadResult(hashlib.sha256(data).hexdigest(), document)
+        return ReadResult(file_hash, error=str(error), retry=_when_to_retry(error, options))
+
+
+def _when_to_retry(error: LoadError, options: LoadOptions) -> Retry:
+    if cause_of(error) == "password" and options.passwords:
+        return "any sync"  # It may bring other passwords, and there is no telling.
+    is_left_for_ocr = cause_of(error) == "ocr" and not options.ocr
+    return "full sync" if is_left_for_ocr or isinstance(error, LoaderCrashError) else "change"
 
 
 def with_chunks(reading: ReadResult, chunker: Chunker) -> ReadResult:
-    if reading.document is None or not reading.document.text.strip():
+    document = reading.document
+    if document is None or not document.text or document.text.isspace():
         return reading
-    return replace(reading, split=chunker.split(reading.document))
+    try:
+        return replace(reading, split=chunker.split(document))
+    except MemoryError:
+        return _too_large(document.source)
+
+
+def _too_large(source: str) -> ReadResult:
+    return ReadResult(error=str(TooLargeForMemoryError.of(source)), retry="full sync")
 
 
 def _result_without_parsing(job: ReadJob, size: int) -> ReadResult | None:
@@ -86,5 +109,5 @@ def _result_without_parsing(job: ReadJob, size: int) -> ReadResult | None:
                 return ReadResult(job.known_hash)
     if job.options.limits.is_too_large(size):
         error = job.options.limits.exceeded(job.source, "file_megabytes")
-        return ReadResult(error=str(error), cause="limit")
-    return None
+        return ReadResult(error=str(error), retry="change")
+    return None if fits_in_memory(MEMORY_PER_FILE_BYTE * size) else _too_large(job.source)

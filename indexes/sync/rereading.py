@@ -14,11 +14,12 @@ from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.registry import Loader
 
 # Raise a built-in loader's version when it reads better. Any other loader has version 1.
-_LOADER_VERSIONS = {
+LOADER_VERSIONS = {
     "container": 2,
     "csv": 2,
     "html": 2,
     "image": 2,
+    "json": 2,
     "mail": 2,
     "markdown": 2,
     "notebook": 2,
@@ -55,7 +56,7 @@ def is_less_complete(document: Document, old: DocumentRecord) -> bool:
 
 
 def _current_version(description: str) -> int:
-    return _LOADER_VERSIONS.get(description.partition("(")[0], 1)
+    return LOADER_VERSIONS.get(description.partition("(")[0], 1)
 
 
 def retry_condition(document: Document, options: LoadOptions) -> RetryCondition:

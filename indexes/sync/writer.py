@@ -45,18 +45,19 @@ class _Changes:
 
 
 class BatchWriter:
-    """This writes one sync. `counts` covers the documents in scope, and `changed` all of them."""
+    """This writes one sync, and leaves the documents outside its scope as they are."""
 
     def __init__(self, index: Index, executor: Executor, scope: Where | None) -> None:
         self.index, self.executor, self.chunker = index, executor, index.chunker()
         self.counts, self.changed = Counter[Outcome](), False
-        self._in_scope = compile_filter(scope)
+        self.scope, self.in_scope = scope, compile_filter(scope)
         self._changes, self._committed = _Changes(), 0
         self._stale: list[str] = []  # split by another splitter
         self._foreign: list[str] = []
         self._added_foreign = False
         with index.store.read() as snapshot:
-            self._unvisited = set(snapshot.sources())
+            self.stored_sources = snapshot.sources()
+        self._unvisited = set(self.stored_sources)
 
     def stored_records(self, sources: Iterable[str]) -> dict[str, DocumentRecord]:
         """Return the records of those sources that are stored and have not been visited yet."""
@@ -72,6 +73,8 @@ class BatchWriter:
     def put(
         self, old: DocumentRecord | None, record: DocumentRecord, split: ChunkedDocument
     ) -> None:
+        if self._leaves(old, record):
+            return
         record = self._store(record, split)
         # A file that is read again in hope of more, and gives none, has not been updated.
         same = old and _comparable(old) == _comparable(record)
@@ -79,6 +82,8 @@ class BatchWriter:
 
     def keep(self, old: DocumentRecord, record: DocumentRecord) -> None:
         """Keep a document's text, under a record that may have changed."""
+        if self._leaves(old, record):
+            return
         if record is not old and record != old:
             self._changes.records.append(record)
             self.commit_if_due()
@@ -90,6 +95,8 @@ class BatchWriter:
             self._stale.append(record.source)
 
     def remove(self, record: DocumentRecord) -> None:
+        if self._leaves(record, record):
+            return
         self._changes.removed.append(record.source)
         self.commit_if_due()
         self._count("removed", record)
@@ -132,6 +139,14 @@ class BatchWriter:
             transaction.drop_unused_vectors()  # last, so that a renamed file finds its vectors
         return warnings
 
+    def _leaves(self, old: DocumentRecord | None, new: DocumentRecord) -> bool:
+        """Pass over a document that is outside the scope both as it was and as it would be."""
+        versions = filter(None, (old, new))
+        if self.scope is None or any(self.in_scope(it.source, it.metadata) for it in versions):
+            return False
+        self._unvisited.discard(new.source)
+        return True
+
     def _store(self, record: DocumentRecord, split: ChunkedDocument) -> DocumentRecord:
         record = split.update_record(replace(record, splitter=self.chunker.name))
         self._changes.documents.append((record, split))
@@ -142,8 +157,7 @@ class BatchWriter:
     def _count(self, outcome: Outcome, record: DocumentRecord) -> None:
         self._unvisited.discard(record.source)
         self.changed |= outcome != "unchanged"
-        if self._in_scope(record.source, record.metadata):
-            self.counts[outcome] += 1
+        self.counts[outcome] += 1
         if record.language != ENGLISH and outcome != "removed":
             self._foreign.append(record.source)
             self._added_foreign |= outcome == "added"

@@ -5,14 +5,16 @@ The packer works on offsets alone, so a piece is always an exact slice of its te
 
 import re
 import unicodedata
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, takewhile
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.text import trim
 
-Breaks = Sequence[tuple[int, int]]
+Breaks = Iterable[tuple[int, int]]
 """Breaks come in order. Each is the offset at which some text ends, and a strength from 1 up."""
 
 _WORD_END = re.compile(r"(?<=\S)\s")
@@ -49,19 +51,16 @@ def pack(
     Raises:
         ConfigError: The limit cannot hold one of the text's characters.
     """
-    packer = _Packer(text, limit, prefix_at)
     start, end = trim(text, start, end)
-    breaks = [
-        *((offset, strength) for offset, strength in breaks if start < offset < end),
-        (end, 0),
-    ]
+    inside = ((offset, strength) for offset, strength in breaks if start < offset < end)
+    packer = _Packer(text, limit, prefix_at, chain(inside, [(end, 0)]))
     covered = start
     while covered < end:
         new_start, _ = trim(text, covered, end)
-        cut = packer.find_cut(start, new_start, end, breaks)
+        cut = packer.find_cut(start, new_start, end)
         if cut is None and start < new_start:  # The overlap leaves no room for new text.
             start = new_start
-            cut = packer.find_cut(start, new_start, end, breaks)
+            cut = packer.find_cut(start, new_start, end)
         if cut is None:
             raise ConfigError(f"size={limit.size} cannot hold even {text[new_start]!r}. Raise it.")
         yield start, cut
@@ -72,11 +71,14 @@ def pack(
 class _Packer:
     """Choose where each span of one text ends, and where the next begins."""
 
-    def __init__(self, text: str, limit: SizeLimit, prefix_at: Callable[[int], str]) -> None:
+    def __init__(
+        self, text: str, limit: SizeLimit, prefix_at: Callable[[int], str], breaks: Breaks
+    ) -> None:
+        self._breaks, self._near_breaks = iter(breaks), deque[tuple[int, int]]()
         self._text, self._limit, self._prefix_at = text, limit, prefix_at
         self._prefix, self._budget = "", limit.size
 
-    def find_cut(self, start: int, new_start: int, end: int, breaks: Breaks) -> int | None:
+    def find_cut(self, start: int, new_start: int, end: int) -> int | None:
         """Return where the span from `start` should end, or None if nothing fits.
 
         The text before `new_start` is overlap, so the cut comes after that.
@@ -84,11 +86,9 @@ class _Packer:
         if (prefix := self._prefix_at(start)) != self._prefix:
             self._prefix, self._budget = prefix, self._limit.size - self._limit.measure(prefix)
         reach = min(end, start + self._budget * _MAX_CHARACTERS_PER_UNIT)
-        first = bisect_right(breaks, new_start, key=lambda point: point[0])
-        last = bisect_right(breaks, reach, key=lambda point: point[0])
         words = ((match.start(), 0) for match in _WORD_END.finditer(self._text, new_start, reach))
         return (
-            self._choose_break(start, end, breaks[first:last])
+            self._choose_break(start, end, self._breaks_within(new_start, reach))
             or self._choose_break(start, end, words)
             or self._cut_within_word(start, new_start, reach)
         )
@@ -106,7 +106,16 @@ class _Packer:
         words = [word.start() for word in _WORD_START.finditer(self._text, tail, end)]
         return next(filter(fits, words or [tail]), end)
 
-    def _choose_break(self, start: int, end: int, breaks: Iterable[tuple[int, int]]) -> int | None:
+    def _breaks_within(self, after: int, reach: int) -> Breaks:
+        """Return the breaks in a range. Only those near it are held, however long the text is."""
+        near = self._near_breaks
+        while not (near and near[-1][0] > reach) and (point := next(self._breaks, None)):
+            near.append(point)
+        while near and near[0][0] <= after:
+            near.popleft()
+        return takewhile(lambda point: point[0] <= reach, near)
+
+    def _choose_break(self, start: int, end: int, breaks: Breaks) -> int | None:
         """Return `end` if it fits, else the strongest break past half the budget, else the last."""
         ranked, size, previous = [], 0, start
         for offset, strength in breaks:

@@ -105,7 +105,7 @@ def _split_section(document: Document, start: int, end: int, limit: SizeLimit) -
     """Yield a section's chunks. No break is offered in its headings, so they stay with the body."""
     body_start, _ = trim(document.text, min(skip_headings(document, start), end), end)
     context = SectionContext(document, start, body_start, end, limit)
-    breaks = list(_find_breaks(document, body_start, end, limit))
+    breaks = _find_breaks(document, body_start, end, limit)
 
     def prefix_at(offset: int) -> str:
         return with_context(context.at(offset), "")

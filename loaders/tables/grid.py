@@ -1,8 +1,9 @@
 """Every loader fills in a table the same way: its merged cells and its header rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import overload
 
 Rows = Sequence[Sequence[str]]
 
@@ -33,6 +34,28 @@ class Grid:
     unit: str = ""
 
 
+class LazyRows(Sequence[Sequence[str]]):
+    """These rows are read by their keys when they are needed, so a long table holds no cells."""
+
+    def __init__(self, keys: Sequence[int], read: Callable[[int], Sequence[str]]) -> None:
+        self._keys, self._read = keys, read
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[Sequence[str]]:
+        return map(self._read, self._keys)
+
+    @overload
+    def __getitem__(self, index: int) -> Sequence[str]: ...
+    @overload
+    def __getitem__(self, index: slice) -> Rows: ...
+    def __getitem__(self, index: int | slice) -> Sequence[str] | Rows:
+        if isinstance(index, slice):
+            return LazyRows(self._keys[index], self._read)
+        return self._read(self._keys[index])
+
+
 def make_grid(rows: Rows, merges: Sequence[Merge] = (), *, marked_rows: int = 0) -> Grid:
     """Fill in a table's merged cells, and find its header.
 
@@ -48,13 +71,18 @@ def make_grid(rows: Rows, merges: Sequence[Merge] = (), *, marked_rows: int = 0)
     header_rows = count_header_rows(rows, merges)
     if marked_rows < len(rows):
         header_rows = max(header_rows, marked_rows)
-    filled, width = list(rows), max(map(len, rows[:SAMPLE_ROWS]), default=0)
+    # With no merges, only the header can change.
+    filled = list(rows[:header_rows] if isinstance(rows, LazyRows) and not merges else rows)
+    width = max(map(len, rows[:SAMPLE_ROWS]), default=0)
     for merge in merges:
         _repeat_merged_cell(filled, merge, header_rows, width)
     if not merges:
         for upper in reversed(range(header_rows - 1)):
             filled[upper] = _spread_group_names(filled[upper], filled[upper + 1])
-    return Grid(filled, header_rows)
+    if len(filled) == len(rows):
+        return Grid(filled, header_rows)
+    whole = LazyRows(range(len(rows)), lambda n: filled[n] if n < len(filled) else rows[n])
+    return Grid(whole, header_rows)
 
 
 def count_title_rows(rows: Rows, merges: Sequence[Merge]) -> int:

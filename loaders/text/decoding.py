@@ -98,6 +98,8 @@ def _is_utf8(data: bytes) -> bool:
     # UTF-16 and ISO-2022 can be valid UTF-8 too, and are told by their control bytes.
     if 3 * len(data.translate(None, _CONTROL_BYTES)) < 2 * len(data) or b"\x1b$" in data:
         return False
+    if data.isascii():
+        return True
     text = data.decode(errors="ignore")
     stray_bytes = len(data) - len(text.encode())
     return not stray_bytes or len(text) - len(text.encode("ascii", "ignore")) > 4 * stray_bytes

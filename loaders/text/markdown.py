@@ -17,6 +17,7 @@ from ragkit.loaders.text.markup import remove_embedded_files
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def find_structure(text: str) -> tuple[list[Heading], list[Table]]:
     blocks, inlines = _parsers()
     line_starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", text)), len(text)]
     headings, tables = [], []
-    for opening, content in pairwise(blocks.parse(text)):
+    for opening, content in pairwise(_parse_blocks(blocks, text)):
         if opening.type == "table_open" and opening.map:
             tables.append(Table(*trim(text, *(line_starts[line] for line in opening.map))))
         elif opening.type == "heading_open" and opening.level == 0 and opening.map:
@@ -60,6 +61,28 @@ def find_structure(text: str) -> tuple[list[Heading], list[Table]]:
                 span = trim(text, *(line_starts[line] for line in opening.map))
                 headings.append(Heading(title, int(opening.tag[1]), *span))
     return headings, tables
+
+
+class _TokensOutsideTables(list["Token"]):
+    """This list drops the tokens within a table, which would take sixty times the text's size."""
+
+    _in_table = False
+
+    def append(self, token: "Token") -> None:
+        if token.type in ("table_open", "table_close"):
+            self._in_table = token.type == "table_open"
+        elif self._in_table:
+            return
+        super().append(token)
+
+
+def _parse_blocks(parser: "MarkdownIt", text: str) -> list["Token"]:
+    from markdown_it.rules_core import StateCore
+
+    state = StateCore(text, parser, {})
+    state.tokens = _TokensOutsideTables()
+    parser.core.process(state)
+    return state.tokens
 
 
 @functools.cache

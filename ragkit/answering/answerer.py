@@ -82,8 +82,7 @@ class Answerer:
     get_document: GetDocument
 
     def answer(self, question: Question, found: SearchResult) -> Answer:
-        texts = [hit.text for hit in found.hits]
-        if self.models.reader_is_default and not all_english(question.in_context, texts):
+        if self.models.reader_is_default and not _is_english(question, found):
             return self.give_sentence(question, found)
         if overview := self._give_overview(question, found):
             return replace(overview, hits=found.hits)
@@ -91,7 +90,7 @@ class Answerer:
 
     def give_sentence(self, question: Question, found: SearchResult) -> Answer:
         """Answer with the most relevant sentence, which needs no reader and is never confident."""
-        is_english = all_english(question.in_context, [hit.text for hit in found.hits])
+        is_english = _is_english(question, found)
         reranker = self.search.load_reranker() if self.search.load_reranker else None
         if isinstance(reranker, DefaultReranker):  # a sentence is too little to tell its language
             reranker = reranker.english if is_english else reranker.multilingual
@@ -246,8 +245,10 @@ class Answerer:
         if question.intent.best != "overview" or (rest.subject and not found.naming):
             return None
         sources = list(found.naming.sources) if found.naming else self.search.sources()
-        documents = filter(None, map(self.get_document, sources[:_MAX_PASSAGES]))
-        answer = give_overview(list(documents))
+        documents = list(filter(None, map(self.get_document, sources[:_MAX_PASSAGES])))
+        if sources and not documents:
+            return None
+        answer = give_overview(documents)
         if len(sources) > _MAX_PASSAGES:
             warning = f"These are {_MAX_PASSAGES} of {len(sources):,} documents. Name one."
             return replace(answer, warnings=[warning])
@@ -261,6 +262,10 @@ class Answerer:
             with suppress(NoRerankerError):
                 return reranker.relevance(question, texts)
         return None
+
+
+def _is_english(question: Question, found: SearchResult) -> bool:
+    return all_english(question.in_context, [hit.text for hit in found.hits])
 
 
 def _choose_candidate(shortlist: Shortlist) -> Candidate | None:

@@ -18,7 +18,7 @@ GetDocument = Callable[[str], Document | None]  # finds a stored document by its
 class Evidence:
     """This is a hit with its document, and the question as it is put to that.
 
-    `document` is None if it has been replaced or removed since the search.
+    `document` is None if it is too large to load, or has been replaced since the search.
     """
 
     hit: Hit

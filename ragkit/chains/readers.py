@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.text import trim
-from ragkit.core.threads import thread_count
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.encoder import Precision, shared_encoder
 from ragkit.inference.pairs import pair_windows
+from ragkit.system.threads import thread_count
 
 if TYPE_CHECKING:
     from tokenizers import Encoding

@@ -234,14 +234,22 @@ def require_model(flags: dict[str, Any]) -> "Model":
 def synced_library(*, sync: bool, **flags: Any) -> Iterator["Library"]:
     """Open a library, and run a quick sync with progress bars unless `sync` is off."""
     with open_library(sync=sync, **flags) as library:
-        if sync:
-            with terminal.progress_bars() as progress:
-                report = library.sync(embed="quick", progress=progress)
-            stored = set(library.status().warnings if report.warnings else ())
-            for warning in report.warnings:
-                if warning not in stored:  # the stored ones come with the results
-                    terminal.note(warning)
+        for warning in _quick_sync(library) if sync else ():
+            terminal.note(warning)
         yield library
+
+
+def _quick_sync(library: "Library") -> list[str]:
+    """Sync, and return the warnings that will not come with the results anyway."""
+    from ragkit.indexes.local.errors import ReadOnlyIndexError
+
+    try:
+        with terminal.progress_bars() as progress:
+            report = library.sync(embed="quick", progress=progress)
+    except ReadOnlyIndexError:
+        return ["The index is read-only, so it lacks any changes since it was last synced."]
+    stored = set(library.status().warnings if report.warnings else ())
+    return [warning for warning in report.warnings if warning not in stored]
 
 
 def make_loaders(pdf_engine: Any, html_engine: Any) -> dict[str, "Loader"]:

@@ -25,7 +25,7 @@ def _parse_condition(condition: str) -> Where:
     if condition.lstrip().startswith("{"):
         try:
             return dict(json.loads(condition))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise click.BadParameter(f"not JSON ({error}).") from error
     if not (match := _CONDITION.fullmatch(condition)):
         raise click.BadParameter(

@@ -5,7 +5,7 @@ stays as it was typed, and is known by the rule under its first row.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 
@@ -74,20 +74,25 @@ def row_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     return (line.span() for line in chain(top, lines))
 
 
-def iter_rows(text: str, start: int, end: int) -> Iterator[list[Cell]]:
+def iter_rows(
+    text: str, start: int, end: int, only: Container[int] | None = None
+) -> Iterator[list[Cell]]:
     """Yield the cells of each row of a table, without the empty cells that its line leaves out."""
     split = _split_markdown_row if _is_markdown(text, start, end) else _split_row
     for row, (row_start, row_end) in enumerate(row_spans(text, start, end)):
-        spans = (trim(text, *span) for span in split(text, row_start, row_end))
-        yield [Cell(text[a:b], a, b, row, column) for column, (a, b) in enumerate(spans)]
+        if only is None or row in only:
+            spans = (trim(text, *span) for span in split(text, row_start, row_end))
+            yield [Cell(text[a:b], a, b, row, column) for column, (a, b) in enumerate(spans)]
 
 
-def read_grid(text: str, start: int, end: int) -> list[list[Cell]]:
-    """Return the rows of a table, each filled up with empty cells to the width of the widest."""
-    rows = list(iter_rows(text, start, end))
+def read_grid(
+    text: str, start: int, end: int, only: Container[int] | None = None
+) -> list[list[Cell]]:
+    """Return a table's rows, or `only` some, each filled up with empty cells to the same width."""
+    rows = list(iter_rows(text, start, end, only))
     width = max(map(len, rows), default=0)
-    for number, row in enumerate(rows):
-        at = row[-1].end
+    for row in rows:
+        at, number = row[-1].end, row[-1].row
         row += [Cell("", at, at, number, column) for column in range(len(row), width)]
     return rows
 

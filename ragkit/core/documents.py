@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,12 +14,13 @@ from ragkit.core.causes import LoadWarning, cause_of
 from ragkit.core.cells import Cell, read_grid
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, normalize_metadata
-from ragkit.core.text import clean
+from ragkit.core.text import clean, encoded_blocks
 
 PageKind = Literal["page", "slide"]
 
 _VISIBLE = re.compile(r"\S")
 _TABLE_DETAILS = ("header_rows", "caption", "unit")
+_MAX_ROWS_IN_TUPLE = 50_000  # An array of more takes a fifth of the memory.
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Table:
     start: int
     end: int
     name: str = ""
-    rows: Sequence[int] = field(default=(), repr=False)
+    rows: Sequence[int] = field(default=(), repr=False, hash=False)
     _: KW_ONLY
     header_rows: int = 1
     caption: str = ""
@@ -137,7 +139,10 @@ class Document:
     @cached_property
     def content_hash(self) -> str:
         """The content hash is the SHA-256 of the text in UTF-8, in hexadecimal."""
-        return hashlib.sha256(self.text.encode()).hexdigest()
+        digest = hashlib.sha256()
+        for block in encoded_blocks(self.text):
+            digest.update(block)
+        return digest.hexdigest()
 
     def page_at(self, offset: int) -> int | None:
         """Return the number of the page that holds an offset, or None if there are no pages."""
@@ -200,8 +205,8 @@ class Document:
         return table.rows[min(max(line, 0), len(table.rows) - 1)]
 
     @cached_property
-    def _line_ends(self) -> list[int]:
-        return [found.start() for found in re.finditer("\n", self.text)]
+    def _line_ends(self) -> Sequence[int]:
+        return array("q", (found.start() for found in re.finditer("\n", self.text)))
 
     @cached_property
     def _heading_paths(self) -> list[tuple[str, ...]]:
@@ -225,9 +230,8 @@ class Document:
 
 def _normalize_table(table: Table) -> Table:
     texts = {name: clean(getattr(table, name)) for name in ("name", "caption", "unit")}
-    return Table(
-        table.start, table.end, rows=tuple(table.rows), header_rows=table.header_rows, **texts
-    )
+    rows = array("q", table.rows) if len(table.rows) > _MAX_ROWS_IN_TUPLE else tuple(table.rows)
+    return Table(table.start, table.end, rows=rows, header_rows=table.header_rows, **texts)
 
 
 def skip_headings(document: Document, offset: int) -> int:
@@ -249,7 +253,7 @@ def to_record(document: Document) -> dict[str, Any]:
         "metadata": document.metadata,
         "pages": [[page.number, page.start, page.end, page.kind] for page in document.pages],
         "headings": [[h.title, h.level, h.start, h.end] for h in document.headings],
-        "tables": [[t.start, t.end, t.name, t.rows] for t in document.tables],
+        "tables": [[t.start, t.end, t.name, list(t.rows)] for t in document.tables],
         "table_details": [
             {name: getattr(t, name) for name in _TABLE_DETAILS} for t in document.tables
         ],

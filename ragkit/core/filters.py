@@ -2,12 +2,13 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata, normalize_value
+from ragkit.core.text import clean, composed, spellings
 
 Where = Mapping[str, Any]
 """A filter on source and metadata, such as `{"year": {"$gte": 2020}}`."""
@@ -17,6 +18,7 @@ _Predicate = Callable[[Any], bool]
 
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _DATE_PREFIX = re.compile(r"\d{4}(-\d\d){0,2}")
+_MAX_DEPTH = 128
 _NEGATIONS = {"$ne": "$eq", "$nin": "$in"}
 _OPERATORS = ", ".join(["$eq", "$in", *_NEGATIONS, *_COMPARISONS, "$glob"])
 
@@ -32,19 +34,77 @@ def compile_filter(where: Where | None) -> Filter:
     """Validate a filter and return its predicate. None matches every document."""
     if where is None:
         return lambda source, metadata: True
+    _require_shallow(where)
+    return _compile(where)
+
+
+def _require_shallow(where: object) -> None:
+    level = [where]
+    for _ in range(2 * _MAX_DEPTH):  # Each filter within another is a dict in a list.
+        containers = {id(it): it for it in level if isinstance(it, Mapping | list | tuple)}.values()
+        level = [v for it in containers for v in (it.values() if isinstance(it, Mapping) else it)]
+        if not level:
+            return
+    raise ConfigError(
+        f"The filter is nested more than {_MAX_DEPTH} deep. Put its parts side by side, in one "
+        "$and, $or or $in."
+    )
+
+
+def _compile(where: Where) -> Filter:
     if not isinstance(where, Mapping):
         raise ConfigError(f'A filter must be a dict such as {{"year": 2020}}, not {where!r}.')
     clauses = [_compile_clause(key, condition) for key, condition in where.items()]
+    if len(clauses) == 1:
+        return clauses[0]
     return lambda source, metadata: all(clause(source, metadata) for clause in clauses)
 
 
+def _compile_any(parts: Sequence[Where]) -> Filter:
+    """Compile `$or`. A part that needs a field to have one value is tried only where it has."""
+    by_value: dict[str, dict[object, list[Filter]]] = {}
+    others = []
+    for part in parts:
+        test = _compile(part)
+        if fixed := next(_fixed_values(part), None):
+            by_value.setdefault(fixed[0], {}).setdefault(fixed[1], []).append(test)
+        else:
+            others.append(test)
+
+    def passes(source: str, metadata: Metadata) -> bool:
+        for key, tests in by_value.items():
+            for item in _items(source if key == "source" else metadata.get(key)):
+                likely = () if isinstance(item, list | dict) else tests.get(item, ())
+                if any(test(source, metadata) for test in likely):
+                    return True
+        return any(test(source, metadata) for test in others)
+
+    return passes
+
+
+def _fixed_values(where: Where) -> Iterator[tuple[str, object]]:
+    """Yield each field that a valid filter requires to have one value, with that value."""
+    for key, condition in where.items():
+        if key == "$and":
+            yield from (pair for part in condition for pair in _fixed_values(part))
+        elif key != "$or" and (not isinstance(condition, Mapping) or "$eq" in condition):
+            value = condition["$eq"] if isinstance(condition, Mapping) else condition
+            yield key, _items(normalize_value(value, key))[0]
+
+
+def _items(value: Any) -> list[Any]:
+    """Return a value as the list of items that are compared, with each text composed."""
+    items = value if isinstance(value, list) else [value]
+    return [composed(item) if isinstance(item, str) else item for item in items]
+
+
 def required_sources(where: Where) -> list[str] | None:
-    """Return the one source that a valid filter requires, in a list, or None if there is none.
+    """Return the spellings of the one source that a valid filter requires, or None.
 
     The caller then need not test the other documents.
     """
     if isinstance(source := where.get("source"), str):
-        return [source]
+        return spellings(clean(source))
     for part in where.get("$and", ()):
         if sources := required_sources(part):
             return sources
@@ -62,9 +122,10 @@ def _compile_clause(key: str, condition: Any) -> Filter:
     if key in ("$and", "$or"):
         if not isinstance(condition, list | tuple) or None in condition:
             raise ConfigError(f"{key} takes a list of filters, not {condition!r}.")
-        parts = [compile_filter(part) for part in condition]
-        combine = all if key == "$and" else any
-        return lambda source, metadata: combine(part(source, metadata) for part in parts)
+        if key == "$or":
+            return _compile_any(condition)
+        parts = [_compile(part) for part in condition]
+        return lambda source, metadata: all(part(source, metadata) for part in parts)
     if not isinstance(key, str) or key.startswith("$"):
         raise ConfigError(f"A filter's key is a metadata name, source, $and or $or, not {key!r}.")
 
@@ -84,11 +145,11 @@ def _compile_clause(key: str, condition: Any) -> Filter:
 
 def _compile_operator(key: str, name: str, operand: Any) -> _Predicate:
     """Compile one operator. A list in the metadata, such as tags, matches if any item does."""
+    operand = _items(operand) if isinstance(operand, list) else _items(operand)[0]
     test = _compile_item_test(key, _NEGATIONS.get(name, name), operand)
 
     def matches(value: Any) -> bool:
-        items = value if isinstance(value, list) else [value]
-        found = any(map(test, items))
+        found = any(map(test, _items(value)))
         return not found if name in _NEGATIONS else found
 
     return matches

@@ -1,6 +1,7 @@
 """This finds where sentences and paragraphs end, in prose, lists, tables and wrapped lines."""
 
 import re
+from collections.abc import Iterator
 from enum import IntEnum
 
 from ragkit.core.text import trim
@@ -28,19 +29,18 @@ _SENTENCE_OPENER = re.compile(
     r"(?:The|This|These|There|It|Its|If|In|For|He|She|They|We|You|However)\b"
 )
 _MAX_ABBREVIATION_LENGTH = 12  # how far before a full stop `_ABBREVIATION` is looked for
+_WIDTH_SAMPLE = 2_000_000  # in characters
 _FULL_LINE_RATIO = 0.75  # a line this near to the block's width was wrapped, not ended
 _MIN_WRAP_WIDTH, _MAX_WRAP_WIDTH = 30, 100  # the widths at which people and programs wrap text
 
 
-def sentence_breaks(text: str, start: int, end: int) -> list[tuple[int, Break]]:
-    """Return the end offset and kind of break of each sentence in a span, except the last."""
-    width = _estimate_wrap_width(text[start:end])
-    breaks = []
+def sentence_breaks(text: str, start: int, end: int) -> Iterator[tuple[int, Break]]:
+    """Yield the end offset and kind of break of each sentence in a span, except the last."""
+    width = _estimate_wrap_width(text[start : min(end, start + _WIDTH_SAMPLE)])
     for match in _CANDIDATE.finditer(text, start, end):
         _, offset = trim(text, start, match.end())
         if start < offset and match.end() < end and (kind := _classify_break(match, offset, width)):
-            breaks.append((offset, kind))
-    return breaks
+            yield offset, kind
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 # These scripts have no spaces between words, or few.
 UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 
+_BLOCK_CHARACTERS = 1 << 20
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
 _ASCII_PUNCTUATION = {**dict(zip("‘’“”‐–—−", "''\"\"----", strict=True)), "\xad": ""}
@@ -17,6 +19,22 @@ def clean(text: str) -> str:
     if text.isascii():
         return text.replace("\0", " ")
     return _UNSTORABLE.sub(lambda match: " " if match[0] == "\0" else "\ufffd", text)
+
+
+def encoded_blocks(text: str) -> Iterator[bytes]:
+    """Yield a text in UTF-8, a block at a time, so that a long one is never copied whole."""
+    for start in range(0, len(text), _BLOCK_CHARACTERS):
+        yield text[start : start + _BLOCK_CHARACTERS].encode()
+
+
+def composed(text: str) -> str:
+    """Return a text in NFC. macOS may store `ä` in a name as `a` and a separate accent."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def spellings(text: str) -> list[str]:
+    """Return a text as it is, composed and decomposed, without repeats."""
+    return list(dict.fromkeys([text, composed(text), unicodedata.normalize("NFD", text)]))
 
 
 def printable(text: str) -> str:

@@ -17,8 +17,10 @@ def maximal_marginal_relevance(
     """
     relevance = (1 - diversity) * np.array(scores)
     chosen = [int(np.argmax(scores))]
+    likeness = np.zeros(len(vectors), np.float32)  # to the nearest of those chosen
     while len(chosen) < min(k, len(vectors)):
-        marginal = relevance - diversity * (vectors @ vectors[chosen].T).max(axis=1, initial=0)
+        likeness = np.maximum(likeness, vectors @ vectors[chosen[-1]])
+        marginal = relevance - diversity * likeness
         marginal[chosen] = -np.inf
         chosen.append(int(marginal.argmax()))
     return chosen

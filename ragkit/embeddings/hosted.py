@@ -8,11 +8,11 @@ import numpy as np
 
 from ragkit.core.errors import LimitError, ModelError, require_count
 from ragkit.core.text import clean
-from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.http.client import DEFAULT_RETRIES, DEFAULT_TIMEOUT, ApiClient, Json
 from ragkit.http.endpoints import Endpoint, ollama_endpoint, openai_endpoint
+from ragkit.system.threads import Lazy
 
 _MAX_REQUEST_TOKENS = 100_000
 _MAX_UNCUT_CHARACTERS = 120  # a text this short fits any window, so Ollama never truncates it

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ragkit.core.text import clean
-from ragkit.core.threads import thread_count
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.embedding_config import EmbeddingConfig
 from ragkit.inference.encoder import Precision, shared_encoder
+from ragkit.system.threads import thread_count
 
 _POOLINGS: dict[str, Callable[[Vectors], Vectors]] = {
     "cls": lambda tokens: tokens[0],

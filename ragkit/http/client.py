@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from ragkit.core.cancellation import CancellationToken, current_cancellation
 from ragkit.core.errors import ConfigError, ModelError, require_seconds
-from ragkit.core.threads import Lazy
 from ragkit.http.endpoints import Endpoint
 from ragkit.http.errors import (
     TransientError,
@@ -20,6 +19,7 @@ from ragkit.http.errors import (
     retry_delay,
 )
 from ragkit.http.sse import parse_events, split_lines
+from ragkit.system.threads import Lazy
 
 if TYPE_CHECKING:
     import httpx

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ModelError
-from ragkit.core.files import atomic_write, cache_folder
 from ragkit.inference import hub
+from ragkit.system.files import atomic_write, cache_folder
 
 HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _CACHE_VERSION = 1  # raise it when a graph or a tokenizer is built differently

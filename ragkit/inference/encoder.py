@@ -4,7 +4,6 @@ A text's output therefore never depends on what it was batched with, and no time
 """
 
 import functools
-import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ragkit.core.errors import ConfigError, ModelError
-from ragkit.core.files import atomic_write
-from ragkit.core.threads import Lazy
 from ragkit.inference.architecture import Architecture, Head
 from ragkit.inference.checkpoint import Checkpoint, write_cache_file
 from ragkit.inference.runtime import silent_runtime
 from ragkit.inference.tokenizer import Tokenizer
+from ragkit.system.files import atomic_write
+from ragkit.system.forks import ForkSafeLock
+from ragkit.system.threads import Lazy
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
@@ -88,7 +88,7 @@ class Encoder:
 
 
 _encoders: dict[tuple[Path, Head, Precision], Encoder] = {}
-_encoders_lock = threading.Lock()
+_encoders_lock = ForkSafeLock()
 
 
 def shared_encoder(checkpoint: Checkpoint, head: Head, precision: Precision) -> Encoder:

@@ -11,7 +11,7 @@ from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 # Python splits words at these. BERT deletes them instead, which joins the words.
 _DELETED_SPACE = re.compile("[\v\f\x1c-\x1f\x85]")
 _PIECE = re.compile(r"[A-Za-z0-9]+|.")
-_MAX_CACHED_WORDS = 200_000
+_MAX_CACHED_WORDS = 100_000
 
 
 class _WordCounts(dict[str, int]):

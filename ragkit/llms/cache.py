@@ -5,13 +5,16 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
 from ragkit.core.errors import StoreError
 from ragkit.core.messages import Reply, ToolCall, to_record
 from ragkit.llms.requests import Request
+from ragkit.system import sqlite
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS ragkit_replies (key BLOB PRIMARY KEY, reply TEXT)"
 
 
 class ReplyCache:
@@ -19,10 +22,8 @@ class ReplyCache:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path).expanduser().resolve()
-        with self._connection() as connection:
-            connection.execute(
-                "CREATE TABLE IF NOT EXISTS ragkit_replies (key BLOB PRIMARY KEY, reply TEXT)"
-            )
+        with self._connection():
+            pass  # A path that cannot be used is reported now, and not after a costly call.
 
     def get(self, model: str, request: Request) -> Reply | None:
         """Return the cached reply, whose usage counts no call, or None."""
@@ -43,8 +44,8 @@ class ReplyCache:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._path, timeout=60)) as connection, connection:
+            with sqlite.connected(self._path) as connection:
+                connection.execute(_SCHEMA)  # The file may have been deleted since the last call.
                 yield connection
         except (OSError, sqlite3.Error, ValueError) as error:
             raise StoreError(

@@ -16,7 +16,6 @@ from ragkit.core.events import ModelFinished, ModelStarted, Notice, Retrying, Ru
 from ragkit.core.messages import Message, ModelInput, Reply, as_messages, content
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import run_in_background
-from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
 from ragkit.http.client import DEFAULT_RETRIES
@@ -25,6 +24,7 @@ from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
 from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits
 from ragkit.llms.streaming import BrokenReplyError, stream_reply
+from ragkit.system.threads import Lazy
 
 _TOKENS_PER_MESSAGE = 8
 _DEFAULT_REPLY_TOKENS = 1024

@@ -10,7 +10,6 @@ from ragkit.core.answers import Usage
 from ragkit.core.errors import ConfigError, ContextWindowError, ModelError
 from ragkit.core.events import Draft
 from ragkit.core.messages import Message
-from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.http.client import ApiClient, Json
 from ragkit.http.endpoints import ollama_endpoint
@@ -23,6 +22,7 @@ from ragkit.llms.requests import (
     Traits,
     parse_tool_call,
 )
+from ragkit.system.threads import Lazy
 
 _DEFAULT_WINDOW = 8192  # a model's full window can take many gigabytes
 _MIN_WINDOW = 4096  # what a server allots unless it is told otherwise

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 
 from ragkit.core.messages import Message
 from ragkit.core.runs import log
-from ragkit.core.threads import Lazy
 from ragkit.http.client import Json
 from ragkit.http.endpoints import openai_endpoint
 from ragkit.http.errors import RejectedError
@@ -17,6 +16,7 @@ from ragkit.llms.ollama import OllamaDetector
 from ragkit.llms.openai_stream import StreamParser
 from ragkit.llms.requests import SMALL_MODEL_PARAMETERS, Generation, Request, Traits
 from ragkit.llms.schemas import strict
+from ragkit.system.threads import Lazy
 
 _MAX_STOPS = 4
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window")  # vLLM, OpenRouter, Groq

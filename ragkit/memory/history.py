@@ -1,14 +1,33 @@
 """A history is the log of conversations. This module has its base class, and those in memory."""
 
 import copy
+import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Self
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.messages import Message, MessageLike, as_messages
+from ragkit.core.messages import Message, MessageLike, as_messages, from_record
 from ragkit.core.text import clean
+
+
+@dataclass(frozen=True)
+class Tail:
+    """This is the end of a session, which is cheap to read however long the session is.
+
+    Attributes:
+        messages: The newest messages, oldest first.
+        earlier_system: The system messages before those.
+        length: The number of messages in the whole session.
+        first: What tells this session from one of the same name that was cleared.
+    """
+
+    messages: list[Message]
+    earlier_system: list[Message]
+    length: int
+    first: object
 
 
 class History(ABC):
@@ -62,6 +81,12 @@ class History(ABC):
             other, self.id if id is None else id, user=self.user if user is None else user
         )
         return other
+
+    def _tail(self, count: int) -> Tail:
+        messages = self.messages
+        cut = max(len(messages) - count, 0)
+        system = [message for message in messages[:cut] if message.role == "system"]
+        return Tail(messages[cut:], system, len(messages), messages[:2])
 
     def add_messages(self, messages: Iterable[MessageLike]) -> None:
         """Store messages, which may also be pairs or dicts of a role and a text."""
@@ -127,3 +152,8 @@ def _validate_name(argument: str, value: object) -> str:
     if not (isinstance(value, str) and value and clean(value) == value):
         raise ConfigError(f"A session's {argument} is a text that is not empty, not {value!r}.")
     return value
+
+
+def decode_messages(rows: Iterable[Sequence[str]]) -> list[Message]:
+    """Return the messages of a database's rows, each of which has one in JSON."""
+    return [from_record(json.loads(row[0])) for row in rows]

@@ -13,6 +13,7 @@ from ragkit.core.runs import without_streaming
 from ragkit.core.tokens import estimate_tokens
 from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.loaders.splitters.packing import SizeLimit, pack
+from ragkit.memory.history import History
 from ragkit.prompts import Prompt
 from ragkit.prompts.hub import built_in_prompt
 from ragkit.prompts.templates import as_prompt
@@ -21,10 +22,11 @@ Messages = Sequence[MessageLike]
 Policy = Callable[[list[Message]], Sequence[Message]]
 
 _TOKENS_PER_MESSAGE = 8
+_FIRST_READ = 32
 _MAX_CACHED_SUMMARIES = 4096
 
 
-class _KeepNewest(Transform[Messages, list[Message]]):
+class KeepNewest(Transform[Messages, list[Message]]):
     """This policy keeps the system messages, and the newest others that fit a budget."""
 
     def __init__(self, budget: int, cost: Callable[[Message], int], *, counts_system: bool) -> None:
@@ -32,6 +34,18 @@ class _KeepNewest(Transform[Messages, list[Message]]):
 
     def __call__(self, messages: Messages) -> list[Message]:
         return self._apply(messages)
+
+    def _read(self, history: History) -> list[Message]:
+        """Apply the policy to a stored session, reading no more of it than may be kept."""
+        count = _FIRST_READ
+        while True:
+            tail = history._tail(count)
+            messages = [*tail.earlier_system, *tail.messages]
+            system, units = _group_messages(messages)
+            kept = self._apply(messages)
+            if count >= tail.length or len(kept) < len(system) + sum(map(len, units)):
+                return kept
+            count *= 4
 
     def _apply(self, messages: Messages, /) -> list[Message]:
         system, units = _group_messages(messages)
@@ -46,7 +60,7 @@ class _KeepNewest(Transform[Messages, list[Message]]):
         return [*system, *kept]
 
 
-class Window(_KeepNewest):
+class Window(KeepNewest):
     """This policy keeps the newest messages, and every system message.
 
     Args:
@@ -58,7 +72,7 @@ class Window(_KeepNewest):
         super().__init__(messages, lambda message: 1, counts_system=False)
 
 
-class TokenBudget(_KeepNewest):
+class TokenBudget(KeepNewest):
     """This policy keeps the newest messages that fit a budget, and every system message.
 
     Args:

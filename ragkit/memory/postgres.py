@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ragkit.core.messages import Message, from_record, to_record
+from ragkit.core.messages import Message, to_record
 from ragkit.indexes.postgres.url import parse_url
-from ragkit.memory.history import History
+from ragkit.memory.history import History, Tail, decode_messages
 
 if TYPE_CHECKING:  # the driver is an extra
     from ragkit.indexes.postgres.database import Connection
@@ -23,6 +23,7 @@ CREATE TABLE messages (
 );
 CREATE INDEX messages_by_session ON messages ("user", session, id);
 """
+_IS_SYSTEM = """starts_with(message, '{"role": "system"')"""
 _IN_SESSION = '"user" = %s AND session = %s'
 
 
@@ -63,7 +64,20 @@ class PostgresHistory(History):
             rows = db.execute(
                 f"SELECT message FROM messages WHERE {_IN_SESSION} ORDER BY id", self._key
             )
-            return [from_record(json.loads(record)) for (record,) in rows]
+            return decode_messages(rows)
+
+    def _tail(self, count: int) -> Tail:
+        rows = f"FROM messages WHERE {_IN_SESSION}"
+        with self._reading() as db:
+
+            def select(query: str, *values: int) -> list[Any]:
+                return db.execute(f"SELECT {query}", [*self._key, *values]).fetchall()
+
+            newest = select(f"message, id {rows} ORDER BY id DESC LIMIT %s", count)[::-1]
+            cut = newest[0][1] if newest else 0
+            system = select(f"message {rows} AND id < %s AND {_IS_SYSTEM} ORDER BY id", cut)
+            ((length, first),) = select(f"count(*), min(id) {rows}")
+            return Tail(decode_messages(newest), decode_messages(system), length, first)
 
     def append(self, messages: Sequence[Message]) -> None:
         statement = 'INSERT INTO messages ("user", session, message) VALUES (%s, %s, %s)'

@@ -3,23 +3,50 @@
 import hashlib
 import json
 import os
-import threading
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ragkit.core.answers import Hit
 from ragkit.core.documents import Document
 from ragkit.core.errors import require_count
 from ragkit.core.messages import Message, format_message
-from ragkit.core.threads import Lazy
 from ragkit.embeddings.diversity import maximal_marginal_relevance
+from ragkit.embeddings.embedder import Vectors
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes import FaissStore
 from ragkit.indexes.postgres.url import refuse_url
 from ragkit.loaders import SentenceSplitter
-from ragkit.memory.history import History
+from ragkit.memory.history import History, Tail
+from ragkit.system.forks import ForkSafeLock
+from ragkit.system.threads import Lazy
 
 _CANDIDATES = 100
+_RECENT_MESSAGES = 32
+
+
+@dataclass
+class _KnownSession:
+    """This is what has been read of a session, so that only its new messages need to be.
+
+    Attributes:
+        tail: Its end, when it was last read.
+        turns: The text of each turn but the last, by source.
+        last_turn: The messages of the last turn, which may yet grow.
+    """
+
+    tail: Tail
+    turns: dict[str, str] = field(default_factory=dict)
+    last_turn: list[Message] = field(default_factory=list)
+
+    def new_messages(self, tail: Tail) -> list[Message] | None:
+        """Return what has been appended since, or None if that cannot be told from the tail."""
+        kept = len(tail.messages) - (tail.length - self.tail.length)
+        if tail.first != self.tail.first or not 0 < kept <= len(tail.messages):
+            return None
+        return tail.messages[kept:] if tail.messages[:kept] == self.tail.messages[-kept:] else None
 
 
 class Recall:
@@ -51,7 +78,8 @@ class Recall:
         )
         self._store = Lazy(lambda: FaissStore(index, embedder=self._embedder()))
         self._stored: dict[str, set[str]] = {}
-        self._lock = threading.Lock()
+        self._sessions: dict[tuple[str, str], _KnownSession] = {}
+        self._lock = ForkSafeLock()
 
     def find(self, text: str, history: History, in_view: Sequence[Message] = ()) -> list[str]:
         """Find the turns that are nearest to a text.
@@ -66,16 +94,17 @@ class Recall:
         """
         owner = json.dumps(["user", history.user] if history.user else ["session", history.id])
         ids = history.sessions() if history.user else [history.id]
-        turns = {_source(owner, t): t for id in ids for t in _turns(history.session(id).messages)}
-        self._sync_vectors(owner, turns)
+        turns: dict[str, str] = {}
+        with self._lock:
+            for id in ids:
+                turns |= self._read_turns(owner, history.session(id))
+            for gone in {key for key in self._sessions if key[0] == owner and key[1] not in ids}:
+                del self._sessions[gone]
+            self._sync_vectors(owner, turns)
         seen = {_source(owner, turn) for turn in _turns(in_view)}
-        if not (wanted := [source for source in turns if source not in seen]):
+        if not (wanted := {source: n for n, source in enumerate(turns) if source not in seen}):
             return []
-        store = self._store()
-        vector = store.embed_query(text)
-        with store.view({"source": {"$in": wanted}}) as view:
-            near = [h for h in view.by_vector(vector, _CANDIDATES) if h.score >= self._min_score]
-            vectors = np.array(view.vectors(near))
+        near, vectors = self._nearest(text, wanted)
         # The times that the user asked about a fact are nearer than the time that they told it.
         scores = [hit.score for hit in near]
         hits = (
@@ -83,7 +112,34 @@ class Recall:
             if near
             else []
         )
-        return [hit.text for hit in sorted(hits, key=lambda h: (wanted.index(h.source), h.start))]
+        return [hit.text for hit in sorted(hits, key=lambda h: (wanted[h.source], h.start))]
+
+    def _nearest(self, text: str, wanted: Collection[str]) -> tuple[list[Hit], Vectors]:
+        store = self._store()
+        vector = store.embed_query(text)
+        # A filter tests every stored turn, so it is used only if others crowd the wanted ones out.
+        for where in (None, {"source": {"$in": list(wanted)}}):
+            with store.view(where) as view:
+                found = view.by_vector(vector, 2 * _CANDIDATES)
+                close = [hit for hit in found if hit.score >= self._min_score]
+                near = [hit for hit in close if hit.source in wanted][:_CANDIDATES]
+                vectors = np.array(view.vectors(near))
+            if len(near) == _CANDIDATES or len(close) < 2 * _CANDIDATES:
+                break
+        return near, vectors
+
+    def _read_turns(self, owner: str, session: History) -> dict[str, str]:
+        """Return a session's turns by source."""
+        tail, known = session._tail(_RECENT_MESSAGES), self._sessions.get((owner, session.id))
+        if known is None or (new := known.new_messages(tail)) is None:
+            whole = session._tail(sys.maxsize)
+            new, tail = whole.messages, replace(whole, messages=whole.messages[-_RECENT_MESSAGES:])
+            known = self._sessions[owner, session.id] = _KnownSession(tail)
+        messages = [*known.last_turn, *new]
+        last = max((n for n, it in enumerate(messages) if it.role == "user"), default=0)
+        known.turns |= {_source(owner, turn): turn for turn in _turns(messages[:last])}
+        known.tail, known.last_turn = tail, messages[last:]
+        return known.turns | {_source(owner, turn): turn for turn in _turns(known.last_turn)}
 
     def _sync_vectors(self, owner: str, turns: dict[str, str]) -> None:
         with self._lock:

@@ -12,7 +12,7 @@ from ragkit.core.runnable import Runnable
 from ragkit.core.runs import without_streaming
 from ragkit.core.turns import Turn
 from ragkit.memory.history import History, InMemoryHistory, ListHistory
-from ragkit.memory.policies import Policy
+from ragkit.memory.policies import KeepNewest, Policy
 from ragkit.memory.recall import Recall
 
 Out = TypeVar("Out", covariant=True)
@@ -77,9 +77,7 @@ class Session(Runnable[str | Mapping[str, Any], Out]):
         turn = Turn.of(input)
         if turn.history:
             raise ConfigError("A session keeps the history itself. Pass only the new input.")
-        visible: Sequence[Message] = self.messages
-        if self._memory:
-            visible = yield from without_streaming(self._memory.run(list(visible)))
+        visible = yield from self._visible_messages()
         if self._recall and (recalled := self._recall.find(turn.text, self.history, visible)):
             visible = [Message("system", "\n\n".join([_RECALLED, *recalled])), *visible]
         given = self._step._as_input(Turn(turn.text, visible, turn.values))
@@ -91,6 +89,13 @@ class Session(Runnable[str | Mapping[str, Any], Out]):
             raise
         self.history.append([Message("user", turn.text), *_reply_messages(result)])
         return result
+
+    def _visible_messages(self) -> Run[Sequence[Message]]:
+        if self._memory is None:
+            return self.messages
+        if isinstance(self._memory, KeepNewest):
+            return self._memory._read(self.history)
+        return (yield from without_streaming(self._memory.run(self.messages)))
 
     def _as_input(self, turn: Turn) -> Any:
         raise ConfigError("This is a session already. Give the inner one its history= and memory=.")

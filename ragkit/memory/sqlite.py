@@ -4,16 +4,19 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from ragkit.core.errors import ConfigError, StoreError
-from ragkit.core.messages import Message, from_record, to_record
+from ragkit.core.messages import Message, to_record
 from ragkit.indexes.postgres.url import refuse_url
-from ragkit.memory.history import History
+from ragkit.memory.history import History, Tail, decode_messages
+from ragkit.system import sqlite
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"ragh")
+_IS_SYSTEM = """substr(message, 1, 17) = '{"role": "system"'"""
 _SCHEMA = (
     """CREATE TABLE messages (
         id INTEGER PRIMARY KEY,
@@ -23,6 +26,7 @@ _SCHEMA = (
         message TEXT NOT NULL  -- JSON: role, text, and any tool calls and provider's data
     )""",
     "CREATE INDEX messages_by_session ON messages (user, session, id)",
+    f"CREATE INDEX system_messages ON messages (user, session, id) WHERE {_IS_SYSTEM}",
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
 )
@@ -49,12 +53,8 @@ class SqliteHistory(History):
             raise ConfigError("SqliteHistory takes a file. For none, use InMemoryHistory().")
         refuse_url(path, "SqliteHistory takes a file. For a database, use PostgresHistory.")
         self._path = Path(path).expanduser().resolve()
-        with self._transaction("DEFERRED") as connection:
-            is_new = self._is_new(connection)
-        if is_new:
-            with self._transaction("IMMEDIATE") as connection:
-                for statement in _SCHEMA if self._is_new(connection) else ():
-                    connection.execute(statement)
+        with self._transaction("DEFERRED"):
+            pass  # This creates the file, or refuses one of another kind.
 
     def sessions(self) -> list[str]:
         query = "SELECT session FROM messages WHERE user = ? GROUP BY session ORDER BY min(id)"
@@ -65,7 +65,21 @@ class SqliteHistory(History):
     def messages(self) -> list[Message]:
         query = "SELECT message FROM messages WHERE user = ? AND session = ? ORDER BY id"
         with self._transaction("DEFERRED") as connection:
-            return [from_record(json.loads(row[0])) for row in connection.execute(query, self._key)]
+            return decode_messages(connection.execute(query, self._key))
+
+    def _tail(self, count: int) -> Tail:
+        rows = "FROM messages WHERE user = ? AND session = ?"
+        with self._transaction("DEFERRED") as connection:
+
+            def select(query: str, *values: int) -> list[Any]:
+                return connection.execute(f"SELECT {query}", [*self._key, *values]).fetchall()
+
+            newest = select(f"message, id {rows} ORDER BY id DESC LIMIT ?", count)[::-1]
+            cut = newest[0][1] if newest else 0
+            system = select(f"message {rows} AND id < ? AND {_IS_SYSTEM} ORDER BY id", cut)
+            first = select(f"id, created, message {rows} ORDER BY id LIMIT 2")
+            ((length,),) = select(f"count(*) {rows}")
+            return Tail(decode_messages(newest), decode_messages(system), length, first)
 
     def append(self, messages: Sequence[Message]) -> None:
         statement = "INSERT INTO messages (user, session, message) VALUES (?, ?, ?)"
@@ -81,6 +95,13 @@ class SqliteHistory(History):
     def _key(self) -> tuple[str, str]:
         return self.user or "", self.id
 
+    def _create_if_new(self, connection: sqlite3.Connection) -> None:
+        if self._is_new(connection):
+            connection.execute("BEGIN IMMEDIATE")
+            for statement in _SCHEMA if self._is_new(connection) else ():
+                connection.execute(statement)
+            connection.execute("COMMIT")
+
     def _is_new(self, connection: sqlite3.Connection) -> bool:
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
             return True
@@ -95,11 +116,9 @@ class SqliteHistory(History):
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(
-                sqlite3.connect(self._path, timeout=60, isolation_level=None)
-            ) as connection:
+            with sqlite.connected(self._path) as connection:
                 connection.execute("PRAGMA secure_delete = ON")  # a cleared session leaves no text
+                self._create_if_new(connection)  # The file may have been deleted or replaced.
                 connection.execute(f"BEGIN {kind}")
                 yield connection
                 connection.execute("COMMIT")

@@ -5,13 +5,13 @@ from itertools import accumulate
 from typing import Protocol
 
 from ragkit.core.errors import ConfigError, require_count
-from ragkit.core.threads import Lazy
 from ragkit.core.tokens import estimate_tokens
 from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
 from ragkit.embeddings.embedder import Vectors, unit_vectors
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.prompts.base import Prompt, Values, format_value
 from ragkit.prompts.templates import as_prompt
+from ragkit.system.threads import Lazy
 
 
 class ExampleSelector(Protocol):

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ragkit.core.errors import ConfigError, ModelError
-from ragkit.core.threads import Lazy, thread_count
 from ragkit.indexes.analysis.languages import all_english
 from ragkit.inference import defaults, pytorch
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.encoder import Precision, shared_encoder
 from ragkit.inference.pairs import pair_windows
+from ragkit.system.threads import Lazy, thread_count
 
 log = logging.getLogger("ragkit")
 

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ragkit.core.errors import RagkitError
+from ragkit.indexes.local.errors import ReadOnlyIndexError
 from ragkit.indexes.reports import Progress, SyncReport
 from ragkit.library import Library
 from ragkit.server.config import ServerConfig
@@ -112,6 +113,9 @@ class FolderWatcher:
                 self.error, delay = None, self._poll_interval
             except _SyncStopped:
                 return
+            except ReadOnlyIndexError:
+                log.warning("The index is read-only, so changes to the folder will not be seen.")
+                self._stopping.set()
             except BaseException as error:  # a panic in a Rust extension is no Exception
                 self._record_failure(error)
                 delay = max(min(delay * 2, _MAX_RETRY_SECONDS), self._poll_interval)

@@ -5,7 +5,6 @@ import io
 import os
 import re
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -14,6 +13,8 @@ from typing import Any, Literal
 
 from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
 from ragkit.core.runs import log
+from ragkit.system.files import TemporaryFolder
+from ragkit.system.sqlite import to_uri
 from ragkit.tools.decorator import tool
 from ragkit.tools.sheets import SqlTable, read_sheets, sql_identifier, unique_name
 from ragkit.tools.tool import ToolError, Toolkit
@@ -79,8 +80,8 @@ class TableToolkit(Toolkit):
 
 class _Tables:
     def __init__(self, paths: Sequence[Path], timeout: float, decimal: str | None) -> None:
-        self._scratch, self._timeout = tempfile.TemporaryDirectory(prefix="ragkit-"), timeout
-        self._databases = [Path(self._scratch.name, "sheets.sqlite"), *filter(_is_database, paths)]
+        self._scratch, self._timeout = TemporaryFolder(), timeout
+        self._databases = [self._scratch.path / "sheets.sqlite", *filter(_is_database, paths)]
         self.definitions: dict[str, str] = {}
         for path in self._databases[1:]:
             self._read_definitions(path)
@@ -123,7 +124,7 @@ class _Tables:
 
     @contextmanager
     def _read_only_connection(self) -> Iterator[sqlite3.Connection]:
-        main, *others = (f"{path.as_uri()}?mode=ro" for path in self._databases)
+        main, *others = (to_uri(path, "mode=ro") for path in self._databases)
         with closing(sqlite3.connect(main, uri=True, timeout=self._timeout)) as connection:
             for number, uri in enumerate(others):
                 connection.execute(f"ATTACH ? AS database{number}", [uri])
@@ -134,7 +135,7 @@ class _Tables:
     def _read_definitions(self, path: Path) -> None:
         query = "SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view')"
         try:
-            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+            with closing(sqlite3.connect(to_uri(path, "mode=ro"), uri=True)) as connection:
                 found = connection.execute(
                     f"{query} AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"
                 ).fetchall()

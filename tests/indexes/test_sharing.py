@@ -15,7 +15,7 @@ import pytest
 from kit import ROOT, WordEmbedder, texts, write
 
 from ragkit import ConfigError, Document, Library, StoreError
-from ragkit.indexes.local import database
+from ragkit.indexes.local import journal as journal_module
 
 WRITER = """
 import sys
@@ -115,7 +115,7 @@ def test_read_only_folder_needs_its_index_elsewhere(folder, tmp_path, embedder, 
 @pytest.fixture
 def mount(tmp_path, monkeypatch):
     """Makes the system say that `my share` is of some kind, and that a disk is mounted in it."""
-    monkeypatch.setattr(database, "_LINUX_MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr(journal_module, "_LINUX_MOUNTS", tmp_path / "mounts")
     rows = "sda / ext4 rw\nhost:/x {0}/my\\040share {1} rw\nsdb {0}/my\\040share/disk xfs rw\n"
     return lambda kind: write(tmp_path, {"mounts": rows.format(tmp_path, kind)})
 

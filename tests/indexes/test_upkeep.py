@@ -9,7 +9,7 @@ import tantivy
 from kit import WordEmbedder, texts, write
 
 from ragkit import ConfigError, Document, Library, StoreError
-from ragkit.indexes.local.database import Catalogue
+from ragkit.indexes.local.connections import ConnectionPool
 from ragkit.indexes.local.keywords import KeywordIndex, committed_files
 
 SECRET = "xqzzyvok"  # the stemmer leaves it as it is
@@ -52,14 +52,14 @@ def flip(path, at):
 @pytest.mark.parametrize("journal", ["wal", "delete"])
 def test_removed_text_is_in_no_file_after_compacting(index, journal, monkeypatch):
     monkeypatch.setenv("RAGKIT_JOURNAL", journal)
-    connect = Catalogue._connect
+    connect = ConnectionPool._connect
 
     def untidy(catalogue):  # some builds of SQLite wipe what is deleted, and others don't
         db = connect(catalogue)
         db.execute("PRAGMA secure_delete = OFF")
         return db
 
-    monkeypatch.setattr(Catalogue, "_connect", untidy)
+    monkeypatch.setattr(ConnectionPool, "_connect", untidy)
     embedder = WordEmbedder()
     with Library(index=index, embedder=embedder) as store:
         store.add([*KEPT, Document(f"Fee {SECRET}. " * 3000, SECRET, {"name": SECRET})])
@@ -83,7 +83,7 @@ def test_library_that_was_open_during_a_compaction_sees_the_removal(store, index
 
 
 def test_compaction_says_so_if_a_reader_keeps_it_from_finishing(index, monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.local.database._WAIT_SECONDS", 1)
+    monkeypatch.setattr("ragkit.system.sqlite.WAIT_SECONDS", 1)
     with Library(index=index, embedder=WordEmbedder()) as store:
         store.add(KEPT)
         with closing(sqlite3.connect(index / "catalogue.sqlite")) as reader:

@@ -8,10 +8,13 @@ from ragkit.answering.evidence import Candidate, Evidence
 from ragkit.answering.intent import COMPUTED
 from ragkit.answering.question import find_years, label_terms, text_terms
 from ragkit.answering.tables.entries import DataTable
+from ragkit.answering.tables.long_tables import BYTES_PER_CHARACTER, likely_rows
 from ragkit.answering.tables.operations import Result, calculate
 from ragkit.answering.tables.solver import Solver
 from ragkit.core.answers import Citation
 from ragkit.core.documents import Table
+from ragkit.core.errors import LimitError
+from ragkit.system.memory import fits_in_memory
 
 Rerank = Callable[[str, Sequence[str]], Sequence[float] | None]
 
@@ -37,8 +40,17 @@ def answer_from_tables(tables: Sequence[tuple[Evidence, Table]], rerank: Rerank)
             scores = rerank(question, texts)
             return max(range(len(texts)), key=scores.__getitem__) if scores else None
 
-        solver = Solver(DataTable(item.document, table), item.question, choose_best)
+        rows = likely_rows(item.document, table, item.question)
+        solver = Solver(DataTable(item.document, table, rows), item.question, choose_best)
         result = solver.solve()
+        if rows is not None and solver.needs_every_row:
+            if not fits_in_memory(BYTES_PER_CHARACTER * (table.end - table.start)):
+                raise LimitError(
+                    f"The table in {item.hit.source} is too long to compute over in the free "
+                    "memory. Free some, or query the file with TableToolkit, which uses SQL."
+                )
+            solver = Solver(DataTable(item.document, table), item.question, choose_best)
+            result = solver.solve()
         if not solver.matches:
             continue
         solved.append((solver, item))

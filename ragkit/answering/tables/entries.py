@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from ragkit.answering.question import find_years, label_terms
@@ -106,15 +106,17 @@ class Entry:
 
 
 class DataTable:
-    """This is a whole table, ready for questions.
+    """This is a table, or `only` some of its rows, ready for questions.
 
     Attributes:
         rows: Its rows of data, without the header and the labels of sections.
         title: The words around it that say what it is about.
     """
 
-    def __init__(self, document: Document, table: Table) -> None:
-        grid = read_grid(document.text, table.start, table.end)
+    def __init__(
+        self, document: Document, table: Table, only: Container[int] | None = None
+    ) -> None:
+        grid = read_grid(document.text, table.start, table.end, only)
         top = _count_header_rows(grid, table.header_rows)
         self.rows = list(_read_rows(grid, top))
         corner = " ".join(row[0].text for row in grid[:top])

@@ -18,6 +18,7 @@ _MIN_LOOK_UP = 0.1  # A question this likely to ask for a fact gets a cell as a 
 _TIE = 0.05  # Scores that differ by less than this do not tell two entries apart.
 _MAX_OPERANDS = 6
 _MAX_LISTED = 40
+_OVER_ALL_ROWS = ("sum", "mean", "share", "ratio", "largest", "smallest", "how-many", "list")
 
 
 class Solver:
@@ -42,6 +43,12 @@ class Solver:
     @property
     def lacks_year(self) -> bool:
         return not set(self._years) <= set(self.table.years)
+
+    @property
+    def needs_every_row(self) -> bool:
+        """Once `solve` has run, this tells whether rows that were not named bear on the result."""
+        is_over_rows = self.intent.best in _OVER_ALL_ROWS or self.condition is not None
+        return bool(self.matches) and (is_over_rows or self.lacks_year)
 
     def solve(self) -> Result | None:
         year = max((year for year in self._years if year in self.table.years), default=None)

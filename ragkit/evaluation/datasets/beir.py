@@ -9,11 +9,11 @@ from pathlib import Path
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError
-from ragkit.core.files import atomic_write, cache_folder
 from ragkit.core.text import pluralize
 from ragkit.evaluation.datasets.corpus import Corpus, titled_document
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.records import json_excerpt, json_lines, lines, put_unique
+from ragkit.system.files import atomic_write, cache_folder
 
 NAMES = (
     "arguana climate-fever dbpedia-entity fever fiqa hotpotqa msmarco nfcorpus nq quora scidocs "

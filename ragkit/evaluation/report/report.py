@@ -14,7 +14,6 @@ import numpy as np
 
 import ragkit
 from ragkit.core.errors import ConfigError
-from ragkit.core.files import atomic_write
 from ragkit.evaluation.datasets import trec
 from ragkit.evaluation.datasets.dataset import Dataset
 from ragkit.evaluation.measurement import Measurement
@@ -22,6 +21,7 @@ from ragkit.evaluation.report import tables
 from ragkit.evaluation.report.html import page
 from ragkit.evaluation.retrieval import TIMED_K
 from ragkit.evaluation.significance import interval, p_value
+from ragkit.system.files import atomic_write
 
 
 @dataclass(frozen=True)

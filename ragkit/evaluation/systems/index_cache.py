@@ -11,13 +11,13 @@ from pathlib import Path
 
 import ragkit
 from ragkit.core.documents import Document
-from ragkit.core.files import atomic_write, cache_folder
 from ragkit.evaluation.datasets.corpus import Corpus
 from ragkit.indexes.location import Location, parse_location
 from ragkit.indexes.reports import OnProgress
 from ragkit.library import Library
 from ragkit.loaders import Splitter
 from ragkit.loaders.descriptions import describe
+from ragkit.system.files import atomic_write, cache_folder
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ FILES = {"a.log": "\x1b[31mERROR\x1b[0m disk full", "b.txt": "Fees are due.", "c
 def index_with_old_loaders(tmp_path, monkeypatch):
     def index(files, **options):
         with monkeypatch.context() as old:
-            old.setattr(rereading, "_LOADER_VERSIONS", {})
+            old.setattr(rereading, "LOADER_VERSIONS", {})
             old.setattr("ragkit.loaders.text.markup.remove_colour_codes", str)
             old.setattr("ragkit.loaders.workers.WorkerPool.parse", parse_here)
             with Library(write(tmp_path, files), embedder=WordEmbedder(), **options) as library:

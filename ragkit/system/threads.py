@@ -2,13 +2,13 @@
 
 import math
 import os
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from ragkit.core.errors import require_count
+from ragkit.system.forks import ForkSafeLock
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class Lazy(Generic[T]):
 
     def __init__(self, build: Callable[[], T]) -> None:
         self._build = build
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._built: list[T] = []
 
     def __call__(self) -> T:

@@ -1,10 +1,15 @@
 """These helpers write files atomically, notice changed files, and locate ragkit's cache."""
 
 import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+_UNLIMITED = "\\\\?\\"
 
 
 class FileVersion(NamedTuple):
@@ -14,6 +19,22 @@ class FileVersion(NamedTuple):
     mtime_ns: int
     ctime_ns: int
     inode: int
+
+
+class TemporaryFolder:
+    """This private folder is deleted with the object, but only by the process that made it.
+
+    `tempfile.TemporaryDirectory` is deleted by whichever forked child exits first.
+    """
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="ragkit-")).resolve()
+        self.delete = weakref.finalize(self, _delete_folder, self.path, os.getpid())
+
+
+def _delete_folder(path: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 @contextmanager
@@ -37,6 +58,13 @@ def file_version(path: Path) -> FileVersion:
     """Return a value that changes when the file is replaced or written over."""
     stat = path.stat()
     return FileVersion(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
+
+
+def without_length_limit(path: Path) -> Path:
+    """Return an absolute path in the form that Windows accepts beyond 259 characters."""
+    if os.name != "nt" or (text := str(path)).startswith(_UNLIMITED):
+        return path
+    return Path(f"{_UNLIMITED}UNC{text[1:]}" if text.startswith("\\\\") else _UNLIMITED + text)
 
 
 def cache_folder(name: str) -> Path:

@@ -1,0 +1,1 @@
+"""This package deals with the operating system: files, threads, forks and SQLite's locks."""
