@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import run_to_completion, with_deadline
+from ragkit.http.transport import CERTIFICATE_HINT, is_certificate_error, make_client
 
 if TYPE_CHECKING:
     import httpx
@@ -96,19 +97,19 @@ class Downloader:
             raise TooSlowError(f"took over {self.timeout:g} seconds") from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             cause = str(error) or type(error).__name__
+            cause += f". {CERTIFICATE_HINT}" * is_certificate_error(error)
             raise DownloadError(f"cannot be fetched ({cause})") from error
 
     def _follow_redirects(
         self, url: "httpx.URL", method: str, body: str, options: Mapping[str, Any], deadline: float
     ) -> Download:
-        import httpx
 
         self.check(url)
         headers = {"User-Agent": "ragkit"}
         if not self.compressed:
             headers["Accept-Encoding"] = "identity"
-        proxied = url.host not in _LOOPBACK  # A proxy's loopback is not ours.
-        with httpx.Client(timeout=self.timeout, headers=headers, trust_env=proxied) as client:
+        is_loopback = url.host in _LOOPBACK
+        with make_client(is_loopback=is_loopback, timeout=self.timeout, headers=headers) as client:
             request = client.build_request(method, url, **options)
             request.headers.update(self.headers)
             for _ in range(self.max_redirects + 1):

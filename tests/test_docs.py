@@ -78,7 +78,7 @@ def anchors(page):
 
 def test_the_first_command_prints_what_the_readme_shows(checkout, monkeypatch):
     monkeypatch.chdir(checkout)
-    arguments = blocks(ROOT / "README.md", "sh")[0].partition("&& ragkit ")[2]
+    arguments = blocks(ROOT / "README.md", "sh")[0].partition("\nragkit ")[2]
     assert ragkit(*shlex.split(arguments)).stdout == block("README.md", "text")
 
 

@@ -4,13 +4,9 @@ It stores the stamp of the generation that it reflects, and applies what has cha
 lost, damaged or from another history, it is rebuilt. Nothing is embedded again.
 """
 
-import sys
-import zlib
-from typing import BinaryIO, Protocol
+from typing import Protocol
 
 from ragkit.indexes.local.reads import CatalogueSnapshot, Stamp
-
-_BLOCK = 1 << 18
 
 
 class DerivedIndex(Protocol):
@@ -46,11 +42,3 @@ def update_derived_index(derived: DerivedIndex, snapshot: CatalogueSnapshot) -> 
     elif stamp != snapshot.stamp:
         derived.apply_changes(snapshot, since=stamp[0])
     derived.stamp = snapshot.stamp
-
-
-def crc32(file: BinaryIO, size: int = sys.maxsize) -> int:
-    """Return the checksum of a file's next `size` bytes, reading a block at a time."""
-    checksum = 0
-    while size > 0 and (block := file.read(min(size, _BLOCK))):
-        checksum, size = zlib.crc32(block, checksum), size - len(block)
-    return checksum

@@ -14,8 +14,8 @@ from tantivy import Occur, Query
 
 from ragkit.indexes.analysis import terms
 from ragkit.indexes.analysis.terms import HEADING_WEIGHT, TERMS_VERSION, ChunkText
-from ragkit.indexes.local.derived import crc32
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
+from ragkit.system.files import crc32
 
 _STAMP_ID = 0  # the stamp is a document, so that it commits with what it describes
 _HEAP_BYTES = 50_000_000

@@ -12,16 +12,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from ragkit.core.errors import StoreError
+from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.local import checks
 from ragkit.indexes.local.database import Catalogue
 from ragkit.indexes.local.derived import update_derived_index
 from ragkit.indexes.local.errors import translate_errors
 from ragkit.indexes.local.keywords import KeywordIndex, KeywordIndexError, KeywordSearcher
 from ragkit.indexes.local.locks import file_lock
-from ragkit.indexes.local.reads import CatalogueSnapshot
-from ragkit.indexes.local.vectors import VectorIndex
+from ragkit.indexes.local.reads import CatalogueSnapshot, Ids
+from ragkit.indexes.local.vectors import VectorIndex, scan_catalogue
 from ragkit.system import forks
 from ragkit.system.files import TemporaryFolder
+from ragkit.system.openmp import can_load_faiss
 
 T = TypeVar("T")
 KEYWORDS = "keywords.tantivy"
@@ -87,7 +89,8 @@ class DerivedIndexes:
     def save(self, catalogue: Catalogue) -> None:
         """Bring both indexes up to date on disk."""
         with self.open(catalogue) as (snapshot, searchers):
-            if has_vectors := snapshot.backlog().chunks < snapshot.chunk_count():
+            has_vectors = snapshot.backlog().chunks < snapshot.chunk_count()
+            if has_vectors and can_load_faiss():
                 searchers.vectors()
         with self._files_lock(), self._vectors_lock:
             if has_vectors:
@@ -107,11 +110,11 @@ class DerivedIndexes:
 
     def check(self, catalogue: Catalogue) -> list[str]:
         keywords = KeywordIndex(self._writable / KEYWORDS)
-        vectors = VectorIndex(self._location / VECTORS)
+        vectors = VectorIndex(self._location / VECTORS) if can_load_faiss() else None
         with self._files_lock(), catalogue.read() as snapshot:
             return [
                 *checks.check_derived(KEYWORDS, keywords, snapshot),
-                *checks.check_derived(VECTORS, vectors, snapshot),
+                *(checks.check_derived(VECTORS, vectors, snapshot) if vectors else ()),
             ]
 
     def discard(self) -> None:
@@ -164,6 +167,12 @@ class Searchers:
         self._keywords = None
         self._keywords = self._shared.rebuild_keywords(self._snapshot)
         return search(self._keywords)
+
+    def nearest(self, vector: Vectors, k: int, allowed: Ids | None) -> dict[int, float]:
+        """Return the cosines of the `k` nearest among the allowed chunks, by id."""
+        if not can_load_faiss():
+            return scan_catalogue(self._snapshot, vector, k, allowed)
+        return self.vectors().search(self._snapshot, vector, k, allowed)
 
     def vectors(self) -> VectorIndex:
         """Return the vector index. It is loaded only now, since a keyword search needs no FAISS."""

@@ -25,10 +25,9 @@ from typing import Any
 import numpy as np
 
 from ragkit.embeddings.embedder import Vectors
-from ragkit.indexes.local.derived import crc32
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
 from ragkit.system import forks
-from ragkit.system.files import atomic_write, file_version
+from ragkit.system.files import atomic_write, crc32, file_version
 
 # The base is rebuilt after this many changes, or a tenth of its size. Each new process reads them,
 # and each search scans them.
@@ -175,15 +174,29 @@ class VectorIndex:
                 recent = BaseIndex(self._recent, snapshot.stamp)
                 more = recent.nearest(vector, k, selector, all_lists=True)
                 candidates = np.concatenate([candidates, more])
-        ids, vectors = snapshot.vectors_of(candidates)
-        # Not a matrix product, whose last digit depends on a row's place among the others.
-        scores = np.einsum("ij,j->i", vectors, vector).clip(-1, 1) if len(ids) else _NO_IDS
-        best = np.argsort(-scores, kind="stable")[:k]
-        return dict(zip(ids[best].tolist(), scores[best].tolist(), strict=True))
+        return _best_cosines(*snapshot.vectors_of(candidates), vector, k)
 
     def _set_base(self, base: BaseIndex | None) -> None:
         self._base, self._removed, self.is_unsaved = base, _NO_IDS, False
         self._recent = None
+
+
+def scan_catalogue(
+    snapshot: CatalogueSnapshot, vector: Vectors, k: int, allowed: Ids | None
+) -> dict[int, float]:
+    """Search exactly by reading every stored vector, for a process that cannot load FAISS."""
+    scores: dict[int, float] = {}
+    for ids, vectors in snapshot.vectors_since(-1):
+        passed = slice(None) if allowed is None else np.isin(ids, allowed)
+        scores |= _best_cosines(ids[passed], vectors[passed], vector, k)
+    return dict(sorted(scores.items(), key=lambda item: -item[1])[:k])
+
+
+def _best_cosines(ids: Ids, vectors: Vectors, vector: Vectors, k: int) -> dict[int, float]:
+    # Not a matrix product, whose last digit depends on a row's place among the others.
+    scores = np.einsum("ij,j->i", vectors, vector).clip(-1, 1) if len(ids) else _NO_IDS
+    best = np.argsort(-scores, kind="stable")[:k]
+    return dict(zip(ids[best].tolist(), scores[best].tolist(), strict=True))
 
 
 def _selector(allowed: Ids | None, removed: Ids) -> Any:

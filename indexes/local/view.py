@@ -57,7 +57,7 @@ class LocalView:
         return self._snapshot.hits(scores)
 
     def by_vector(self, vector: Vectors, k: int) -> list[Hit]:
-        scores = self._derived.vectors().search(self._snapshot, vector, k, self._allowed)
+        scores = self._derived.nearest(vector, k, self._allowed)
         return self._snapshot.hits(scores)
 
     def vectors(self, hits: Sequence[Hit]) -> list[Vectors | None]:

@@ -10,7 +10,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import count
 from typing import Any
 
@@ -85,7 +85,7 @@ class Database:
     def __init__(self, url: DatabaseUrl, what: str) -> None:
         self.name = f"The {what} {url}"
         self.schema = url.schema
-        self._url = url
+        self._url, self._has_own_sessions = url, False
         self._idle: list[tuple[int, Connection]] = []  # each with the process that opened it
         self._close_idle = weakref.finalize(self, _close_all, self._idle)
         self._forget_threads()
@@ -190,6 +190,7 @@ class Database:
             db = idle or self._connect()
             try:
                 if not idle:
+                    self._refuse_transaction_pooler(db)
                     db.execute("; ".join([*_SESSION, f'SET search_path = "{self.schema}"']))
                 db.execute(first)
                 return db
@@ -198,6 +199,23 @@ class Database:
                 db.close()
                 if not (idle and is_dead):
                     raise
+
+    def _refuse_transaction_pooler(self, db: Connection) -> None:
+        """Refuse a pooler that shares the server's sessions, on which locks and settings rest."""
+        if self._has_own_sessions:
+            return
+        query = "SELECT pg_backend_pid()"
+        if (session := value(db, query)) != db.info.backend_pid:  # There is a proxy of some kind.
+            with closing(self._connect()) as other:
+                other.execute("BEGIN")
+                is_shared = value(other, query) == session or value(db, query) != session
+                other.rollback()
+            if is_shared:
+                raise StoreError(
+                    f"{self.name} is behind a pooler in transaction mode, where its locks would "
+                    "not hold. Connect to the server's own port, or to a pool in session mode."
+                )
+        self._has_own_sessions = True
 
     def _connect(self) -> Connection:
         url, secrets = self._url.for_driver()

@@ -12,6 +12,7 @@ from ragkit.core.errors import LoadError
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.failures import Retry
 from ragkit.loaders import Loader
+from ragkit.loaders.descriptions import describe
 from ragkit.loaders.limits import (
     LoaderCrashError,
     LoadOptions,
@@ -77,11 +78,11 @@ def parse(
     try:
         return ReadResult(file_hash, workers.parse(loader, data, source, options))
     except LoadError as error:
-        return ReadResult(file_hash, error=str(error), retry=_when_to_retry(error, options))
+        return ReadResult(file_hash, error=str(error), retry=_when_to_retry(error, loader, options))
 
 
-def _when_to_retry(error: LoadError, options: LoadOptions) -> Retry:
-    if cause_of(error) == "password" and options.passwords:
+def _when_to_retry(error: LoadError, loader: Loader, options: LoadOptions) -> Retry:
+    if options.passwords and (cause_of(error) == "password" or "custom" in describe(loader)):
         return "any sync"  # It may bring other passwords, and there is no telling.
     is_left_for_ocr = cause_of(error) == "ocr" and not options.ocr
     return "full sync" if is_left_for_ocr or isinstance(error, LoaderCrashError) else "change"

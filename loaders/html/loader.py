@@ -8,6 +8,7 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
 from ragkit.loaders.html.engines import Element, LexborElement, SoupElement
 from ragkit.loaders.html.layout import lay_out
+from ragkit.loaders.limits import current_options
 from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.text.decoding import decode
 
@@ -19,6 +20,12 @@ _CHARSET = re.compile(
 )
 # XHTML may close these on the spot. HTML's rules would take the rest of the page as their content.
 _SELF_CLOSED = re.compile(r"<(script|title|style|iframe|textarea)\b[^<>]*/>", re.I)
+_BLOCK_TAG = re.compile(
+    r"<(/?)(?:div|[uod]l|section|article|aside|main|nav|header|footer|blockquote|center|details"
+    r"|fieldset|figure|pre)[\s>]",
+    re.I,
+)
+_LEVELS_PER_UNIT_OF_DEPTH = 50  # Real pages leave thousands of tags open, and are still read.
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,7 @@ class HtmlLoader:
         charset = _CHARSET.search(data, 0, 4096)
         decoded = decode(data, source, charset[1].decode() if charset else None)
         html = _SELF_CLOSED.sub("", decoded.text)
+        _refuse_deep_nesting(html, source)
         warnings = decoded.warnings
         try:
             root = _ENGINES[self.engine](html)
@@ -57,6 +65,17 @@ class HtmlLoader:
         return describe_tables(
             Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
         )
+
+
+def _refuse_deep_nesting(html: str, source: str) -> None:
+    """Refuse a page whose blocks are nested so deep that parsing it would take minutes."""
+    limits, depth = current_options().limits, 0
+    if html.count("<") <= (deepest := _LEVELS_PER_UNIT_OF_DEPTH * limits.depth):
+        return
+    for tag in _BLOCK_TAG.finditer(html):
+        depth = max(depth - 1, 0) if tag[1] else depth + 1
+        if depth > deepest:
+            raise limits.exceeded(source, "depth")
 
 
 def _head_metadata(root: Element) -> dict[str, str]:

@@ -10,6 +10,7 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
 from ragkit.loaders.text.decoding import decode
+from ragkit.loaders.text.markup import remove_encoded_data
 
 # Numbers stay as typed, and an object is a tuple of pairs so that a repeated key loses nothing.
 _DECODER = json.JSONDecoder(
@@ -47,6 +48,7 @@ class JsonLoader:
                 if not values:
                     raise
         text = _format_values(values[0] if len(values) == 1 else values, source) if values else ""
+        text = remove_encoded_data(text, source, warnings)
         return Document(text, source, {"format": "json", **decoded.metadata}, warnings=warnings)
 
 

@@ -13,7 +13,7 @@ from ragkit.core.text import trim
 from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.text.decoding import decode
 from ragkit.loaders.text.front_matter import split_front_matter
-from ragkit.loaders.text.markup import remove_embedded_files
+from ragkit.loaders.text.markup import remove_embedded_files, remove_encoded_data
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -35,7 +35,7 @@ class MarkdownLoader:
         except (ValueError, RecursionError, ConfigError) as error:
             reason = " ".join(str(error).split())
             warnings.append(f"The front matter of {source} is read as text: {reason}")
-        text = remove_embedded_files(text)
+        text = remove_encoded_data(remove_embedded_files(text), source, warnings)
         headings, tables = find_structure(text)
         return describe_tables(
             Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)

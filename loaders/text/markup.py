@@ -7,6 +7,8 @@ from collections.abc import Iterator
 _EMBEDDED_FILE = re.compile(
     r"(?<=data:)[\w/+.=;-]{0,80};base64,[\w+/=]*(?:\n[\w+/=]{40,})*", re.ASCII
 )
+_BASE64 = re.compile(r"(?<![\w+/-])[\w+/-]{60,}+(?:\n[\w+/-]{60,}+)*+=*", re.ASCII)
+_MIN_ENCODED_LENGTH = 10_000  # A key, a token or a certificate is shorter, and may be looked for.
 _COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B)")
 _XML_REFERENCE = re.compile(
     r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});", re.S
@@ -25,6 +27,22 @@ _PAUSE_SECONDS = 2  # A longer silence ends a paragraph.
 def remove_embedded_files(text: str) -> str:
     """Replace the content of each `data:` URL, such as a picture in base64, with an ellipsis."""
     return _EMBEDDED_FILE.sub("…", text) if ";base64," in text else text
+
+
+def remove_encoded_data(text: str, source: str, warnings: list[str]) -> str:
+    """Replace each long run of base64 with an ellipsis, and add a warning if there was any."""
+
+    def replace(run: re.Match[str]) -> str:
+        sample = run[0][:200]
+        is_mixed = all(any(map(test, sample)) for test in (str.isupper, str.islower, str.isdigit))
+        return "…" if is_mixed and len(run[0]) >= _MIN_ENCODED_LENGTH else run[0]
+
+    if len(text) < _MIN_ENCODED_LENGTH or (shorter := _BASE64.sub(replace, text)) == text:
+        return text
+    warnings.append(
+        f"{source} holds {len(text) - len(shorter):,} characters of base64, which are left out."
+    )
+    return shorter
 
 
 def remove_colour_codes(text: str) -> str:

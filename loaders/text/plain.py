@@ -19,6 +19,7 @@ class TextLoader:
     def __call__(self, data: bytes, source: str) -> Document:
         decoded = decode(data, source)
         text = markup.remove_colour_codes(decoded.text)
+        text = markup.remove_encoded_data(text, source, decoded.warnings)
         if (extension := get_extension(source)) in (".srt", ".vtt"):
             text = markup.read_subtitles(text)
         elif extension == ".xml":

@@ -17,7 +17,7 @@ from ragkit.chains.follow_ups import retrieve_for_turn
 from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import with_deadline
+from ragkit.core.runs import DeadlineError, with_deadline
 from ragkit.core.turns import Turn, TurnInput
 from ragkit.llms import Model, get_model
 from ragkit.prompts import Prompt
@@ -103,7 +103,7 @@ class Agent(Runnable[TurnInput, AgentResult]):
             deadline,
         )
         if self._retriever:
-            with suppress(TimeoutError):  # the loop then stops at once, and says why
+            with suppress(DeadlineError):  # the loop then stops at once, and says why
                 search = retrieve_for_turn(self._retriever, turn)
                 if hits := (yield from with_deadline(search, deadline)):
                     turn = replace(

@@ -14,7 +14,7 @@ from ragkit.core.answers import Citation
 from ragkit.core.errors import ContextWindowError, ParseError
 from ragkit.core.events import Notice, Retrying, Run, TextDelta
 from ragkit.core.messages import Message, ToolCall
-from ragkit.core.runs import UsageTracker, with_deadline
+from ragkit.core.runs import DeadlineError, UsageTracker, with_deadline
 from ragkit.core.turns import Turn
 from ragkit.llms.requests import TOOL_NAME
 
@@ -72,7 +72,7 @@ class AgentLoop:
             try:
                 stream = yield from self._new_stream()
                 decision = yield from with_deadline(self._plan(turn, stream), self._deadline)
-            except TimeoutError:
+            except DeadlineError:
                 return "max_seconds", ""
             except ContextWindowError:
                 if not self._scratchpad.messages:
@@ -163,7 +163,7 @@ class AgentLoop:
             return (yield from with_deadline(asking, self._deadline)).answer
         except ParseError:  # it was asked for no format
             return stream.reply.text.strip() if stream.reply else ""
-        except (TimeoutError, ContextWindowError):
+        except (DeadlineError, ContextWindowError):
             return ""
 
     def _plain_results(self) -> str:

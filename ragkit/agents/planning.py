@@ -61,13 +61,10 @@ class Planner:
         self, model: Model, kind: AgentKind, tools: Sequence[Tool], system: Prompt | None
     ) -> None:
         self.kind, self._system = kind, system
-        self.room = model.prompt_room
         self._instructions = kind.render(tools)
         self._without_tools = model.bind_tools([])
-        if model.style != "chat":  # it may otherwise go on until the window is full
-            self._without_tools = self._without_tools.bind(
-                max_tokens=model.options.max_tokens or min(model.reply_room, 256)
-            )
+        if model.style != "chat":
+            self._without_tools = self._without_tools._with_short_replies()
         stops = [*model.options.stop, *kind.stop]
         native = isinstance(kind, ToolCalls)
         self._model = (
@@ -75,6 +72,11 @@ class Planner:
             if native
             else self._without_tools.bind(stop=stops)
         )
+
+    @property
+    def room(self) -> int:
+        """This is the most tokens of a prompt. It shrinks if the server refuses one."""
+        return self._model.prompt_room
 
     def plan(self, turn: Turn, scratchpad: Scratchpad, stream: AnswerStream) -> Run[Decision]:
         opening = self._initial_messages(

@@ -13,7 +13,7 @@ from ragkit.core.errors import RagkitError
 from ragkit.core.events import Run, ToolFinished, ToolStarted
 from ragkit.core.messages import ToolCall
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import run_parallel, with_deadline
+from ragkit.core.runs import DeadlineError, run_parallel, with_deadline
 from ragkit.tools.tool import Tool
 
 Approve = Callable[[ToolCall], bool | Awaitable[bool]]
@@ -60,7 +60,7 @@ class ToolRunner:
         concurrency = (
             1 if any(job.tool and job.tool.side_effects for job in jobs) else _MAX_PARALLEL_CALLS
         )
-        with suppress(TimeoutError):
+        with suppress(DeadlineError):
             runs = (self._run_job(job, deadline) for job in jobs)
             yield from with_deadline(run_parallel(runs, concurrency), deadline)
         self._previous_jobs = [job for job in jobs if not job.failure]

@@ -41,6 +41,7 @@ def _list_option(flag: str, name: str, metavar: str, help: str, callback: Any = 
     bench_systems.system_names,
 )
 @_list_option("--embedder", "embedders", "MODEL,...", "Embedders to compare. One may be default.")
+@options.embedder_base_url
 @_list_option(
     "--chunk-size",
     "sizes",
@@ -170,6 +171,7 @@ def _systems(flags: dict[str, Any], model: "Model | None", progress: Any) -> dic
         flags["embedders"],
         flags["sizes"],
         flags["rerankers"],
+        flags["embedder_base_url"],
         model=model,
         indexes=flags["index"],
         progress=progress,

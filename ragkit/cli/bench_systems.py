@@ -1,5 +1,6 @@
 """The flags of `ragkit bench` become the systems to compare, each with a name of its own."""
 
+import functools
 import importlib
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ragkit.cli import options
 from ragkit.core.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -53,13 +55,14 @@ def library_systems(
     embedders: Sequence[str],
     sizes: Sequence[str],
     rerankers: Sequence[str],
+    embedder_base_url: str | None,
     **shared: Any,
 ) -> dict[str, "LibrarySystem"]:
     """Build each system with each value that bears on it. A name shows the values that vary."""
     from ragkit.evaluation import LibrarySystem
     from ragkit.loaders import SentenceSplitter
 
-    systems = {}
+    systems, choose = {}, functools.cache(options.choose_embedder)
     for name in names:
         settings = {**PLAIN, **REWRITING}[name]
         choices = (
@@ -68,9 +71,11 @@ def library_systems(
             _choices(rerankers if settings.get("rerank", True) else ()),
         )
         for (embedder, a), (size, b), (reranker, c) in product(*choices):
+            is_hosted = bool(embedder and embedder.startswith(options.HOSTED_EMBEDDERS))
+            chosen = choose(embedder, embedder_base_url) if is_hosted else embedder
             splitter: Any = SentenceSplitter(int(size)) if size and size != "whole" else size
             systems["/".join(filter(None, [name, a, b, c]))] = LibrarySystem(
-                embedder=embedder, splitter=splitter, reranker=reranker, **settings, **shared
+                embedder=chosen, splitter=splitter, reranker=reranker, **settings, **shared
             )
     return systems
 

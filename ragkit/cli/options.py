@@ -19,11 +19,13 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, LoadError, StoreError
 
 if TYPE_CHECKING:
+    from ragkit.embeddings.factory import EmbedderChoice
     from ragkit.library import Library
     from ragkit.llms import Model
     from ragkit.loaders import Loader
     from ragkit.loaders.limits import Limits
 
+HOSTED_EMBEDDERS = ("openai:", "ollama:")
 _MAX_WARNINGS_IN_ERROR = 3
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -106,12 +108,16 @@ folder = _stack(
         help="The index's folder, or a postgresql:// URL. Default: FOLDER/.ragkit",
     ),
 )
+embedder_base_url = click.option(
+    "--embedder-base-url", metavar="URL", help="The embedder's server, if not the usual one."
+)
 embedding = _stack(
     click.option(
         "--embedder",
         metavar="MODEL",
         help="A model's name or folder, openai:NAME or ollama:NAME. Default: the index's.",
     ),
+    embedder_base_url,
     click.option(
         "--threads", type=click.IntRange(1), metavar="N", help="Cores to use. Default: all."
     ),
@@ -154,6 +160,7 @@ model_choice = _stack(
         "--context-window", type=click.IntRange(1), metavar="N", help="The model's, in tokens."
     ),
     click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The longest reply."),
+    click.option("--cache", type=PATH, metavar="FILE", help="Keep replies here, to reuse them."),
 )
 language_model = _stack(
     model_choice,
@@ -195,6 +202,8 @@ def open_library(folder: Path, index: str | None, *, sync: bool, **flags: Any) -
     from ragkit.library import Library
     from ragkit.loaders.walk import require_folder
 
+    if "embedder" in flags:
+        flags["embedder"] = choose_embedder(flags["embedder"], flags.pop("embedder_base_url"))
     if sync:
         return Library(folder, index=index, **flags)
     path = folder / DEFAULT_INDEX if index is None else index
@@ -202,6 +211,25 @@ def open_library(folder: Path, index: str | None, *, sync: bool, **flags: Any) -
         require_folder(folder.expanduser())
         raise StoreError(f"There is no index at {location} yet. Run `ragkit index` first.")
     return Library(index=path, **flags)
+
+
+def choose_embedder(name: str | None, base_url: str | None) -> "EmbedderChoice | None":
+    """Return the embedder that the flags name. If its server may be a surprise, say which it is."""
+    if not (name and name.startswith(HOSTED_EMBEDDERS)):
+        if base_url:
+            raise click.UsageError(
+                "--embedder-base-url goes with openai: or ollama: as --embedder."
+            )
+        return name
+    from ragkit.embeddings.hosted import make_hosted_embedder
+
+    embedder = make_hosted_embedder(name, base_url)
+    if not base_url and click.get_current_context().params.get("base_url"):
+        terminal.note(
+            f"The documents' text goes to {embedder._client.endpoint.display_url} to be embedded, "
+            "since --base-url is only the model's. Name another server with --embedder-base-url."
+        )
+    return embedder
 
 
 def take_search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
@@ -212,7 +240,9 @@ def take_search_arguments(flags: dict[str, Any]) -> dict[str, Any]:
 def take_model(flags: dict[str, Any]) -> "Model | None":
     """Remove the model's flags, and return the model. The name `none` means no model."""
     name = flags.pop("model")
-    settings = {key: flags.pop(key) for key in ("base_url", "context_window", "max_tokens")}
+    settings = {
+        key: flags.pop(key) for key in ("base_url", "context_window", "max_tokens", "cache")
+    }
     settings = {key: value for key, value in settings.items() if value is not None}
     if name and name != "none":
         from ragkit.llms import get_model

@@ -11,7 +11,7 @@ from ragkit.cli import options, terminal
 from ragkit.core.errors import ConfigError
 from ragkit.core.filters import Where
 
-_APP_FLAGS = ("chain", "k", "mode", "rerank", "concurrency", "verbose")
+_APP_FLAGS = ("chain", "k", "mode", "rerank", "concurrency", "verbose", "origins")
 
 
 @click.command()
@@ -35,6 +35,13 @@ _APP_FLAGS = ("chain", "k", "mode", "rerank", "concurrency", "verbose")
     default=8,
     metavar="N",
     help="Questions to work on at once. Default: 8.",
+)
+@click.option(
+    "--allow-origin",
+    "origins",
+    multiple=True,
+    metavar="URL",
+    help="Another site whose pages may call the server. Repeatable.",
 )
 @options.searching
 @options.answering

@@ -17,6 +17,10 @@ T = TypeVar("T")
 log = logging.getLogger("ragkit")
 
 
+class DeadlineError(TimeoutError):
+    """A run has reached its deadline. Any other timeout is the run's own."""
+
+
 def run_to_completion(run: Run[T]) -> T:
     """Run to the end and return the result. A notice that no step has taken in is logged."""
     try:
@@ -99,7 +103,7 @@ def run_in_background(run: Run[T]) -> Run[T]:
 
 
 def with_deadline(run: Run[T], deadline: float | None) -> Run[T]:
-    """Run until `time.monotonic()` reaches `deadline`, and then raise TimeoutError.
+    """Run until `time.monotonic()` reaches `deadline`, and then raise DeadlineError.
 
     The run itself then stops at its next event.
     """
@@ -119,7 +123,7 @@ def _run_on_threads(runs: Sequence[Run[T]], limit: int, deadline: float | None) 
     try:
         while len(results) < len(runs):
             if deadline and time.monotonic() >= deadline and outbox.empty():
-                raise TimeoutError
+                raise DeadlineError
             timeout = None if deadline is None else max(deadline - time.monotonic(), 0)
             try:
                 item = outbox.get(timeout=timeout)

@@ -32,10 +32,9 @@ def get_embedder(
         ModelError: The model cannot be found or downloaded.
     """
     if isinstance(model, str) and model.startswith(("openai:", "ollama:")):
-        from ragkit.embeddings.hosted import OllamaEmbedder, OpenAIEmbedder
+        from ragkit.embeddings.hosted import make_hosted_embedder
 
-        provider, _, name = model.partition(":")
-        return OpenAIEmbedder(name) if provider == "openai" else OllamaEmbedder(name)
+        return make_hosted_embedder(model)
     if isinstance(model, str | os.PathLike):
         load_onnx = functools.partial(OnnxEmbedder, threads=threads)
         return pytorch.on_best_engine(model, load_onnx, SentenceTransformerEmbedder)

@@ -191,3 +191,9 @@ class OllamaEmbedder(_HostedEmbedder):
 
 def _embed_on_ollama(client: ApiClient, path: str, body: Json, retries: int) -> list[Any]:
     return list(client.post(path, {**body, "truncate": False}, retries)["embeddings"])
+
+
+def make_hosted_embedder(name: str, base_url: str | None = None) -> OpenAIEmbedder | OllamaEmbedder:
+    """Return the embedder for `openai:NAME` or `ollama:NAME`."""
+    provider, _, model = name.partition(":")
+    return (OpenAIEmbedder if provider == "openai" else OllamaEmbedder)(model, base_url=base_url)

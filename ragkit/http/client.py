@@ -13,12 +13,14 @@ from ragkit.core.cancellation import CancellationToken, current_cancellation
 from ragkit.core.errors import ConfigError, ModelError, require_seconds
 from ragkit.http.endpoints import Endpoint
 from ragkit.http.errors import (
+    AccessError,
     TransientError,
     UnreachableError,
     error_from_response,
     retry_delay,
 )
 from ragkit.http.sse import parse_events, split_lines
+from ragkit.http.transport import CERTIFICATE_HINT, is_certificate_error, make_client
 from ragkit.system.threads import Lazy
 
 if TYPE_CHECKING:
@@ -150,6 +152,11 @@ class ApiClient:
                     yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             cause = endpoint.redact(str(error)) or "timed out"
+            if is_certificate_error(error):
+                raise AccessError(
+                    f"The certificate of {endpoint.display_url} is not trusted ({cause}). "
+                    f"{CERTIFICATE_HINT}."
+                ) from None
             raise UnreachableError(
                 f"No server answers at {endpoint.display_url} ({cause}). {endpoint.down_hint}."
             ) from None
@@ -167,10 +174,10 @@ class ApiClient:
     def _connect(self, **headers: str) -> "httpx.Client":
         import httpx
 
-        client = httpx.Client(
+        client = make_client(
+            is_loopback=self.endpoint.is_loopback,
             headers={"Content-Type": "application/json", **self.endpoint.headers, **headers},
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=32),
-            trust_env=not self.endpoint.is_loopback,  # a proxy's loopback is not ours
         )
         weakref.finalize(self, client.close)
         return client

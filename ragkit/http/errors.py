@@ -20,9 +20,16 @@ _MAX_WAIT_SECONDS = 120
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|input token count"
     r"|prompt is too long|range of input length|exceed\w* .{0,30}context (length|size|window|limit)"
-    r"|longer than the context length",
+    r"|(longer|greater) than the context length|context length of only|too large for model with",
     re.I,
 )
+_WINDOW = re.compile(
+    r"(?:context (?:length|window|size)(?: is| of only| of)?|tokens allowed|n_ctx|limit of"
+    r"|should be \[1,|tokens >|model with)[\s:(\"\\]*(\d[\d,]{2,})",
+    re.I,
+)
+_RETRY_DELAY = re.compile(r"retryDelay[\s:\"\\]*(\d+(?:\.\d+)?)s")
+_NEEDS_RESPONSES_API = re.compile(r"v1/responses|Responses API|not a chat model", re.I)
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|billing_not_active|spend[_ ]limit|Arrearage"
     r"|credit balance is too low|usage limits"
@@ -58,8 +65,24 @@ class RejectedError(ModelError):
         self.response_text = response_text
 
 
+class WrongApiError(RejectedError):
+    """Chat completions refuse this request, and OpenAI's Responses API may take it."""
+
+
+class WindowExceededError(ContextWindowError):
+    """A server found a prompt too long. `window` is the model's size, if the server told it."""
+
+    def __init__(self, message: str, window: int | None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
 class AccessError(ModelError):
     """No call to this model can work: the key, the credit, the name or the address is wrong."""
+
+
+class NotFoundError(AccessError):
+    """The server lacks the route or the model."""
 
 
 def fails_every_call(error: Exception) -> bool:
@@ -94,11 +117,15 @@ def error_from_response(
         what = "refused the key" if endpoint.key else "needs a key"
         return AccessError(f"{server} {what} {detail}. {endpoint.key_hint}.")
     if status == 413 or (status != 429 and _OVERFLOW.search(body_text)):
-        return ContextWindowError(
-            f"The input is too long for {model} {detail}. Shorten it, or use a larger window."
+        window = _WINDOW.search(body_text)
+        return WindowExceededError(
+            f"The input is too long for {model} {detail}. Shorten it, or use a larger window.",
+            int(window[1].replace(",", "")) if window else None,
         )
-    if status == 404 or "model_not_found" in body_text:
-        return AccessError(
+    if status in (400, 404) and _NEEDS_RESPONSES_API.search(body_text):
+        return WrongApiError(f"{server} refused the request for {model} {detail}.", body_text)
+    if status in (404, 405, 501) or "model_not_found" in body_text:
+        return NotFoundError(
             f"{server} does not know the model {model} {detail}. {endpoint.model_hint}."
         )
     if status == 403:
@@ -112,8 +139,10 @@ def error_from_response(
     )
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), is_transient):
         what = "limits the rate of calls to" if status == 429 else "failed to run"
-        kind = UnreachableError if status in (429, 503) else TransientError
-        return kind(f"{server} {what} {model} {detail}. Try again later.", _retry_after(headers))
+        kind = UnreachableError if status in (429, 503, 529) else TransientError
+        told = _RETRY_DELAY.search(body_text)
+        wait = float(told[1]) if told else _retry_after(headers)
+        return kind(f"{server} {what} {model} {detail}. Try again later.", wait)
     return RejectedError(f"{server} refused the request for {model} {detail}.", body_text)
 
 
@@ -121,6 +150,8 @@ def _extract_message(body: Any) -> str:
     match body:
         case [first, *_]:
             return _extract_message(first)
+        case {"message": str(message), "metadata": {"raw": raw}} if raw:  # OpenRouter's upstream
+            return f"{message}: {_extract_message(raw)}"
         case {"error": inner} | {"message": inner} | {"detail": inner} if inner:
             return _extract_message(inner)
         case str() if body.startswith("{"):  # Ollama passes on its runner's JSON as a string

@@ -2,18 +2,23 @@
 
 import hashlib
 import json
+import logging
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ModelError
 from ragkit.inference import hub
-from ragkit.system.files import atomic_write, cache_folder
+from ragkit.inference.cache import has_checksum, is_damaged, write_cache_file
+from ragkit.system.files import cache_folder
 
 HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _CACHE_VERSION = 1  # raise it when a graph or a tokenizer is built differently
+
+log = logging.getLogger("ragkit")
 
 
 class UnsupportedModelError(ModelError):
@@ -68,13 +73,29 @@ class Checkpoint:
         The configuration is copied to ragkit's cache, as importing the hub's client costs 0.3 s.
         """
         cache = _cache_entry(name.replace("/", "--"))
-        if not (cache / "revision").exists():
-            snapshot = hub.download_config(name)
-            for file in hub.CONFIG_FILES:
-                if (snapshot / file).exists():
-                    write_cache_file(cache / file, (snapshot / file).read_bytes())
-            write_cache_file(cache / "revision", snapshot.name.encode())
-        return Checkpoint(name, cache, cache)
+        checkpoint, revision = Checkpoint(name, cache, cache), cache / "revision"
+        if not revision.exists() or is_damaged(revision):
+            checkpoint._copy_config(None)
+        elif any(is_damaged(cache / file) for file in hub.CONFIG_FILES):
+            log.warning("The cached files of %s are damaged, so they are fetched again.", name)
+            checkpoint._copy_config(revision.read_text())
+        elif not has_checksum(revision) and checkpoint.has_weights():
+            with suppress(ModelError):  # The cache may be read-only.
+                checkpoint._copy_config(revision.read_text())
+        return checkpoint
+
+    def _copy_config(self, revision: str | None) -> None:
+        snapshot = hub.download_config(self.name, revision)
+        for file in hub.CONFIG_FILES:
+            if (snapshot / file).exists():
+                write_cache_file(self.cache / file, (snapshot / file).read_bytes())
+        write_cache_file(self.cache / "revision", snapshot.name.encode())
+
+    def has_weights(self) -> bool:
+        """Tell whether the weights are on this machine. A copy of the cache has only the graphs."""
+        if self.folder != self.cache:
+            return True
+        return hub.find_cached(self.name, (self.cache / "revision").read_text()) is not None
 
     def weights_path(self) -> Path:
         """Return the path of the safetensors file, downloading it if need be."""
@@ -92,19 +113,6 @@ class Checkpoint:
             raise ModelError(
                 f"{self.folder / file} is not valid JSON: {error}. Fetch the model again."
             ) from error
-
-
-def write_cache_file(path: Path, *parts: bytes) -> None:
-    """Write a file of the model cache atomically, or raise a ModelError."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as file:
-            file.writelines(parts)
-    except OSError as error:
-        raise ModelError(
-            f"The model cache {path.parent} cannot be written: {error.strerror}. "
-            "Set RAGKIT_CACHE to a folder that can."
-        ) from error
 
 
 def _cache_entry(entry: str) -> Path:

@@ -4,6 +4,8 @@ A text's output therefore never depends on what it was batched with, and no time
 """
 
 import functools
+import logging
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +16,8 @@ from numpy.typing import NDArray
 
 from ragkit.core.errors import ConfigError, ModelError
 from ragkit.inference.architecture import Architecture, Head
-from ragkit.inference.checkpoint import Checkpoint, write_cache_file
+from ragkit.inference.cache import has_checksum, is_damaged, record_checksum, write_cache_file
+from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.runtime import silent_runtime
 from ragkit.inference.tokenizer import Tokenizer
 from ragkit.system.files import atomic_write
@@ -23,6 +26,8 @@ from ragkit.system.threads import Lazy
 
 if TYPE_CHECKING:
     from tokenizers import Encoding
+
+log = logging.getLogger("ragkit")
 
 Precision = Literal["int8", "float32"]
 """A model runs with quantized weights, which is faster, or with its exact ones."""
@@ -50,13 +55,23 @@ class Encoder:
 
     def _load_session(self) -> Any:
         """Load the cached graph, building it first if it is absent or damaged."""
-        if self._graph_path.exists():
+        if self._is_graph_sound():
             try:
                 return _create_session(self._graph_path)
             except Exception:  # ONNX Runtime's errors have no common base class
                 pass
         self._build_graph()
         return _create_session(self._graph_path)
+
+    def _is_graph_sound(self) -> bool:
+        if not self._graph_path.exists():
+            return False
+        if not has_checksum(self._graph_path):  # It is built again if that needs no download.
+            return not (self.checkpoint.has_weights() and os.access(self.checkpoint.cache, os.W_OK))
+        if is_damaged(self._graph_path) or is_damaged(self._data_path):
+            log.warning("The graph of %s is damaged, so it is built again.", self.checkpoint.name)
+            return False
+        return True
 
     def _build_graph(self) -> None:
         """Build the graph from the checkpoint's weights, and write it to the cache."""
@@ -78,6 +93,7 @@ class Encoder:
                     data=data,
                     data_name=self._data_path.name,
                 )
+            record_checksum(self._data_path)
         except SafetensorError as error:
             raise ModelError(f"{weights} is damaged: {error}. Fetch it again.") from error
         except OSError as error:

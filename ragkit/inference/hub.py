@@ -1,9 +1,14 @@
 """A model's files are downloaded from the Hugging Face hub, unless they are in its cache."""
 
+import functools
+import hashlib
 import logging
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from ragkit.core.errors import ModelError
+from ragkit.http.transport import CERTIFICATE_HINT, is_certificate_error
 
 WEIGHTS_FILE = "model.safetensors"
 CONFIG_FILES = (
@@ -22,37 +27,65 @@ CONFIG_FILES = (
 log = logging.getLogger("ragkit")
 
 
-def download_config(name: str) -> Path:
+def download_config(name: str, revision: str | None = None) -> Path:
     """Return the folder of a model's configuration and tokenizer, without fetching its weights."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
-    patterns = list(CONFIG_FILES)
-    try:
-        folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        if _has_tokenizer(folder) and (folder / "config.json").exists():
+    fetch = functools.partial(
+        snapshot_download, name, revision=revision, allow_patterns=list(CONFIG_FILES)
+    )
+    with suppress(LocalEntryNotFoundError):
+        folder = Path(str(fetch(local_files_only=True)))
+        is_sound = all([_delete_if_damaged(folder / file) for file in CONFIG_FILES])  # noqa: C419
+        if is_sound and _has_tokenizer(folder) and (folder / "config.json").exists():
             return folder
-    except LocalEntryNotFoundError:
-        pass
     try:
-        return Path(
-            snapshot_download(name, allow_patterns=patterns, tqdm_class=_hidden_progress_bar())
-        )
+        return Path(str(fetch(tqdm_class=_hidden_progress_bar())))
     except Exception as error:  # the hub's, its HTTP client's, or the disk's
         raise _to_model_error(error, name) from error
 
 
-def download_weights(name: str, revision: str) -> Path:
-    """Return the safetensors file of the revision whose configuration was downloaded earlier."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def download_weights(name: str, revision: str, file: str = WEIGHTS_FILE) -> Path:
+    """Return a safetensors file of the revision whose configuration was downloaded earlier."""
+    from huggingface_hub import hf_hub_download
 
-    if isinstance(cached := try_to_load_from_cache(name, WEIGHTS_FILE, revision=revision), str):
-        return Path(cached)
+    if (cached := find_cached(name, revision, file)) and _delete_if_damaged(cached):
+        return cached
     log.info("Downloading %s. This happens once.", name)
     try:
-        return Path(hf_hub_download(name, WEIGHTS_FILE, revision=revision))
+        path = Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:
         raise _to_model_error(error, name) from error
+    if not _delete_if_damaged(path):
+        raise ModelError(f"The download of {name} arrived damaged, and is deleted. Try again.")
+    return path
+
+
+def find_cached(name: str, revision: str, file: str = WEIGHTS_FILE) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(name, file, revision=revision)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def _delete_if_damaged(path: Path) -> bool:
+    """Tell whether a file of the hub's cache is sound, by the hash that its blob is named after."""
+    blob = path.resolve()
+    if not (blob.is_file() and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", blob.name)):
+        return True  # Without links, as on Windows, the cache keeps no hash.
+    is_git_object = len(blob.name) == 40
+    digest = hashlib.sha1(b"blob %d\0" % blob.stat().st_size) if is_git_object else hashlib.sha256()
+    with blob.open("rb") as file:
+        if hashlib.file_digest(file, lambda: digest).hexdigest() == blob.name:
+            return True
+    log.warning("%s is damaged, so it is fetched again.", path)
+    try:
+        blob.unlink()
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise ModelError(f"{path} is damaged, and cannot be deleted. Delete it.") from error
+    return False
 
 
 def _has_tokenizer(folder: Path) -> bool:
@@ -83,6 +116,11 @@ def _to_model_error(error: Exception, name: str) -> ModelError:
         return ModelError(
             f"{name} has no {WEIGHTS_FILE}, and ragkit loads no pickled weights. "
             "Choose a model that has one, or convert it and pass its folder."
+        )
+    if is_certificate_error(error):
+        return ModelError(
+            f"{name} cannot be downloaded, as the hub's certificate is not trusted. "
+            f"{CERTIFICATE_HINT}."
         )
     http_error = error if isinstance(error, HfHubHTTPError) else error.__cause__
     if isinstance(http_error, HfHubHTTPError) and http_error.response.status_code in (

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from ragkit.core.errors import ConfigError, ModelError
 from ragkit.inference.checkpoint import UnsupportedModelError
+from ragkit.system.openmp import reserve_for_pytorch
 
 ModelClass = Literal["SentenceTransformer", "CrossEncoder"]
 NameOrPath = str | os.PathLike[str]
@@ -43,6 +44,7 @@ def on_best_engine(
 
 def load(model_class: ModelClass, model: NameOrPath, device: str | None) -> Any:
     """Return this process's one copy of a model. It is downloaded only if it is not cached."""
+    reserve_for_pytorch(os.fspath(model))
     folder = Path(model).expanduser()
     with lock:
         return _load_cached(

@@ -6,6 +6,7 @@ import tokenizers
 from tokenizers import pre_tokenizers, processors
 from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
 
+from ragkit.core.errors import ModelError
 from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
 # Python splits words at these. BERT deletes them instead, which joins the words.
@@ -36,7 +37,7 @@ class Tokenizer:
     """This tokenizer never pads or truncates, and reads `[SEP]` as ordinary text."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._tokenizer = _load_tokenizer(checkpoint)
+        self._tokenizer = load_tokenizer(checkpoint)
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
@@ -73,7 +74,19 @@ class Tokenizer:
         return int(self._tokenizer.num_special_tokens_to_add(pair))
 
 
-def _load_tokenizer(checkpoint: Checkpoint) -> tokenizers.Tokenizer:
+def load_tokenizer(checkpoint: Checkpoint) -> tokenizers.Tokenizer:
+    try:
+        return _read_tokenizer(checkpoint)
+    except ModelError:
+        raise
+    except Exception as error:  # The tokenizers package raises no narrower kind.
+        raise ModelError(
+            f"The tokenizer in {checkpoint.folder} is damaged ({error}). Delete that folder, and "
+            "fetch the model again."
+        ) from error
+
+
+def _read_tokenizer(checkpoint: Checkpoint) -> tokenizers.Tokenizer:
     """Load `tokenizer.json`, or else build a tokenizer from a WordPiece or BPE vocabulary."""
     folder, config = checkpoint.folder, checkpoint.read_json("tokenizer_config.json")
     if (folder / "tokenizer.json").exists():

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, Unpack
 from urllib.parse import quote
 
@@ -13,9 +14,11 @@ from ragkit.core.answers import Usage
 from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft
 from ragkit.core.messages import Message
+from ragkit.core.tokens import estimate_tokens
 from ragkit.http.client import Json
 from ragkit.http.endpoints import anthropic_endpoint
-from ragkit.llms.hosted import HostedModel, HostedSettings
+from ragkit.http.errors import RejectedError, UnreachableError
+from ragkit.llms.hosted import UNKNOWN_WINDOW, HostedModel, HostedSettings
 from ragkit.llms.ollama import OllamaDetector
 from ragkit.llms.requests import (
     Ending,
@@ -26,10 +29,12 @@ from ragkit.llms.requests import (
     truncated_call_error,
 )
 from ragkit.llms.schemas import strict
+from ragkit.system.threads import Lazy
 
 _VERSION = "2026-10-21"
 _VERSION_WITH_SAMPLING = "2023-06-01"  # the later one refuses temperature, top_p and top_k
-_MAX_TOKENS = 4096  # the API needs a cap, and every model allows this one
+_MAX_TOKENS = 4096  # The API needs a cap. This one is for a model whose own is not known.
+_MAX_UNIONS = 16  # An enforced schema may have so many fields that are nullable, or of two types.
 _UNENFORCED_CONSTRAINT = re.compile(r'"(\w*[mM](in|ax)imum|m(in|ax)(Length|Items)|multipleOf)": \d')
 _INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _DELTA_FIELDS = {
@@ -51,16 +56,37 @@ class AnthropicModel(HostedModel):
         super().__init__("anthropic", model, current, **settings)
         self._sampling_client = self._make_client(older)
         self._ollama = OllamaDetector(self._client, model)
+        self._listing = Lazy(lambda: self._client.probe(f"../v1/models/{quote(self._model)}"))
         self._cannot_count = threading.Event()  # Bound copies share it.
 
     def traits(self) -> Traits:
         if traits := self._ollama.traits():
             return traits
-        window = self._client.probe(f"../v1/models/{quote(self._model)}").get("max_input_tokens")
-        return Traits(context_window=window or Traits.context_window)
+        return Traits(context_window=self._listing().get("max_input_tokens") or UNKNOWN_WINDOW)
 
     def generate(self, request: Request) -> Generation:
         self._ollama.refuse_if_too_long(request)
+        # A thinking block is bound to all that precedes it, which memory or a retriever changes
+        # from turn to turn. Only those of the turn under way are needed.
+        asked = max((n for n, m in enumerate(request.messages) if m.role == "user"), default=0)
+        try:
+            return (yield from self._generate(_without_thinking(request, asked)))
+        except RejectedError as error:
+            has_thinking = any("anthropic" in m.provider_data for m in request.messages[asked:])
+            if not (has_thinking and "signature" in error.response_text):
+                raise
+        return (yield from self._generate(_without_thinking(request, len(request.messages))))
+
+    def _reply_cap(self, request: Request) -> int:
+        """Return the model's own cap, as thinking counts against it, or what the window leaves."""
+        try:
+            cap = self._listing().get("max_tokens") or _MAX_TOKENS
+        except UnreachableError:  # The call itself will wait and retry, or say so.
+            return _MAX_TOKENS
+        prompt = estimate_tokens(request.text + "".join(map(repr, request.tools)))
+        return min(cap, max(self.context_window - prompt, self.reply_room))
+
+    def _generate(self, request: Request) -> Generation:
         body, blocks = self._body(request), dict[int, dict[str, Any]]()
         sampled = body.keys() & {"temperature", "top_p", "top_k"}
         client = self._sampling_client if sampled else self._client
@@ -84,10 +110,11 @@ class AnthropicModel(HostedModel):
 
     def _body(self, request: Request) -> Json:
         strict_form = strict(request.schema) if request.schema else None
-        if strict_form and (
-            _UNENFORCED_CONSTRAINT.search(json.dumps(strict_form)) or self._ollama.traits()
-        ):
-            strict_form = None  # Anthropic does not enforce bounds, and Ollama ignores the schema.
+        if strict_form and (not _can_enforce(strict_form) or self._ollama.traits()):
+            strict_form = None  # Ollama ignores the schema.
+        extra = dict(request.extra)
+        output_format = {"format": {"type": "json_schema", "schema": strict_form}}
+        output_config = (output_format if strict_form else {}) | extra.pop("output_config", {})
         request = request if strict_form else request.with_schema_in_words()
         choice = request.tool_choice
         named = {"type": "tool", "name": choice or ""}
@@ -95,7 +122,7 @@ class AnthropicModel(HostedModel):
         body = {
             "model": self._model,
             "stream": True,
-            "max_tokens": request.max_tokens or _MAX_TOKENS,
+            "max_tokens": request.max_tokens or self._reply_cap(request),
             "system": "\n\n".join(m.text for m in request.messages if m.role == "system"),
             "messages": _encode_messages(request.messages),
             "stop_sequences": [stop for stop in request.stop if stop.strip()],  # it refuses blanks
@@ -104,17 +131,12 @@ class AnthropicModel(HostedModel):
                 for t in request.tools
             ],
             "tool_choice": choice and kinds.get(choice, named),
-            "output_config": strict_form
-            and {"format": {"type": "json_schema", "schema": strict_form}},
+            "output_config": output_config,
         }
         temperature_field = (
             {} if request.temperature is None else {"temperature": request.temperature}
         )
-        return (
-            {key: value for key, value in body.items() if value}
-            | temperature_field
-            | dict(request.extra)
-        )
+        return {key: value for key, value in body.items() if value} | temperature_field | extra
 
     def _ending(self, reason: str, blocks: Sequence[Json], usage: Json) -> Ending:
         cut = reason in ("max_tokens", "model_context_window_exceeded")
@@ -150,6 +172,18 @@ class AnthropicModel(HostedModel):
         if count is None:
             self._cannot_count.set()
         return count
+
+
+def _can_enforce(schema: Json) -> bool:
+    text = json.dumps(schema)
+    unions = text.count('"anyOf": [') + text.count('"type": [')
+    return unions <= _MAX_UNIONS and not _UNENFORCED_CONSTRAINT.search(text)
+
+
+def _without_thinking(request: Request, count: int) -> Request:
+    """Return a request whose first `count` messages have no thinking blocks."""
+    earlier = (replace(message, provider_data={}) for message in request.messages[:count])
+    return request.saying([*earlier, *request.messages[count:]])
 
 
 def _apply_delta(block: dict[str, Any], delta: Json) -> Iterator[str | Draft]:

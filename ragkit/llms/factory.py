@@ -12,6 +12,7 @@ ModelChoice = Model | str
 _PROVIDERS = {  # by name, so that only the one in use is imported
     "ollama": "ragkit.llms.ollama:OllamaModel",
     "openai": "ragkit.llms.openai:OpenAIModel",
+    "openai-responses": "ragkit.llms.openai:OpenAIResponsesModel",
     "openai-completions": "ragkit.llms.openai:OpenAICompletionModel",
     "anthropic": "ragkit.llms.anthropic:AnthropicModel",
     "hf": "ragkit.llms.huggingface:HuggingFaceModel",
@@ -22,8 +23,8 @@ def get_model(name: str | None = None, **settings: Any) -> Model:
     """Return the language model that a name stands for.
 
     Args:
-        name: `PROVIDER:NAME`, where the provider is `ollama`, `openai`, `openai-completions`,
-            `anthropic` or `hf`. The default is the environment's `RAGKIT_MODEL`.
+        name: `PROVIDER:NAME`, where the provider is `ollama`, `openai`, `openai-responses`,
+            `openai-completions`, `anthropic` or `hf`. The default is `RAGKIT_MODEL`.
         **settings: Any of the settings of `Model`. A model on a server also takes `base_url` and
             `api_key`, which default to the environment's, and `timeout` in seconds.
 

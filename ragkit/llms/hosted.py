@@ -11,6 +11,9 @@ from ragkit.http.errors import UnreachableError
 from ragkit.llms.model import Model
 from ragkit.llms.options import Settings
 
+# A server that does not tell a model's window is taken to have this one, until it refuses a prompt.
+UNKNOWN_WINDOW = 128_000
+
 EndpointResolver = Callable[[str | None, str | None], Endpoint]  # from a base URL and a key
 
 

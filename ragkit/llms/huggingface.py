@@ -14,6 +14,7 @@ from ragkit.core.messages import ModelInput, as_messages
 from ragkit.llms.model import Model
 from ragkit.llms.options import Settings
 from ragkit.llms.requests import SMALL_MODEL_PARAMETERS, Ending, Generation, Request, Style, Traits
+from ragkit.system.openmp import reserve_for_pytorch
 
 _DEFAULT_WINDOW = 8192  # attention's memory grows with the square of the prompt
 _loading = threading.Lock()
@@ -37,6 +38,7 @@ class HuggingFaceModel(Model):
     ) -> None:
         settings.setdefault("concurrency", 1)  # one call has all the cores already
         super().__init__(f"hf:{model}", **settings)
+        reserve_for_pytorch(self.name)
         folder = Path(model).expanduser()
         with _loading:
             self._loaded = _load(str(folder.resolve()) if folder.is_dir() else model, device)

@@ -1,14 +1,14 @@
 """This is the interface to language models. A provider writes `generate` and inherits the rest."""
 
 import copy
-import itertools
 import json
+import re
 import threading
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self, Unpack, get_args
 
 from ragkit.core.errors import ConfigError, ContextWindowError, ModelError, require_count
@@ -19,15 +19,29 @@ from ragkit.core.runs import run_in_background
 from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
 from ragkit.http.client import DEFAULT_RETRIES
-from ragkit.http.errors import TransientError, UnreachableError, retry_delay
+from ragkit.http.errors import TransientError, UnreachableError, WindowExceededError, retry_delay
 from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
 from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits
-from ragkit.llms.streaming import BrokenReplyError, stream_reply
+from ragkit.llms.streaming import BrokenReplyError, ThinkingHabit, stream_reply
 from ragkit.system.threads import Lazy
 
 _TOKENS_PER_MESSAGE = 8
 _DEFAULT_REPLY_TOKENS = 1024
+_SHORT_REPLY_TOKENS = 256
+_THINKING_REPLY_TOKENS = 4096
+_TOLD_WAITS = 6  # By default, a wait that the server names is kept this many times in a row.
+_OPENS_THINK_TAG = re.compile(r"thinking|qwq|\br1\b", re.I)
+
+
+@dataclass
+class _Learned:
+    """This is what calls have shown of a model. Its bound copies share it."""
+
+    habit: ThinkingHabit
+    window: int | None = None
+    thinks_first: bool = False
+    replies: int = 0
 
 
 class Model(Runnable[ModelInput, Reply]):
@@ -51,6 +65,7 @@ class Model(Runnable[ModelInput, Reply]):
         self.concurrency = settings.pop("concurrency", None)
         self._window = settings.pop("context_window", None)
         self._style = settings.pop("style", None)
+        self._told_waits = settings.get("retries", _TOLD_WAITS)
         self._retries = settings.pop("retries", DEFAULT_RETRIES)
         self._fallback = settings.pop("fallback", None)
         cache = settings.pop("cache", None)
@@ -65,6 +80,8 @@ class Model(Runnable[ModelInput, Reply]):
         self._semaphore = threading.Semaphore(self.concurrency) if self.concurrency else None
         self._cache = None if cache is None else ReplyCache(cache)
         self._cached_traits = Lazy(self.traits)
+        self._learned = _Learned(ThinkingHabit(bool(_OPENS_THINK_TAG.search(name))))
+        self._has_default_cap = False
 
     # What a provider writes.
 
@@ -126,7 +143,7 @@ class Model(Runnable[ModelInput, Reply]):
         """This is the most tokens that one call may have."""
         traits = self._traits()
         window = self._window or traits.context_window
-        return min(window, traits.largest_window or window)
+        return min(window, traits.largest_window or window, self._learned.window or window)
 
     @property
     def style(self) -> Style:
@@ -214,6 +231,14 @@ class Model(Runnable[ModelInput, Reply]):
             )
         return [*turn.history, Message("user", turn.text)]
 
+    def _with_short_replies(self) -> Self:
+        """Cap the replies of a model that may go on until its window is full, unless they are."""
+        if self.options.max_tokens:
+            return self
+        capped = self.bind(max_tokens=min(self.reply_room, _SHORT_REPLY_TOKENS))
+        capped._has_default_cap = True
+        return capped
+
     def _uncached(self) -> Self:
         fresh = copy.copy(self)
         fresh._cache = None
@@ -227,7 +252,7 @@ class Model(Runnable[ModelInput, Reply]):
 
     def _call_with_fallback(self, request: Request) -> Run[Reply]:
         try:
-            return (yield from self._call_with_retries(self._prepare_request(request)))
+            return (yield from self._call_with_room_to_think(self._prepare_request(request)))
         except ModelError as error:
             if self._fallback is None or isinstance(error, BrokenReplyError | ContextWindowError):
                 raise
@@ -243,6 +268,20 @@ class Model(Runnable[ModelInput, Reply]):
         )
         return (yield from self._fallback._call_with_fallback(request))
 
+    def _call_with_room_to_think(self, request: Request) -> Run[Reply]:
+        """Make a call. If reasoning uses up a cap that ragkit set, make it with a higher one."""
+        reply = None
+        if not (self._has_default_cap and self._learned.thinks_first):
+            reply = yield from self._call_with_retries(request)
+        if reply is None or (self._has_default_cap and _is_cut_before_any_text(reply)):
+            self._learned.thinks_first = True
+            free = self.context_window - self.count_prompt(request.messages)
+            cap = max(min(free, _THINKING_REPLY_TOKENS), request.max_tokens or 1)
+            reply = yield from self._call_with_retries(replace(request, max_tokens=cap))
+        if reply.finish_reason == "length":
+            yield Notice(f"A reply of {self.name} ended early, at its token limit (max_tokens=).")
+        return reply
+
     def _call_with_retries(self, request: Request) -> Run[Reply]:
         reply = self._cache and self._cache.get(self._identity(), request)
         if reply:
@@ -250,30 +289,42 @@ class Model(Runnable[ModelInput, Reply]):
             if reply.text:
                 yield TextDelta(reply.text)
             yield ModelFinished(self.name, request.messages, reply, 0)
-        failures = itertools.count(1)
+        failures, replies_before = 0, self._learned.replies
         while not reply:
             try:
                 # The semaphore must not wait for the stream's reader, who may be making another
                 # call.
                 call = self._call(request)
                 reply = yield from run_in_background(call) if self._semaphore else call
+            except WindowExceededError as error:
+                self._learned.window = error.window or self._learned.window
+                raise
             except TransientError as error:
-                wait = retry_delay(error, next(failures), self._retries)
+                is_told = error.wait is not None
+                # Under a rate limit, a call waits its turn for as long as others get through.
+                if is_told and self._learned.replies > replies_before:
+                    failures, replies_before = 0, self._learned.replies
+                failures += 1
+                wait = retry_delay(error, failures, self._told_waits if is_told else self._retries)
                 yield Retrying(str(error), wait)
                 time.sleep(wait)
-        if reply.finish_reason == "length":
-            yield Notice(f"A reply of {self.name} ended early, at its token limit (max_tokens=).")
         return reply
 
     def _call(self, request: Request) -> Run[Reply]:
         with self._semaphore or nullcontext():
             yield ModelStarted(self.name, request.messages)
             started = time.perf_counter()
-            reply = yield from stream_reply(self.generate(request), request, self.name)
+            generation = self.generate(request)
+            reply = yield from stream_reply(generation, request, self.name, self._learned.habit)
+        self._learned.replies += 1
         if self._cache:
             self._cache.put(self._identity(), request, reply)
         yield ModelFinished(self.name, request.messages, reply, time.perf_counter() - started)
         return reply
+
+
+def _is_cut_before_any_text(reply: Reply) -> bool:
+    return reply.finish_reason == "length" and not reply.text.strip()
 
 
 def require_model(model: object) -> None:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 
-from ragkit.core.errors import ModelError, require_count
+from ragkit.core.errors import ContextWindowError, ModelError, require_count
 from ragkit.core.events import Run
 from ragkit.core.messages import Message, MessageLike, as_messages, content, format_message
 from ragkit.core.runnable import Runnable, Transform
@@ -134,7 +134,13 @@ class RunningSummary(Runnable[Messages, list[Message]]):
                 count for count, key in enumerate(keys) if not count or key in self._summaries
             )
             summary = self._summaries.get(keys[done], "")
-        summary = yield from without_streaming(self._extend(summary, "\n".join(lines[done:])))
+        new_lines, window = "\n".join(lines[done:]), self._model.context_window
+        try:
+            summary = yield from without_streaming(self._extend(summary, new_lines))
+        except ContextWindowError:
+            if self._model.context_window >= window:  # Otherwise the refusal has told the window.
+                raise
+            summary = yield from without_streaming(self._extend(summary, new_lines))
         with self._lock:
             self._summaries[keys[-1]] = summary
             if len(self._summaries) > _MAX_CACHED_SUMMARIES:

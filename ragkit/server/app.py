@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, HTTPException, Response
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
@@ -19,7 +20,7 @@ from ragkit.llms.factory import ModelChoice
 from ragkit.retrievers.pipeline import Mode
 from ragkit.server.config import ServerConfig
 from ragkit.server.errors import EXPECTED_ERRORS, ErrorResponse
-from ragkit.server.guard import GuardMiddleware, validate_access_options
+from ragkit.server.guard import GuardMiddleware, normalize_origins, validate_access_options
 from ragkit.server.responses import handle_error
 from ragkit.server.routes import api, chat, pages
 from ragkit.server.runner import RequestLimit, StepRunner
@@ -41,6 +42,7 @@ def create_app(
     folder: str | os.PathLike[str] | None = None,
     token: str | None = None,
     hosts: Collection[str] = (),
+    origins: Collection[str] = (),
     concurrency: int = 8,
     verbose: bool = False,
 ) -> FastAPI:
@@ -58,6 +60,7 @@ def create_app(
         token: What every request for data must send, as `Authorization: Bearer TOKEN`.
         hosts: The names that the server answers to, besides loopback's. With a token and no
             names, it answers to any.
+        origins: The other sites whose pages may call the server, such as `https://chat.example`.
         concurrency: How many questions and searches run at once. Four times as many may wait.
         verbose: Whether to print each prompt, reply, time and token count to standard error.
 
@@ -72,6 +75,7 @@ def create_app(
     require_count("k", k)
     require_count("concurrency", concurrency)
     validate_access_options(token, hosts)
+    origins = normalize_origins(origins)
     search_defaults = {"k": k, "mode": mode, "rerank": rerank}
     config = ServerConfig(library, get_chain(chain, model), search_defaults, verbose)
     background = BackgroundWork(config, sync=sync)
@@ -93,7 +97,11 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.abort_requests = runner.abort_requests
-    app.add_middleware(GuardMiddleware, token=token, hosts=hosts)
+    app.add_middleware(GuardMiddleware, token=token, hosts=hosts, origins=origins)
+    if origins:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
+        )
     app.include_router(api.create_router(config, runner))
     app.include_router(
         api.create_status_router(config, background.watcher), dependencies=[read_limit]

@@ -18,6 +18,7 @@ _MAX_BODY_BYTES = 1_000_000
 _MAX_BODY_SECONDS = 30
 _PUBLIC_PATHS = re.compile(r"/|/static/[\w.-]+|/docs|/openapi\.json")  # these hold no data
 _HOST_HEADER = re.compile(r"(?:\[([^\]]+)\]|([^:]+))(?::\d+)?")
+_ORIGIN = re.compile(r"[a-z][a-z+.-]*://[^/*\s@]+")
 _JSON_CONTENT_TYPE = re.compile(r"application/json\s*(;|$)", re.I)
 _SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
@@ -45,14 +46,26 @@ def validate_access_options(token: str | None, hosts: Collection[str]) -> None:
         raise ConfigError('hosts= takes a list of bare names, such as ["docs.example.com"].')
 
 
+def normalize_origins(origins: Collection[str]) -> list[str]:
+    """Return origins as browsers send them, or raise a `ConfigError` for one that is not."""
+    normalized = [origin.lower().removesuffix("/") for origin in origins]
+    if isinstance(origins, str) or not all(map(_ORIGIN.fullmatch, normalized)):
+        raise ConfigError(
+            'Name each origin by its scheme, host and any port, as in ["http://localhost:3000"].'
+        )
+    return normalized
+
+
 class GuardMiddleware:
     """This ASGI middleware checks each request's host, origin, token and body.
 
     It also turns any error that no route expected into a reply with no traceback.
     """
 
-    def __init__(self, app: ASGIApp, *, token: str | None, hosts: Collection[str]) -> None:
-        self._app = app
+    def __init__(
+        self, app: ASGIApp, *, token: str | None, hosts: Collection[str], origins: Collection[str]
+    ) -> None:
+        self._app, self._origins = app, origins
         self._token = token
         self._hosts = {host.lower() for host in hosts}
 
@@ -73,7 +86,7 @@ class GuardMiddleware:
         try:
             headers = Headers(scope=scope)
             self._check_host(headers, scope)
-            _check_origin(headers)
+            _check_origin(headers, self._origins)
             self._check_token(headers, scope)
             body = await _read_body(Request(scope, receive))
             await self._app(scope, _replay_body(body, receive), send_with_headers)
@@ -119,12 +132,12 @@ class GuardMiddleware:
             )
 
 
-def _check_origin(headers: Headers) -> None:
+def _check_origin(headers: Headers, allowed: Collection[str]) -> None:
     """Refuse a request that another site's page has sent."""
     host, origin = headers.get("host", "").lower(), headers.get("origin")
-    if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+    if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}", *allowed):
         raise HTTPException(
-            403, f"A page from {origin} may not call this server. Only its own page may."
+            403, f"A page from {origin} may not call this server. Allow it with --allow-origin."
         )
 
 

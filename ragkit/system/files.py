@@ -2,13 +2,16 @@
 
 import os
 import shutil
+import sys
 import tempfile
 import weakref
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+_BLOCK_BYTES = 1 << 18
 _UNLIMITED = "\\\\?\\"
 
 
@@ -58,6 +61,14 @@ def file_version(path: Path) -> FileVersion:
     """Return a value that changes when the file is replaced or written over."""
     stat = path.stat()
     return FileVersion(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
+
+
+def crc32(file: BinaryIO, size: int = sys.maxsize) -> int:
+    """Return the checksum of a file's next `size` bytes, reading a block at a time."""
+    checksum = 0
+    while size > 0 and (block := file.read(min(size, _BLOCK_BYTES))):
+        checksum, size = zlib.crc32(block, checksum), size - len(block)
+    return checksum
 
 
 def without_length_limit(path: Path) -> Path:

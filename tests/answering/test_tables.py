@@ -142,3 +142,12 @@ def test_terminal_shows_the_calculation(tmp_path):
 )
 def test_figures_are_read_as_people_write_them(cell, value):
     assert read_figure(cell).value == value
+
+
+def test_cell_is_looked_up_and_a_column_summed_in_a_very_long_table(tmp_path):
+    rows = (f"A-{n:05},A customer with a rather long name,{n % 7}" for n in range(12_000))
+    (tmp_path / "orders.csv").write_text("\n".join(["Order,Customer,Amount", *rows]))
+    with Library(tmp_path) as library:
+        assert library.ask("What is the amount of order A-11003?").text.startswith("6 ")
+        total = sum(n % 7 for n in range(12_000))
+        assert library.ask("What is the sum of the amounts?").text.startswith(f"{total:,}")

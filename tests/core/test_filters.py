@@ -59,3 +59,33 @@ def test_metadata_cannot_pose_as_the_source():
 def test_faulty_filter_is_an_error_rather_than_no_match(where, message):
     with pytest.raises(ConfigError, match=message):
         compile_filter(where)
+
+
+def test_filter_that_is_nested_too_deep_is_refused():
+    where = {"n": 1}
+    for depth in range(2000):
+        if depth == 100:
+            assert compile_filter(where)("a", {"n": 1})
+        where = {"$or": [where]}
+    with pytest.raises(ConfigError, match="nested more than"):
+        compile_filter(where)
+
+
+def test_long_or_tries_only_the_parts_that_can_match():
+    class Counting(dict):
+        reads = 0
+
+        def get(self, key):
+            self.reads += 1
+            return super().get(key)
+
+    passes = compile_filter({"$or": [{"n": n, "kind": "a"} for n in range(300)] + [{"m": None}]})
+    for n, kind, expected in [
+        (299, "a", True),
+        ([7, 900], "a", True),
+        (True, "a", False),
+        (5, "b", False),
+    ]:
+        metadata = Counting(n=n, kind=kind, m=1)
+        assert passes("s", metadata) == expected
+        assert metadata.reads < 6

@@ -8,12 +8,14 @@ import traceback
 
 import pytest
 from mocks import anthropic, ollama, openai
+from mocks import responses as responses_api
 from mocks.faulty import TEXT
 from mocks.server import Response, in_turn
 
 from ragkit import ConfigError, ContextWindowError, ModelError, get_model
 
 PROTOCOLS = {"openai": openai, "anthropic": anthropic, "ollama": ollama}
+APIS = {**PROTOCOLS, "openai-responses": responses_api}
 KEY = "sk-secret-123456"
 every_protocol = pytest.mark.parametrize("name", PROTOCOLS)
 
@@ -21,10 +23,10 @@ every_protocol = pytest.mark.parametrize("name", PROTOCOLS)
 @pytest.fixture
 def connect(serve, waits):
     def connect(name, *responses, **settings):
-        server = serve(in_turn(PROTOCOLS[name].PATH, *responses))
-        url = server.url + "/v1" * (name == "openai")
+        server = serve(in_turn(APIS[name].PATH, *responses))
+        url = server.url + "/v1" * name.startswith("openai")
         model = get_model(f"{name}:m", base_url=url, api_key=KEY, **settings)
-        return model, lambda: len(server.sent_to(PROTOCOLS[name].PATH))
+        return model, lambda: len(server.sent_to(APIS[name].PATH))
 
     return connect
 
@@ -35,10 +37,10 @@ def complaint(status, message, headers=None, **fields):
 
 @pytest.mark.parametrize("streaming", [False, True])
 @pytest.mark.parametrize(
-    ("name", "scenario"), [(n, s) for n, p in PROTOCOLS.items() for s in p.SCENARIOS]
+    ("name", "scenario"), [(n, s) for n, p in APIS.items() for s in p.SCENARIOS]
 )
 def test_scenario(connect, waits, name, scenario, streaming):
-    script = PROTOCOLS[name].SCENARIOS[scenario]
+    script = APIS[name].SCENARIOS[scenario]
     model, _ = connect(name, *script.responses())
 
     def ask():
@@ -53,7 +55,7 @@ def test_scenario(connect, waits, name, scenario, streaming):
     else:
         assert ask() == script.expect
     if script.limited:
-        assert waits == {"429_once": [2], "429_always": [1, 1], "429_long": []}[scenario]
+        assert waits == {"429_once": [2], "429_always": [1] * 6, "429_long": []}[scenario]
 
 
 def test_each_protocol_has_all_its_scenarios():

@@ -205,7 +205,7 @@ def test_anthropic_thinking_usage_window_and_count(serve):
     assert (model.context_window, model.count_tokens("Hi")) == (200_000, 12)
     reply = model.invoke("Hi")
     assert (reply.text, reply.usage.input_tokens, reply.usage.output_tokens) == (TEXT, 10, 4)
-    model.invoke([("user", "Hi"), reply, ("user", "More")])
+    model.invoke([("user", "Hi"), reply])
     first_block = server.seen[-1].body["messages"][1]["content"][0]
     assert first_block == {"type": "thinking", "thinking": "Hm", "signature": "s"}
 

@@ -6,7 +6,8 @@ from kit import WordEmbedder, texts
 from ragkit import Agent, ConfigError, Document, Library, ModelError, Session
 from ragkit.chains import LLMChain, StuffChain
 from ragkit.llms import ToolCall
-from ragkit.memory import InMemoryHistory, Recall, SqliteHistory, Window
+from ragkit.memory import InMemoryHistory, Recall, SqliteHistory, TokenBudget, Window
+from ragkit.memory import history as history_module
 from ragkit.parsers import StrOutputParser
 from ragkit.prompts import ChatPromptTemplate, MessagesPlaceholder, PromptTemplate
 from ragkit.testing import ScriptedModel
@@ -155,3 +156,22 @@ def test_a_library_chats_on_the_reader(handbook):
     assert chat.invoke("What is the training budget?").text == "1,200 euros a year"
     assert chat.invoke("Does it carry over?").text.startswith("No. The budget does not carry over.")
     assert chat.invoke(QUESTION).text == "20 weeks"
+
+
+@pytest.mark.parametrize("policy", [Window(10), Window(100), TokenBudget(300)])
+def test_window_reads_only_the_end_of_a_long_stored_session(
+    tmp_path, monkeypatch, embedder, policy
+):
+    history = SqliteHistory(tmp_path / "chat.db")
+    turns = [(role, f"Turn {n}.") for n in range(500) for role in ("user", "assistant")]
+    history.add_messages([("system", "Be brief."), ("user", "My cat is Tom."), *turns[1:]])
+    model = ScriptedModel(lambda request: "Yes.")
+    session = Session(model, history=history, memory=policy, recall=Recall(1, embedder=embedder))
+    session.invoke("Hello")
+    expected, decoded = policy(history.messages), []
+    decode = history_module.from_record
+    monkeypatch.setattr(history_module, "from_record", lambda it: decoded.append(it) or decode(it))
+    session.invoke("my cat")
+    recalled, *seen, _ = model.requests[-1].messages
+    assert (seen, "Tom" in recalled.text) == (expected, True)
+    assert len(decoded) < 250

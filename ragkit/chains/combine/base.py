@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ragkit.chains.citations.infer import find_evidence
 from ragkit.chains.citations.verify import check_citations
-from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
+from ragkit.chains.combine.budget import PromptBudget, Replies, retry_on_overflow
 from ragkit.chains.combine.replies import declines, is_no_answer
 from ragkit.chains.follow_ups import retrieve_for_turn, standalone_question
 from ragkit.chains.passages import NumberedPassage, as_passages, number_passages
@@ -22,6 +23,8 @@ from ragkit.prompts.hub import built_in_prompt
 from ragkit.prompts.templates import as_prompt
 
 _DEFAULT_CONCURRENCY = 8
+_MAX_KEPT_REPLIES = 10_000
+_MAX_WORDS_OF_STOCK_DECLINE = 3  # A table may well have a cell that says "N/A" or "not stated".
 _MIN_RELEVANCE = 1e-3  # a small model answers from anything, so the reranker declines for it
 
 
@@ -57,6 +60,7 @@ class CombineChain(Runnable[TurnInput, Answer]):
         self.model = as_model(model)
         self._retriever = None if retriever is None else Runnable.of(retriever)
         self.concurrency = concurrency_for(self.model.concurrency, concurrency)
+        self._replies_of_failed_run: Replies = {}
 
     @abstractmethod
     def combine(
@@ -124,10 +128,16 @@ class CombineChain(Runnable[TurnInput, Answer]):
             yield event
 
         if self._should_call_model(passages):
+            finished, self._replies_of_failed_run = self._replies_of_failed_run, {}
             attempts = retry_on_overflow(
-                self.model, values, lambda budget: self._combine_or_fail(budget, passages)
+                self.model, values, lambda budget: self._combine_or_fail(budget, passages), finished
             )
-            result = yield from tally.watch(map_events(attempts, watch_for_text))
+            try:
+                result = yield from tally.watch(map_events(attempts, watch_for_text))
+            except ModelError:
+                if len(finished) <= _MAX_KEPT_REPLIES:  # The same input then goes on from here.
+                    self._replies_of_failed_run = finished
+                raise
         else:
             result = CombineResult(NOT_FOUND, number_passages(passages), ())
         answer = _build_answer(result, values.get("question", ""), tally)
@@ -175,13 +185,19 @@ def resolve_prompt(prompt: Prompt | str | None, default: str, *required: str) ->
     return prompt
 
 
-def says_nothing(budget: PromptBudget, reply: str) -> bool:
+def says_nothing(budget: PromptBudget, reply: str, passages: Sequence[NumberedPassage]) -> bool:
     """Return whether a reply is blank or only declines, and so has nothing to pass on."""
     if not reply.strip():
         return True
     if "question" in budget.values:
-        return declines(reply, wholly=True)
+        return declines(reply, wholly=True) and not _is_stated_in(passages, reply)
     return is_no_answer(reply)  # a summary may well say what its documents do not cover
+
+
+def _is_stated_in(passages: Sequence[NumberedPassage], reply: str) -> bool:
+    """Tell whether what sounds like a decline is a statement that a passage makes too."""
+    is_sentence = len(reply.split()) > _MAX_WORDS_OF_STOCK_DECLINE and not is_no_answer(reply)
+    return is_sentence and bool(find_evidence(reply, "", passages))
 
 
 def _build_answer(result: CombineResult, question: str, tracker: UsageTracker) -> Answer:
@@ -191,7 +207,8 @@ def _build_answer(result: CombineResult, question: str, tracker: UsageTracker) -
         text = NOT_FOUND
     if text == NOT_FOUND and not question:
         raise ModelError("The model declined to write a summary. Try another.")
-    abstained = text == NOT_FOUND or (bool(question) and declines(text))
+    is_decline = bool(question) and declines(text) and not _is_stated_in(result.shown, text)
+    abstained = text == NOT_FOUND or is_decline
     citations, warnings = ([], []) if abstained else check_citations(text, result.shown, question)
     return Answer(
         text=text,

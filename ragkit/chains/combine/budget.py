@@ -1,5 +1,6 @@
 """This module keeps a chain's prompts within the window, and packs less after an overflow."""
 
+import hashlib
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
@@ -24,10 +25,10 @@ class ContextItem(Protocol):
 
 T = TypeVar("T")
 Item = TypeVar("Item", bound=ContextItem)
+Replies = dict[bytes, Reply]
 
-_MAX_RETRIES = 6
+_MAX_RETRIES = 10  # These reach from a window of 128,000 tokens down to one of 1,000.
 _RETRY_SHRINK = 0.6  # the room of each retry, as a share of the prompt that overflowed
-_SMALL_MODEL_MAX_TOKENS = 256  # such a model may otherwise go on until the window is full
 
 _CHAT_TEMPLATE_TOKENS = 64  # allowed for what a model wraps around the messages
 _MAX_BYTES_PER_TOKEN = 32
@@ -49,9 +50,14 @@ class PromptBudget:
         model: The model to count tokens with, and to call.
         room: The most tokens that a prompt may have.
         values: The values that every prompt of the run gets.
+        finished: The replies so far, by prompt. A call that is among them is not made again.
     """
 
-    def __init__(self, model: Model, room: int, values: Mapping[str, Any]) -> None:
+    def __init__(
+        self, model: Model, room: int, values: Mapping[str, Any], finished: Replies | None = None
+    ) -> None:
+        self._finished = {} if finished is None else finished
+        self._reusable = dict(self._finished)
         self.model = model
         self.style = model.style
         self.room = room
@@ -68,12 +74,13 @@ class PromptBudget:
         """Call the model with the filled prompt, and record an overflow or an empty reply."""
         filled = self.fill(prompt, items, **values)
         try:
-            reply = yield from self.model.run(filled)
+            key = hashlib.sha256(filled.to_string().encode()).digest()
+            reply = self._reusable.get(key) or (yield from self.model.run(filled))
         except ContextWindowError:
             self.overflow_sizes.append(self.model.count_prompt(filled))
             raise
         if reply.text.strip():
-            self.received_text = True
+            self.received_text, self._finished[key] = True, reply
         else:
             yield Notice(f"A reply of {self.model.name} was empty, so its passages went unread.")
         return reply
@@ -156,19 +163,24 @@ class PromptBudget:
 
 
 def retry_on_overflow(
-    model: Model, values: Mapping[str, Any], work: Callable[[PromptBudget], Run[T]]
+    model: Model,
+    values: Mapping[str, Any],
+    work: Callable[[PromptBudget], Run[T]],
+    finished: Replies | None = None,
 ) -> Run[T]:
     """Do the work, and if a prompt overflows after all, do it again with a smaller budget."""
-    model = _constrain(model)
+    model, finished = _constrain(model), {} if finished is None else finished
     room = model.prompt_room
     for _ in range(_MAX_RETRIES):
-        budget = PromptBudget(model, room, values)
+        budget = PromptBudget(model, room, values, finished)
         try:
             return (yield from work(budget))
         except ContextWindowError as error:
-            room = int(min([room, *budget.overflow_sizes]) * _RETRY_SHRINK)
+            too_large = min([room, *budget.overflow_sizes])
+            has_learned = model.prompt_room < too_large  # The refusal told the window.
+            room = model.prompt_room if has_learned else int(too_large * _RETRY_SHRINK)
             yield Retrying(f"{error} Packing at most {room:,} tokens.")
-    return (yield from work(PromptBudget(model, room, values)))
+    return (yield from work(PromptBudget(model, room, values, finished)))
 
 
 def _constrain(model: Model) -> Model:
@@ -179,8 +191,4 @@ def _constrain(model: Model) -> Model:
     stop = list(options.stop)
     if model.style == "completion":
         stop += ["\nQuestion:", '\n"""']
-    return model.bind(
-        max_tokens=options.max_tokens or min(model.reply_room, _SMALL_MODEL_MAX_TOKENS),
-        temperature=options.temperature or 0,
-        stop=stop,
-    )
+    return model._with_short_replies().bind(temperature=options.temperature or 0, stop=stop)

@@ -95,7 +95,7 @@ class MapReduceChain(CombineChain):
         return [
             make_note(budget, reply.text, passages)
             for reply, passages in zip(replies, cited, strict=True)
-            if not says_nothing(budget, reply.text)
+            if not says_nothing(budget, reply.text, passages)
         ]
 
 

@@ -54,7 +54,7 @@ class MapRerankChain(CombineChain):
         candidates = []
         for reply, group in zip(replies, groups, strict=True):
             text, score = split_score(reply.text)
-            if score != 0 and not says_nothing(budget, text):
+            if score != 0 and not says_nothing(budget, text, group):
                 candidates.append((score or 0, text, group))
         if not candidates:
             return CombineResult(NOT_FOUND, passages, ())

@@ -76,7 +76,7 @@ class RefineChain(CombineChain):
             read += group
             last = not pending
             reply = yield from self._ask(budget, group, answer, note, last=last)
-            revised = yield from _revise(budget, answer, reply, group, last=last)
+            revised = yield from _revise(budget, answer, note, reply, group, last=last)
             if revised:
                 answer = revised
                 note = make_note(budget, revised, read).text
@@ -111,7 +111,7 @@ class RefineChain(CombineChain):
         """Make one call. The last is streamed, unless its reply may not replace the answer."""
 
         def may_be_rejected(opening: str) -> bool:
-            return _is_remark(budget, opening) or _is_unsupported(answer, opening, group)
+            return _is_remark(budget, opening, group) or _is_unsupported(note, opening, group)
 
         call = budget.ask(self.refine_prompt if answer else self.prompt, group, answer=note)
         if not last:
@@ -124,25 +124,31 @@ class RefineChain(CombineChain):
 
 
 def _revise(
-    budget: PromptBudget, answer: str, reply: str, group: Sequence[NumberedPassage], *, last: bool
+    budget: PromptBudget,
+    answer: str,
+    note: str,
+    reply: str,
+    group: Sequence[NumberedPassage],
+    *,
+    last: bool,
 ) -> Run[str]:
     """Return the new answer that a reply makes, or an empty string if the old one stands."""
     if not answer:
-        declined = is_no_answer(reply) if last else says_nothing(budget, reply)
+        declined = is_no_answer(reply) if last else says_nothing(budget, reply, group)
         return "" if declined else reply
-    if _is_remark(budget, reply):
+    if _is_remark(budget, reply, group):
         citations, _ = check_citations(reply, group)
         has_quote = any(citation.status == "quoted" for citation in citations)
         return f"{answer}\n{reply}" if makes_exception(reply) or has_quote else ""
-    if _is_unsupported(answer, reply, group):
+    if _is_unsupported(note, reply, group):
         yield Notice(f"A cited answer was kept over a later reply that cites nothing: {reply}")
         return ""
     return reply
 
 
-def _is_remark(budget: PromptBudget, reply: str) -> bool:
+def _is_remark(budget: PromptBudget, reply: str, group: Sequence[NumberedPassage]) -> bool:
     """Return whether a reply declines or comments on the answer, instead of giving a new one."""
-    return says_nothing(budget, reply[:REMARK_CHARS]) or keeps_answer(reply)
+    return says_nothing(budget, reply[:REMARK_CHARS], group) or keeps_answer(reply)
 
 
 def _is_unsupported(answer: str, reply: str, group: Sequence[NumberedPassage]) -> bool:

@@ -13,6 +13,7 @@ from ragkit.core.text import pluralize
 from ragkit.evaluation.datasets.corpus import Corpus, titled_document
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.datasets.records import json_excerpt, json_lines, lines, put_unique
+from ragkit.http.transport import make_client
 from ragkit.system.files import atomic_write, cache_folder
 
 NAMES = (
@@ -87,8 +88,8 @@ def download(name: str) -> Path:
     remedy = "Fetch the zip file another way and give its path, or set RAGKIT_BEIR_URL."
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        request = httpx.stream("GET", url, follow_redirects=True, timeout=_SILENCE_SECONDS)
-        with atomic_write(file) as out, request as response:
+        client = make_client(is_loopback=False, follow_redirects=True, timeout=_SILENCE_SECONDS)
+        with client, atomic_write(file) as out, client.stream("GET", url) as response:
             if response.status_code != 200:
                 raise LoadError(f"{url} answered HTTP {response.status_code}. {remedy}")
             out.writelines(response.iter_bytes())

@@ -25,6 +25,7 @@ from ragkit.server.responses import (
     sse_response,
 )
 from ragkit.server.routes import markdown
+from ragkit.server.routes.front_end_tasks import reply_to_task
 from ragkit.server.runner import Heartbeat, StepRunner
 from ragkit.server.sessions import trim_history
 
@@ -112,9 +113,11 @@ def create_router(config: ServerConfig, runner: StepRunner) -> APIRouter:
     @router.post("/chat/completions", response_model=ChatCompletion, responses=STREAMING_RESPONSES)
     async def complete_chat(body: ChatRequest, request: Request) -> Response:
         """Answer the last message from the documents, in Markdown, with the sources below."""
-        writer = _CompletionWriter(
-            runner.events(config.qa(), _parse_conversation(body.messages), request)
-        )
+        conversation = _parse_conversation(body.messages)
+        if (reply := reply_to_task(conversation[-1].text)) is None:
+            writer = _CompletionWriter(runner.events(config.qa(), conversation, request))
+        else:
+            writer = _CompletionWriter(None, reply)
         if not body.stream:
             return json_response(await writer.collect())
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
@@ -162,15 +165,19 @@ def _convert_message(message: ChatMessage) -> Message:
     return Message(parse_role(message.role), text)
 
 
+async def _only(text: str) -> AsyncIterator[str]:
+    yield text
+
+
 class _CompletionWriter:
     """The writer turns a run's events into a completion, whole or streamed, with the same text."""
 
-    def __init__(self, events: AsyncIterator[Event]) -> None:
+    def __init__(self, events: AsyncIterator[Event] | None, fixed_text: str = "") -> None:
         self._id = f"chatcmpl-{uuid.uuid4().hex}"
         self._created = int(time.time())
         self._finish_reason: _CompletionEnding = "stop"
         self._usage = ChatUsage(0, 0, 0)
-        self._pieces = self._generate_text(events)
+        self._pieces = self._generate_text(events) if events else _only(fixed_text)
 
     async def collect(self) -> ChatCompletion:
         """Wait for the run to finish, and return the whole completion."""

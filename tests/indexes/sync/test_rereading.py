@@ -7,7 +7,11 @@ from ragkit import Library
 from ragkit.indexes.sync import rereading
 from ragkit.loaders import Limits
 
-FILES = {"a.log": "\x1b[31mERROR\x1b[0m disk full", "b.txt": "Fees are due.", "c.json": '{"a": 1}'}
+FILES = {
+    "a.log": "\x1b[31mERROR\x1b[0m disk full",
+    "b.txt": "Fees are due.",
+    "c.rst": "Rent is due.",
+}
 
 
 @pytest.fixture

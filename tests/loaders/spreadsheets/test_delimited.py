@@ -88,7 +88,7 @@ def test_separator_can_be_given():
 def test_cells_are_those_that_the_csv_module_wrote(rows):
     rows = [["x", *row] for row in rows]
     sheet = read_delimited(saved(rows, lineterminator="\n"), "a.csv", ",")
-    assert sheet.rows == [[cell.strip() for cell in row] for row in rows]
+    assert list(sheet.rows) == [[cell.strip() for cell in row] for row in rows]
 
 
 def headers(text):

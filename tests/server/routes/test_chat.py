@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -147,3 +149,26 @@ def test_no_way_of_cutting_a_stream_lets_an_image_through(pieces):
     text = "".join(map(MarkdownSanitizer().feed, "".join(pieces)))
     assert text == "".join(map(MarkdownSanitizer().feed, pieces))
     assert not loads_something(text)
+
+
+@pytest.mark.parametrize(("key", "value"), [("title", "Is leave paid?"), ("tags", [])])
+def test_front_ends_own_tasks_are_not_taken_as_questions(start_with, key, value):
+    prompt = (
+        f'### Task:\nWrite something.\n### Output:\nJSON format: {{ "{key}": "..." }}\n'
+        "<chat_history>\nUSER: Is leave paid?\nASSISTANT: Yes.\n</chat_history>"
+    )
+    body = {"messages": [{"role": "user", "content": prompt}]}
+    reply = start_with().post("/v1/chat/completions", json=body).json()
+    assert json.loads(reply["choices"][0]["message"]["content"]) == {key: value}
+
+
+def test_page_of_an_allowed_origin_may_call(start_with):
+    client = start_with(origins=["http://localhost:3000/"], token="sesame")
+    preflight = {"Origin": "http://localhost:3000", "Access-Control-Request-Method": "POST"}
+    assert client.options("/v1/models", headers=preflight | {"Authorization": ""}).is_success
+    for origin, status in (("http://localhost:3000", 200), ("http://localhost:3001", 403)):
+        reply = client.get("/v1/models", headers={"Origin": origin})
+        assert (reply.status_code, "access-control-allow-origin" in reply.headers) == (
+            status,
+            status == 200,
+        )
