@@ -1,5 +1,6 @@
 """Haystack's usual local recipe. Its components are called in turn, as a pipeline calls them."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 from haystack import Document
@@ -15,7 +16,8 @@ from haystack_integrations.components.embedders.sentence_transformers import (
 from haystack_integrations.components.rankers.sentence_transformers import (
     SentenceTransformersSimilarityRanker,
 )
-from recipe import EMBEDDER, RERANKER, RetrievedItem
+from haystack_integrations.components.readers.transformers import TransformersExtractiveReader
+from recipe import EMBEDDER, READER, RERANKER, RetrievedItem
 
 
 class Haystack:
@@ -59,6 +61,21 @@ class Haystack:
 
     def rerank(self, query: str, chunks: list[Document]) -> list[Document]:
         return self.reranker.run(query=query, documents=chunks, top_k=len(chunks))["documents"]
+
+    @functools.cached_property
+    def reader(self) -> TransformersExtractiveReader:
+        reader = TransformersExtractiveReader(model=READER)
+        reader.warm_up()
+        return reader
+
+    def answer(self, question: str, source: str | None) -> tuple[str, RetrievedItem] | None:
+        """Read the five nearest chunks. It declines if "no answer" has the best score."""
+        filters = source and {"field": "meta.source", "operator": "==", "value": source}
+        vector = self.query_embedder.run(question)["embedding"]
+        chunks = self.vectors.run(vector, top_k=5, filters=filters)["documents"]
+        answers = self.reader.run(question, chunks, top_k=1)["answers"]
+        best = max(answers, key=lambda answer: answer.score, default=None)
+        return (best.data, self.found(best.document)) if best and best.data else None
 
     def found(self, chunk: Document) -> RetrievedItem:
         """A chunk may cross pages. It counts for the one that holds most of it."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+READER = "deepset/roberta-base-squad2"
 
 
 class RetrievedItem(NamedTuple):

@@ -62,6 +62,10 @@ class Worker:
         best = self.reranked.get(query) or self._rerank(query)
         return [*best, *(each for each in self.search("hybrid", query, k) if each not in best)][:k]
 
+    def answer(self, question: str, source: str | None) -> object:
+        """Answer with no language model, which only Haystack's recipe can."""
+        return self.recipe.answer(question, source)
+
     def _rerank(self, query: str) -> list[RetrievedItem]:
         chunks = self.recipe.rerank(query, self.recipe.hybrid(query, CANDIDATES))
         self.reranked[query] = list(map(self.recipe.found, chunks))

@@ -37,7 +37,8 @@ class Agent(Runnable[TurnInput, AgentResult]):
     Args:
         model: A model, its name, or your own pipe of a prompt, a model and a parser.
         tools: The tools and toolkits that the model may call.
-        kind: By default `tools`, or `react` for a model known to have no native tool calls.
+        kind: By default `tools`, or for a model with no native tool calls `react`. A small one of
+            those gets `json-chat`, if its server can enforce that.
         system: A template for the system message. `{today}` is filled in unless you give it.
         retriever: A retriever whose passages for the input join each turn.
         approve: Asked before each call of a tool that has side effects. Only True lets it run.
@@ -73,7 +74,7 @@ class Agent(Runnable[TurnInput, AgentResult]):
         model = get_model(model) if isinstance(model, str) else model
         self._planner: Planner | PipedPlanner
         if isinstance(model, Model):
-            kind = kind or ("tools" if not self.tools or model.calls_tools else "react")
+            kind = kind or _default_kind(model, self.tools)
             chosen = kind if isinstance(kind, AgentKind) else agent_parser(kind)
             self._planner = Planner(
                 model, chosen, self.tools, as_prompt(system) if system else None
@@ -110,3 +111,9 @@ class Agent(Runnable[TurnInput, AgentResult]):
                         turn, text=f"{formatter.format(hits, 'the retriever')}\n\n{turn.text}"
                     )
         return (yield from loop.run(turn))
+
+
+def _default_kind(model: Model, tools: list[Tool]) -> KindName:
+    if not tools or model.calls_tools:
+        return "tools"
+    return "json-chat" if model._is_constrained else "react"

@@ -7,12 +7,27 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
-from ragkit.agents.kind import ONLY_TOOL, Action, AgentKind, Decision, ToolCalls, describe_tools
+from ragkit.agents.kind import (
+    ONLY_TOOL,
+    Action,
+    AgentKind,
+    Decision,
+    ToolCalls,
+    describe_tools,
+    input_grammar,
+    input_schema,
+)
 from ragkit.core.errors import ConfigError, ParseError
+from ragkit.llms.grammars import json_value, literal, one_of
+from ragkit.llms.schemas import JsonSchema
 from ragkit.parsers.json_values import json_values
 from ragkit.tools.tool import Tool
 
 KindName = Literal["tools", "functions", "react", "structured-chat", "json-chat", "xml", "self-ask"]
+
+
+_THOUGHT = r"/[^\s:][^\n:]{0,250}\n/"  # With no colon, it cannot hold a label.
+_ANSWER = r"/[^\s*_][^\n]*(\n[^A-Z\s][^\n]*)*/"  # A list may follow, but no further label.
 
 
 def _label_pattern(name: str) -> str:
@@ -86,6 +101,12 @@ class ReAct(AgentKind):
             return _final_answer(text[final.end() :], text)
         return Decision([Action(name, _unquote("".join(given)))], said=text[: action.end()] + rest)
 
+    def _grammar(self, tools: Sequence[Tool]) -> str:
+        labels = (literal(f"Action: {tool.name}\nAction Input: ") for tool in tools)
+        endings = [f"{a} {input_grammar(tool)}" for a, tool in zip(labels, tools, strict=True)]
+        endings.append(f'"Final Answer: " {_ANSWER}')
+        return one_of(f'"Thought: " {_THOUGHT} {ending}' for ending in endings)
+
     def answer_so_far(self, text: str) -> str:
         start = self._answer_start(text)
         return self._POSSIBLE_END.split(text[start:])[0] if start else ""
@@ -122,6 +143,24 @@ class JsonChat(AgentKind):
             "You will then get an Observation. Once you can answer:\n"
             '{"action": "Final Answer", "action_input": "your answer"}'
         )
+
+    def _grammar(self, tools: Sequence[Tool]) -> str:
+        inputs = self._inputs(tools)
+        starts = (literal(f'{{"action": "{name}", "action_input": ') for name in inputs)
+        values = map(json_value, inputs.values())
+        return one_of(f'{a} {b} "}}"' for a, b in zip(starts, values, strict=True))
+
+    def _schema(self, tools: Sequence[Tool]) -> JsonSchema:
+        inputs, required = self._inputs(tools), ["action", "action_input"]
+        fields = ({"action": {"const": name}, "action_input": it} for name, it in inputs.items())
+        return {
+            "anyOf": [{"type": "object", "properties": it, "required": required} for it in fields],
+            "$defs": {k: v for it in inputs.values() for k, v in it.get("$defs", {}).items()},
+        }
+
+    def _inputs(self, tools: Sequence[Tool]) -> dict[str, JsonSchema]:
+        inputs = {t.name: t.parameters if self._structured else input_schema(t) for t in tools}
+        return inputs | {"Final Answer": {"type": "string", "minLength": 1}}
 
     def parse(self, text: str) -> Decision:
         said = _text_before(self._INVENTED, text)
@@ -166,6 +205,13 @@ class Xml(AgentKind):
         return Decision(
             [Action(found[1].strip(), (found[2] or "").strip())], said=text[: found.end()]
         )
+
+    def _grammar(self, tools: Sequence[Tool]) -> str:
+        calls = (
+            f'"<tool>{tool.name}</tool><tool_input>" {input_grammar(tool)} "</tool_input>"'
+            for tool in tools
+        )
+        return one_of([*calls, r'"<final_answer>" /[^\s<][^<]*/ "</final_answer>"'])
 
     def observation(self, result: str) -> str:
         return f"<observation>{result.replace('</observation', '&lt;/observation')}</observation>"
@@ -213,6 +259,10 @@ class SelfAsk(AgentKind):
                 "The reply has neither `Follow up:` nor `So the final answer is:`.", text
             )
         return Decision([Action(ONLY_TOOL, found[1].strip())], said=text[: found.end()].strip())
+
+    def _grammar(self, tools: Sequence[Tool]) -> str:
+        follow_up = r'"Follow up: " /[^\s:][^\n:?]{0,250}\?/'
+        return one_of([follow_up, f'"So the final answer is: " {_ANSWER}'])
 
     def observation(self, result: str) -> str:
         return f"Intermediate answer: {result}"

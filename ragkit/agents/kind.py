@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from ragkit.core.errors import ParseError
 from ragkit.core.messages import Message, Reply
+from ragkit.llms import grammars
+from ragkit.llms.schemas import JsonSchema
 from ragkit.parsers.parser import OutputParser, Parsable, text_of
 from ragkit.tools.tool import Arguments, Tool
 
@@ -67,6 +69,14 @@ class AgentKind(OutputParser[Decision]):
         """Return the part of an unfinished reply that is certainly answer, to be streamed."""
         return ""
 
+    def _grammar(self, tools: Sequence[Tool]) -> str | None:
+        """Return the grammar of a reply, for a model that can be held to one."""
+        return None
+
+    def _schema(self, tools: Sequence[Tool]) -> JsonSchema | None:
+        """Return the JSON schema of a reply, if this kind replies in JSON."""
+        return None
+
     def _apply(self, reply: Parsable, /) -> Decision:
         decision = self.parse(text_of(reply))
         if decision.actions and isinstance(reply, Reply) and reply.finish_reason == "length":
@@ -114,3 +124,17 @@ def _describe_input(tool: Tool, as_schema: bool) -> str:
         case [(name, {"type": "string", **more})] if not as_schema and "enum" not in more:
             return f"the {name}. {more.get('description', '')}".strip()
     return f"a JSON object with this schema: {json.dumps(tool.parameters, ensure_ascii=False)}"
+
+
+def input_schema(tool: Tool) -> JsonSchema:
+    """Return the schema of a tool's input as `describe_tools` tells it: one text, or an object."""
+    match [*tool.parameters.get("properties", {}).values()]:
+        case [{"type": "string", **more}] if "enum" not in more:
+            return {"type": "string", "minLength": 1}
+    return {"type": "object", **tool.parameters}
+
+
+def input_grammar(tool: Tool) -> str:
+    """Return the grammar of a tool's input, in which a text is one line with no quotation marks."""
+    schema = input_schema(tool)
+    return r"/[^\s{<][^\n<]{0,400}/" if schema["type"] == "string" else grammars.json_value(schema)

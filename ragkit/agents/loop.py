@@ -9,8 +9,8 @@ from ragkit.agents.outputs import OutputFormatter, truncate
 from ragkit.agents.planning import AnswerStream, PipedPlanner, Planner, Scratchpad
 from ragkit.agents.results import AgentResult, Step, StopReason
 from ragkit.agents.tool_runner import ToolRunner
-from ragkit.chains.citations.verify import check_citations
-from ragkit.core.answers import Citation
+from ragkit.chains.citations.support import check_answer
+from ragkit.core.answers import Answer
 from ragkit.core.errors import ContextWindowError, ParseError
 from ragkit.core.events import Notice, Retrying, Run, TextDelta
 from ragkit.core.messages import Message, ToolCall
@@ -167,15 +167,14 @@ class AgentLoop:
             return ""
 
     def _plain_results(self) -> str:
-        """Return the tool results that have no passage, which an answer may quote too."""
-        with_passages = self._formatter.results_with_passages
-        return "\n".join(step.output for step in self._steps if step.output not in with_passages)
+        """Return what the tools gave besides passages, which an answer may quote too."""
+        return "\n".join(step.output.partition("<passage number=")[0] for step in self._steps)
 
     def _result(self, turn: Turn, reason: StopReason, text: str) -> AgentResult:
         passages, stopped = self._formatter.passages, []
-        citations, problems = list[Citation](), list[str]()
+        checked = Answer(text=text)
         if passages and text != _NO_ANSWER:
-            citations, problems = check_citations(text, passages, turn.text, self._plain_results())
+            checked = check_answer(text, passages, turn.text, results=self._plain_results())
         if reason != "answered":
             repeating = " It was repeating a call." if self._runner.repeated else ""
             stopped = [f"The agent was stopped by its limit {reason}.{repeating}"]
@@ -185,9 +184,16 @@ class AgentLoop:
             stop_reason=reason,
             steps=self._steps,
             messages=[*self._transcript, Message("assistant", text)],
-            citations=citations,
+            citations=checked.citations,
+            confident=checked.confident and reason == "answered",
+            calculation=checked.calculation,
             hits=[passage.hit for passage in passages],
-            warnings=[*stopped, *problems, *self._formatter.warnings, *self._usage.warnings],
+            warnings=[
+                *stopped,
+                *checked.warnings,
+                *self._formatter.warnings,
+                *self._usage.warnings,
+            ],
             usage=self._usage.usage,
         )
 

@@ -26,7 +26,6 @@ class OutputFormatter:
     def __init__(self, room: int) -> None:
         self._room = room
         self.passages: list[NumberedPassage] = []
-        self.results_with_passages: set[str] = set()
         self.warnings: list[str] = []
 
     def format(self, value: object, tool: str) -> str:
@@ -38,17 +37,15 @@ class OutputFormatter:
                 for h in value.hits
                 if any(c.source == h.source and h.start <= c.start < h.end for c in cited)
             ]
-            items = [without_markers(value.text), *value.warnings, *hits]
+            calculation = [f"Computed as {value.calculation}."] if value.calculation else []
+            items = [without_markers(value.text), *calculation, *value.warnings, *hits]
         elif not any(isinstance(item, _Citable) for item in items):
             return self._truncate(_as_text(value), tool)
         words = [
             self._truncate(_as_text(item), tool) for item in items if not isinstance(item, _Citable)
         ]
         found = as_passages([item for item in items if isinstance(item, _Citable)])
-        result = "\n\n".join([*words, *self._number_passages(found, tool)]) or "There is no text."
-        if found:
-            self.results_with_passages.add(result)
-        return result
+        return "\n\n".join([*words, *self._number_passages(found, tool)]) or "There is no text."
 
     def _number_passages(self, found: Sequence[NumberedPassage], tool: str) -> list[str]:
         pieces = [piece for passage in found for piece in self._split_to_fit(passage)]

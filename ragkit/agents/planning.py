@@ -63,14 +63,14 @@ class Planner:
         self.kind, self._system = kind, system
         self._instructions = kind.render(tools)
         self._without_tools = model.bind_tools([])
-        if model.style != "chat":
+        if model.style != "chat" and not model._is_constrained:
             self._without_tools = self._without_tools._with_short_replies()
         stops = [*model.options.stop, *kind.stop]
         native = isinstance(kind, ToolCalls)
         self._model = (
             self._without_tools.bind_tools(tools)
             if native
-            else self._without_tools.bind(stop=stops)
+            else _held_to_format(self._without_tools.bind(stop=stops), kind, tools)
         )
 
     @property
@@ -142,6 +142,15 @@ class PipedPlanner:
 
     def conclude(self, turn: Turn, request: str, stream: AnswerStream) -> Run[Decision]:
         return self.plan(replace(turn, text=f"{turn.text}\n\n{request}"), Scratchpad(), stream)
+
+
+def _held_to_format(model: Model, kind: AgentKind, tools: Sequence[Tool]) -> Model:
+    """Hold a small model to a kind's format, by whatever its provider can enforce."""
+    if not model._is_constrained:
+        return model
+    if model._traits().enforces == "grammar":
+        return model._held_to(grammar=kind._grammar(tools))
+    return model._held_to(schema=kind._schema(tools))
 
 
 def _as_decision(given: object) -> Decision:

@@ -98,17 +98,29 @@ class Answerer:
         floor = 0 if is_english else _MIN_NON_ENGLISH_RELEVANCE
         return replace(answer_with_sentence(reranker, evidence, floor), hits=found.hits)
 
+    def compute(self, question: Question, found: SearchResult) -> Answer | None:
+        """Return what code computes from a whole table, if that is likely to be what is asked."""
+        evidence = self._make_evidence(question, found)
+        if not any(item.document and item.document.tables for item in evidence):
+            return None
+        shortlist = self._gather_from_tables(evidence, found)
+        answer = self.choose(shortlist)
+        return answer if answer.calculation and shortlist.chance("table") >= _LIKELY else None
+
+    def _gather_from_tables(self, evidence: Sequence[Evidence], found: SearchResult) -> Shortlist:
+        tables = find_tables(evidence, self._of_each_document(evidence, found))
+        findings = answer_from_tables(tables, self._rerank)
+        shortlist = Shortlist(near_misses=findings.near_misses)
+        self._add(shortlist, findings.candidates)
+        return shortlist
+
     def gather(
         self, question: Question, found: SearchResult, *, stops_early: bool = True
     ) -> Shortlist:
         """Collect candidates, the cheapest kinds first, until one is clearly right."""
         evidence = self._make_evidence(question, found)
-        tables = answer_from_tables(
-            find_tables(evidence, self._of_each_document(evidence, found)), self._rerank
-        )
+        shortlist = self._gather_from_tables(evidence, found)
         evidence = evidence[: len(found.hits)]
-        shortlist = Shortlist(near_misses=tables.near_misses)
-        self._add(shortlist, tables.candidates)
         floor = max([_MIN_RELEVANCE, *(it.relevance - _MAX_RELEVANCE_GAP for it in evidence)])
         read = [item for item in evidence[:_MAX_HITS_READ] if item.relevance >= floor]
         intent = evidence[0].question.intent if evidence else question.intent

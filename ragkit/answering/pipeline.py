@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from ragkit.answering.follow_ups import search_with_history
 from ragkit.answering.question import Question
 from ragkit.chains.citations.verify import verify_citation
 from ragkit.chains.follow_ups import standalone_question
-from ragkit.chains.passages import as_passages
+from ragkit.chains.passages import as_passages, escape_delimiters
 from ragkit.core.answers import Answer, Citation
 from ragkit.core.errors import LimitError
 from ragkit.core.events import Retrieved, Run, TextDelta
@@ -68,7 +69,10 @@ class AnswerPipeline(Runnable[TurnInput, Answer]):
         else:
             asked = question.in_context if question.earlier else text
             values = {**turn.values, "history": list(turn.history), "question": asked}
+            values |= self._computed_for_the_model(question, found, asked)
             answer = yield from self.chain.conclude(as_passages(found.hits), values, tracker)
+            if answer.confident and self.chain.model._is_constrained:
+                answer = replace(answer, confident=not self._has_absent_word(question))
             answer = replace(answer, citations=list(self._verify_citations(answer.citations)))
             statuses = {citation.status for citation in answer.citations}
             answer = replace(answer, confident=answer.confident and "invalid" not in statuses)
@@ -80,6 +84,23 @@ class AnswerPipeline(Runnable[TurnInput, Answer]):
 
     def answerer(self) -> Answerer:
         return Answerer(self.models, self.search_pipeline, functools.cache(self.get_document))
+
+    def _computed_for_the_model(
+        self, question: Question, found: SearchResult, asked: str
+    ) -> dict[str, object]:
+        """Tell the model what code computes from a whole table, of which it sees only some rows."""
+        from ragkit.chains.combine.base import COMPUTED
+
+        with suppress(LimitError):
+            if computed := self.answerer().compute(question, found):
+                result = escape_delimiters(f"{computed.text}, by {computed.calculation}")
+                told = f"{asked}\n(Code has computed this from the whole table: {result}.)"
+                return {"question": told, COMPUTED: computed}
+        return {}
+
+    def _has_absent_word(self, question: Question) -> bool:
+        """Tell whether no document has a word of the subject. A small model overlooks that."""
+        return any(self.search_pipeline.is_absent(word.text) for word in question.subject)
 
     def _answer_without_a_model(self, question: Question, found: SearchResult) -> Answer:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ragkit.chains.citations.figures import number_values
 from ragkit.chains.citations.quotations import find_occurrences
 from ragkit.chains.citations.verify import cite
 from ragkit.chains.passages import NumberedPassage
@@ -12,7 +13,6 @@ from ragkit.core.answers import Citation
 from ragkit.core.sentences import sentences_around
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-_SWAP_SEPARATORS = str.maketrans(".,", ",.")
 
 
 def cite_record(record: Any, passages: Sequence[NumberedPassage]) -> Citation:
@@ -51,15 +51,8 @@ def _find_value(value: str | float, text: str) -> list[tuple[int, int]]:
     if isinstance(value, str):
         return list(find_occurrences(value, text, any_case=True))
     return [
-        found.span() for found in _NUMBER.finditer(text) if abs(value) in _parse_number(found[0])
+        found.span() for found in _NUMBER.finditer(text) if abs(value) in number_values(found[0])
     ]
-
-
-def _parse_number(number: str) -> Iterator[float]:
-    """Yield the number's value with a decimal point, and with a decimal comma."""
-    for form in (number, number.translate(_SWAP_SEPARATORS)):
-        if re.fullmatch(r"(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", form):
-            yield float(form.replace(",", ""))
 
 
 def _leaf_values(value: Any) -> Iterator[str | float]:

@@ -153,7 +153,7 @@ model_choice = _stack(
         "--model",
         metavar="PROVIDER:NAME",
         envvar="RAGKIT_MODEL",
-        help="A language model: ollama:, openai:, anthropic: or hf:. Default: $RAGKIT_MODEL.",
+        help="local, or local:, ollama:, openai:, anthropic: or hf:NAME. Default: $RAGKIT_MODEL.",
     ),
     click.option("--base-url", metavar="URL", help="The model's server, if not the usual one."),
     click.option(

@@ -1,5 +1,6 @@
 """A builder turns a checkpoint's weights into the nodes and constants of an ONNX graph."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,18 +23,17 @@ _LEGACY_NAMES = {"gamma": "weight", "beta": "bias"}
 
 
 class Weights:
-    """This reads a safetensors file's tensors by their names without the family's prefix."""
+    """This reads tensors from safetensors files, by their names without the family's prefix."""
 
-    def __init__(self, path: Path, model: str) -> None:
+    def __init__(self, paths: Sequence[Path], model: str) -> None:
         self._model = model
-        file: Any = safe_open(path, framework="numpy")
-        self._file = file
-        self._keys = {}
-        for key in file.keys():  # noqa: SIM118 (not a dict)
-            *parents, leaf = key.split(".")
-            if parents and parents[0] in ("bert", "distilbert", "roberta", "model"):
-                del parents[0]
-            self._keys[".".join([*parents, _LEGACY_NAMES.get(leaf, leaf)])] = key
+        self._keys: dict[str, tuple[Path, str]] = {}
+        for path in paths:
+            for key in _open(path).keys():  # noqa: SIM118 (not a dict)
+                *parents, leaf = key.split(".")
+                if parents and parents[0] in ("bert", "distilbert", "roberta", "model"):
+                    del parents[0]
+                self._keys[".".join([*parents, _LEGACY_NAMES.get(leaf, leaf)])] = path, key
 
     def __contains__(self, name: str) -> bool:
         return name in self._keys
@@ -44,7 +44,14 @@ class Weights:
                 f"{self._model} has no weights named {name}. Choose a model trained for this job: "
                 "a cross-encoder as the reranker, a question-answering model as the reader."
             )
-        return np.asarray(self._file.get_tensor(self._keys[name]), dtype=np.float32)
+        path, key = self._keys[name]  # A file that stayed open would stay in the memory.
+        return np.asarray(_open(path).get_tensor(key), dtype=np.float32)
+
+
+def _open(path: Path) -> Any:
+    import ml_dtypes  # noqa: F401 (it teaches NumPy bfloat16)
+
+    return safe_open(path, framework="numpy")
 
 
 class GraphBuilder:

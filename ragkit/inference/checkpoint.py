@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,30 +64,30 @@ class Checkpoint:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
         fingerprint = digest.hexdigest()[:16]
         return Checkpoint(
-            f"local:{folder.name}@{fingerprint}", folder, _cache_entry(f"local--{fingerprint}")
+            f"local:{folder.name}@{fingerprint}", folder, cache_entry(f"local--{fingerprint}")
         )
 
     @staticmethod
-    def from_hub(name: str) -> "Checkpoint":
+    def from_hub(name: str, files: Sequence[str] = hub.CONFIG_FILES) -> "Checkpoint":
         """Open a model of the hub, downloading its configuration if need be.
 
         The configuration is copied to ragkit's cache, as importing the hub's client costs 0.3 s.
         """
-        cache = _cache_entry(name.replace("/", "--"))
+        cache = cache_entry(name.replace("/", "--"))
         checkpoint, revision = Checkpoint(name, cache, cache), cache / "revision"
         if not revision.exists() or is_damaged(revision):
-            checkpoint._copy_config(None)
-        elif any(is_damaged(cache / file) for file in hub.CONFIG_FILES):
+            checkpoint._copy_config(None, files)
+        elif any(is_damaged(cache / file) for file in files):
             log.warning("The cached files of %s are damaged, so they are fetched again.", name)
-            checkpoint._copy_config(revision.read_text())
+            checkpoint._copy_config(revision.read_text(), files)
         elif not has_checksum(revision) and checkpoint.has_weights():
             with suppress(ModelError):  # The cache may be read-only.
-                checkpoint._copy_config(revision.read_text())
+                checkpoint._copy_config(revision.read_text(), files)
         return checkpoint
 
-    def _copy_config(self, revision: str | None) -> None:
-        snapshot = hub.download_config(self.name, revision)
-        for file in hub.CONFIG_FILES:
+    def _copy_config(self, revision: str | None, files: Sequence[str]) -> None:
+        snapshot = hub.download_config(self.name, revision, files)
+        for file in files:
             if (snapshot / file).exists():
                 write_cache_file(self.cache / file, (snapshot / file).read_bytes())
         write_cache_file(self.cache / "revision", snapshot.name.encode())
@@ -115,5 +116,5 @@ class Checkpoint:
             ) from error
 
 
-def _cache_entry(entry: str) -> Path:
+def cache_entry(entry: str) -> Path:
     return cache_folder(f"models-{_CACHE_VERSION}") / entry

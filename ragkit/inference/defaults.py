@@ -7,6 +7,9 @@ ENTAILMENT = (
     "cross-encoder/nli-MiniLM2-L6-H768"  # It is fetched for the first question of yes or no.
 )
 
+# This is what `local` stands for. It is fetched only if that is named.
+LANGUAGE_MODEL = "ibm-granite/granite-3.3-2b-instruct"
+
 # These are for text that is not English.
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"

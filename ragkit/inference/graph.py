@@ -26,7 +26,7 @@ def build_graph(
 
     That file must stand beside the graph's, under the name `data_name`.
     """
-    graph = GraphBuilder(Weights(weights, model), architecture.epsilon, data, data_name)
+    graph = GraphBuilder(Weights([weights], model), architecture.epsilon, data, data_name)
     add_model = modernbert.add_model if architecture.modern else _add_model
     x = add_model(graph, architecture, head, int8=int8)
 

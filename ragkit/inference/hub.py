@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,17 +28,17 @@ CONFIG_FILES = (
 log = logging.getLogger("ragkit")
 
 
-def download_config(name: str, revision: str | None = None) -> Path:
+def download_config(name: str, revision: str | None, files: Sequence[str]) -> Path:
     """Return the folder of a model's configuration and tokenizer, without fetching its weights."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
 
     fetch = functools.partial(
-        snapshot_download, name, revision=revision, allow_patterns=list(CONFIG_FILES)
+        snapshot_download, name, revision=revision, allow_patterns=list(files)
     )
     with suppress(LocalEntryNotFoundError):
         folder = Path(str(fetch(local_files_only=True)))
-        is_sound = all([_delete_if_damaged(folder / file) for file in CONFIG_FILES])  # noqa: C419
+        is_sound = all([_delete_if_damaged(folder / file) for file in files])  # noqa: C419
         if is_sound and _has_tokenizer(folder) and (folder / "config.json").exists():
             return folder
     try:
@@ -46,13 +47,16 @@ def download_config(name: str, revision: str | None = None) -> Path:
         raise _to_model_error(error, name) from error
 
 
-def download_weights(name: str, revision: str, file: str = WEIGHTS_FILE) -> Path:
+def download_weights(
+    name: str, revision: str, file: str = WEIGHTS_FILE, *, announce: bool = True
+) -> Path:
     """Return a safetensors file of the revision whose configuration was downloaded earlier."""
     from huggingface_hub import hf_hub_download
 
     if (cached := find_cached(name, revision, file)) and _delete_if_damaged(cached):
         return cached
-    log.info("Downloading %s. This happens once.", name)
+    if announce:
+        log.info("Downloading %s. This happens once.", name)
     try:
         path = Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:
@@ -60,6 +64,22 @@ def download_weights(name: str, revision: str, file: str = WEIGHTS_FILE) -> Path
     if not _delete_if_damaged(path):
         raise ModelError(f"The download of {name} arrived damaged, and is deleted. Try again.")
     return path
+
+
+def file_size(name: str, revision: str, file: str) -> int:
+    """Ask the hub for the size of a file, without downloading it."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        return get_hf_file_metadata(hf_hub_url(name, file, revision=revision)).size or 0
+    except Exception as error:
+        raise _to_model_error(error, name) from error
+
+
+def cache_folder() -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(HF_HUB_CACHE).absolute()
 
 
 def find_cached(name: str, revision: str, file: str = WEIGHTS_FILE) -> Path | None:

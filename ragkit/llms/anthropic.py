@@ -61,8 +61,9 @@ class AnthropicModel(HostedModel):
 
     def traits(self) -> Traits:
         if traits := self._ollama.traits():
-            return traits
-        return Traits(context_window=self._listing().get("max_input_tokens") or UNKNOWN_WINDOW)
+            return replace(traits, enforces=None)
+        window = self._listing().get("max_input_tokens") or UNKNOWN_WINDOW
+        return Traits(context_window=window, enforces="schema")
 
     def generate(self, request: Request) -> Generation:
         self._ollama.refuse_if_too_long(request)

@@ -55,4 +55,6 @@ class ReplyCache:
 
 def _key(model: str, request: Request) -> bytes:
     fields = asdict(request) | {"messages": [to_record(message) for message in request.messages]}
+    if request.grammar is None:  # The first release had no such field, and its keys still hold.
+        del fields["grammar"]
     return hashlib.sha256(json.dumps([model, fields], default=repr).encode()).digest()

@@ -5,6 +5,7 @@ import pkgutil
 from typing import Any
 
 from ragkit.core.errors import ConfigError
+from ragkit.inference import defaults
 from ragkit.llms.model import Model, require_model
 
 ModelChoice = Model | str
@@ -15,6 +16,7 @@ _PROVIDERS = {  # by name, so that only the one in use is imported
     "openai-responses": "ragkit.llms.openai:OpenAIResponsesModel",
     "openai-completions": "ragkit.llms.openai:OpenAICompletionModel",
     "anthropic": "ragkit.llms.anthropic:AnthropicModel",
+    "local": "ragkit.llms.local:LocalModel",
     "hf": "ragkit.llms.huggingface:HuggingFaceModel",
 }
 
@@ -23,8 +25,9 @@ def get_model(name: str | None = None, **settings: Any) -> Model:
     """Return the language model that a name stands for.
 
     Args:
-        name: `PROVIDER:NAME`, where the provider is `ollama`, `openai`, `openai-responses`,
-            `openai-completions`, `anthropic` or `hf`. The default is `RAGKIT_MODEL`.
+        name: `PROVIDER:NAME`, where the provider is `local`, `ollama`, `openai`,
+            `openai-responses`, `openai-completions`, `anthropic` or `hf`. `local` alone is a small
+            chat model that runs in this process. The default is the environment's `RAGKIT_MODEL`.
         **settings: Any of the settings of `Model`. A model on a server also takes `base_url` and
             `api_key`, which default to the environment's, and `timeout` in seconds.
 
@@ -37,8 +40,9 @@ def get_model(name: str | None = None, **settings: Any) -> Model:
     name = os.environ.get("RAGKIT_MODEL", "").strip() or None if name is None else name
     if name is None:
         raise ConfigError(
-            "No model is named. Name one, such as ollama:llama3, or set RAGKIT_MODEL."
+            "No model is named. Name one, such as local or ollama:llama3, or set RAGKIT_MODEL."
         )
+    name = f"local:{defaults.LANGUAGE_MODEL}" if name == "local" else name
     provider, _, model = name.partition(":") if isinstance(name, str) else ("", "", "")
     if provider not in _PROVIDERS or not model.strip():
         raise ConfigError(

@@ -23,6 +23,7 @@ from ragkit.http.errors import TransientError, UnreachableError, WindowExceededE
 from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
 from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits
+from ragkit.llms.schemas import JsonSchema
 from ragkit.llms.streaming import BrokenReplyError, ThinkingHabit, stream_reply
 from ragkit.system.threads import Lazy
 
@@ -230,6 +231,22 @@ class Model(Runnable[ModelInput, Reply]):
                 f"A model alone has no use for {[*turn.values]}. Put a prompt before it."
             )
         return [*turn.history, Message("user", turn.text)]
+
+    def _load(self) -> None:
+        """Get ready for the first call, without making one."""
+        self._traits()
+
+    @property
+    def _is_constrained(self) -> bool:
+        """This is true if chains and agents hold the model's replies to a schema or a grammar."""
+        traits, style = self._traits(), self.style
+        is_needed = style == "small" or (traits.needs_constraints and style == "chat")
+        return is_needed and traits.enforces is not None
+
+    def _held_to(self, *, schema: JsonSchema | None = None, grammar: str | None = None) -> Self:
+        held = copy.copy(self)
+        held.options = replace(self.options, schema=schema, grammar=grammar)
+        return held
 
     def _with_short_replies(self) -> Self:
         """Cap the replies of a model that may go on until its window is full, unless they are."""

@@ -1,6 +1,7 @@
 """This provider uses Ollama's own API, which alone can set the window and forbid truncation."""
 
 import functools
+import math
 import re
 from contextlib import closing
 from dataclasses import asdict
@@ -15,6 +16,7 @@ from ragkit.http.client import ApiClient, Json
 from ragkit.http.endpoints import ollama_endpoint
 from ragkit.llms.hosted import HostedModel, HostedSettings
 from ragkit.llms.requests import (
+    CONSTRAINED_MODEL_PARAMETERS,
     SMALL_MODEL_PARAMETERS,
     Ending,
     Generation,
@@ -133,14 +135,14 @@ def _parse_traits(details: Json, default_window: int) -> Traits:
     """Read a model's traits from the reply of `api/show`."""
     model_info = details.get("model_info") or {}
     configured = re.search(r"^num_ctx\s+(\d+)", details.get("parameters") or "", re.M)
-    small = (
-        model_info.get("general.parameter_count") or SMALL_MODEL_PARAMETERS
-    ) < SMALL_MODEL_PARAMETERS
+    size = model_info.get("general.parameter_count") or math.inf
     thinks = "thinking" in (details.get("capabilities") or ())  # and so needs a long reply
     return Traits(
         context_window=int(configured[1]) if configured else default_window,
         largest_window=model_info.get(f"{model_info.get('general.architecture')}.context_length"),
-        style="small" if small and not thinks else "chat",
+        style="small" if size < SMALL_MODEL_PARAMETERS and not thinks else "chat",
+        enforces="schema",
+        needs_constraints=size < CONSTRAINED_MODEL_PARAMETERS and not thinks,
         calls_tools="tools" in (details.get("capabilities") or ["tools"]),
     )
 

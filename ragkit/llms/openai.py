@@ -1,5 +1,6 @@
 """These providers use OpenAI's APIs, and learn from a server's refusals what it takes."""
 
+import math
 import re
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -12,7 +13,13 @@ from ragkit.http.errors import NotFoundError, RejectedError, WrongApiError
 from ragkit.llms import openai_chat, openai_responses
 from ragkit.llms.hosted import UNKNOWN_WINDOW, HostedModel, HostedSettings
 from ragkit.llms.ollama import OllamaDetector
-from ragkit.llms.requests import SMALL_MODEL_PARAMETERS, Generation, Request, Traits
+from ragkit.llms.requests import (
+    CONSTRAINED_MODEL_PARAMETERS,
+    SMALL_MODEL_PARAMETERS,
+    Generation,
+    Request,
+    Traits,
+)
 from ragkit.system.threads import Lazy
 
 _MAX_STOPS = 4
@@ -62,10 +69,13 @@ class OpenAIModel(HostedModel):
             settings = self._client.probe("../props").get("default_generation_settings") or {}
             windows.append(settings.get("n_ctx"))
         reported = next((size for size in windows if isinstance(size, int) and size > 0), None)
-        small = (
-            (listing.get("meta") or {}).get("n_params") or SMALL_MODEL_PARAMETERS
-        ) < SMALL_MODEL_PARAMETERS
-        return Traits(context_window=reported or UNKNOWN_WINDOW, style="small" if small else "chat")
+        size = (listing.get("meta") or {}).get("n_params") or math.inf
+        return Traits(
+            context_window=reported or UNKNOWN_WINDOW,
+            style="small" if size < SMALL_MODEL_PARAMETERS else "chat",
+            enforces="schema",
+            needs_constraints=size < CONSTRAINED_MODEL_PARAMETERS,
+        )
 
     def generate(self, request: Request) -> Generation:
         self._ollama.refuse_if_too_long(request)

@@ -18,6 +18,7 @@ Style = Literal["chat", "completion", "small"]
 SMALL_MODEL_PARAMETERS = (
     1_000_000_000  # with fewer parameters, a model follows only the plainest prompt
 )
+CONSTRAINED_MODEL_PARAMETERS = 5_000_000_000  # With fewer, it cannot be trusted to quote.
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
@@ -76,6 +77,7 @@ class Request:
         max_tokens: The most tokens in the reply.
         temperature: The sampling temperature.
         extra: Fields of the provider's own, which are sent as they are.
+        grammar: A Lark grammar for the reply. Only a model that enforces one is given it.
     """
 
     messages: Sequence[Message] = ()
@@ -86,6 +88,7 @@ class Request:
     max_tokens: int | None = None
     temperature: float | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+    grammar: str | None = None
 
     @property
     def text(self) -> str:
@@ -164,6 +167,9 @@ class Traits:
         style: The kind of prompt that suits the model.
         reply_shares_window: Whether the reply's tokens count toward the window.
         calls_tools: Whether the model has native tool calls.
+        enforces: What a reply can be held to: a JSON `schema`, a `grammar` too, or nothing.
+        needs_constraints: Whether chains and agents should hold its replies to their form. They
+            do so for the `small` style in any case, where they can.
     """
 
     context_window: int = 4096  # cautious: Ollama's own default, and the least in common use
@@ -171,6 +177,8 @@ class Traits:
     style: Style = "chat"
     reply_shares_window: bool = True
     calls_tools: bool = True
+    enforces: Literal["schema", "grammar"] | None = None
+    needs_constraints: bool = False
 
 
 def truncated_call_error(model: str) -> ModelError:

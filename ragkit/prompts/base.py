@@ -53,6 +53,10 @@ class Prompt(Transform[Any, PromptValue]):
         """Return the prompt to use with a model, which is this one unless it is a selector."""
         return self
 
+    def _constrained(self) -> "Prompt | None":
+        """Return the wording for a reply that is held to JSON, if this prompt has one."""
+        return None
+
     def format(self, /, **values: Any) -> str:
         """Fill the prompt, as one text.
 

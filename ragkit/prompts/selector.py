@@ -16,6 +16,8 @@ class PromptSelector(Prompt):
         chat: The prompt for chat models, which is also the default.
         completion: The prompt for models that only continue text.
         small: The prompt for models of under a billion parameters.
+        constrained: The prompt for a small model whose reply a combine chain holds to JSON. It
+            must describe the fields, as the built-in one of the same job does.
     """
 
     def __init__(
@@ -24,14 +26,19 @@ class PromptSelector(Prompt):
         *,
         completion: Prompt | str | None = None,
         small: Prompt | str | None = None,
+        constrained: Prompt | str | None = None,
     ) -> None:
-        given = {"chat": chat, "completion": completion, "small": small}
+        given = {"chat": chat, "completion": completion, "small": small, "constrained": constrained}
         self.prompts = {style: as_prompt(p) for style, p in given.items() if p is not None}
         self._model: Model | None = None
         super().__init__(self.prompts["chat"].input_variables)
 
     def for_model(self, model: Model) -> Prompt:
         return self.prompts.get(model.style, self.prompts["chat"]).partial(**self.partial_variables)
+
+    def _constrained(self) -> Prompt | None:
+        prompt = self.prompts.get("constrained")
+        return prompt and prompt.partial(**self.partial_variables)
 
     def _names(self) -> list[str]:
         return self.prompts["chat"]._names()

@@ -35,9 +35,9 @@ class ServerConfig:
         return self.library.retriever(**{**self.search_defaults, **overrides})
 
     def warm_up(self) -> None:
-        """Load the models that a question needs. A language model is asked only for its window."""
+        """Load the models that a question needs. A language model is not called."""
         if self.chain is None:
             self.library.ask(_WARM_UP_QUESTION, **self.search_defaults)
         else:
             self.retriever().invoke(_WARM_UP_QUESTION)
-            _ = self.chain.model.context_window
+            self.chain.model._load()

@@ -1,17 +1,19 @@
 """These tools search a library and read in it. An agent numbers their hits, to be cited."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from ragkit.chains.passages import as_hit
-from ragkit.core.answers import Hit
+from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import require_count
 from ragkit.core.sentences import sentence_breaks
-from ragkit.core.text import trim
+from ragkit.core.text import fold, trim
 from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.tools.decorator import tool
-from ragkit.tools.tool import ToolError, Toolkit
+from ragkit.tools.outline import outline_tools
+from ragkit.tools.tool import Tool, ToolError, Toolkit
 
+_MAX_LISTED = 50
 _PAGE_CHARACTERS = 3000  # characters, about a printed page
 
 
@@ -23,11 +25,23 @@ class DocumentSource(Protocol):
     def document(self, source: str) -> Document: ...
 
 
+@runtime_checkable
+class WholeLibrary(Protocol):
+    """With these too, the documents can be listed and their tables computed over."""
+
+    def sources(self) -> list[str]: ...
+
+    def ask(self, question: str) -> Answer: ...
+
+
 class DocumentToolkit(Toolkit):
-    """This toolkit has `search_documents` and `read_page`.
+    """This toolkit lets a model search a library, find its way in it, and read.
+
+    Its tools are `search_documents`, `read_page`, `list_documents`, `show_outline`, `read_section`,
+    `read_table` and `compute_from_tables`.
 
     Args:
-        library: The library to search. If it is scoped, neither tool sees outside the scope.
+        library: The library to search. If it is scoped, no tool sees outside the scope.
         k: The number of passages that a search returns.
     """
 
@@ -59,7 +73,40 @@ class DocumentToolkit(Toolkit):
                 else [f"{where} It has no text."]
             )
 
-        super().__init__([search_documents, read_page])
+        more = outline_tools(library.document)
+        if isinstance(library, WholeLibrary):
+            more = [_listing_tool(library), *more, _computing_tool(library)]
+        for added in more:
+            added._gives_way = True
+        super().__init__([search_documents, read_page, *more])
+
+
+def _listing_tool(library: WholeLibrary) -> Tool:
+    @tool
+    def list_documents(containing: str = "") -> str:
+        """List the documents' names.
+
+        Args:
+            containing: Words that the names must have, if any.
+        """
+        words = fold(containing).split()
+        sources = [it for it in library.sources() if all(word in fold(it) for word in words)]
+        more = [f"({len(sources) - _MAX_LISTED:,} more)"] if len(sources) > _MAX_LISTED else []
+        return "\n".join([*sources[:_MAX_LISTED], *more]) or "No document has such a name."
+
+    return list_documents
+
+
+def _computing_tool(library: WholeLibrary) -> Tool:
+    @tool
+    def compute_from_tables(question: str) -> Answer:
+        """Compute a change, sum, mean, ratio, count or extreme over a whole table."""
+        answer = library.ask(question)
+        if answer.kind not in ("computed", "cell"):
+            raise ToolError(" ".join(["No table gives that.", *answer.warnings[:1]]))
+        return answer
+
+    return compute_from_tables
 
 
 def _pages(document: Document) -> dict[int, tuple[int, int]]:

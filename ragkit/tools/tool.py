@@ -33,6 +33,8 @@ class Tool(Runnable[Arguments | str, Any]):
         ConfigError: The name, the description or the schema is invalid.
     """
 
+    _gives_way = False  # A tool that a toolkit gained later yields its name to a program's own.
+
     def __init__(
         self,
         name: str,
@@ -147,11 +149,13 @@ class Toolkit:
 
 
 def flatten_tools(tools: Iterable[Tool | Toolkit] | Tool) -> list[Tool]:
-    found: dict[str, Tool] = {}
+    given: list[Tool] = []
     for item in tools if isinstance(tools, Iterable) else [tools]:
         if not isinstance(item, Tool | Toolkit):
             raise ConfigError(f"{item!r} is no tool. Wrap a function or a chain with @tool.")
-        for tool in item if isinstance(item, Toolkit) else [item]:
-            if found.setdefault(tool.name, tool) is not tool:
-                raise ConfigError(f"Two tools are named {tool.name}. Give each its own name.")
+        given += item if isinstance(item, Toolkit) else [item]
+    taken, found = {tool.name for tool in given if not tool._gives_way}, dict[str, Tool]()
+    for tool in (tool for tool in given if not (tool._gives_way and tool.name in taken)):
+        if found.setdefault(tool.name, tool) is not tool:
+            raise ConfigError(f"Two tools are named {tool.name}. Give each its own name.")
     return list(found.values())

@@ -21,6 +21,7 @@ _TOKEN = re.compile(
 )
 _MARKERS_INSIDE_QUOTATION = re.compile(rf"\s*({_MARKERS})\W?$")
 _SUBSCRIPTED_NAME = re.compile(r"[\w\])\[]+$")
+EVIDENCE = "\n\n“"  # This begins each quote that code puts below a constrained reply.
 _MAX_NAME_CHARS = 40
 _MAX_RANGE = 200  # a longer range, such as [1-9999], stands only for its two ends
 
@@ -68,6 +69,13 @@ def without_markers(reply: str) -> str:
         if marker.numbers and not reply[marker.start - 1 : marker.start].isalnum():
             reply = reply[: marker.start].rstrip(" ") + reply[marker.end :]
     return reply
+
+
+def split_evidence(reply: str) -> tuple[str, str]:
+    """Split a constrained reply into its own words, and the markers of the quotes below them."""
+    words, _, quotes = reply.partition(EVIDENCE)
+    numbers = [number for it in parse_markers(f"“{quotes}", ()) for number in it.numbers]
+    return words, f" {format_markers(numbers)}" if numbers else ""
 
 
 def format_markers(numbers: Sequence[int]) -> str:

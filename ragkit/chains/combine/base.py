@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ragkit.chains.citations.infer import find_evidence
-from ragkit.chains.citations.verify import check_citations
+from ragkit.chains.citations.support import check_answer
 from ragkit.chains.combine.budget import PromptBudget, Replies, retry_on_overflow
 from ragkit.chains.combine.replies import declines, is_no_answer
 from ragkit.chains.follow_ups import retrieve_for_turn, standalone_question
@@ -23,6 +23,10 @@ from ragkit.prompts.hub import built_in_prompt
 from ragkit.prompts.templates import as_prompt
 
 _DEFAULT_CONCURRENCY = 8
+_MIN_SHARE_OF_BEST = 0.02
+COMPUTED = (
+    "computed by code"  # This key of a chain's values holds an Answer that the model was told.
+)
 _MAX_KEPT_REPLIES = 10_000
 _MAX_WORDS_OF_STOCK_DECLINE = 3  # A table may well have a cell that says "N/A" or "not stated".
 _MIN_RELEVANCE = 1e-3  # a small model answers from anything, so the reranker declines for it
@@ -36,6 +40,7 @@ class CombineResult:
     passages: Sequence[NumberedPassage]  # all of them, as the strategy split and numbered them
     shown: Sequence[NumberedPassage]  # those that the text may cite
     warnings: Sequence[str] = ()
+    forced_quotes: bool = False
 
 
 class CombineChain(Runnable[TurnInput, Answer]):
@@ -127,6 +132,7 @@ class CombineChain(Runnable[TurnInput, Answer]):
             streamed = streamed or isinstance(event, TextDelta)
             yield event
 
+        passages, unread = self._split_off_irrelevant(passages)
         if self._should_call_model(passages):
             finished, self._replies_of_failed_run = self._replies_of_failed_run, {}
             attempts = retry_on_overflow(
@@ -140,7 +146,8 @@ class CombineChain(Runnable[TurnInput, Answer]):
                 raise
         else:
             result = CombineResult(NOT_FOUND, number_passages(passages), ())
-        answer = _build_answer(result, values.get("question", ""), tally)
+        answer = _build_answer(result, values, tally)
+        answer = replace(answer, hits=[*answer.hits, *(passage.hit for passage in unread)])
         if not streamed:
             yield TextDelta(answer.text)
         return answer
@@ -154,7 +161,18 @@ class CombineChain(Runnable[TurnInput, Answer]):
             raise ModelError(
                 f"{self.model.name} gave an empty reply. If it reasons first, raise max_tokens=."
             )
-        return result
+        return replace(result, forced_quotes=budget.forced_quotes)
+
+    def _split_off_irrelevant(
+        self, passages: Sequence[NumberedPassage]
+    ) -> tuple[Sequence[NumberedPassage], Sequence[NumberedPassage]]:
+        """Keep far less relevant hits from a constrained model, which they slow and mislead."""
+        best = max((passage.hit.relevance or 0 for passage in passages), default=0)
+        if not (best and self.model._is_constrained):
+            return passages, ()
+        floor = _MIN_SHARE_OF_BEST * best
+        low = [p for p in passages if p.hit.relevance is not None and p.hit.relevance < floor]
+        return [passage for passage in passages if passage not in low], low
 
     def _should_call_model(self, passages: Sequence[NumberedPassage]) -> bool:
         """Return whether to ask the model. Only a chat model is trusted with irrelevant hits."""
@@ -200,22 +218,24 @@ def _is_stated_in(passages: Sequence[NumberedPassage], reply: str) -> bool:
     return is_sentence and bool(find_evidence(reply, "", passages))
 
 
-def _build_answer(result: CombineResult, question: str, tracker: UsageTracker) -> Answer:
-    """Decide whether the model abstained, and check its citations if it did not."""
-    text = result.text.strip()
+def _build_answer(
+    result: CombineResult, values: Mapping[str, Any], tracker: UsageTracker
+) -> Answer:
+    """Decide whether the model abstained, and check what it wrote if it did not."""
+    text, question = result.text.strip(), values.get("question", "")
     if is_no_answer(text):
         text = NOT_FOUND
     if text == NOT_FOUND and not question:
         raise ModelError("The model declined to write a summary. Try another.")
     is_decline = bool(question) and declines(text) and not _is_stated_in(result.shown, text)
-    abstained = text == NOT_FOUND or is_decline
-    citations, warnings = ([], []) if abstained else check_citations(text, result.shown, question)
-    return Answer(
-        text=text,
-        abstained=abstained,
-        citations=citations,
+    if text == NOT_FOUND or is_decline:
+        answer = Answer(text=text, abstained=True)
+    else:
+        computed, forced = values.get(COMPUTED), result.forced_quotes
+        answer = check_answer(text, result.shown, question, computed=computed, had_to_quote=forced)
+    return replace(
+        answer,
         hits=[passage.hit for passage in result.passages],
-        warnings=[*warnings, *result.warnings, *tracker.warnings],
+        warnings=[*answer.warnings, *result.warnings, *tracker.warnings],
         usage=tracker.usage,
-        confident=any(it.status == "quoted" for it in citations) and not warnings,
     )

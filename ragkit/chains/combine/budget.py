@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
+from ragkit.chains.combine.constrained import CitedPoints, QuotedAnswer, ReplyForm
 from ragkit.chains.passages import NumberedPassage, number_passages, split_passage
 from ragkit.core.errors import ContextWindowError, LimitError
 from ragkit.core.events import Notice, Retrying, Run
@@ -19,6 +20,9 @@ from ragkit.prompts import Prompt
 class ContextItem(Protocol):
     """A context item is a passage or a note: something that goes into a prompt's `{context}`."""
 
+    @property
+    def text(self) -> str: ...
+
     def shown(self, style: Style) -> str:
         """Return the item as a model of this style is shown it."""
 
@@ -29,6 +33,8 @@ Replies = dict[bytes, Reply]
 
 _MAX_RETRIES = 10  # These reach from a window of 128,000 tokens down to one of 1,000.
 _RETRY_SHRINK = 0.6  # the room of each retry, as a share of the prompt that overflowed
+
+_CONSTRAINED_REPLY_TOKENS = 512
 
 _CHAT_TEMPLATE_TOKENS = 64  # allowed for what a model wraps around the messages
 _MAX_BYTES_PER_TOKEN = 32
@@ -60,6 +66,8 @@ class PromptBudget:
         self._reusable = dict(self._finished)
         self.model = model
         self.style = model.style
+        self.is_constrained = model._is_constrained
+        self.forced_quotes = False  # whether any reply was held to a schema
         self.room = room
         self.values = values
         self.received_text = False  # whether any reply had some text
@@ -67,15 +75,26 @@ class PromptBudget:
 
     def fill(self, prompt: Prompt, items: Sequence[ContextItem], **values: str) -> PromptValue:
         """Fill the prompt, with the items as its `{context}`."""
-        context = "\n\n".join(item.shown(self.style) for item in items)
-        return prompt.for_model(self.model).invoke({**self.values, "context": context, **values})
+        constrained = self.is_constrained and prompt._constrained()
+        context = "\n\n".join(item.shown("chat" if constrained else self.style) for item in items)
+        chosen = constrained or prompt.for_model(self.model)
+        return chosen.invoke({**self.values, "context": context, **values})
 
-    def ask(self, prompt: Prompt, items: Sequence[ContextItem], **values: str) -> Run[Reply]:
+    def ask(
+        self,
+        prompt: Prompt,
+        items: Sequence[ContextItem],
+        is_scored: bool = False,
+        /,
+        **values: str,
+    ) -> Run[Reply]:
         """Call the model with the filled prompt, and record an overflow or an empty reply."""
         filled = self.fill(prompt, items, **values)
         try:
             key = hashlib.sha256(filled.to_string().encode()).digest()
-            reply = self._reusable.get(key) or (yield from self.model.run(filled))
+            form = self._form(prompt, items, values.get("answer", ""), is_scored)
+            call = form.ask(self.model, filled) if form else self.model.run(filled)
+            reply = self._reusable.get(key) or (yield from call)
         except ContextWindowError:
             self.overflow_sizes.append(self.model.count_prompt(filled))
             raise
@@ -84,6 +103,18 @@ class PromptBudget:
         else:
             yield Notice(f"A reply of {self.model.name} was empty, so its passages went unread.")
         return reply
+
+    def _form(
+        self, prompt: Prompt, items: Sequence[ContextItem], answer: str, is_scored: bool
+    ) -> ReplyForm | None:
+        if not (self.is_constrained and prompt._constrained()):
+            return None
+        self.forced_quotes = True
+        passages = [item for item in items if isinstance(item, NumberedPassage)]
+        notes = [item.text for item in items if not isinstance(item, NumberedPassage)]
+        if "question" in self.values:
+            return QuotedAnswer(passages, [answer, *notes], is_scored=is_scored)
+        return CitedPoints(passages, [answer, *notes])
 
     def fits(
         self, prompt: Prompt, items: Sequence[ContextItem], reserve: int = 0, **values: str
@@ -185,9 +216,12 @@ def retry_on_overflow(
 
 def _constrain(model: Model) -> Model:
     """Hold a small or completion model to short, greedy replies, unless the user set otherwise."""
+    options = model.options
+    if model._is_constrained:
+        cap = options.max_tokens or min(model.reply_room, _CONSTRAINED_REPLY_TOKENS)
+        return model.bind(temperature=options.temperature or 0, max_tokens=cap)
     if model.style == "chat":
         return model
-    options = model.options
     stop = list(options.stop)
     if model.style == "completion":
         stop += ["\nQuestion:", '\n"""']

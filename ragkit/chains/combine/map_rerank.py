@@ -48,7 +48,7 @@ class MapRerankChain(CombineChain):
         """Ask for a scored answer from each document, and return the best."""
         passages = budget.sized(self.prompt, passages)
         groups = budget.pack_by_origin(self.prompt, passages)
-        calls = (budget.ask(self.prompt, group) for group in groups)
+        calls = (budget.ask(self.prompt, group, True) for group in groups)
         replies = yield from run_parallel(calls, self.concurrency)
 
         candidates = []

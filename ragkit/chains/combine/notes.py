@@ -27,7 +27,7 @@ class Note:
 def make_note(budget: PromptBudget, reply: str, passages: Sequence[NumberedPassage]) -> Note:
     """Turn a reply into a note that a later call can weigh and cite."""
     reply = reply.strip()
-    if budget.style == "chat":
+    if budget.style == "chat" or budget.forced_quotes:
         return Note(_correct_markers(reply, passages), passages)
     return Note(_expand_to_sentence(reply, budget.values.get("question"), passages), passages)
 

@@ -148,6 +148,8 @@ def _revise(
 
 def _is_remark(budget: PromptBudget, reply: str, group: Sequence[NumberedPassage]) -> bool:
     """Return whether a reply declines or comments on the answer, instead of giving a new one."""
+    if budget.forced_quotes:
+        return says_nothing(budget, reply, group)
     return says_nothing(budget, reply[:REMARK_CHARS], group) or keeps_answer(reply)
 
 

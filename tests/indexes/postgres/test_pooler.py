@@ -30,7 +30,8 @@ def pooler(url, mode):
     target = f"host={parts.hostname} port={parts.port} user={parts.username}"
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pool.ini").write_text(
-            f"[databases]\n* = {target} password={parts.password}\n[pgbouncer]\npool_mode = {mode}\n"
+            f"[databases]\n* = {target} password={parts.password}\n"
+            f"[pgbouncer]\npool_mode = {mode}\n"
             f"listen_addr = 127.0.0.1\nlisten_port = {port}\nauth_type = any\nunix_socket_dir =\n"
         )
         user = ["--user", "nobody"] if os.geteuid() == 0 else []

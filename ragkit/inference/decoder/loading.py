@@ -1,0 +1,155 @@
+"""A language model is found, downloaded and quantized once, and then loaded from the cache."""
+
+import hashlib
+import logging
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ragkit.core.errors import ModelError
+from ragkit.inference import hub
+from ragkit.inference.cache import has_checksum, is_damaged, record_checksum, write_cache_file
+from ragkit.inference.checkpoint import HUB_NAME, Checkpoint, cache_entry
+from ragkit.inference.decoder.architecture import DecoderArchitecture
+from ragkit.inference.runtime import silent_runtime
+from ragkit.system.files import atomic_write, file_version
+from ragkit.system.memory import available_memory
+
+_SHARD_INDEX = "model.safetensors.index.json"
+_CONFIG_FILES = (*hub.CONFIG_FILES, "generation_config.json", "chat_template.jinja", _SHARD_INDEX)
+_TYPICAL_TOKENS = 2000  # The memory must hold the keys and values of so many.
+
+log = logging.getLogger("ragkit")
+
+
+def find_checkpoint(model: str) -> Checkpoint:
+    """Open a folder, or a model on the hub. Only its configuration is downloaded now."""
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        if not HUB_NAME.fullmatch(model):
+            raise ModelError(f"{model} is neither a folder nor a model's name. Check the path.")
+        return Checkpoint.from_hub(model, _CONFIG_FILES)
+    files = [folder / "config.json", *sorted(folder.glob("*.safetensors"))]
+    if len(files) < 2 or not files[0].is_file():
+        raise ModelError(f"{folder} lacks config.json or its .safetensors. Pass a model's folder.")
+    # Hashing gigabytes at each start would take longer than loading them.
+    versions = repr([(file.name, *file_version(file)) for file in files])
+    entry = cache_entry(f"local--{hashlib.sha256(versions.encode()).hexdigest()[:16]}")
+    return Checkpoint(str(folder), folder.resolve(), entry)
+
+
+def load_session(
+    checkpoint: Checkpoint, architecture: DecoderArchitecture, bits: int, threads: int
+) -> Any:
+    """Load the cached graph, building it first if it is absent or damaged."""
+    path = checkpoint.cache / f"decoder-{bits}.onnx"
+    size = architecture.parameters * (bits + 1.5) / 8  # Each block also has its scale.
+    needed = size + _TYPICAL_TOKENS * architecture.cache_bytes_per_token
+    if needed > (free := available_memory()):
+        raise ModelError(
+            f"{checkpoint.name} needs {_gigabytes(needed)} of memory, and {_gigabytes(free)} is "
+            "free. Free some, or name a smaller model with local:NAME."
+        )
+    if has_checksum(path):
+        with ThreadPoolExecutor(1) as pool:  # The check takes a while, and so runs beside the load.
+            damage = pool.submit(lambda: is_damaged(path) or is_damaged(path.with_suffix(".data")))
+            session = None
+            with suppress(Exception):  # ONNX Runtime's errors have no common base class.
+                session = _create_session(path, threads)
+            if session and not damage.result():
+                return session
+        del session
+        log.warning("The graph of %s is damaged, so it is built again.", checkpoint.name)
+    _build_graph(checkpoint, _fetch_weights(checkpoint, size), architecture, bits, path)
+    return _create_session(path, threads)
+
+
+def _fetch_weights(checkpoint: Checkpoint, graph_size: float) -> list[Path]:
+    shards = checkpoint.read_json(_SHARD_INDEX).get("weight_map", {}).values()
+    names = sorted({Path(shard).name for shard in shards}) or [hub.WEIGHTS_FILE]
+    if checkpoint.folder != checkpoint.cache:
+        _require_disk(checkpoint.name, {checkpoint.cache: graph_size})
+        return [checkpoint.folder / name for name in names]
+    model, revision = checkpoint.name, (checkpoint.cache / "revision").read_text()
+    missing = [name for name in names if hub.find_cached(model, revision, name) is None]
+    download = sum(hub.file_size(model, revision, name) for name in missing)
+    _require_disk(model, {checkpoint.cache: graph_size, hub.cache_folder(): download})
+    if download:
+        log.warning("Downloading %s, which is %s. This happens once.", model, _gigabytes(download))
+    return [hub.download_weights(model, revision, name, announce=False) for name in names]
+
+
+def _require_disk(model: str, sizes: dict[Path, float]) -> None:
+    existing = {next(it for it in (path, *path.parents) if it.exists()): path for path in sizes}
+    for place in existing:
+        on_same_disk = (it for it in existing if it.stat().st_dev == place.stat().st_dev)
+        needed, free = (
+            sum(sizes[existing[it]] for it in on_same_disk),
+            shutil.disk_usage(place).free,
+        )
+        if needed > free:
+            raise ModelError(
+                f"{model} needs {_gigabytes(needed)} on the disk of {place}, and "
+                f"{_gigabytes(free)} is free. Make room, or set HF_HOME and RAGKIT_CACHE."
+            )
+
+
+def _build_graph(
+    checkpoint: Checkpoint,
+    files: list[Path],
+    architecture: DecoderArchitecture,
+    bits: int,
+    path: Path,
+) -> None:
+    from safetensors import SafetensorError
+    from tqdm import tqdm
+
+    from ragkit.inference.decoder.graph import build_decoder_graph
+
+    name, data_path = checkpoint.name, path.with_suffix(".data")
+    write_cache_file(path.with_name("name"), os.fsencode(name))
+    log.info("Quantizing %s. This happens once.", name)
+    try:
+        with (
+            tqdm(total=architecture.layers, unit="layer", leave=False, disable=None) as bar,
+            atomic_write(data_path) as data,
+        ):
+            graph = build_decoder_graph(
+                name,
+                files,
+                architecture,
+                bits=bits,
+                data=data,
+                data_name=data_path.name,
+                on_layer=bar.update,
+            )
+        record_checksum(data_path)
+    except (SafetensorError, FileNotFoundError) as error:
+        raise ModelError(
+            f"The weights of {name} are damaged: {error}. Fetch them again."
+        ) from error
+    except OSError as error:
+        raise ModelError(
+            f"The graph of {name} cannot be built: {error}. Make room, or set RAGKIT_CACHE."
+        ) from error
+    write_cache_file(path, graph)
+
+
+def _create_session(graph: Path, threads: int) -> Any:
+    onnxruntime = silent_runtime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_mem_pattern = False  # Every call has another length.
+    options.log_severity_level = 4  # Errors come as exceptions.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # From the arena, each packed weight would be rounded up to a power of two.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:.1f} GB"
