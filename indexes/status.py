@@ -4,7 +4,7 @@ from ragkit.core.filters import Where, compile_filter
 from ragkit.core.text import pluralize
 from ragkit.indexes import settings
 from ragkit.indexes.reports import Problem, Status
-from ragkit.indexes.store import Snapshot, Store
+from ragkit.indexes.store import Snapshot, Store, UnreadFile
 
 
 def sources_in(snapshot: Snapshot, scope: Where | None) -> list[str] | None:
@@ -12,13 +12,17 @@ def sources_in(snapshot: Snapshot, scope: Where | None) -> list[str] | None:
     return None if scope is None else snapshot.sources(scope)
 
 
+def unread_in(snapshot: Snapshot, scope: Where | None) -> list[UnreadFile]:
+    """Return the files within a scope that the last sync did not index."""
+    unread, passes = snapshot.unread(), compile_filter(scope)
+    known = {e.source: e.metadata for e in snapshot.records(file.source for file in unread)}
+    return [u for u in unread if passes(u.source, known.get(u.source, u.given_metadata))]
+
+
 def status(store: Store, scope: Where | None) -> Status:
-    passes = compile_filter(scope)
     with store.read() as snapshot:
         sources, stored = sources_in(snapshot, scope), snapshot.settings()
-        unread = snapshot.unread()
-        known = {e.source: e.metadata for e in snapshot.records(file.source for file in unread)}
-        unread = [u for u in unread if passes(u.source, known.get(u.source, u.given_metadata))]
+        unread = unread_in(snapshot, scope)
         return Status(
             documents=snapshot.document_count() if sources is None else len(sources),
             chunks=snapshot.chunk_count(sources),
@@ -38,9 +42,9 @@ def coverage_warnings(state: Status, *, vectors_matter: bool) -> list[str]:
     lines = []
     if vectors_matter and state.missing_vectors:
         lines.append(
-            f"{state.missing_vectors:,} of {pluralize(state.chunks, 'chunk')} have no vector yet, "
-            "so only keywords find them. `ragkit index` or sync() adds the vectors, as does "
-            "a running server."
+            f"Indexing is not finished, so {state.missing_vectors:,} of "
+            f"{pluralize(state.chunks, 'passage')} can be found only by keywords. A running "
+            "server finishes it, as does `ragkit index`."
         )
     lines += unread_files(state)
     if state.warnings:

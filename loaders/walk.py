@@ -102,6 +102,11 @@ def require_folder(folder: Path) -> None:
         os.scandir(folder).close()
     except NotADirectoryError as error:
         raise LoadError(f"{folder} is a file. Pass the folder that holds it.") from error
+    except FileNotFoundError as error:
+        raise LoadError(
+            f"The folder {folder} cannot be read: it does not exist. Check its path, in case it "
+            "was moved or renamed."
+        ) from error
     except OSError as error:
         raise LoadError(
             f"The folder {folder} cannot be read: {error.strerror}. Check its path and permissions."

@@ -95,9 +95,9 @@ class Library:
             raise ConfigError(f"splitter= takes one such as TokenSplitter(128), not {splitter!r}.")
         load_options = make_load_options(limits, password)
         self._limits = load_options.limits
-        self._folder, location = locate(folder, index, loaders, metadata, load_options)
+        self._folder, self._location = locate(folder, index, loaders, metadata, load_options)
         named = None if embedder is None else get_embedder(embedder, threads=threads)
-        self._index = Index(open_store(location), named, splitter, threads)
+        self._index = Index(open_store(self._location), named, splitter, threads)
         self._reranker = Lazy(lambda: get_reranker(reranker, threads))
         self._reader = Lazy(lambda: get_reader(reader or defaults.READER, threads))
         self._entailment = Lazy(lambda: _load_entailment_model(threads))

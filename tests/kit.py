@@ -19,6 +19,7 @@ from ragkit.cli.app import app
 
 ROOT = Path(__file__).parent.parent
 HANDBOOK = ROOT / "examples" / "handbook"
+SMALL_CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PICTURE = object()
 
 

@@ -11,13 +11,14 @@ import sys
 
 import httpx
 import pytest
-from kit import ROOT, pdf, python, ragkit, texts, write
+from kit import ROOT, SMALL_CHAT_MODEL, pdf, python, ragkit, texts, write
 
 from ragkit import Library
 from ragkit.evaluation import load_dataset
 from ragkit.prompts import PromptHub
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ALL_PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [page for page in ALL_PAGES if not page.read_text("utf-8").startswith("<!-- Generated")]
 
 
 def blocks(page, language):
@@ -60,7 +61,7 @@ def test_commands_run(page, checkout):
         assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", ALL_PAGES, ids=lambda page: page.name)
 def test_links_and_scripts_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (name or page.name)
@@ -79,12 +80,18 @@ def anchors(page):
 def test_the_first_command_prints_what_the_readme_shows(checkout, monkeypatch):
     monkeypatch.chdir(checkout)
     arguments = blocks(ROOT / "README.md", "sh")[0].partition("\nragkit ")[2]
-    assert ragkit(*shlex.split(arguments)).stdout == block("README.md", "text")
+    assert ragkit(*shlex.split(arguments)).stdout == blocks(ROOT / "README.md", "text")[0]
+
+
+def test_the_question_about_a_table_prints_what_the_readme_shows(checkout, monkeypatch):
+    monkeypatch.chdir(checkout)
+    (line,) = (it for it in commands(ROOT / "README.md") if "examples/reports" in it)
+    assert ragkit(*shlex.split(line)[1:]).stdout == blocks(ROOT / "README.md", "text")[1]
 
 
 @pytest.mark.parametrize("language", ["json", "csv"])
 def test_both_files_of_questions_say_the_same(language, handbook):
-    write(handbook, {f"q.{language}": block("docs/evaluation.md", language)})
+    write(handbook, {f"q.{language}": block("docs/guides/evaluation.md", language)})
     questions = load_dataset(handbook, questions=handbook / f"q.{language}").questions
     assert [(each.answers, each.relevant, each.unanswerable) for each in questions] == [
         (("20 weeks",), {"leave.pdf#page=2": 1}, False),
@@ -93,20 +100,20 @@ def test_both_files_of_questions_say_the_same(language, handbook):
 
 
 def test_the_table_of_metadata_gives_typed_values(folder, embedder, tmp_path):
-    write(tmp_path, {"table.csv": block("docs/loading.md", "csv")})
+    write(tmp_path, {"table.csv": block("docs/guides/loading.md", "csv")})
     write(folder, {"leases/north.pdf": pdf("The rent is due in May.")})
     with Library(folder, embedder=embedder, metadata=tmp_path / "table.csv") as library:
         assert library.sources({"year": 2021, "customer": "acme"}) == ["leases/north.pdf"]
 
 
 def test_the_prompt_file_loads(tmp_path):
-    hub = PromptHub(write(tmp_path, {"chat/1.yaml": block("docs/prompts.md", "yaml")}))
+    hub = PromptHub(write(tmp_path, {"chat/1.yaml": block("docs/guides/prompts.md", "yaml")}))
     assert texts(hub.load("chat").format_messages(input="Hi")) == ["You are brief.", "Hi"]
 
 
 def test_the_settings_for_an_mcp_client_start_the_server(handbook):
     mcp = pytest.importorskip("mcp", reason="needs the serve extra")
-    entry = json.loads(block("docs/mcp.md", "json"))["mcpServers"]["handbook"]
+    entry = json.loads(block("docs/guides/mcp.md", "json"))["mcpServers"]["handbook"]
     server = mcp.StdioServerParameters(
         command=entry["command"].replace("/path/to/venv", sys.prefix),
         args=[each.replace("/path/to/handbook", str(handbook)) for each in entry["args"]],
@@ -141,7 +148,8 @@ def read_json(stream):
 
 @pytest.mark.parametrize("line", sorted(c for c in COMMANDS if "--model" in c))
 def test_commands_with_a_model_run_on_a_real_one(line, checkout, ollama_url):
-    arguments = shlex.split(line.replace("llama3.2", "smollm2"), comments=True)
-    arguments += ["--context-window", "4096"] + ["--max-tokens", "40"] * ("extract" not in line)
+    line = line.replace("llama3.2", "smollm2").replace("local", f"local:{SMALL_CHAT_MODEL}")
+    arguments = shlex.split(line, comments=True)
+    arguments += ["--context-window", "4096"] + ["--max-tokens", "150"] * ("extract" not in line)
     done = python("-m", *arguments, cwd=checkout, input="", OLLAMA_HOST=ollama_url)
     assert done.returncode == 0, done.stderr

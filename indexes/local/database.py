@@ -19,7 +19,7 @@ from ragkit.indexes.local.reads import CatalogueSnapshot
 from ragkit.indexes.local.writes import CatalogueTransaction
 from ragkit.system import sqlite
 
-FORMAT = 1  # docs/index-format.md describes it
+FORMAT = 1  # docs/reference/index-format.md describes it
 _APPLICATION = int.from_bytes(b"ragk")
 _SCHEMA = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);

@@ -159,7 +159,7 @@ class TableSet:
             )
 
 
-INDEX = TableSet("ragkit_index", format=1)  # docs/postgresql.md describes the format.
+INDEX = TableSet("ragkit_index", format=1)  # docs/reference/index-format.md describes the format.
 
 
 def _create_schema(database: Database, db: Connection) -> None:

@@ -27,7 +27,9 @@ KindName = Literal["tools", "functions", "react", "structured-chat", "json-chat"
 
 
 _THOUGHT = r"/[^\s:][^\n:]{0,250}\n/"  # With no colon, it cannot hold a label.
-_ANSWER = r"/[^\s*_][^\n]*(\n[^A-Z\s][^\n]*)*/"  # A list may follow, but no further label.
+# A reply may end with a line break. A model that is denied one writes a full stop in its place.
+_END = r'"\n"?'
+_ANSWER = r"/[^\s*_][^\n]*(\n[^A-Z\s][^\n]*)*\n{0,2}/"  # A list may follow, but no further label.
 
 
 def _label_pattern(name: str) -> str:
@@ -103,7 +105,9 @@ class ReAct(AgentKind):
 
     def _grammar(self, tools: Sequence[Tool]) -> str:
         labels = (literal(f"Action: {tool.name}\nAction Input: ") for tool in tools)
-        endings = [f"{a} {input_grammar(tool)}" for a, tool in zip(labels, tools, strict=True)]
+        endings = [
+            f"{a} {input_grammar(tool)} {_END}" for a, tool in zip(labels, tools, strict=True)
+        ]
         endings.append(f'"Final Answer: " {_ANSWER}')
         return one_of(f'"Thought: " {_THOUGHT} {ending}' for ending in endings)
 

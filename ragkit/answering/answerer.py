@@ -25,7 +25,7 @@ from ragkit.indexes.analysis.languages import all_english
 from ragkit.retrievers.pipeline import SearchPipeline, SearchResult
 from ragkit.retrievers.rerankers import DefaultReranker, NoRerankerError
 
-# These are chances of being right. docs/answers.md tells how they were chosen.
+# These are chances of being right. docs/how-it-works/overview.md tells how they were chosen.
 CONFIDENT = 0.66
 _CONFIDENT_UNCALIBRATED = 0.95
 _CLEAR = 0.85  # With such a candidate, the remaining hits are not read.

@@ -10,6 +10,7 @@ from ragkit.core.filters import intersect_filters
 from ragkit.core.runnable import Runnable
 from ragkit.http.errors import fails_every_call
 
+EACH_HEADER = ("source", "answer", "location", "quote", "status", "warnings", "confident")
 _FAILED = "The model failed on this document."
 # `Which contracts renew?` asks about the documents, so no phrase within one of them answers it.
 _WHICH_ONES = re.compile(r"\s*(in )?which (of|\w{2,}[^\Wisu]s(?<!does))\b", re.I)
@@ -48,3 +49,27 @@ def ask_each(
                 yield source, FailedAnswer(text=_FAILED, abstained=True, warnings=[str(result)])
         if fatal_errors:
             raise fatal_errors[0]
+
+
+def each_row(source: str, answer: Answer) -> dict[str, str]:
+    """Return the cells of one document's row, by the names in `EACH_HEADER`."""
+
+    def join_citations(field: str) -> str:
+        values = (" ".join(getattr(citation, field).split()) for citation in answer.citations)
+        return " | ".join(filter(None, dict.fromkeys(values)))
+
+    if isinstance(answer, FailedAnswer):
+        status = "failed"
+    elif answer.abstained:
+        status = "not found"
+    else:
+        status = join_citations("status") or "uncited"
+    return {
+        "source": source,
+        "answer": "" if answer.abstained else answer.text,
+        "location": join_citations("location"),
+        "quote": join_citations("quote"),
+        "status": status,
+        "warnings": " ".join(answer.warnings),
+        "confident": "yes" if answer.confident else "no",
+    }

@@ -1,4 +1,7 @@
-"""This module assembles the commands, and turns an error into a message and an exit code."""
+"""This module assembles the commands, and turns an error into a message and an exit code.
+
+They use Click, since Typer takes a quarter of a second longer to start.
+"""
 
 import io
 import logging

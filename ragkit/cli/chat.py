@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,9 +14,9 @@ from ragkit.core.text import pluralize
 
 if TYPE_CHECKING:
     from ragkit.chains.factory import ChainChoice
+    from ragkit.library import Library
     from ragkit.memory import History, Session
 
-_HISTORY_FILE = "chats.sqlite"
 _HELP = "/clear forgets this conversation, and /exit or Ctrl-D leaves."
 
 
@@ -51,7 +50,7 @@ def chat(
     with options.synced_library(**flags) as library:
         stored = None
         if history or session is not None:
-            stored = _open_history(history, flags["index"], flags["folder"])
+            stored = _open_history(history, library)
         conversation = Session(
             library.qa(chain=combine_chain, **search_arguments), history=stored, id=session
         )
@@ -60,15 +59,15 @@ def chat(
         raise click.exceptions.Exit(1)
 
 
-def _open_history(history: str | None, index: str | None, folder: Path) -> "History":
+def _open_history(history: str | None, library: "Library") -> "History":
     """Open the history that `--history` names, or else the one that is kept with the index."""
-    from ragkit.indexes.location import DEFAULT_INDEX
     from ragkit.indexes.postgres.url import is_url
     from ragkit.memory import PostgresHistory, SqliteHistory
+    from ragkit.memory.location import history_of_index
 
-    if (location := history or index) and is_url(location):
-        return PostgresHistory(location)
-    return SqliteHistory(history or Path(index or folder / DEFAULT_INDEX, _HISTORY_FILE))
+    if not history:
+        return history_of_index(library._location)
+    return PostgresHistory(history) if is_url(history) else SqliteHistory(history)
 
 
 def _run_chat(conversation: "Session[Answer]", *, json: bool, verbose: bool, live: bool) -> bool:

@@ -19,7 +19,6 @@ Out = TypeVar("Out")
 _NEAREST_HITS = 3  # shown when there is no answer
 _MIN_NOTED_WAIT_SECONDS = 2  # a shorter wait is over before it could be read about
 _MAX_SOURCES_PER_WARNING = 3
-_EACH_HEADER = ("source", "answer", "location", "quote", "status", "warnings", "confident")
 _MAX_PREVIEW_CHARACTERS = 280
 _STATUS_NOTES = {
     "referenced": "  (cited, with no quotation)",
@@ -150,13 +149,16 @@ def print_each(answers: Iterable[tuple[str, Answer]], *, json: bool, csv: bool) 
 
 
 def _print_each_as_csv(answers: Sequence[tuple[str, Answer]]) -> None:
-    rows = [_build_row(source, answer) for source, answer in answers]
-    tables.print_csv([_EACH_HEADER, *([row[name] for name in _EACH_HEADER] for row in rows)])
+    from ragkit.answering.each import EACH_HEADER, each_row
+
+    tables.print_csv([EACH_HEADER, *(each_row(*row).values() for row in answers)])
 
 
 def _print_each_as_table(answers: Sequence[tuple[str, Answer]]) -> None:
     """Print the rows without empty columns or repeated quotes, and then the warnings."""
-    rows = [_build_row(source, answer) for source, answer in answers]
+    from ragkit.answering.each import each_row
+
+    rows = [each_row(source, answer) for source, answer in answers]
     for row in rows:
         if row["quote"] == " ".join(row["answer"].split()):
             row["quote"] = ""
@@ -172,28 +174,3 @@ def _print_each_as_table(answers: Sequence[tuple[str, Answer]]) -> None:
         if len(sources) > _MAX_SOURCES_PER_WARNING:
             sources = [*sources[:_MAX_SOURCES_PER_WARNING], "…"]
         terminal.note(f"{', '.join(sources)}: {warning}")
-
-
-def _build_row(source: str, answer: Answer) -> dict[str, str]:
-    """Return the cells of one document's row, by the names in `_EACH_HEADER`."""
-    from ragkit.answering.each import FailedAnswer
-
-    def join_citations(field: str) -> str:
-        values = (" ".join(getattr(citation, field).split()) for citation in answer.citations)
-        return " | ".join(filter(None, dict.fromkeys(values)))
-
-    if isinstance(answer, FailedAnswer):
-        status = "failed"
-    elif answer.abstained:
-        status = "not found"
-    else:
-        status = join_citations("status") or "uncited"
-    return {
-        "source": source,
-        "answer": "" if answer.abstained else answer.text,
-        "location": join_citations("location"),
-        "quote": join_citations("quote"),
-        "status": status,
-        "warnings": " ".join(answer.warnings),
-        "confident": "yes" if answer.confident else "no",
-    }

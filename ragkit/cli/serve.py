@@ -11,7 +11,18 @@ from ragkit.cli import options, terminal
 from ragkit.core.errors import ConfigError
 from ragkit.core.filters import Where
 
-_APP_FLAGS = ("chain", "k", "mode", "rerank", "concurrency", "verbose", "origins")
+_APP_FLAGS = (
+    "chain",
+    "k",
+    "mode",
+    "rerank",
+    "concurrency",
+    "verbose",
+    "origins",
+    "allow_uploads",
+    "max_upload_mb",
+    "history",
+)
 
 
 @click.command()
@@ -42,6 +53,21 @@ _APP_FLAGS = ("chain", "k", "mode", "rerank", "concurrency", "verbose", "origins
     multiple=True,
     metavar="URL",
     help="Another site whose pages may call the server. Repeatable.",
+)
+@click.option("--allow-uploads", is_flag=True, help="Let people add files, and delete those again.")
+@click.option(
+    "--max-upload-mb",
+    type=click.IntRange(1),
+    default=100,
+    metavar="N",
+    help="The largest file that can be uploaded. Default: 100.",
+)
+@click.option(
+    "--no-history",
+    "history",
+    flag_value=False,
+    default=True,
+    help="Keep conversations in memory, and not with the index.",
 )
 @options.searching
 @options.answering

@@ -1,8 +1,5 @@
 """This module prints rows of cells, in aligned columns or as CSV."""
 
-import csv
-import io
-import json
 import re
 import shutil
 import sys
@@ -12,6 +9,7 @@ from itertools import zip_longest
 import click
 
 from ragkit.cli import terminal
+from ragkit.core.csv_output import cell_text, format_csv
 from ragkit.core.text import printable
 
 _Row = Sequence[object]
@@ -19,8 +17,6 @@ _Row = Sequence[object]
 _GAP = "  "
 _MIN_COLUMN_WIDTH = 8  # text that is wrapped narrower than this is hard to read
 _FIGURE = re.compile(r"[-−+(\s]*[$€£¥₹]?[-−+(\s]*\d[\d.,]*\)?\s?%?\)?")
-_NEGATIVE = re.compile(r"-[$€£¥₹]?\d[\d.,]*%?")  # A spreadsheet takes this for a number.
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 
 
 def print_table(
@@ -47,9 +43,7 @@ def _is_mostly_figures(cells: Sequence[str]) -> bool:
 
 def print_csv(rows: Iterable[Iterable[object]]) -> None:
     """Print rows as CSV in UTF-8, with an apostrophe before text that would run as a formula."""
-    file = io.StringIO()
-    csv.writer(file).writerows(map(_escape_cell, row) for row in rows)
-    click.echo(file.getvalue().encode(errors="replace"), nl=False)
+    click.echo(format_csv(rows).encode(errors="replace"), nl=False)
 
 
 def _fit_columns(rows: Sequence[Sequence[str]]) -> list[int]:
@@ -83,16 +77,4 @@ def _lay_out_row(
 
 def _format_cell(cell: object) -> str:
     """Return a cell on one line, exactly as it will be printed, so that it can be measured."""
-    return printable(" ".join(_to_text(cell).split()))
-
-
-def _escape_cell(cell: object) -> str:
-    text = printable(_to_text(cell))
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NEGATIVE.fullmatch(cell)
-    return f"'{text}" if is_formula else text
-
-
-def _to_text(cell: object) -> str:
-    if isinstance(cell, str | None):
-        return cell or ""
-    return json.dumps(cell, ensure_ascii=False)
+    return printable(" ".join(cell_text(cell).split()))

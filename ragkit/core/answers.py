@@ -18,11 +18,22 @@ NOT_SURE = "Not sure. Read the source before you rely on this."
 
 @dataclass(frozen=True, kw_only=True)
 class Hit:
-    """A chunk that a search found. A higher `score` is better.
+    """A hit is a chunk that a search found.
 
-    `score` orders the hits of one search. `relevance`, from 0 to 1, is the reranker's opinion of
-    this chunk alone, so it compares across searches. It is None if the chunk was not reranked.
-    `copies` are the other sources that hold the same text.
+    Attributes:
+        id: What tells the chunk from the index's others.
+        text: The document's text from `start` to `end`, which count code points.
+        source: The document's name. For a file, it is its path within the folder.
+        page: The page, counted from 1, or None if the document has no pages.
+        location: The place in words for people, such as `p. 12` or `Leave > Parental`.
+        score: Higher is better. With no reranker, it is BM25 in keyword mode, the cosine in dense
+            mode, and from 0 to 1 in hybrid mode. It orders the hits of one search.
+        relevance: The reranker's opinion of this chunk alone, from 0 to 1, which compares across
+            searches. It is None if the chunk was not reranked.
+        context: The headings above the chunk, and the header of its table.
+        content_hash: The SHA-256 of the document's text, to tell whether the offsets still apply.
+        metadata: The document's metadata.
+        copies: The other sources that hold the same text.
     """
 
     id: str
@@ -42,10 +53,15 @@ class Hit:
 
 @dataclass(frozen=True, kw_only=True)
 class Citation:
-    """The words that an answer rests on: `quote` is the document's text from `start` to `end`.
+    """A citation is the words that an answer rests on.
 
-    Only if `invalid` it is not: then it is what the model claimed. `number` is the `[n]` that
-    stands for this passage in a model's answer.
+    Attributes:
+        source, page, location, content_hash: These are as for a `Hit`.
+        quote: The document's text from `start` to `end`. If the citation is invalid, it is what
+            the model claimed.
+        status: It is `quoted` if code found the quotation, `referenced` if a model cited a passage
+            and quoted nothing, `inferred` if it cited nothing, and `invalid` if it misquoted.
+        number: The `[n]` that stands for this passage in a model's answer.
     """
 
     source: str
@@ -61,9 +77,11 @@ class Citation:
 
 @dataclass(frozen=True, kw_only=True)
 class Usage:
-    """What an answer cost in calls to a language model. The reader makes none.
+    """This is what an answer cost in calls to a language model. The reader makes none.
 
-    If `estimated`, a server did not tell its token counts.
+    Attributes:
+        calls, input_tokens, output_tokens: The totals over all calls.
+        estimated: Whether a server did not tell its token counts.
     """
 
     calls: int = 0
@@ -82,12 +100,20 @@ class Usage:
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    """An answer with its evidence. If `abstained`, `hits` holds the nearest passages.
+    """An answer comes with its evidence, and says whether it is sure.
 
-    `confident` tells whether the answer can be taken without reading its source. `kind` tells what
-    `text` is: a `span` of a sentence, a whole `passage` or `list`, a `yes-no` with its sentence, a
-    table's `cell`, a result that code `computed` by the `calculation`, what a language model has
-    `written`, or `none`.
+    Attributes:
+        text: The answer in words.
+        abstained: Whether the documents were found not to answer the question.
+        citations: The words that the answer rests on.
+        hits: The passages that it was drawn from or, if it abstained, the nearest ones.
+        warnings: What a reader should know, such as files that could not be searched.
+        usage: What it cost in calls to a language model.
+        confident: Whether it can be taken without reading its source.
+        kind: What `text` is: a `span` of a sentence, a whole `passage` or `list`, a `yes-no` with
+            its sentence, a table's `cell`, a result that code `computed`, what a language model
+            has `written`, or `none`.
+        calculation: How a computed figure came about.
     """
 
     text: str

@@ -44,7 +44,7 @@ class ModelStarted(Event):
 
 @dataclass(frozen=True)
 class ModelFinished(Event):
-    """The model of this name replied to these messages, which took `seconds`."""
+    """The model of this name gave `reply` to these messages, which took `seconds`."""
 
     model: str
     messages: Sequence[Message]
@@ -54,7 +54,7 @@ class ModelFinished(Event):
 
 @dataclass(frozen=True)
 class Retrying(Event):
-    """A call failed, and will be made again after `seconds`."""
+    """A call failed for this `reason`, and will be made again after `seconds`."""
 
     reason: str
     seconds: float = 0
@@ -62,7 +62,7 @@ class Retrying(Event):
 
 @dataclass(frozen=True)
 class Notice(Event):
-    """The result's reader should see this warning. A chain moves it to `Answer.warnings`."""
+    """The result's reader should see this `text`. A chain moves it to `Answer.warnings`."""
 
     text: str
 
@@ -84,7 +84,7 @@ class ToolStarted(Event):
 
 @dataclass(frozen=True)
 class ToolFinished(Event):
-    """A tool call ended after `seconds`. `output` is the result or error that the model gets."""
+    """A tool call ended after `seconds`. `output` is its result, or its error if it `failed`."""
 
     call: ToolCall
     output: str
@@ -94,6 +94,6 @@ class ToolFinished(Event):
 
 @dataclass(frozen=True)
 class Finished(Event):
-    """The run is over. This is the last of `events`, and holds what `invoke` would return."""
+    """The run is over. This is the last of `events`, and `result` is what `invoke` returns."""
 
     result: Any

@@ -23,7 +23,7 @@ _ROLES: dict[str, Role] = {
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A model asks to run the tool `name`. The result goes back under the same `id`."""
+    """A model asks to run the tool `name` with `arguments`. The result goes back under `id`."""
 
     name: str
     arguments: Mapping[str, Any] = field(default_factory=dict, hash=False)

@@ -23,7 +23,7 @@ _DOWNWARD = re.compile(
 
 
 def is_right(question: Question, answer: Answer) -> bool:
-    """Grade an answer. docs/evaluation.md gives the rule for each kind of question."""
+    """Grade an answer. docs/guides/evaluation.md gives the rule for each kind of question."""
     if question.unanswerable or answer.abstained:
         return question.unanswerable and answer.abstained
     said = " ".join(without_markers(answer.text).split()[:_MAX_WORDS])

@@ -26,6 +26,7 @@ CONFIG_FILES = (
 )
 
 log = logging.getLogger("ragkit")
+downloads: list[str] = []  # the models whose weights are being downloaded, for a server to show
 
 
 def download_config(name: str, revision: str | None, files: Sequence[str]) -> Path:
@@ -57,10 +58,13 @@ def download_weights(
         return cached
     if announce:
         log.info("Downloading %s. This happens once.", name)
+    downloads.append(name)
     try:
         path = Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:
         raise _to_model_error(error, name) from error
+    finally:
+        downloads.remove(name)
     if not _delete_if_damaged(path):
         raise ModelError(f"The download of {name} arrived damaged, and is deleted. Try again.")
     return path

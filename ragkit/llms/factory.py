@@ -29,7 +29,9 @@ def get_model(name: str | None = None, **settings: Any) -> Model:
             `openai-responses`, `openai-completions`, `anthropic` or `hf`. `local` alone is a small
             chat model that runs in this process. The default is the environment's `RAGKIT_MODEL`.
         **settings: Any of the settings of `Model`. A model on a server also takes `base_url` and
-            `api_key`, which default to the environment's, and `timeout` in seconds.
+            `api_key`, which default to the environment's, and `timeout`, the longest silence in
+            seconds (300). `openai:` takes `legacy_functions`, to send tools in their older form.
+            `local` takes `precision` and `threads`, and `hf:` takes `device`.
 
     Returns:
         The model. No server is contacted until it is used.

@@ -3,6 +3,7 @@
 The language is llguidance's dialect of Lark.
 """
 
+import functools
 import json
 from collections.abc import Iterable
 
@@ -23,7 +24,7 @@ def literal(text: str) -> str:
 
 def json_value(schema: JsonSchema) -> str:
     """Return an expression for JSON that is valid under a schema."""
-    return f"%json {json.dumps({**_close_objects(schema), 'x-guidance': _JSON_OPTIONS})}"
+    return f"%json {json.dumps({**_close_objects(schema), 'x-guidance': _json_options()})}"
 
 
 def one_of(choices: Iterable[str]) -> str:
@@ -43,3 +44,13 @@ def _close_objects(schema: JsonSchema) -> JsonSchema:
     if isinstance(closed.get("items"), dict):
         closed["items"] = _close_objects(closed["items"])
     return closed
+
+
+@functools.cache
+def _json_options() -> dict[str, object]:
+    r"""Allow `\u00d7` for `×`, as some models write it, unless llguidance is too old for that."""
+    from llguidance import LLMatcher
+
+    options = {**_JSON_OPTIONS, "json_allow_general_unicode_escapes": True}
+    error = LLMatcher.validate_grammar(f"start: %json {json.dumps({'x-guidance': options})}")
+    return _JSON_OPTIONS if error else options

@@ -52,10 +52,18 @@ class Model(Runnable[ModelInput, Reply]):
 
     Args:
         name: The name by which events and errors refer to it.
-        **settings: `temperature`, `max_tokens`, `stop`, `schema` and `extra` are sent with each
-            call. `context_window` and `style` replace what the provider reports. `retries`,
-            `concurrency`, `fallback` (a model) and `cache` (a file's path) govern how calls are
-            made.
+        **settings: Those under Settings.
+
+    Settings:
+        temperature, max_tokens, stop: These are sent with each call. ragkit applies `stop` too,
+            as not every server does.
+        schema: A Pydantic model, a dataclass or a JSON schema for the reply.
+        extra: Fields of the provider's own, such as `{"top_p": 0.9}`.
+        context_window, style: These replace what the provider reports.
+        retries: How often a call is repeated after a transient failure. The default is 2.
+        concurrency: The most calls at once. It is 4 for Ollama, and 1 for `local` and `hf:`.
+        fallback: A model to ask when this one fails.
+        cache: A SQLite file, in which replies are kept for repeated requests.
 
     Raises:
         ConfigError: A setting is unknown or invalid.

@@ -12,7 +12,7 @@ from ragkit.memory.history import History, Tail, decode_messages
 if TYPE_CHECKING:  # the driver is an extra
     from ragkit.indexes.postgres.database import Connection
 
-FORMAT = 1  # docs/postgresql.md describes it
+FORMAT = 1  # docs/reference/index-format.md describes it
 _STATEMENTS = """
 CREATE TABLE messages (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -45,6 +45,7 @@ class LengthExampleSelector:
         self._totals = list(accumulate(map(count_tokens, texts)))
 
     def select_examples(self, values: Values, /) -> list[Values]:
+        """Return the first examples that fit beside these input values."""
         room = self._max_tokens - self._count(" ".join(map(format_value, values.values())))
         return self._examples[: sum(total <= room for total in self._totals)]
 
@@ -75,6 +76,7 @@ class SimilarityExampleSelector:
         self._vectors: dict[tuple[str, ...], Vectors] = {}
 
     def select_examples(self, values: Values, /) -> list[Values]:
+        """Return the examples that are nearest to these input values."""
         if not self._examples:
             return []
         shared = [key for key in values if all(key in example for example in self._examples)]

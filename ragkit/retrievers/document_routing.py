@@ -16,7 +16,7 @@ from ragkit.indexes import View
 from ragkit.indexes.analysis.languages import language_of
 from ragkit.indexes.analysis.terms import query_terms, terms
 
-# docs/benchmarks.md tells how these were chosen.
+# docs/how-it-works/benchmarks.md tells how these were chosen.
 _LONG_DOCUMENT_CHARS = 8_000
 _TOP_HITS = 3  # one of these must be in a long document
 _OPENING_TERMS = 100

@@ -16,7 +16,9 @@ from ragkit.retrievers.document_routing import Routing, in_long_documents, route
 
 _FUSION_DEPTH = 100  # how many hits of each kind set the scale of its scores
 _FEEDBACK_HITS = 3  # how many of the best hits the query's vector moves toward
-_ROUTED_WEIGHT = 0.75  # of the search within the likeliest documents; see docs/benchmarks.md
+_ROUTED_WEIGHT = (
+    0.75  # of the search within the likeliest documents; see docs/how-it-works/benchmarks.md
+)
 
 
 @dataclass(frozen=True)

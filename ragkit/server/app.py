@@ -19,11 +19,13 @@ from ragkit.library import Library
 from ragkit.llms.factory import ModelChoice
 from ragkit.retrievers.pipeline import Mode
 from ragkit.server.config import ServerConfig
+from ragkit.server.conversations import open_history
 from ragkit.server.errors import EXPECTED_ERRORS, ErrorResponse
 from ragkit.server.guard import GuardMiddleware, normalize_origins, validate_access_options
 from ragkit.server.responses import handle_error
-from ragkit.server.routes import api, chat, pages
+from ragkit.server.routes import api, chat, documents, pages, sessions
 from ragkit.server.runner import RequestLimit, StepRunner
+from ragkit.server.uploads import Uploads
 from ragkit.server.watcher import BackgroundWork
 
 _STATIC = Path(__file__).parent / "static"
@@ -43,6 +45,9 @@ def create_app(
     token: str | None = None,
     hosts: Collection[str] = (),
     origins: Collection[str] = (),
+    allow_uploads: bool = False,
+    max_upload_mb: int = 100,
+    history: bool = True,
     concurrency: int = 8,
     verbose: bool = False,
 ) -> FastAPI:
@@ -61,6 +66,10 @@ def create_app(
         hosts: The names that the server answers to, besides loopback's. With a token and no
             names, it answers to any.
         origins: The other sites whose pages may call the server, such as `https://chat.example`.
+        allow_uploads: Whether clients may add files to the folder, and delete those again.
+        max_upload_mb: The size of the largest file that they may add, in megabytes.
+        history: Whether conversations are stored in the index's chat history. Otherwise they are
+            kept in memory.
         concurrency: How many questions and searches run at once. Four times as many may wait.
         verbose: Whether to print each prompt, reply, time and token count to standard error.
 
@@ -74,6 +83,11 @@ def create_app(
         raise ConfigError(f'create_app takes one such as Library("docs/"), not {library!r}.')
     require_count("k", k)
     require_count("concurrency", concurrency)
+    require_count("max_upload_mb", max_upload_mb)
+    if not isinstance(history, bool):
+        raise ConfigError(f"history= is True or False, not {history!r}.")
+    if allow_uploads and not (sync and library.folder):
+        raise ConfigError("Uploads need a library with a folder, and a server that syncs it.")
     validate_access_options(token, hosts)
     origins = normalize_origins(origins)
     search_defaults = {"k": k, "mode": mode, "rerank": rerank}
@@ -82,6 +96,9 @@ def create_app(
     runner = StepRunner(concurrency)
     read_limit = Depends(RequestLimit(_MAX_CONCURRENT_READS).hold)
     files = library.folder if folder is None else Path(folder).expanduser().resolve()
+    conversations, uploads = open_history(library, is_stored=history), None
+    if allow_uploads and library.folder:
+        uploads = Uploads(library, library.folder, max_upload_mb)
     # The guard checks the token. This only declares it in the OpenAPI document.
     security = [Depends(HTTPBearer(auto_error=False))] if token else []
 
@@ -102,11 +119,14 @@ def create_app(
         app.add_middleware(
             CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
         )
-    app.include_router(api.create_router(config, runner))
-    app.include_router(
-        api.create_status_router(config, background.watcher), dependencies=[read_limit]
-    )
-    app.include_router(pages.create_router(library, files), dependencies=[read_limit])
+    app.include_router(api.create_router(config, runner, conversations))
+    for router in (
+        api.create_status_router(config, background, files, max_upload_mb if uploads else None),
+        pages.create_router(library, files),
+        documents.create_router(library, uploads, background.watcher),
+        sessions.create_router(conversations),
+    ):
+        app.include_router(router, dependencies=[read_limit])
     app.include_router(chat.create_router(config, runner))
     _add_web_pages(app)
     return app

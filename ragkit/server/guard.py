@@ -88,8 +88,9 @@ class GuardMiddleware:
             self._check_host(headers, scope)
             _check_origin(headers, self._origins)
             self._check_token(headers, scope)
-            body = await _read_body(Request(scope, receive))
-            await self._app(scope, _replay_body(body, receive), send_with_headers)
+            if not _is_upload(scope):  # That route streams its body, within limits of its own.
+                receive = _replay_body(await _read_body(Request(scope, receive)), receive)
+            await self._app(scope, receive, send_with_headers)
         except Exception as error:
             if started:
                 raise
@@ -119,8 +120,7 @@ class GuardMiddleware:
 
     def _check_token(self, headers: Headers, scope: Scope) -> None:
         """Refuse a request for data that lacks the bearer token, if the server has one."""
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if self._token is None or _PUBLIC_PATHS.fullmatch(path):
+        if self._token is None or _PUBLIC_PATHS.fullmatch(_route_path(scope)):
             return
         scheme, _, given = headers.get("authorization", "").partition(" ")
         matches = hmac.compare_digest(given.strip().encode("latin-1"), self._token.encode())
@@ -170,3 +170,11 @@ def _replay_body(body: bytes, receive: Receive) -> Receive:
         return unread.pop() if unread else await receive()
 
     return replay
+
+
+def _route_path(scope: Scope) -> str:
+    return str(scope["path"]).removeprefix(scope.get("root_path", ""))
+
+
+def _is_upload(scope: Scope) -> bool:
+    return scope["method"] == "PUT" and _route_path(scope).startswith("/api/documents/")

@@ -3,13 +3,17 @@
 The socket is opened before anything else, so that a failure to listen is a one-line error.
 """
 
+import asyncio
 import errno
 import socket
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ragkit.core.errors import ConfigError
+
+_IDLE_SECONDS = 15
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -39,13 +43,34 @@ def format_url(listener: socket.socket) -> str:
     return f"http://{host}:{port}"
 
 
+class _ClosingProtocol(H11Protocol):
+    """uvicorn keeps a connection for ever if it sends no request, or only the start of one."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.loop.call_later(_IDLE_SECONDS, self._close_if_idle, None)
+
+    def _close_if_idle(self, finished_before: object) -> None:
+        """Close the connection if no request has been under way since the last check."""
+        if self.cycle is finished_before:
+            self.transport.close()
+        elif not self.transport.is_closing():
+            finished = self.cycle if self.cycle.response_complete else None
+            self.loop.call_later(_IDLE_SECONDS, self._close_if_idle, finished)
+
+
 class AppServer(uvicorn.Server):
     """This server fails the requests under way when it stops. Plain uvicorn would wait for them."""
 
     def __init__(self, app: FastAPI) -> None:
         super().__init__(
             uvicorn.Config(
-                app, log_level="error", access_log=False, ws="none", timeout_graceful_shutdown=1
+                app,
+                http=_ClosingProtocol,
+                log_level="error",
+                access_log=False,
+                ws="none",
+                timeout_graceful_shutdown=1,
             )
         )
         self._app = app

@@ -8,13 +8,13 @@ from ragkit.core.messages import Message
 from ragkit.memory import History
 
 _MAX_SESSIONS = 1000
-_MAX_MESSAGES = 20
+MAX_MESSAGES = 20
 _MAX_CHARACTERS = 20_000
 
 
 def trim_history(messages: Sequence[Message]) -> list[Message]:
     """Return the newest messages that fit a session's bounds, beginning with one of the user's."""
-    kept = list(messages[-_MAX_MESSAGES:])
+    kept = list(messages[-MAX_MESSAGES:])
     while kept and (kept[0].role != "user" or sum(len(m.text) for m in kept) > _MAX_CHARACTERS):
         del kept[0]
     return kept

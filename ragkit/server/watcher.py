@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 
 from ragkit.core.errors import RagkitError
 from ragkit.indexes.local.errors import ReadOnlyIndexError
-from ragkit.indexes.reports import Progress, SyncReport
+from ragkit.indexes.reports import OnProgress, Progress, SyncReport
 from ragkit.library import Library
 from ragkit.server.config import ServerConfig
 
@@ -29,6 +29,7 @@ class BackgroundWork:
 
     def __init__(self, config: ServerConfig, *, sync: bool) -> None:
         self.watcher = FolderWatcher(config.library) if sync else None
+        self.is_loading_models = True
         self._config = config
         self._started = False
 
@@ -59,6 +60,7 @@ class BackgroundWork:
         except Exception as error:
             if self._started:
                 log.warning("The models are not ready. %s", error)
+        self.is_loading_models = False
 
 
 class _SyncStopped(BaseException):
@@ -82,7 +84,8 @@ class FolderWatcher:
         self.first_poll_done = threading.Event()
         self._library = library
         self._thread: threading.Thread | None = None
-        self._stopping = threading.Event()
+        self._stopping, self._is_due = threading.Event(), threading.Event()
+        self._waiting: deque[threading.Event] = deque()
         self._recent_intervals = deque([0.0], maxlen=3)
         self._last_poll_time = 0.0
         self._known_problems: set[str] = set()
@@ -96,8 +99,15 @@ class FolderWatcher:
     def stop(self, timeout: float) -> None:
         """Stop the sync after its current file or batch, and wait up to `timeout` seconds."""
         self._stopping.set()
+        self._is_due.set()
         if self._thread:
             self._thread.join(timeout)
+
+    def catch_up(self, timeout: float) -> bool:
+        """Poll now, and return whether the folder's changes were read within `timeout` seconds."""
+        self._waiting.append(polled := threading.Event())
+        self._is_due.set()
+        return polled.wait(timeout)
 
     @property
     def _poll_interval(self) -> float:
@@ -107,7 +117,10 @@ class FolderWatcher:
     def _watch(self) -> None:
         """Sync until told to stop, and back off exponentially while syncs fail."""
         delay = 0.0
-        while not self._stopping.wait(delay):
+        while not self._stopping.is_set():
+            self._is_due.wait(delay)
+            if self._stopping.is_set():
+                return
             try:
                 self._sync()
                 self.error, delay = None, self._poll_interval
@@ -122,9 +135,9 @@ class FolderWatcher:
             self.progress = None
 
     def _sync(self) -> None:
-        """Poll, and run a full sync only if it has work, as it reads every failed file again."""
+        """Poll, and run a full sync only if it has work, as it tries files that crashed again."""
         try:
-            report = self._poll()
+            report = self._poll(self._record_progress)
         finally:
             self.first_poll_done.set()
         if report.missing_vectors or self._may_need_ocr:
@@ -132,10 +145,14 @@ class FolderWatcher:
             report = self._library.sync(embed="all", progress=self._poll_between_batches)
             self._known_problems = _list_problems(report)
 
-    def _poll(self) -> SyncReport:
+    def _poll(self, on_progress: OnProgress) -> SyncReport:
         """Run a quick sync, and note how long to wait for the next and whether OCR may be due."""
         started = time.monotonic()
-        report = self._library.sync(embed="quick", progress=self._record_progress)
+        self._is_due.clear()
+        waiting = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        report = self._library.sync(embed="quick", progress=on_progress)
+        for polled in waiting:
+            polled.set()
         self._last_poll_time = time.monotonic()
         duration = self._last_poll_time - started
         changed = report.added or report.updated or report.removed or report.embedded
@@ -149,10 +166,10 @@ class FolderWatcher:
     def _poll_between_batches(self, progress: Progress) -> None:
         """Poll during a full sync. Embedding holds no lock, so an edit need not wait for it."""
         self._record_progress(progress)
-        next_poll_time = self._last_poll_time + self._poll_interval
-        if progress.stage == "embedding" and time.monotonic() > next_poll_time:
-            self._poll()
-            self.progress, self.error = progress, None
+        is_late = time.monotonic() > self._last_poll_time + self._poll_interval
+        if progress.stage == "embedding" and (is_late or self._is_due.is_set()):
+            self._poll(lambda _: self._record_progress(progress))  # The full sync's stays in view.
+            self.error = None
 
     def _record_progress(self, progress: Progress) -> None:
         if self._stopping.is_set():

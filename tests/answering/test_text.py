@@ -111,7 +111,7 @@ def test_answer_comes_before_the_vectors_and_says_so(folder, library):
     library.sync(embed="none")
     answer = library.ask("How long is the warranty?")
     assert answer.text == "two years"
-    assert "no vector yet" in answer.warnings[0]
+    assert "Indexing is not finished" in answer.warnings[0]
 
 
 def test_citation_has_its_own_page_when_a_chunk_spans_two(folder):

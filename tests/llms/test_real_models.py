@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from kit import ROOT, python
+from kit import ROOT, SMALL_CHAT_MODEL, python
 
 from ragkit import ContextWindowError, Library, ModelError, get_model
 from ragkit.core.tokens import estimate_tokens
@@ -12,7 +12,7 @@ from ragkit.embeddings import OllamaEmbedder, OpenAIEmbedder, get_embedder
 
 PROVIDERS = {"ollama": "", "openai": "/v1", "openai-completions": "/v1", "anthropic": ""}
 CHAINS = ["stuff", "map-reduce", "refine", "map-rerank"]
-SMALL_CHAT = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+SMALL_CHAT = f"hf:{SMALL_CHAT_MODEL}"
 QUESTION = "How long is parental leave?"
 
 

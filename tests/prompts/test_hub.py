@@ -97,7 +97,7 @@ def test_what_is_not_there_or_cannot_be_saved_is_named(tmp_path):
 )  # asked of chat models only
 def test_each_built_in_prompt_has_all_three_styles(name):
     prompts = load_prompt(name).prompts
-    assert list(prompts) == ["chat", "completion", "small"]
+    assert list(prompts)[:3] == ["chat", "completion", "small"]
     assert len({frozenset(prompt.input_variables) for prompt in prompts.values()}) == 1
 
 

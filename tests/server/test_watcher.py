@@ -77,7 +77,9 @@ def test_it_answers_and_takes_an_edit_in_the_middle_of_a_backlog(follow, folder,
     write(folder, {"long.txt": BACKLOG})
     with Library(folder, embedder=embedder, threads=1) as library:
         client = follow(library)
-        assert "no vector yet" in " ".join(ask(client, "Paragraph 7?").json()["warnings"])
+        assert "Indexing is not finished" in " ".join(
+            ask(client, "Paragraph 7?").json()["warnings"]
+        )
         eventually(lambda: status(client)["progress"]["stage"] == "embedding")
         write(folder, {"new.txt": "Quinces."})
         eventually(lambda: found(client, "quinces"))
@@ -124,12 +126,13 @@ def test_slow_poll_is_followed_by_a_longer_pause(folder, library, monkeypatch, b
 
     def record_pause(seconds):
         pauses.append(seconds)
-        return len(pauses) == 5
+        if len(pauses) == 5:
+            watcher._stopping.set()
 
     monkeypatch.setattr(library, "sync", slow_sync)
     monkeypatch.setattr("ragkit.server.watcher.time", SimpleNamespace(monotonic=lambda: clock.now))
     watcher = FolderWatcher(library)
-    monkeypatch.setattr(watcher._stopping, "wait", record_pause)
+    monkeypatch.setattr(watcher._is_due, "wait", record_pause)
     watcher._watch()
     assert pauses == [0.0, 1.0, 1.0, pause, pause]  # the shortest of the last three counts
 

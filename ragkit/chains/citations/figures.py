@@ -13,7 +13,7 @@ from ragkit.parsers.arithmetic import evaluate
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _SCALE = re.compile(r"\s?(?:thousand|million|billion|trillion|bn|[kmb])\b", re.I)
-_LIST_NUMBER = re.compile(r"^\W*\d{1,2}[.)]\s", re.M)
+_LIST_NUMBER = re.compile(r"^\W*\d{1,2}[.)]\s|\[\d{1,3}\]", re.M)  # or a citation's, or an index
 _EQUATION = re.compile(
     r"([\d(][\d\s.,()$€£+*/×÷−-]{2,200}?)%?\s*[=≈]\s*[-−$€£\s]*(\d+(?:[.,]\d+)*)"
 )
@@ -89,9 +89,14 @@ def states_figure(answer: str, result: str) -> bool:
 
 def number_values(number: str) -> Iterator[float]:
     """Yield a number's value with a decimal point, and with a decimal comma."""
+    return map(float, _readings(number))
+
+
+def _readings(number: str) -> Iterator[str]:
     for form in (number, number.translate(_SWAP_SEPARATORS)):
-        if re.fullmatch(r"(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", form):
-            yield float(form.replace(",", ""))
+        is_thousands = re.fullmatch(r"[1-9]\d{0,2}\.000", form)  # Nobody means 45 by 45,000.
+        if re.fullmatch(r"(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", form) and not is_thousands:
+            yield form.replace(",", "")
 
 
 def _values_in(text: str) -> set[float]:
@@ -112,10 +117,10 @@ def _is_among(number: str, known: set[float], *, is_scaled: bool) -> bool:
 
 
 def _rounds_to(value: float, number: str) -> bool:
-    def places(written: float) -> int:
-        return len(f"{written:.10f}".rstrip("0").partition(".")[2])
-
-    return any(abs(abs(value) - it) <= 0.5001 * 10 ** -places(it) for it in number_values(number))
+    return any(
+        abs(abs(value) - float(it)) <= 0.5001 * 10 ** -len(it.partition(".")[2])
+        for it in _readings(number)
+    )
 
 
 def _written_calculations(text: str, known: set[float]) -> Iterator[tuple[str, str]]:

@@ -108,9 +108,11 @@ class QuotedAnswer(ReplyForm):
         if not answer or (declines(answer) and not any(answer in it for it in kept)):
             return answer
         evidence = "".join(f"{EVIDENCE}{quote}” [{self._numbers[quote]}]" for quote in kept)
+        if "score" in values:  # A score of 0 would abstain, which the boolean has ruled out.
+            evidence += f"\nScore: {values['score'] or 1}"
         if not self._quotes_truly(answer):
             answer = re.sub(r"""["“”„«»「」`]|(?<!\w)['‘]|['’](?!\w)""", "", answer)
-        return answer + evidence + (f"\nScore: {values['score']}" if "score" in values else "")
+        return answer + evidence
 
     def _quotes_truly(self, answer: str) -> bool:
         """Tell whether the answer's own quotation marks come in pairs, around a passage's words."""

@@ -49,6 +49,7 @@ class Report:
 
     Attributes:
         dataset: The data set that was used.
+        seed: The seed of the confidence intervals and the paired tests.
     """
 
     def __init__(self, dataset: Dataset, measured: Mapping[str, Measurement], seed: int) -> None:

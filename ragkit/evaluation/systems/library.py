@@ -46,9 +46,11 @@ class WholeSplitter:
 class LibrarySystem:
     """This is one configuration of ragkit to measure.
 
-    Its attributes are the arguments of `Library`, `search` and `ask`, with these differences.
-
     Attributes:
+        mode, rerank, rewrite, model, chain: These are as for `Library.ask`.
+        embedder, reranker, reader, limits, password, threads: These are as for `Library`.
+        progress: This is as for `Library.sync`.
+        verbose: Whether to show each prompt and reply.
         splitter: It may also be `"whole"`, for one chunk a document.
         indexes: The folder or database URL where an index is kept for each corpus, embedder and
             splitter. The default is ragkit's cache.

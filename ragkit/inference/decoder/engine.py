@@ -71,7 +71,9 @@ class Engine:
         network, vocabulary = self.network(), self._vocabulary()
         constraint = Constraint(vocabulary, grammar) if grammar else None
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        unread, first = list(prompt[network.rewind(prompt) :]), completion.tokens
+        # The last token is always read apart, so a cached prompt gives the logits of a new one.
+        yield from _read_in_batches(network, prompt[network.rewind(prompt) : -1])
+        unread, first = [prompt[-1]], completion.tokens
         new = constraint.accept(None) if constraint else []
         while True:
             is_complete = constraint is not None and constraint.is_complete
@@ -82,13 +84,8 @@ class Engine:
             if is_complete or len(new) >= room:
                 completion.is_cut = not is_complete or len(new) > room
                 return
-            unread += new
-            while unread:
-                if (cancellation := current_cancellation.get()) and cancellation.requested:
-                    raise ModelError("The call was cancelled.")
-                logits, unread = network.read(unread[:_PROMPT_BATCH]), unread[_PROMPT_BATCH:]
-                if unread:
-                    yield ""
+            logits = yield from _read_in_batches(network, [*unread, *new])
+            unread = []
             if constraint:
                 constraint.mask(logits)
             else:
@@ -115,6 +112,18 @@ class Engine:
 
         size = max(self.architecture.vocabulary, self._tokenizer.get_vocab_size())
         return LLTokenizer(self._tokenizer.to_str(), n_vocab=size, eos_token=self._ends[0])
+
+
+def _read_in_batches(network: Network, tokens: Sequence[int]) -> Generator[str, None, Any]:
+    """Return the logits after the last token. Between batches, the caller can stop the run."""
+    logits = None
+    for start in range(0, len(tokens), _PROMPT_BATCH):
+        if start:
+            yield ""
+        if (cancellation := current_cancellation.get()) and cancellation.requested:
+            raise ModelError("The call was cancelled.")
+        logits = network.read(tokens[start : start + _PROMPT_BATCH])
+    return logits
 
 
 def shared_engine(checkpoint: Checkpoint, bits: int, threads: int) -> Engine:

@@ -13,6 +13,7 @@ from ragkit.core.errors import LoadError, StoreError
 from ragkit.library import Library
 from ragkit.loaders.pdf.highlights import Rectangle
 from ragkit.server.routes import rendering
+from ragkit.server.routes.table_views import TableView, table_views
 from ragkit.server.schema_names import schema_name
 
 _MAX_LINE_CHARACTERS = 300  # a window grows by at most this at each end, to hold whole lines
@@ -53,7 +54,7 @@ class PageView:
 
     `text` runs from `start` to `end`, of `length` in all. `highlight` is the part of the span that
     lies within it, and `rectangles` are where that stands on the picture. `note` says why a picture
-    or a highlight is missing.
+    or a highlight is missing. `tables` has the cells of the rows within `text`.
     """
 
     source: str
@@ -66,6 +67,7 @@ class PageView:
     length: int
     text: str
     highlight: CharacterRange | None
+    tables: list[TableView]
     has_picture: bool = False
     rectangles: list[Rectangle] = field(default_factory=list)
     note: str | None = None
@@ -198,6 +200,7 @@ def _build_text_view(document: Document, query: PageRequest) -> PageView:
         end=end,
         length=len(text),
         text=text[start:end],
+        tables=list(table_views(document, start, end)),
         highlight=visible if visible.start < visible.end else None,
     )
 

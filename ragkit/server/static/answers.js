@@ -1,6 +1,7 @@
 // Shows an answer: its text, its citations with their status, and the passages that were found.
 
-import { button, counted, element, message, named } from "./elements.js";
+import { announce, button, counted, element, message, named } from "./elements.js";
+import { formatted } from "./markdown.js";
 import { openSource } from "./source.js";
 
 const NEAREST = 3;
@@ -10,65 +11,72 @@ const STATUSES = {
   inferred: ["Inferred", "The model cited nothing. Its words were found here."],
   invalid: ["Invalid", "The model quoted words that are not in the passage."],
 };
-// Code, bold and [n]. The rest of Markdown stays as it was typed, links and images above all.
-const TOKEN = new RegExp(
-  [
-    /```[^\n`]*\n(?<block>.*?)\n?```\n?/,
-    /`(?<code>[^`\n]+)`/,
-    /(?<![\w*])\*\*(?<bold>[^\s*][^*\n]*)\*\*/,
-    /\[\s*(?:[Pp]assages?\s+)?(?<numbers>\d{1,6}(?:\s*[,;–-]\s*\d{1,6})*)\s*\]/,
-  ]
-    .map((part) => part.source)
-    .join("|"),
-  "gs",
-);
+const NOT_SURE = "Not sure. Read the source before you rely on this.";
+const NUMBER = /(\d+(?:[.,]\d+)*)/;
+const CORRECTION = /^The search took /;
 
 /** `told` holds the warnings that the conversation has shown already. */
-export function answerParts(answer, told) {
+export function answerParts(answer, told, askAsTyped) {
   const { text, abstained, confident, calculation, citations, hits, warnings, usage } = answer;
-  const written = usage.calls > 0;
-  const short = confident && !written && text.length < 80;
-  const words = written ? formatted(text, citations, hits) : [text];
+  const isLead = !confident && !abstained;
+  const words = element(confident && !usage.calls && text.length < 80 ? "div.answer.short" : "div.answer", ...answerWords(answer));
+  const cited = citations.length && cards("Citations", citations.map(citationCard));
+  if (isLead) for (const part of [words, cited]) part?.classList?.add("is-lead");
+  const found = element("details", element("summary", `${counted(hits.length, "passage")} found`), cards("Passages found", hits.map(hitCard)));
   return [
-    element(short ? "div.answer.short" : "div.answer", ...words),
-    calculation && element("p", `Calculation: ${calculation}`),
-    citations.length && !confident && element("p", "Not sure. Read the source before you rely on this."),
-    citations.length && cards("Citations", citations.map(citationCard)),
+    isLead ? element("div.lead-in", element("p", NOT_SURE), words) : words,
+    calculation && element("p.calculation", "Calculation: ", ...operands(calculation, citations)),
+    cited,
     abstained && hits.length && element("h3", "The nearest passages"),
     abstained && hits.length && cards("The nearest passages", hits.slice(0, NEAREST).map(hitCard)),
     warnings.length && notes(warnings, !abstained && warnings.every((it) => told.has(it))),
-    !abstained &&
-      hits.length &&
-      element(
-        "details",
-        element("summary", `${counted(hits.length, "passage")} found`),
-        cards("Passages found", hits.map(hitCard)),
-      ),
+    warnings.some((it) => CORRECTION.test(it)) && button("button.quiet.again", askAsTyped, "Ask as typed"),
+    !abstained && element("div.afterword", hits.length && found, button("button.quiet", (it) => copy(answer, it), "Copy")),
   ].filter(Boolean);
+}
+
+/** A model's text is formatted, with each [n] that has a citation as a way to it. */
+export function answerWords({ text, citations, hits, usage }) {
+  if (!usage.calls) return [text];
+  const cite = (brackets, numbers, before) => (isSubscript(before, brackets, hits) ? null : markers(numbers, citations, before));
+  return formatted(text, cite);
+}
+
+/** Each figure that a citation holds opens that citation. Equal figures take theirs in turn. */
+function operands(calculation, citations) {
+  const value = (figure) => Number(figure.replaceAll(",", ""));
+  const figures = ({ quote }) => quote.split(NUMBER).filter((_, index) => index % 2);
+  const cells = citations.filter((it) => it.status !== "invalid").toSorted((a, b) => figures(a).length - figures(b).length);
+  const used = new Set();
+  return calculation.split(NUMBER).map((part, index) => {
+    const holding = index % 2 ? cells.filter((it) => figures(it).some((figure) => value(figure) === value(part))) : [];
+    const cell = holding.find((it) => !used.has(it) && figures(it).length === 1) ?? holding[0];
+    used.add(cell);
+    return cell ? button("button.link", (it) => openSource(cell, it), part) : part;
+  });
+}
+
+function copy({ text, confident, calculation, citations }, opener) {
+  const sources = citations.map(({ number, source, location, quote, status }) => {
+    const place = [number !== null && `[${number}]`, [source, location].filter(Boolean).join(", ")];
+    return `${place.filter(Boolean).join(" ")}${quote && `: “${quote}”`}${status === "invalid" ? " (invalid)" : ""}`;
+  });
+  const lines = [text, calculation && `Calculation: ${calculation}`, !confident && NOT_SURE, sources.length && "\nSources:", ...sources];
+  const write = (event) => {
+    event.clipboardData.setData("text/plain", lines.filter(Boolean).join("\n"));
+    event.preventDefault();
+  };
+  // navigator.clipboard is missing from a page that came over plain HTTP from another machine.
+  document.addEventListener("copy", write);
+  announce((opener.textContent = document.execCommand("copy") ? "Copied" : "Not copied"));
+  document.removeEventListener("copy", write);
+  setTimeout(() => (opener.textContent = "Copy"), 2000);
 }
 
 function notes(warnings, folded) {
   const note = element("div.note", ...warnings.map(message));
   const summary = `${counted(warnings.length, "warning")}, as above`;
   return folded ? element("details", element("summary", summary), note) : note;
-}
-
-/** A model's text, with each [n] that has a citation as a way to it. */
-export function formatted(text, citations = [], hits = []) {
-  const parts = [];
-  let position = 0;
-  for (const found of text.matchAll(TOKEN)) {
-    const { block, code, bold, numbers } = found.groups;
-    const before = text.slice(0, found.index);
-    parts.push(before.slice(position));
-    position = found.index + found[0].length;
-    if (block !== undefined) parts.push(element("pre", block));
-    else if (code) parts.push(element("code", code));
-    else if (bold) parts.push(element("strong", ...formatted(bold, citations, hits)));
-    else if (isSubscript(before, found[0], hits)) parts.push(found[0]);
-    else parts.push(...(markers(numbers, citations, before) ?? [found[0]]));
-  }
-  return [...parts, text.slice(position)];
 }
 
 /** As the server has it: x[1] is no citation if a passage says x[1]. */

@@ -1,5 +1,7 @@
 // Builds elements. A string always becomes a text node, so no text can become markup.
 
+const ICONS = { delete: "M4.5 6h11M8 6V4h4v2M6 6l.6 10h6.8L14 6" };
+
 export const byId = (id) => document.getElementById(id);
 
 /** `tag` may carry classes, as in "p.note.error". Children that are empty are left out. */
@@ -15,6 +17,20 @@ export function button(tag, onClick, ...children) {
   const made = element(tag, ...children);
   made.addEventListener("click", () => onClick(made));
   return made;
+}
+
+export function icon(name) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 20 20");
+  svg.ariaHidden = "true";
+  path.setAttribute("d", ICONS[name]);
+  svg.append(path);
+  return svg;
+}
+
+/** Tells a screen reader. */
+export function announce(news) {
+  byId("announcer").textContent = news;
 }
 
 /** Leaves an equal text alone, so that a screen reader does not say it again. */

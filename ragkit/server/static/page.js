@@ -1,23 +1,25 @@
-// Holds the conversation: sends a question, shows its answer as it comes, stops it, starts afresh.
+// Holds the conversation: sends a question, stops it, opens a stored one, starts afresh.
 
-import { answerParts, formatted } from "./answers.js";
-import { button, byId, counted, element } from "./elements.js";
-import { events, request } from "./requests.js";
+import { ConversationList } from "./conversations.js";
+import { chosen, setChosen } from "./documents.js";
+import { announce, button, byId, element } from "./elements.js";
+import { request } from "./requests.js";
+import { closeSidebar } from "./sidebar.js";
 import { closeSource } from "./source.js";
 import { followStatus } from "./status.js";
+import { Turn } from "./turn.js";
 
 const question = byId("question");
-const scroller = byId("scroller");
 const turns = byId("turns");
 const told = new Set();
 
-let session = newSession();
+let conversations = null;
 let running = null;
-
-function newSession() {
-  // randomUUID is missing from a page that came over plain HTTP from another machine.
-  return crypto.getRandomValues(new Uint32Array(4)).join("-");
-}
+let hasAnswers = false;
+let opening = followStatus().then(({ folder }) => {
+  conversations = new ConversationList(folder, switchTo);
+  return open(conversations.current);
+});
 
 function setRunning(controller) {
   running = controller;
@@ -31,81 +33,73 @@ function setStarted(started) {
   question.placeholder = started ? "Ask a follow-up" : "Ask a question";
 }
 
-/** The view follows a growing turn until its top would leave, unless the reader has moved away. */
-function following(turn, change) {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 40;
-  change();
-  if (atEnd) scroller.scrollTop = Math.max(scroller.scrollTop, turn.offsetTop);
+function addTurn(asked, sources) {
+  setStarted(true);
+  return new Turn(asked, sources, { told, askAsTyped: () => running || ask(asked, sources, { asTyped: true }) });
 }
 
-async function ask(asked) {
-  const reply = element("div.reply");
-  const turn = element("article.turn", Object.assign(element("h2", asked), { dir: "auto" }), reply);
-  const activity = element("p.activity", "Searching…");
-  const draft = element("div.answer");
+async function ask(asked, sources, { each = false, asTyped = false } = {}) {
   const controller = new AbortController();
-  reply.append(draft, activity);
-  turn.ariaBusy = "true";
-  turns.append(turn);
-  setStarted(true);
   setRunning(controller);
-  scroller.scrollTop = turn.offsetTop;
-  announce("Searching…");
-
-  const end = (news, ...parts) => {
-    following(turn, () => reply.replaceChildren(...parts));
-    if (turn.isConnected) announce(news);
-  };
+  await opening;
+  const session = conversations.current;
+  const where = sources.length ? { source: { $in: sources } } : undefined;
+  const body = { question: asked, session, where, ...(each || { follow_up: hasAnswers, as_typed: asTyped }) };
+  const turn = addTurn(asked, sources);
+  turn.element.ariaBusy = "true";
   try {
-    const answer = await stream(asked, controller.signal, { turn, reply, draft, activity });
-    const news = `${answer.text} ${counted(answer.citations.length, "citation")}.`;
-    end(news, ...answerParts(answer, told));
-    for (const warning of answer.warnings) told.add(warning);
+    await turn.follow(each ? "api/ask-each" : "api/ask", body, controller.signal);
+    hasAnswers = true;
+    conversations.touch(session, asked);
   } catch (error) {
     const stopped = controller.signal.aborted;
-    const unchecked = draft.textContent ? " The text above is unfinished, and was not checked." : "";
-    const news = (stopped ? "Stopped." : error.message) + unchecked;
-    const again = button("button.quiet.again", () => askAgain(turn, asked), "Ask again");
-    end(news, draft, element(stopped ? "p.note" : "p.note.error", news), again);
+    turn.showFailure(stopped ? "Stopped." : error.message, !stopped, () => {
+      if (running) return;
+      turn.element.remove();
+      question.focus();
+      ask(asked, sources, { each, asTyped });
+    });
+    if ([400, 413].includes(error.status) && !question.value) setQuestion(asked); // It needs mending.
   }
-  turn.ariaBusy = "false";
+  turn.element.ariaBusy = "false";
   if (running === controller) setRunning(null);
 }
 
-async function stream(asked, signal, { turn, reply, draft, activity }) {
-  const body = { question: asked, session, stream: true };
-  let text = "";
-  for await (const [name, data] of events(await request("api/ask", { body, signal }))) {
-    if (name === "answer") return data;
-    if (name === "error") throw new Error(data.error.message);
-    if (name === "retrieved") {
-      activity.textContent = `Reading ${counted(data.hits.length, "passage")}…`;
-      if (data.query !== asked) {
-        reply.before(element("p.searched", "Searched for: ", element("bdi", data.query)));
-      }
-    } else if (name === "retrying") {
-      activity.textContent = `${data.reason} Trying again…`;
-    } else if (name === "text") {
-      text += data.text;
-      activity.textContent = "Writing…";
-      following(turn, () => draft.replaceChildren(...formatted(text)));
+async function open(name) {
+  conversations.select(name);
+  told.clear();
+  turns.replaceChildren();
+  hasAnswers = conversations.isStored;
+  setStarted(hasAnswers);
+  if (!hasAnswers) return;
+  try {
+    const { exchanges } = await (await request(`api/sessions/${name}`)).json();
+    if (conversations.current !== name) return;
+    for (const exchange of exchanges) {
+      const sources = exchange.where?.source?.$in ?? [];
+      const turn = addTurn(exchange.question, sources);
+      turn.showQuery(exchange.query);
+      turn.showResult(exchange);
+      setChosen(sources);
     }
+    byId("scroller").scrollTop = turns.lastChild.offsetTop;
+  } catch (error) {
+    const retry = error.status !== 404 && button("button.quiet.again", () => switchTo(name), "Try again");
+    turns.append(element("div.turn.reply", element("p.note", error.message), retry));
   }
-  throw new Error("The connection broke before the answer was whole.");
 }
 
-function askAgain(turn, asked) {
-  if (running) return;
-  turn.remove();
+function switchTo(name) {
+  running?.abort();
+  closeSidebar();
+  closeSource();
+  opening = open(name);
+  announce(name ? "An earlier conversation." : "A new conversation.");
   question.focus();
-  ask(asked);
 }
 
-function announce(news) {
-  byId("announcer").textContent = news;
-}
-
-function fitQuestion() {
+function setQuestion(text) {
+  if (text !== question.value) question.value = text;
   question.style.height = "auto";
   question.style.height = `${question.scrollHeight}px`;
 }
@@ -113,9 +107,8 @@ function fitQuestion() {
 function submit() {
   const asked = question.value.trim();
   if (!asked || running) return;
-  question.value = "";
-  fitQuestion();
-  ask(asked);
+  setQuestion("");
+  ask(asked, [...chosen], { each: chosen.size > 1 && byId("each").checked });
 }
 
 byId("composer").addEventListener("submit", (event) => {
@@ -123,8 +116,10 @@ byId("composer").addEventListener("submit", (event) => {
   if (running) running.abort();
   else submit();
 });
+// Ask turns into Stop, which the second half of a double click would press.
+byId("send").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
 
-question.addEventListener("input", fitQuestion);
+question.addEventListener("input", () => setQuestion(question.value));
 question.addEventListener("keydown", (event) => {
   // In an input method, Enter picks a word. Safari tells that only by the code.
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
@@ -132,25 +127,16 @@ question.addEventListener("keydown", (event) => {
   submit();
 });
 
-byId("afresh").addEventListener("click", () => {
-  running?.abort();
-  closeSource();
-  session = newSession();
-  told.clear();
-  turns.replaceChildren();
-  setStarted(false);
-  announce("A new conversation.");
-  question.focus();
-});
+byId("afresh").addEventListener("click", () => switchTo());
 
 addEventListener("keydown", (event) => {
   if (event.isComposing || document.querySelector("dialog[open]")) return;
+  const isTyping = event.target === question || event.target === byId("document-filter");
   if (event.key === "Escape" && !byId("source").hidden) closeSource();
+  else if (event.key === "Escape" && byId("sidebar").classList.contains("open")) closeSidebar();
   else if (event.key === "Escape") running?.abort();
-  else if (event.key === "/" && event.target !== question && !(event.ctrlKey || event.metaKey)) {
+  else if (event.key === "/" && !isTyping && !(event.ctrlKey || event.metaKey)) {
     event.preventDefault();
     question.focus();
   }
 });
-
-followStatus();

@@ -1,25 +1,18 @@
 // Talks to the server, with the token. Addresses are relative, so the app can be mounted anywhere.
 
 import { byId } from "./elements.js";
+import { recall, remember } from "./storage.js";
 
-const KEY = `ragkit-token:${location.pathname}`;
 const SENDABLE = /^[ -~]+$/;
+const MOST_SILENT_MS = 45_000; // While it works on a question, the server says so every 15 seconds.
+const NO_REPLY = "The server does not answer. Check that it is still running.";
 
-let token = stored(() => sessionStorage.getItem(KEY));
+let token = recall("sessionStorage", "token");
 let asking = null;
-
-/** A browser may forbid storage. The token then lasts until the page is loaded again. */
-function stored(use) {
-  try {
-    return use();
-  } catch {
-    return null;
-  }
-}
 
 function keep(given) {
   token = given;
-  stored(() => sessionStorage.setItem(KEY, given));
+  remember("sessionStorage", "token", given);
 }
 
 function takeTokenFromAddress() {
@@ -48,31 +41,70 @@ function askForToken() {
   return asking;
 }
 
+export function documentPath(source) {
+  return `api/documents/${source.split("/").map(encodeURIComponent).join("/")}`;
+}
+
 /** The reply, if it is a success. Otherwise it throws an error with a message for people. */
-export async function request(path, { body, signal } = {}) {
+export function request(path, { body, signal, method = body ? "POST" : "GET", patience } = {}) {
+  return authorized((headers) => {
+    if (body) headers["Content-Type"] = "application/json";
+    const hung = new AbortController();
+    const either = signal ? AbortSignal.any([signal, hung.signal]) : hung.signal;
+    const reply = fetch(path, { method, body: JSON.stringify(body), headers, signal: either });
+    return unlessSilent(reply, () => hung.abort(), patience);
+  });
+}
+
+/** It uses XMLHttpRequest, since `fetch` does not tell how much it has sent. */
+export function upload(path, file, onProgress) {
+  const send = (headers, resolve, reject) => {
+    const sending = new XMLHttpRequest();
+    let timer;
+    const wait = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => sending.abort(), MOST_SILENT_MS);
+    };
+    sending.open("PUT", path);
+    for (const header of Object.entries(headers)) sending.setRequestHeader(...header);
+    sending.upload.onprogress = ({ loaded, total }) => (wait(), onProgress(loaded / total));
+    sending.onload = () => resolve(new Response(sending.response, { status: sending.status }));
+    sending.onerror = sending.onabort = reject;
+    wait();
+    sending.send(file);
+  };
+  return authorized((headers) => new Promise((resolve, reject) => send(headers, resolve, reject)));
+}
+
+async function authorized(send) {
   for (;;) {
     const sent = token;
-    const headers = body ? { "Content-Type": "application/json" } : {};
-    if (sent && SENDABLE.test(sent)) headers.Authorization = `Bearer ${sent}`;
-    const options = { method: body ? "POST" : "GET", body: JSON.stringify(body), headers, signal };
-    const reply = await fetch(path, options).catch(() => {
-      throw new Error("The server does not answer. Check that it is still running.");
+    const headers = sent && SENDABLE.test(sent) ? { Authorization: `Bearer ${sent}` } : {};
+    const reply = await send(headers).catch(() => {
+      throw new Error(NO_REPLY);
     });
-    if (reply.ok) return reply;
-    if (reply.status !== 401) {
+    const { ok, status } = reply;
+    if (ok) return reply;
+    if (status !== 401) {
       const failure = await reply.json().catch(() => null);
-      throw new Error(failure?.error?.message ?? `The server replied with status ${reply.status}.`);
+      throw Object.assign(new Error(failure?.error?.message ?? `The server replied with status ${status}.`), { status });
     }
     if (token === sent) await askForToken();
   }
 }
 
-/** Yields `[name, data]` for each server-sent event. It ends if the connection breaks. */
-export async function* events(reply) {
+function unlessSilent(promise, giveUp, patience = MOST_SILENT_MS) {
+  const timer = setTimeout(giveUp, patience);
+  return promise.finally(() => clearTimeout(timer));
+}
+
+/** Yields `[name, data]` for each server-sent event. It ends if the connection breaks or hangs. */
+export async function* events(path, body, signal) {
+  const reply = await request(path, { body: { ...body, stream: true }, signal });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (;;) {
-    const { value, done } = await reader.read().catch(() => ({ done: true }));
+    const { value, done } = await unlessSilent(reader.read(), () => reader.cancel()).catch(() => ({ done: true }));
     if (done) return;
     const blocks = (rest + value).split("\n\n");
     rest = blocks.pop();

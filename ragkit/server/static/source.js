@@ -1,7 +1,9 @@
 // Shows a citation or a passage where it stands: in its text, or on the picture of its page.
 
 import { button, byId, element, named, show } from "./elements.js";
+import { closePane, paneOpened } from "./panes.js";
 import { request } from "./requests.js";
+import { citedRows, citedWords, sheet } from "./sheet.js";
 
 const AROUND = 4000;
 const MOST_AROUND = 1_000_000;
@@ -9,6 +11,7 @@ const MOST_AROUND = 1_000_000;
 const pane = byId("source");
 const textView = byId("text-view");
 const pictureView = byId("picture-view");
+const excerpt = byId("excerpt");
 
 let opened = null; // { found, opener, view }
 let loading = null;
@@ -19,6 +22,7 @@ export function openSource(found, opener) {
   opener.setAttribute("aria-current", "true");
   opened = { found, opener, view: null };
   pane.hidden = false;
+  paneOpened(hide);
   byId("source-name").replaceChildren(named(found.source));
   byId("source-name").focus();
   clear();
@@ -26,7 +30,10 @@ export function openSource(found, opener) {
 }
 
 export function closeSource() {
-  if (!opened) return;
+  closePane(hide);
+}
+
+function hide() {
   loading.abort();
   pane.hidden = true;
   opened.opener.removeAttribute("aria-current");
@@ -38,7 +45,7 @@ function clear() {
   show(byId("source-location"), opened.found.location);
   byId("source-notes").replaceChildren();
   for (const id of ["as-text", "zoom", "previous", "next"]) byId(id).hidden = true;
-  for (const view of [textView, pictureView]) {
+  for (const view of [textView, pictureView, excerpt]) {
     view.replaceChildren();
     view.hidden = true;
   }
@@ -55,7 +62,8 @@ async function load(choice) {
     const picture = view.has_picture ? await pictureOf(view, signal) : null;
     if (!signal.aborted) display(view, picture, choice.around ?? AROUND);
   } catch (error) {
-    if (!signal.aborted) byId("source-notes").replaceChildren(element("p.note.error", error.message));
+    const retry = button("button.quiet", () => (byId("source-name").focus(), load(choice)), "Try again");
+    if (!signal.aborted) byId("source-notes").replaceChildren(element("p.note.error", error.message, retry));
   }
   if (!signal.aborted) pane.ariaBusy = "false";
 }
@@ -79,6 +87,7 @@ async function pictureOf(view, signal) {
 }
 
 function display(view, picture, around) {
+  const cut = opened.view?.start;
   opened.view = view;
   const paged = view.page !== null;
   show(byId("source-location"), view.location + (paged ? ` of ${view.page_count}` : ""));
@@ -90,7 +99,7 @@ function display(view, picture, around) {
   const grows = !paged && around < MOST_AROUND;
   textView.replaceChildren(
     grows && view.start > 0 ? more("Show more above") : "",
-    element("div.sheet", ...marked(view)),
+    sheet(view, cut),
     grows && view.end < view.length ? more("Show more below") : "",
   );
   pictureView.replaceChildren(...(picture ? [paper(picture, view.rectangles)] : []));
@@ -100,14 +109,13 @@ function display(view, picture, around) {
 /** What was being read stays where it is on the screen. */
 async function widen(around) {
   const before = opened;
-  const { start } = before.view;
-  const top = textView.querySelector(".sheet").getBoundingClientRect().top;
+  const first = textView.querySelector("[data-start]");
+  const { top } = first.getBoundingClientRect();
   await load({ around: Math.min(4 * around, MOST_AROUND) });
   if (opened !== before) return;
-  const first = textView.querySelector(".sheet").firstChild;
-  const range = new Range();
-  range.setStart(first, [...before.view.text].slice(0, start - before.view.start).join("").length);
-  textView.scrollTop += range.getBoundingClientRect().top - top;
+  const parts = [...textView.querySelectorAll("[data-start]")];
+  const same = parts.find((it) => Number(it.dataset.start) >= Number(first.dataset.start));
+  textView.scrollTop += same.getBoundingClientRect().top - top;
   textView.focus({ preventScroll: true });
 }
 
@@ -121,14 +129,6 @@ function notes(view) {
   ].filter(Boolean);
 }
 
-function marked({ text, start, highlight }) {
-  if (!highlight) return [text || "This page has no text."];
-  const points = [...text]; // offsets count code points, and a string's indexes do not
-  const part = (from, to = Infinity) => points.slice(from - start, to - start).join("");
-  const mark = element("mark", part(highlight.start, highlight.end));
-  return [part(start, highlight.start), mark, part(highlight.end)];
-}
-
 function paper(picture, rectangles) {
   const marks = rectangles.map((rectangle) => {
     const mark = element("div.rectangle");
@@ -137,7 +137,15 @@ function paper(picture, rectangles) {
     }
     return mark;
   });
-  return element("div.paper", picture, ...marks);
+  const made = element("div.paper", picture, ...marks);
+  made.style.setProperty("--widest", `${100 / widthOf(rectangles)}%`); // Zoom keeps the marks whole.
+  return made;
+}
+
+/** The share of the page's width that the marks span. */
+function widthOf(rectangles) {
+  const right = Math.max(...rectangles.map(({ left, width }) => left + width));
+  return Math.max(right - Math.min(...rectangles.map(({ left }) => left)), 0.01);
 }
 
 /** The picture, the text, or both where the quote is not on the picture. */
@@ -148,17 +156,26 @@ function arrange() {
   textView.hidden = !pictureView.hidden && !(highlight && !rectangles.length);
   byId("as-text").hidden = !hasPicture;
   byId("zoom").hidden = pictureView.hidden;
-  pictureView.classList.toggle("zoomed", byId("zoom").ariaPressed === "true");
-  for (const view of [textView, pictureView]) bringMarkIntoView(view);
+  const isZoomed = byId("zoom").ariaPressed === "true";
+  pictureView.classList.toggle("zoomed", isZoomed);
+  // Whole lines cannot be enlarged much without being cut, so their words are shown as text too.
+  const words = isZoomed && highlight && widthOf(rectangles) > 0.5 && citedWords(opened.view);
+  const cited = textView.hidden && (citedRows(opened.view) || words);
+  excerpt.replaceChildren(cited || "");
+  excerpt.hidden = !cited;
+  for (const view of [excerpt, textView, pictureView]) bringMarksIntoView(view);
 }
 
-function bringMarkIntoView(view) {
+function bringMarksIntoView(view) {
   view.scrollTo(0, 0);
-  const mark = view.querySelector("mark, .rectangle")?.getClientRects()[0];
-  if (!mark) return;
+  const marks = [...view.querySelectorAll("mark, .rectangle")].flatMap((it) => [...it.getClientRects()]);
+  if (!marks.length) return;
   const frame = view.getBoundingClientRect();
-  const above = mark.top - frame.top;
-  view.scrollTo(mark.left - frame.left - 24, above < frame.height / 2 ? 0 : above - frame.height / 3);
+  const left = Math.min(...marks.map((it) => it.left)) - frame.left;
+  const right = Math.max(...marks.map((it) => it.right)) - frame.left;
+  const above = marks[0].top - frame.top;
+  const across = right < view.clientWidth ? 0 : Math.min((left + right - view.clientWidth) / 2, left);
+  view.scrollTo(across, above < frame.height / 2 ? 0 : above - frame.height / 3);
 }
 
 function turn(step) {
@@ -177,6 +194,6 @@ byId("next").addEventListener("click", () => turn(1));
 byId("close-source").addEventListener("click", closeSource);
 pane.addEventListener("keydown", (event) => {
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  const scrolls = event.target.scrollWidth > event.target.clientWidth && event.target === pictureView;
+  const scrolls = event.target.scrollWidth > event.target.clientWidth && event.target.role === "region";
   if (step && !scrolls && !(event.altKey || event.metaKey || event.shiftKey)) turn(step);
 });

@@ -1,49 +1,77 @@
 // Keeps the state of the index in view: how far the sync is, and which files it lacks and why.
 
+import { loadDocuments } from "./documents.js";
 import { byId, counted, element, message, named, show } from "./elements.js";
 import { request } from "./requests.js";
+import { allowUploads } from "./uploads.js";
 
 const BUSY_MS = 700;
 const IDLE_MS = 3000;
+const MOST_SILENT_MS = 20_000;
+const LISTING_MS = 15_000;
 const MOST_LISTED = 500;
+const READING_SHARE = 0.2; // of the progress bar. Embedding has the rest.
 
 let listed = "";
+let held = "";
+let nextListing = 0;
 
-export async function followStatus() {
-  let busy = false;
-  try {
-    const status = await (await request("api/status")).json();
-    busy = Boolean(status.progress);
-    showSummary(status);
-    showProblems(status);
-  } catch (error) {
-    show(byId("status-text"), "Not connected");
-    show(byId("trouble"), error.message);
-    byId("progress").hidden = true;
-  }
-  // A hidden tab gets no frames, and so asks nothing until it is seen again.
-  setTimeout(() => requestAnimationFrame(followStatus), busy ? BUSY_MS : IDLE_MS);
+/** Polls for as long as the page is open, and resolves to the first status that comes. */
+export function followStatus() {
+  return new Promise(async function poll(onStatus) {
+    let busy = false;
+    try {
+      const status = await (await request("api/status", { patience: MOST_SILENT_MS })).json();
+      busy = Boolean(status.progress) || status.loading_models;
+      for (const update of [showSummary, showProgress, showReadiness, showProblems, onStatus]) update(status);
+    } catch (error) {
+      show(byId("status-text"), "Not connected");
+      show(byId("trouble"), error.message);
+      byId("progress").hidden = true;
+    }
+    // A hidden tab gets no frames, and so asks nothing until it is seen again.
+    setTimeout(() => requestAnimationFrame(() => poll(onStatus)), busy ? BUSY_MS : IDLE_MS);
+  });
 }
 
-function showSummary({ progress, documents, chunks, missing_vectors, failed, model, sync_error }) {
-  const held = counted(documents, "document");
-  const bar = byId("progress");
-  bar.hidden = !progress;
-  if (progress?.total) bar.value = progress.done / progress.total;
-  else bar.removeAttribute("value");
-  show(byId("status-text"), progress ? doing(progress) : held);
+function showSummary({ documents, chunks, missing_vectors, failed, skipped, warnings, model, sync_error }) {
   show(byId("status-failed"), failed.length ? `${failed.length.toLocaleString("en")} failed` : "");
   show(byId("trouble"), sync_error && `The folder is not being indexed. ${sync_error}`);
   show(byId("writer"), model ? `Answers by ${model}` : "Answers in the documents’ own words");
-  const lacking = ` Only keywords find the ${counted(missing_vectors, "passage")} not yet embedded.`;
-  const whole = `${held}, in ${counted(chunks, "passage")}.`;
+  const lacking = ` Until indexing is finished, only keywords find ${missing_vectors.toLocaleString("en")} of them.`;
+  const whole = `${counted(documents, "document")}, in ${counted(chunks, "passage")}.`;
   show(byId("index-summary"), missing_vectors ? whole + lacking : whole);
+  const now = [documents, chunks, failed.length, skipped.length, warnings.length].join();
+  // A file that is renamed changes no count, so the list is also loaded now and then.
+  if (now === held && Date.now() < nextListing) return;
+  [held, nextListing] = [now, Date.now() + LISTING_MS];
+  loadDocuments();
 }
 
-function doing({ stage, done, total }) {
-  if (!total) return "Listing the folder…";
-  if (stage === "embedding") return `Embedding, ${Math.floor((100 * done) / total)}%`;
-  return `Reading, ${done.toLocaleString("en")} of ${counted(total, "file")}`;
+/** One bar spans both stages, and does not go back when more files come. */
+function showProgress({ progress, documents }) {
+  const bar = byId("progress");
+  bar.hidden = !progress;
+  if (progress?.total) {
+    const share = progress.done / progress.total;
+    const overall = progress.stage === "reading" ? READING_SHARE * share : READING_SHARE + (1 - READING_SHARE) * share;
+    bar.value = Math.max(bar.value, overall);
+  } else if (!progress) {
+    bar.removeAttribute("value");
+  }
+  const doing = bar.hasAttribute("value") ? `Indexing, ${Math.floor(100 * bar.value)}%` : "Listing the folder…";
+  show(byId("status-text"), progress ? doing : counted(documents, "document"));
+}
+
+function showReadiness({ documents, progress, folder, max_upload_mb, downloading, loading_models }) {
+  const isEmpty = !documents && !progress;
+  const loading = loading_models && !progress && !isEmpty && "Loading the models…";
+  show(byId("preparing"), downloading ? `Downloading ${downloading}. This happens once.` : loading || "");
+  allowUploads(max_upload_mb);
+  [byId("invitation").hidden, byId("empty").hidden] = [isEmpty, !isEmpty];
+  const place = folder ? `the folder “${folder}”` : "the library";
+  const byHand = `Put files into ${place}. To add them on this page, start the server with --allow-uploads.`;
+  show(byId("how-to-add"), max_upload_mb ? "Drop PDFs, Office files, sheets or texts anywhere on this page." : byHand);
 }
 
 function showProblems({ failed, skipped, warnings }) {

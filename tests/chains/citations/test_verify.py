@@ -23,7 +23,7 @@ def answered(reply, question="How long is the warranty?"):
         ('It lasts "two years" [1].', "1 quoted"),
         ("It lasts “two years.” [1]", "1 quoted"),
         ('It lasts "two years [1]".', "1 quoted"),
-        ('A 27" screen has "two years" ([1])', "1 quoted"),
+        ('A 2" screen has "two years" ([1])', "1 quoted"),
         ('"two years" [1][2]', "1 quoted, 2 referenced"),
         ("Two years [1, 2], as said [1-2].", "1 referenced, 2 referenced"),
         ("Two years[1], since [2020].", "1 referenced"),

@@ -1,0 +1,135 @@
+"""A conversation with the server is a session of a chat history, with its answers' evidence."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from ragkit.answering.each import EACH_HEADER, each_row
+from ragkit.core.answers import Answer
+from ragkit.core.csv_output import format_csv
+from ragkit.core.errors import StoreError
+from ragkit.core.events import Event, Retrieved, Run
+from ragkit.core.messages import Message
+from ragkit.core.runnable import Runnable
+from ragkit.core.runs import map_events
+from ragkit.core.turns import TurnInput
+from ragkit.library import Library
+from ragkit.memory import History
+from ragkit.memory.location import history_of_index
+from ragkit.server.sessions import MAX_MESSAGES, RecentHistory, trim_history
+
+_EVIDENCE = "ragkit"  # the key of an exchange in its reply's `provider_data`
+_MAX_STORED_HITS = 5
+_CONTEXT_GONE = (
+    "The server no longer has the earlier part of this conversation, so this question was "
+    "answered by itself."
+)
+
+log = logging.getLogger("ragkit")
+
+
+@dataclass(frozen=True)
+class DocumentAnswer(Event):
+    """What one document answers by itself."""
+
+    source: str
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class AnswerTable:
+    """What each document answers by itself. `csv` is the same table, for a spreadsheet."""
+
+    rows: list[DocumentAnswer]
+    csv: str
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A question with its `answer`, or with its `table` if it was put to each document.
+
+    `query` is what was searched for, and `where` is the request's filter.
+    """
+
+    question: str
+    query: str
+    where: dict[str, Any] | None
+    answer: Answer | None = None
+    table: AnswerTable | None = None
+
+
+def open_history(library: Library, *, is_stored: bool) -> History:
+    """Open the sessions of this server, apart from `ragkit chat`'s and from another scope's."""
+    if not is_stored:
+        return RecentHistory()
+    scope = json.dumps(library._scope, sort_keys=True, default=str)
+    try:
+        history = history_of_index(library._location).session(user=f"ragkit serve {scope}")
+        history.append([])  # This fails if the index is read-only.
+    except StoreError as error:
+        log.warning("Conversations will last only until the server stops. %s", error)
+        return RecentHistory()
+    return history
+
+
+def read_exchanges(session: History) -> list[Mapping[str, Any]]:
+    """Return a session's exchanges as JSON values, oldest first."""
+    return [it.provider_data[_EVIDENCE] for it in session.messages if _EVIDENCE in it.provider_data]
+
+
+@dataclass(frozen=True)
+class ConversationStep(Runnable[str, Answer]):
+    """This step answers a question in the light of a session's newest turns, and stores it."""
+
+    qa: Runnable[TurnInput, Answer]
+    session: History
+    where: dict[str, Any] | None
+    is_follow_up: bool
+    as_typed: bool
+
+    def run(self, question: str, /) -> Run[Answer]:
+        newest = () if self.as_typed else self.session._tail(MAX_MESSAGES).messages
+        earlier, query = trim_history([Message(it.role, it.text) for it in newest]), question
+
+        def note_query(event: Event) -> Iterator[Event]:
+            nonlocal query
+            if isinstance(event, Retrieved):
+                query = event.query
+            yield event
+
+        run = self.qa.run({"input": question, "history": earlier})
+        answer = yield from map_events(run, note_query)
+        if self.is_follow_up and not (newest or self.as_typed):
+            answer = replace(answer, warnings=[_CONTEXT_GONE, *answer.warnings])
+        stored = replace(answer, hits=answer.hits[:_MAX_STORED_HITS])
+        _store(self.session, Exchange(question, query, self.where, stored), answer.text)
+        return answer
+
+
+@dataclass(frozen=True)
+class EachStep(Runnable[str, AnswerTable]):
+    """This step puts a question to each document, with a `DocumentAnswer` event for each."""
+
+    library: Library
+    options: Mapping[str, Any]
+    session: History | None
+
+    def run(self, question: str, /) -> Run[AnswerTable]:
+        rows, cells = [], list[Sequence[str]]([EACH_HEADER])
+        for source, answer in self.library.ask_each(question, **self.options):
+            cells.append(list(each_row(source, answer).values()))
+            rows.append(DocumentAnswer(source, replace(answer, hits=[])))
+            yield rows[-1]
+        table = AnswerTable(rows, format_csv(cells))
+        if self.session:
+            text = "\n".join(f"{row.source}: {row.answer.text}" for row in rows)
+            exchange = Exchange(question, question, self.options.get("where"), table=table)
+            _store(self.session, exchange, text)
+        return table
+
+
+def _store(session: History, exchange: Exchange, text: str) -> None:
+    reply = Message("assistant", text, provider_data={_EVIDENCE: asdict(exchange)})
+    session.append([Message("user", exchange.question), reply])
