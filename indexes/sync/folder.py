@@ -23,7 +23,7 @@ from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import batches, zip_results
 from ragkit.indexes.sync.failures import Failure, Retry, describe_conditions
 from ragkit.indexes.sync.metadata import GivenMetadata
-from ragkit.indexes.sync.reading import ReadJob, ReadResult
+from ragkit.indexes.sync.reading import ReadJob, ReadResult, when_to_retry_empty
 from ragkit.indexes.sync.source_folder import Folder
 from ragkit.indexes.sync.writer import BatchWriter
 from ragkit.loaders import exclusions, registry
@@ -225,9 +225,7 @@ class FolderSync:
             self._fail(state, result.error, "any sync" if lacks_loader else result.retry, file_hash)
         elif result.split is None:
             reason = " ".join(document.warnings) or f"{job.source} holds no text."
-            awaited = rereading.retry_condition(document, self._options)
-            is_open = awaited == "full sync" or (awaited == "password" and job.options.passwords)
-            retry: Retry = "full sync" if is_open else "change"
+            retry = when_to_retry_empty(document, job)
             self._record_unread(state, "skipped", reason, retry, file_hash)
         elif state.file.is_wanted or not exclusions.is_private_key(document):
             self._put(state, job, file_hash, result.split, is_upgrade=is_upgrade)

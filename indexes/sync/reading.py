@@ -11,6 +11,7 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.failures import Retry
+from ragkit.indexes.sync.rereading import retry_condition
 from ragkit.loaders import Loader
 from ragkit.loaders.descriptions import describe
 from ragkit.loaders.limits import (
@@ -86,6 +87,15 @@ def _when_to_retry(error: LoadError, loader: Loader, options: LoadOptions) -> Re
         return "any sync"  # It may bring other passwords, and there is no telling.
     is_left_for_ocr = cause_of(error) == "ocr" and not options.ocr
     return "full sync" if is_left_for_ocr or isinstance(error, LoaderCrashError) else "change"
+
+
+def when_to_retry_empty(document: Document, job: ReadJob) -> Retry:
+    """Return when a file that gave no text is worth another try."""
+    if "custom" in describe(job.loader) and not job.options.ocr:
+        return "full sync"  # The user's own loader may have left it for OCR without saying so.
+    awaited = retry_condition(document, job.options)
+    is_open = awaited == "full sync" or (awaited == "password" and job.options.passwords)
+    return "full sync" if is_open else "change"
 
 
 def with_chunks(reading: ReadResult, chunker: Chunker) -> ReadResult:

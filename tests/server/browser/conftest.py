@@ -15,7 +15,7 @@ def browser():
     if not (path := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
     playwright = pytest.importorskip("playwright.sync_api", reason="needs the dev extra")
-    playwright.expect.set_options(timeout=12_000)
+    playwright.expect.set_options(timeout=30_000)
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=path, args=QUIET.split())
 

@@ -274,7 +274,8 @@ def test_on_a_dark_phone_nothing_overflows_and_the_source_takes_the_screen(visit
 def test_api_reference_lists_every_route_and_calls_one_with_the_token(visit):
     page = visit({"rules.pdf": RULES}, tail="docs", token="right")
     api = page.evaluate("fetch('openapi.json').then((reply) => reply.json())")
-    expect(page.locator(".opblock-summary-path")).to_have_text(list(api["paths"]))
+    routes = [path for path, methods in api["paths"].items() for _ in methods]
+    expect(page.locator(".opblock-summary-path")).to_have_text(routes)
     page.get_by_role("button", name="Authorize", exact=True).click()
     page.locator(".auth-container input").fill("right")
     page.get_by_role("button", name="Apply credentials").click()

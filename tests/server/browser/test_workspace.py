@@ -54,7 +54,7 @@ def test_from_an_empty_folder_to_a_cell_and_back_to_it_later(visit, folder):
         sales = workbook([*SALES[:2], *towns, SALES[2]])
         pick(page, {"rules.pdf": RULES, "plan.pdf": pdf("We sail."), "sales.xlsx": sales})
         page.get_by_label("Choose sales.xlsx").check()
-        expect(ask(page, GROWTH).locator(".answer")).to_have_text("40%")
+        expect(ask(page, GROWTH).locator(".answer")).to_have_text("40% (West: 2024 and 2023)")
 
         page.reload()
         expect(page.locator(".turn")).to_contain_text("In sales.xlsx")

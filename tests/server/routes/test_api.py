@@ -24,7 +24,7 @@ def test_real_models_answer_as_on_the_command_line_and_in_the_manual(start, hand
         answer = ask(client, question).json()
         hits = client.post("/api/search", json={"query": "lost computer", "k": 2}).json()
         streamed = events(ask(client, question, stream=True))
-        manual = (ROOT / "docs" / "server.md").read_text("utf-8")
+        manual = (ROOT / "docs" / "guides" / "server.md").read_text("utf-8")
         examples = re.findall(r"^curl localhost:8000(\S+) -H .* -d '(.*)'$", manual, re.M)
         asked, chatted = (client.post(path, json=json.loads(body)) for path, body in examples)
     assert asked.json() == answer
