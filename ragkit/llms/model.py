@@ -30,6 +30,7 @@ from ragkit.system.threads import Lazy
 _TOKENS_PER_MESSAGE = 8
 _DEFAULT_REPLY_TOKENS = 1024
 _SHORT_REPLY_TOKENS = 256
+_CONSTRAINED_REPLY_TOKENS = 512  # Such a reply has its quotations too, and they must not be cut.
 _THINKING_REPLY_TOKENS = 4096
 _TOLD_WAITS = 6  # By default, a wait that the server names is kept this many times in a row.
 _OPENS_THINK_TAG = re.compile(r"thinking|qwq|\br1\b", re.I)
@@ -260,7 +261,8 @@ class Model(Runnable[ModelInput, Reply]):
         """Cap the replies of a model that may go on until its window is full, unless they are."""
         if self.options.max_tokens:
             return self
-        capped = self.bind(max_tokens=min(self.reply_room, _SHORT_REPLY_TOKENS))
+        cap = _CONSTRAINED_REPLY_TOKENS if self._is_constrained else _SHORT_REPLY_TOKENS
+        capped = self.bind(max_tokens=min(self.reply_room, cap))
         capped._has_default_cap = True
         return capped
 

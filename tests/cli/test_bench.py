@@ -112,7 +112,7 @@ def test_nothing_is_written_where_the_next_run_would_search_it(bench, tmp_path, 
 
 def test_each_system_is_tried_with_the_models_that_bear_on_it():
     names = ["keyword", "dense", "reranked"]
-    systems = library_systems(names, ["default", "org/e5"], ["128"], ["a/ce", "b/ce"])
+    systems = library_systems(names, ["default", "org/e5"], ["128"], ["a/ce", "b/ce"], None)
     assert {name: (each.embedder, each.reranker) for name, each in systems.items()} == {
         "keyword": (None, None),
         "dense/default": (None, None),

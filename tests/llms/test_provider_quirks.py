@@ -151,7 +151,7 @@ def test_think_tag_that_the_template_opened_is_no_part_of_the_answer(chat):
 def test_small_model_that_thinks_first_gets_room_for_it(chat):
     def reply(body):
         thought = openai.chunk({"reasoning_content": "hm"})
-        return [thought, *(says("20 weeks") if body["max_tokens"] > 256 else openai.end("length"))]
+        return [thought, *(says("20 weeks") if body["max_tokens"] > 512 else openai.end("length"))]
 
     model, server = chat(reply, style="small")
     for _ in range(2):
@@ -159,7 +159,7 @@ def test_small_model_that_thinks_first_gets_room_for_it(chat):
             "20 weeks",
             model,
         )
-    assert [seen.body["max_tokens"] for seen in server.sent_to(openai.PATH)] == [256, 4096, 4096]
+    assert [seen.body["max_tokens"] for seen in server.sent_to(openai.PATH)] == [512, 4096, 4096]
 
 
 def test_content_may_be_a_list_of_parts(chat):

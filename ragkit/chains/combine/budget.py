@@ -34,8 +34,6 @@ Replies = dict[bytes, Reply]
 _MAX_RETRIES = 10  # These reach from a window of 128,000 tokens down to one of 1,000.
 _RETRY_SHRINK = 0.6  # the room of each retry, as a share of the prompt that overflowed
 
-_CONSTRAINED_REPLY_TOKENS = 512
-
 _CHAT_TEMPLATE_TOKENS = 64  # allowed for what a model wraps around the messages
 _MAX_BYTES_PER_TOKEN = 32
 
@@ -217,12 +215,9 @@ def retry_on_overflow(
 def _constrain(model: Model) -> Model:
     """Hold a small or completion model to short, greedy replies, unless the user set otherwise."""
     options = model.options
-    if model._is_constrained:
-        cap = options.max_tokens or min(model.reply_room, _CONSTRAINED_REPLY_TOKENS)
-        return model.bind(temperature=options.temperature or 0, max_tokens=cap)
-    if model.style == "chat":
+    if model.style == "chat" and not model._is_constrained:
         return model
     stop = list(options.stop)
-    if model.style == "completion":
+    if model.style == "completion" and not model._is_constrained:
         stop += ["\nQuestion:", '\n"""']
     return model._with_short_replies().bind(temperature=options.temperature or 0, stop=stop)
