@@ -78,6 +78,14 @@ def format_signature(name: str, function: Any, *, with_result: bool = True) -> s
     return format_call(name, parameters, result)
 
 
+def format_default(node: ast.expr | None) -> str:
+    """Return a field's default, or an ellipsis for one that is made anew for each value."""
+    if isinstance(node, ast.Call) and ast.unparse(node.func) == "field":
+        given = {it.arg: it.value for it in node.keywords}
+        return " = ..." if "default_factory" in given else format_default(given.get("default"))
+    return f" = {ast.unparse(node)}" if node else ""
+
+
 def unparse(node: ast.expr) -> str:
     is_quoted = isinstance(node, ast.Constant) and isinstance(node.value, str)
     return str(node.value) if is_quoted else ast.unparse(node)  # type: ignore[attr-defined]
@@ -89,7 +97,7 @@ def describe_class(name: str, kind: type, public: dict[int, str]) -> Iterator[st
     if is_dataclass(kind) or (hasattr(kind, "model_fields") and not constructor):
         statements = (node for base in reversed(ours) for node in parse_source(base).body)
         fields = {
-            ast.unparse(node.target): unparse(node.annotation)
+            ast.unparse(node.target): unparse(node.annotation) + format_default(node.value)
             for node in statements
             if isinstance(node, ast.AnnAssign)
         }
@@ -98,7 +106,7 @@ def describe_class(name: str, kind: type, public: dict[int, str]) -> Iterator[st
         yield format_signature(name, constructor, with_result=False)
     yield format_docstring(kind)
     if bases := [public[id(base)] for base in ours[1:] if id(base) in public]:
-        yield f"It inherits from {' and '.join(bases)}."
+        yield f"It inherits from {', '.join(bases)}."
     inherited = {key for base in ours[1:] if id(base) in public for key in dir(base)}
     members = dict.fromkeys(key for base in ours for key in vars(base) if key not in inherited)
     for key in (key for key in members if not key.startswith(("_", "test_"))):
