@@ -16,7 +16,8 @@ from ragkit.indexes import View
 from ragkit.indexes.analysis.languages import language_of
 from ragkit.indexes.analysis.terms import query_terms, terms
 
-# docs/how-it-works/benchmarks.md tells how these were chosen.
+# These were fitted on FinanceBench. Among documents that are not alike, routing costs a little
+# (SQuAD -0.005), and so does the weight of headings (SciFact -0.007).
 _LONG_DOCUMENT_CHARS = 8_000
 _TOP_HITS = 3  # one of these must be in a long document
 _OPENING_TERMS = 100

@@ -15,10 +15,10 @@ from ragkit.retrievers.base import Query, RetrieverStep
 from ragkit.retrievers.document_routing import Routing, in_long_documents, route_query
 
 _FUSION_DEPTH = 100  # how many hits of each kind set the scale of its scores
-_FEEDBACK_HITS = 3  # how many of the best hits the query's vector moves toward
-_ROUTED_WEIGHT = (
-    0.75  # of the search within the likeliest documents; see docs/how-it-works/benchmarks.md
-)
+# How many of the best hits the query's vector moves toward. That helps among short documents
+# (Cranfield +0.017), and hurts among long filings.
+_FEEDBACK_HITS = 3
+_ROUTED_WEIGHT = 0.75  # of the search within the likeliest documents
 
 
 @dataclass(frozen=True)
