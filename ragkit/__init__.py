@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from ragkit.core.exports import lazy_exports
+from ragkit.core.version import __version__ as __version__
 
 # In a clone, ragkit/indexes and ragkit/loaders are links to the folders beside this package. Where
 # git writes links as text files, as on Windows, those folders are found on the package's path.
@@ -62,7 +63,6 @@ else:
         },
     )
 
-__version__ = "0.1.0"
 __all__ = [
     "Agent",
     "Answer",

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from ragkit import __version__
+from ragkit.core.version import __version__
 from ragkit.indexes.store import UnreadFile
 from ragkit.indexes.sync.rereading import LOADER_VERSIONS
 from ragkit.loaders import ocr
