@@ -150,6 +150,6 @@ def read_json(stream):
 def test_commands_with_a_model_run_on_a_real_one(line, checkout, ollama_url):
     line = line.replace("llama3.2", "smollm2").replace("local", f"local:{SMALL_CHAT_MODEL}")
     arguments = shlex.split(line, comments=True)
-    arguments += ["--context-window", "4096"] + ["--max-tokens", "150"] * ("extract" not in line)
+    arguments += ["--context-window", "4096"] + ["--max-tokens", "200"] * ("extract" not in line)
     done = python("-m", *arguments, cwd=checkout, input="", OLLAMA_HOST=ollama_url)
     assert done.returncode == 0, done.stderr

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ragkit.core.causes import cause_of
 from ragkit.core.documents import Document
-from ragkit.core.errors import LoadError
+from ragkit.core.errors import LimitError, LoadError
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.failures import Retry
 from ragkit.indexes.sync.rereading import retry_condition
@@ -83,7 +83,8 @@ def parse(
 
 
 def _when_to_retry(error: LoadError, loader: Loader, options: LoadOptions) -> Retry:
-    if options.passwords and (cause_of(error) == "password" or "custom" in describe(loader)):
+    is_unexplained = "custom" in describe(loader) and not isinstance(error, LimitError)
+    if options.passwords and (cause_of(error) == "password" or is_unexplained):
         return "any sync"  # It may bring other passwords, and there is no telling.
     is_left_for_ocr = cause_of(error) == "ocr" and not options.ocr
     return "full sync" if is_left_for_ocr or isinstance(error, LoaderCrashError) else "change"

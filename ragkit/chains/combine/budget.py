@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
-from ragkit.chains.combine.constrained import CitedPoints, QuotedAnswer, ReplyForm
+from ragkit.chains.combine.constrained import MIN_REPLY_TOKENS, CitedPoints, QuotedAnswer, ReplyForm
 from ragkit.chains.passages import NumberedPassage, number_passages, split_passage
 from ragkit.core.errors import ContextWindowError, LimitError
 from ragkit.core.events import Notice, Retrying, Run
@@ -64,7 +64,7 @@ class PromptBudget:
         self._reusable = dict(self._finished)
         self.model = model
         self.style = model.style
-        self.is_constrained = model._is_constrained
+        self.is_constrained = model._is_constrained and model.reply_room >= MIN_REPLY_TOKENS
         self.forced_quotes = False  # whether any reply was held to a schema
         self.room = room
         self.values = values

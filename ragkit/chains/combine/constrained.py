@@ -22,6 +22,8 @@ from ragkit.core.sentences import sentence_spans
 from ragkit.llms import Model
 from ragkit.llms.schemas import JsonSchema
 
+MIN_REPLY_TOKENS = 200  # The quotes come first, so a shorter reply could end before its answer.
+
 _MAX_QUOTE_LENGTH = 300
 _MIN_CLAUSE_LENGTH = 25
 _MAX_POINTS = 5

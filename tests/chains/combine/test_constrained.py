@@ -51,3 +51,11 @@ def test_it_abstains_by_a_boolean():
 
 def test_a_server_that_ignores_the_schema_is_read_as_text():
     assert answered('"two years" [2]')[0].citations[0].quote == "two years"
+
+
+def test_a_reply_too_short_for_quotes_keeps_its_cap_and_gets_no_schema():
+    model = SmallModel(["Two years [2]."])
+    inputs = {"question": "How long is the warranty?", "documents": DOCUMENTS}
+    answer = StuffChain(model.bind(max_tokens=40)).invoke(inputs)
+    assert (model.requests[0].schema, model.requests[0].max_tokens) == (None, 40)
+    assert [it.source for it in answer.citations] == ["b"]
