@@ -28,6 +28,7 @@ def resolve(requirements: Path, python: str, platform: str) -> None:
     )
     tags = [f"--platform={tag}" for tag in PLATFORMS[platform]]
     dry_run = ["install", "--dry-run", "--no-deps", "--target", pinned.with_name("none")]
+    dry_run.append("--ignore-requires-python")  # pip would hold it against its own Python.
     subprocess.run(
         [sys.executable, "-m", "pip", *dry_run, *common, *tags, "-r", pinned], check=True
     )

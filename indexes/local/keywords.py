@@ -1,6 +1,7 @@
 """The keyword index holds the chunks' terms in tantivy, and ranks them by BM25."""
 
 import json
+import logging
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -15,13 +16,15 @@ from tantivy import Occur, Query
 from ragkit.indexes.analysis import terms
 from ragkit.indexes.analysis.terms import HEADING_WEIGHT, TERMS_VERSION, ChunkText
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
-from ragkit.system.files import crc32
+from ragkit.system.files import OPEN_FILES_ARE_LOCKED, crc32
 
 _STAMP_ID = 0  # the stamp is a document, so that it commits with what it describes
 _HEAP_BYTES = 50_000_000
 _MAX_FILTER_IDS = 5_000  # tantivy takes some milliseconds to look up this many.
 _META_FILE = "meta.json"
 _PARTS = ("idx", "pos", "term", "store", "fast", "fieldnorm")
+
+log = logging.getLogger("ragkit")
 
 
 class KeywordIndexError(OSError):
@@ -161,7 +164,7 @@ class KeywordIndex:
 
     def clear(self) -> None:
         self.discard()
-        self._path.mkdir()
+        self._path.mkdir(exist_ok=True)
         with _translate_tantivy_errors():
             self._open_searcher(tantivy.Index(_SCHEMA, str(self._path)))
 
@@ -171,7 +174,13 @@ class KeywordIndex:
             self._path.unlink()
         elif self._path.exists():
             (self._path / _META_FILE).unlink(missing_ok=True)  # with it, the rest is void
-            shutil.rmtree(self._path)
+            shutil.rmtree(self._path, ignore_errors=OPEN_FILES_ARE_LOCKED)
+            if self._path.exists():
+                log.warning(
+                    "Another program has %s open, so old files may remain there. "
+                    "To erase them, close it and run `ragkit compact`.",
+                    self._path,
+                )
 
     def is_absent(self) -> bool:
         try:

@@ -27,7 +27,7 @@ import numpy as np
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
 from ragkit.system import forks
-from ragkit.system.files import atomic_write, crc32, file_version
+from ragkit.system.files import atomic_write, crc32, file_version, once_closed
 
 # The base is rebuilt after this many changes, or a tenth of its size. Each new process reads them,
 # and each search scans them.
@@ -309,7 +309,7 @@ def _write_file(path: Path, base: BaseIndex) -> None:
 
 
 def _delete_file(path: Path) -> None:
-    path.unlink(missing_ok=True)
+    once_closed(lambda: path.unlink(missing_ok=True))
     _delete_temporary_files(path)
 
 

@@ -4,13 +4,17 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 import weakref
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+OPEN_FILES_ARE_LOCKED = os.name == "nt"  # against being replaced or deleted
+
+_CLOSE_WAIT_SECONDS = 10
 _BLOCK_BYTES = 1 << 18
 _UNLIMITED = "\\\\?\\"
 
@@ -52,9 +56,20 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        once_closed(lambda: temporary.replace(path))
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def once_closed(change: Callable[[], object]) -> None:
+    """Replace or delete a file. On Windows, wait a while if a reader or a scanner has it open."""
+    deadline = time.monotonic() + _CLOSE_WAIT_SECONDS * OPEN_FILES_ARE_LOCKED
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(0.02)
+    change()
 
 
 def file_version(path: Path) -> FileVersion:

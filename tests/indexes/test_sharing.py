@@ -115,6 +115,8 @@ def test_read_only_folder_needs_its_index_elsewhere(folder, tmp_path, embedder, 
 @pytest.fixture
 def mount(tmp_path, monkeypatch):
     """Makes the system say that `my share` is of some kind, and that a disk is mounted in it."""
+    if os.name == "nt":
+        pytest.skip("Windows has no table of mounts")
     monkeypatch.setattr(journal_module, "_LINUX_MOUNTS", tmp_path / "mounts")
     rows = "sda / ext4 rw\nhost:/x {0}/my\\040share {1} rw\nsdb {0}/my\\040share/disk xfs rw\n"
     return lambda kind: write(tmp_path, {"mounts": rows.format(tmp_path, kind)})

@@ -1,11 +1,13 @@
 """What differs on macOS and Windows, as far as it can be tried on any machine."""
 
 import sys
-from pathlib import PureWindowsPath
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from kit import python, write
 
+from ragkit.system import files
 from ragkit.system.sqlite import to_uri
 
 AS_ON_MACOS = """
@@ -59,3 +61,22 @@ def test_file_with_a_very_long_path_is_read(folder, library):
     write(type(folder)("\\\\?\\" * (sys.platform == "win32") + str(folder)), {name: "A fee."})
     library.sync()
     assert library.sources() == [name]
+
+
+@pytest.mark.parametrize(("are_locked", "expected"), [(True, b"new"), (False, b"old")])
+def test_a_refused_replacement_is_waited_out_only_where_readers_lock_files(
+    tmp_path, monkeypatch, are_locked, expected
+):
+    refusals = [PermissionError(), PermissionError()]
+
+    def replace(path, target, replace=Path.replace):
+        if refusals:
+            raise refusals.pop()
+        replace(path, target)
+
+    write(tmp_path, {"file": "old"})
+    monkeypatch.setattr(files, "OPEN_FILES_ARE_LOCKED", are_locked)
+    monkeypatch.setattr(Path, "replace", replace)
+    with suppress(PermissionError), files.atomic_write(tmp_path / "file") as file:
+        file.write(b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [expected]
