@@ -162,8 +162,11 @@ def spoken_to(folder, model_server):
 def test_only_the_protocol_is_on_standard_output_and_the_end_of_input_ends_it(folder, serve):
     with spoken_to(write(folder, {"a.txt": "Café 日本."}), silent(serve)) as (process, send):
         call = {"name": "read_page", "arguments": {"source": "a.txt"}}
-        reply = send("tools/call", id=2, params=call)
-        assert json.loads(reply["content"][0]["text"])["text"] == "Café 日本."
+        for id in range(2, 12):  # On a busy machine, it first says to call again.
+            text = send("tools/call", id=id, params=call)["content"][0]["text"]
+            if "Call again" not in text:
+                break
+        assert json.loads(text)["text"] == "Café 日本."
         rest, errors = process.communicate(timeout=60)
     assert (rest, process.returncode) == ("", 0)
     assert {"opening", "buffered", "raw"} <= set(errors.split())

@@ -32,8 +32,9 @@ def test_real_models_answer_as_on_the_command_line_and_in_the_manual(start, hand
     assert answer["text"] == "20 weeks"
     assert answer == as_json("ask", handbook, question) == streamed[-1][1]
     assert hits == as_json("search", handbook, "lost computer", "-k", 2)
-    idle = {"progress": None, "sync_error": None, "model": None}
-    assert state | {"fields": ANY} == as_json("status", handbook) | idle
+    idle = dict.fromkeys(["progress", "sync_error", "model", "downloading", "max_upload_mb"])
+    served = {"folder": "handbook", "loading_models": ANY, **idle}
+    assert state | {"fields": ANY} == as_json("status", handbook) | served
 
 
 @pytest.mark.parametrize(
