@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=3)
     given = parser.parse_args()
-    options = {"options": {"num_thread": given.threads}}
+    options = {"num_thread": given.threads}
     models = [
         get_model(given.model, threads=given.threads),
         get_model(f"ollama:{given.ollama}", base_url=given.url, context_window=4096, extra=options),
