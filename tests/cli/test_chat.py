@@ -41,7 +41,7 @@ def test_a_turn_that_fails_is_told_and_not_stored(handbook, serve):
 
 def test_a_cited_conversation_on_a_real_model(handbook, ollama_url):
     flags = ["--model", "ollama:smollm2", "--base-url", ollama_url, "--context-window", 4096]
-    flags += ["--session", "s", "-k", 2, "--max-tokens", 48]
+    flags += ["--session", "s", "-k", 2, "--max-tokens", 200]
     assert "leave.pdf, p. 2" in ragkit("chat", handbook, *flags, input=QUESTION).stdout
     follow_up = ragkit("chat", handbook, *flags, input="Is it paid?")
     assert "The last: How long is parental leave?" in follow_up.stderr
