@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -162,11 +163,13 @@ def spoken_to(folder, model_server):
 def test_only_the_protocol_is_on_standard_output_and_the_end_of_input_ends_it(folder, serve):
     with spoken_to(write(folder, {"a.txt": "Café 日本."}), silent(serve)) as (process, send):
         call = {"name": "read_page", "arguments": {"source": "a.txt"}}
-        for id in range(2, 12):  # On a busy machine, it first says to call again.
-            text = send("tools/call", id=id, params=call)["content"][0]["text"]
-            if "Call again" not in text:
-                break
-        assert json.loads(text)["text"] == "Café 日本."
+        ids = itertools.count(2)
+
+        def read_page():  # On a busy machine, it first says to call again.
+            text = send("tools/call", id=next(ids), params=call)["content"][0]["text"]
+            return "Call again" not in text and text
+
+        assert json.loads(eventually(read_page))["text"] == "Café 日本."
         rest, errors = process.communicate(timeout=60)
     assert (rest, process.returncode) == ("", 0)
     assert {"opening", "buffered", "raw"} <= set(errors.split())
