@@ -114,6 +114,7 @@ class Answer:
             its sentence, a table's `cell`, a result that code `computed`, what a language model
             has `written`, or `none`.
         calculation: How a computed figure came about.
+        conflicts: The passages that say otherwise, such as an older version's.
     """
 
     text: str
@@ -125,6 +126,7 @@ class Answer:
     confident: bool = False
     kind: AnswerKind = "written"
     calculation: str | None = None
+    conflicts: list[Citation] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.abstained:
