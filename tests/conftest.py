@@ -24,6 +24,14 @@ def _no_real_provider(monkeypatch):
             monkeypatch.delenv(name)
 
 
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch, tmp_path_factory):
+    """A server that a test starts keeps its token out of the developer's own settings."""
+    for name in ("XDG_CONFIG_HOME", "APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "settings"))
+    monkeypatch.delenv("RAGKIT_TOKEN", raising=False)
+
+
 @pytest.fixture
 def serve():
     """Starts a server on loopback, from a function of the request."""

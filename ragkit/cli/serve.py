@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ragkit.cli import options, terminal
 from ragkit.core.errors import ConfigError
@@ -27,9 +28,7 @@ _APP_FLAGS = (
 
 @click.command()
 @options.folder
-@click.option(
-    "--host", default="127.0.0.1", help="Where to listen. Any but loopback needs a token."
-)
+@click.option("--host", default="127.0.0.1", help="Where to listen. Default: 127.0.0.1.")
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -38,8 +37,11 @@ _APP_FLAGS = (
     help="Default: 8000. With 0, any that is free.",
 )
 @click.option(
-    "--token", envvar="RAGKIT_TOKEN", help="What clients must send. Default: $RAGKIT_TOKEN."
+    "--token",
+    envvar="RAGKIT_TOKEN",
+    help="What clients must send. Default: $RAGKIT_TOKEN, or else the one in the printed link.",
 )
+@click.option("--no-token", is_flag=True, help="Let in every user of this machine.")
 @click.option(
     "--concurrency",
     type=click.IntRange(1),
@@ -78,6 +80,7 @@ def serve(
     host: str,
     port: int,
     token: str | None,
+    no_token: bool,
     where: Where | None,
     sync: bool,
     json: bool,
@@ -87,13 +90,17 @@ def serve(
     from ragkit.server import create_app  # first, as it names the extra if that is missing
     from ragkit.server.guard import is_loopback
     from ragkit.server.listener import AppServer, format_url, listen
+    from ragkit.server.tokens import default_token
 
-    if not (token or is_loopback(host)):
+    context = click.get_current_context()
+    if no_token and context.get_parameter_source("token") is ParameterSource.COMMANDLINE:
+        raise click.UsageError("Pass either --token or --no-token.")
+    if no_token and not is_loopback(host):
         raise ConfigError(
             f"On {host or 'every address'}, other machines could read the documents. "
-            "Set RAGKIT_TOKEN, or pass --token."
+            "Leave out --no-token, or --host."
         )
-    if click.get_current_context().meta.get("debug"):
+    if context.meta.get("debug"):
         _show_tracebacks()
     app_arguments = {key: flags.pop(key) for key in _APP_FLAGS}
     app_arguments["model"] = options.take_model(flags)
@@ -103,21 +110,28 @@ def serve(
             options.open_library(folder, sync=sync, **flags) as library,
         ):
             served = library.scoped(where) if where else library
+            made = default_token(folder, where) if token is None and not no_token else None
+            token = None if no_token else made or token
             app = create_app(served, folder=folder, sync=sync, token=token, **app_arguments)
-            _print_url(format_url(listener), needs_token=bool(token), json=json)
+            _print_link(format_url(listener), made, needs_token=bool(token), json=json)
             AppServer(app).run([listener])
     except KeyboardInterrupt:
         terminal.note("Stopped. The work that was finished is kept.")
         os._exit(130)  # Python would wait for a thread that is in a download or a model call
 
 
-def _print_url(url: str, *, needs_token: bool, json: bool) -> None:
+def _print_link(url: str, made_token: str | None, *, needs_token: bool, json: bool) -> None:
+    """Print where the server is. A token that the user chose is kept out of the output."""
+    link = f"{url}/#token={made_token}" if made_token else url
     if json:
-        terminal.print_json({"url": url}, indent=None)
+        terminal.print_json({"url": url, "link": link, "token": made_token}, indent=None)
         return
-    terminal.echo(f"Serving at {url}")
-    hint = f"Open {url}/#token=YOUR_TOKEN in a browser. " if needs_token else ""
-    terminal.note(f"{hint}{url}/docs describes the API. Ctrl-C stops the server.")
+    terminal.echo(f"Serving at {link}")
+    if made_token:
+        terminal.note("Open that link in a browser. Other clients send its token as their API key.")
+    elif needs_token:
+        terminal.note(f"Open {url}/#token=YOUR_TOKEN in a browser.")
+    terminal.note(f"{url}/docs describes the API. Ctrl-C stops the server.")
 
 
 def _show_tracebacks() -> None:

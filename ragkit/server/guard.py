@@ -127,7 +127,8 @@ class GuardMiddleware:
         if not (matches and scheme.lower() == "bearer"):
             raise HTTPException(
                 401,
-                "The token is missing or wrong. Send the header Authorization: Bearer TOKEN.",
+                "The token is missing or wrong. Send the header Authorization: Bearer TOKEN, with "
+                "the token that the server printed or was given.",
                 {"WWW-Authenticate": "Bearer"},
             )
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -16,10 +17,44 @@ from mocks.clients import ask, error, eventually, status
 pytest.importorskip("fastapi", reason="needs the serve extra")
 
 
-def test_another_address_needs_a_token(folder, monkeypatch):
-    monkeypatch.delenv("RAGKIT_TOKEN", raising=False)
+@contextmanager
+def serving(folder, *flags):
+    """Start the command, and give the first line that it prints."""
+    command = [sys.executable, "-m", "ragkit", "serve", folder, "--port", "0", *flags]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline()
+        finally:
+            server.kill()
+
+
+def documents_status(url, token=None):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    reply = httpx.get(f"{url}/api/documents", headers=headers, timeout=60, trust_env=False)
+    return reply.status_code
+
+
+def test_the_link_has_a_token_that_is_needed_and_survives_a_restart(folder):
+    with serving(folder) as line:
+        url, token = line.split()[-1].split("/#token=")
+        assert (documents_status(url), documents_status(url, token)) == (401, 200)
+    with serving(folder, "--json") as line:
+        printed = json.loads(line)
+        assert printed["link"] == f"{printed['url']}/#token={printed['token']}"
+        assert documents_status(printed["url"], token) == 200
+
+
+def test_no_token_lets_anyone_in(folder, monkeypatch):
+    monkeypatch.setenv("RAGKIT_TOKEN", "unused")
+    with serving(folder, "--no-token") as line:
+        assert documents_status(line.split()[-1]) == 200
+
+
+def test_no_token_is_refused_beside_a_token_and_beyond_loopback(folder):
+    assert "either" in ragkit("serve", folder, "--no-token", "--token", "a", code=2).stderr
     for host in ("0.0.0.0", "::", ""):
-        assert "RAGKIT_TOKEN" in ragkit("serve", folder, "--host", host, code=1).stderr
+        said = ragkit("serve", folder, "--no-token", "--host", host, code=1).stderr
+        assert "Leave out --no-token" in said
 
 
 def test_port_in_use_is_one_line_and_leaves_no_index(folder):

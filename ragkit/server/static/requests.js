@@ -29,7 +29,7 @@ function askForToken() {
     const dialog = byId("sign-in");
     const input = byId("token");
     const done = () => {
-      if (input.value) keep(input.value.trim());
+      if (input.value) keep(input.value.trim().replace(/^https?:.*#token=/, ""));
       input.value = "";
       asking = null;
       resolve();

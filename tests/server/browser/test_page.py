@@ -1,6 +1,8 @@
 """Questions, answers and their sources, in a real browser."""
 
 import re
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -248,6 +250,24 @@ def test_a_missing_token_is_asked_for_until_it_is_right(visit):
     page.keyboard.type("sesame\n")
     expect(page.get_by_role("button", name="1 document")).to_be_visible()
     expect(field).to_be_hidden()
+
+
+def test_the_link_that_the_command_prints_opens_the_page_and_can_be_pasted(browser, folder):
+    (folder / "a.txt").write_text("Ice is free.")
+    command = [sys.executable, "-m", "ragkit", "serve", folder, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            link = server.stdout.readline().split()[-1]
+            with browser.new_context() as context:
+                linked, bare = context.new_page(), context.new_page()
+                linked.goto(link)
+                bare.goto(link.partition("#")[0])
+                bare.get_by_label("Token", exact=True).fill(link)
+                bare.keyboard.press("Enter")
+                for page in (linked, bare):
+                    expect(page.get_by_role("button", name="1 document")).to_be_visible()
+        finally:
+            server.kill()
 
 
 def test_on_a_dark_phone_nothing_overflows_and_the_source_takes_the_screen(visit):
