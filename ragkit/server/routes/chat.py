@@ -209,7 +209,7 @@ class _CompletionWriter:
                 case Finished(Answer() as answer):
                     prompt, completion = answer.usage.input_tokens, answer.usage.output_tokens
                     self._usage = ChatUsage(prompt, completion, prompt + completion)
-                    yield sanitizer.feed(markdown.format_appendix(answer))
+                    yield sanitizer.feed(markdown.format_appendix(answer)) + sanitizer.finish()
                 case Heartbeat():
                     yield ""
 

@@ -1,4 +1,4 @@
-"""This module writes an answer for chat front ends, which render Markdown and load its images."""
+"""An answer for chat front ends, which render Markdown and fetch what it names."""
 
 import re
 from collections.abc import Iterable
@@ -10,6 +10,17 @@ _NEAREST_HITS = 3  # listed when there is no answer
 _HEADINGS = ("Sources", "Nearest passages", "Notes")
 _APPENDIX = re.compile(rf"\n\n\*\*(?:{'|'.join(_HEADINGS)})\*\*\n\n- .*", re.S)
 _INSIDE_IMAGE_OR_TAG_OPENER = re.compile(r"(?<=!)(?=\[)|(?<=<)(?=[A-Za-z!?/])")
+_LINE_START = r"^[\s>*+\d.):-]*"  # with the marks of any quotations and lists
+_INSIDE_DIRECTIVE = re.compile(r"^[\s>]*::+(?=[A-Za-z])")
+# Backticks with more of them on their line begin no block, but code within the line.
+_FENCE = re.compile(rf"(?P<fence>{_LINE_START}~{{3,}}+|`{{3,}}+(?![^`]*`))\s*(?=(?P<label>\S+))")
+_FROM_POSSIBLE_FENCE = re.compile(r"```.*|~~~.*")
+# Front ends only colour these. They may draw or run others, such as mermaid, vega, html and js.
+_PLAIN_LANGUAGES = re.compile(
+    r"text|txt|plain(text)?|(ba|z)?sh|shell|console|powershell|py(thon)?|r|sql|json|ya?ml|toml|ini"
+    r"|diff|c|cpp|csharp|java|kotlin|go|rust|ruby|php|swift|dockerfile|makefile",
+    re.I,
+)
 _MARKUP = re.compile(r"[\\`*\[\]<~$&]|(?<![^\W_])_|_(?![^\W_])")
 _STATUS_NOTES = {
     "referenced": " (cited, with no quotation)",
@@ -18,20 +29,39 @@ _STATUS_NOTES = {
 
 
 class MarkdownSanitizer:
-    """The sanitizer puts a space into each `![` and `<tag`, even across two pieces of a stream.
+    """A filter of a stream of Markdown, which keeps a document from making a front end fetch a URL.
 
-    That keeps a document from making a front end fetch a URL. Code blocks are not spared, as front
-    ends differ on where one ends. A backslash would not do, since another before it undoes it.
+    It puts a space into each `![`, `<tag` and `:::directive`, and labels a code block as `text`
+    unless its language is one that is only coloured. Code blocks are not spared, as front ends
+    differ on where one ends. A backslash would not do, since another before it undoes it.
     """
 
     def __init__(self) -> None:
-        self._last_character = " "
+        self._line = ""
+        self._sent = 0  # characters of that line, once it is sanitized
 
     def feed(self, piece: str) -> str:
-        """Return the next piece of the stream, made safe."""
-        text = self._last_character + printable(piece.replace("\r", ""))
-        self._last_character = text[-1]
-        return _INSIDE_IMAGE_OR_TAG_OPENER.sub(" ", text)[1:]
+        """Return what can be sent so far. A line waits, from a fence on, until it is whole."""
+        *lines, self._line = (self._line + printable(piece.replace("\r", ""))).split("\n")
+        settled = _FROM_POSSIBLE_FENCE.sub("", self._line).rstrip("`~")
+        safe = [_sanitize_line(line) for line in (*lines, settled)]
+        sent, self._sent = self._sent, len(safe[-1])
+        return "\n".join(safe)[sent:]
+
+    def finish(self) -> str:
+        """Return the rest of the last line."""
+        return self.feed("\n")[:-1]
+
+
+def _sanitize_line(line: str) -> str:
+    def relabel(found: re.Match[str]) -> str:
+        ends_span = found["fence"].startswith("`") and line.count("```", 0, found.start()) % 2
+        if ends_span or _PLAIN_LANGUAGES.fullmatch(found["label"]):
+            return found[0]
+        return f"{found['fence']}text "
+
+    line = _INSIDE_DIRECTIVE.sub(r"\g<0> ", _INSIDE_IMAGE_OR_TAG_OPENER.sub(" ", line))
+    return _FENCE.sub(relabel, line)
 
 
 def format_appendix(answer: Answer) -> str:

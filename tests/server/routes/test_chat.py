@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from kit import write
 from markdown_it import MarkdownIt
@@ -146,9 +146,57 @@ PARTS = ["!", "[", "]", "(u)", "\\", "<", "img src=u", "video", "style", ">", "`
 
 @given(st.lists(st.sampled_from(["![a](u)", "<img src=u>", *PARTS]), max_size=12))
 def test_no_way_of_cutting_a_stream_lets_an_image_through(pieces):
-    text = "".join(map(MarkdownSanitizer().feed, "".join(pieces)))
-    assert text == "".join(map(MarkdownSanitizer().feed, pieces))
+    text = sanitized("".join(pieces))
+    assert text == sanitized(pieces)
     assert not loads_something(text)
+
+
+def sanitized(pieces):
+    sanitizer = MarkdownSanitizer()
+    return "".join(map(sanitizer.feed, pieces)) + sanitizer.finish()
+
+
+def languages(text):
+    blocks = LexborHTMLParser(MarkdownIt().render(text)).css("code[class]")
+    return [block.attributes["class"].removeprefix("language-") for block in blocks]
+
+
+FENCE_PARTS = [
+    "```",
+    "~~~",
+    "`",
+    "~",
+    "mermaid",
+    "&#109;",
+    " ",
+    "\t",
+    "\n",
+    "> ",
+    "- ",
+    "1. ",
+    "![",
+]
+
+
+@given(st.lists(st.sampled_from(FENCE_PARTS), max_size=12))
+@settings(max_examples=1000)
+def test_no_way_of_cutting_a_stream_lets_a_labelled_block_through(pieces):
+    assert sanitized(pieces) == sanitized("".join(pieces))
+    assert set(languages(sanitized(pieces))) <= {"text"}
+
+
+@pytest.mark.parametrize("label", ["mermaid", " Mermaid", "vega-lite", "plantuml", "html", "js"])
+def test_a_block_that_a_front_end_would_draw_stays_text(start_with, connect, label):
+    diagram = 'flowchart TD\n  A@{ img: "http://far.example/a.png" }'
+    text = said(connect(start_with(f"```{label}\n{diagram}\n```\n\n```python\nf()\n```")))
+    assert languages(text) == ["text", "python"]
+    assert diagram in text
+
+
+def test_directives_are_broken_up_and_ordinary_text_is_unchanged():
+    assert sanitized(':::artifact{type="text/html"}') == '::: artifact{type="text/html"}'
+    ordinary = "Call `f`, ```g``` or base:::h, ~~not~~~~this~~.\n```\ncode\n```"
+    assert sanitized(ordinary) == ordinary
 
 
 @pytest.mark.parametrize(("key", "value"), [("title", "Is leave paid?"), ("tags", [])])
