@@ -25,15 +25,15 @@ def record_checksum(path: Path) -> None:
         file.write(_checksum(path))
 
 
-def has_checksum(path: Path) -> bool:
-    """Tell whether a file has a checksum. One that the first release cached has none."""
+def is_cached(path: Path) -> bool:
+    """Tell whether a file was written to its end. Its checksum is written last."""
     return _checksum_path(path).exists()
 
 
 def is_damaged(path: Path) -> bool:
-    """Tell whether a file that has a checksum is missing, or does not match it."""
+    """Tell whether a cached file is missing, or does not match its checksum."""
     try:
-        return has_checksum(path) and _checksum_path(path).read_bytes() != _checksum(path)
+        return is_cached(path) and _checksum_path(path).read_bytes() != _checksum(path)
     except OSError:
         return True
 

@@ -6,14 +6,13 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ragkit.core.errors import ModelError
 from ragkit.inference import hub
-from ragkit.inference.cache import has_checksum, is_damaged, write_cache_file
+from ragkit.inference.cache import is_cached, is_damaged, write_cache_file
 from ragkit.system.files import cache_folder
 
 HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -75,14 +74,11 @@ class Checkpoint:
         """
         cache = cache_entry(name.replace("/", "--"))
         checkpoint, revision = Checkpoint(name, cache, cache), cache / "revision"
-        if not revision.exists() or is_damaged(revision):
+        if not is_cached(revision) or is_damaged(revision):
             checkpoint._copy_config(None, files)
         elif any(is_damaged(cache / file) for file in files):
             log.warning("The cached files of %s are damaged, so they are fetched again.", name)
             checkpoint._copy_config(revision.read_text(), files)
-        elif not has_checksum(revision) and checkpoint.has_weights():
-            with suppress(ModelError):  # The cache may be read-only.
-                checkpoint._copy_config(revision.read_text(), files)
         return checkpoint
 
     def _copy_config(self, revision: str | None, files: Sequence[str]) -> None:
@@ -91,12 +87,6 @@ class Checkpoint:
             if (snapshot / file).exists():
                 write_cache_file(self.cache / file, (snapshot / file).read_bytes())
         write_cache_file(self.cache / "revision", snapshot.name.encode())
-
-    def has_weights(self) -> bool:
-        """Tell whether the weights are on this machine. A copy of the cache has only the graphs."""
-        if self.folder != self.cache:
-            return True
-        return hub.find_cached(self.name, (self.cache / "revision").read_text()) is not None
 
     def weights_path(self) -> Path:
         """Return the path of the safetensors file, downloading it if need be."""

@@ -5,7 +5,6 @@ A text's output therefore never depends on what it was batched with, and no time
 
 import functools
 import logging
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 
 from ragkit.core.errors import ConfigError, ModelError
 from ragkit.inference.architecture import Architecture, Head
-from ragkit.inference.cache import has_checksum, is_damaged, record_checksum, write_cache_file
+from ragkit.inference.cache import is_cached, is_damaged, record_checksum, write_cache_file
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.runtime import silent_runtime
 from ragkit.inference.tokenizer import Tokenizer
@@ -64,10 +63,8 @@ class Encoder:
         return _create_session(self._graph_path)
 
     def _is_graph_sound(self) -> bool:
-        if not self._graph_path.exists():
+        if not is_cached(self._graph_path):
             return False
-        if not has_checksum(self._graph_path):  # It is built again if that needs no download.
-            return not (self.checkpoint.has_weights() and os.access(self.checkpoint.cache, os.W_OK))
         if is_damaged(self._graph_path) or is_damaged(self._data_path):
             log.warning("The graph of %s is damaged, so it is built again.", self.checkpoint.name)
             return False

@@ -9,7 +9,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ragkit.core.errors import ConfigError, LimitError, ModelError, ParseError, RagkitError
-from ragkit.server.schema_names import schema_name
 
 log = logging.getLogger("ragkit")
 
@@ -46,7 +45,6 @@ _VALIDATION_MESSAGES = {  # these replace pydantic's, which are obscure
 _MAX_PARAM_CHARACTERS = 100  # the name of an unknown field is the client's own text
 
 
-@schema_name("Error")
 @dataclass(frozen=True)
 class ErrorDetail:
     """`message` names the cause and the remedy. `param` is the field at fault, if one is."""
@@ -57,7 +55,6 @@ class ErrorDetail:
     param: str | None = None
 
 
-@schema_name("Failure")
 @dataclass(frozen=True)
 class ErrorResponse:
     """The body of every reply whose status is 400 or more."""

@@ -1,6 +1,6 @@
 """These tools search a library and read in it. An agent numbers their hits, to be cited."""
 
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from ragkit.chains.passages import as_hit
 from ragkit.core.answers import Answer, Hit
@@ -18,16 +18,11 @@ _PAGE_CHARACTERS = 3000  # characters, about a printed page
 
 
 class DocumentSource(Protocol):
-    """This is the part of a `Library` that the tools use."""
+    """The part of a `Library` that the tools use."""
 
     def search(self, query: str, k: int) -> list[Hit]: ...
 
     def document(self, source: str) -> Document: ...
-
-
-@runtime_checkable
-class WholeLibrary(Protocol):
-    """With these too, the documents can be listed and their tables computed over."""
 
     def sources(self) -> list[str]: ...
 
@@ -73,15 +68,11 @@ class DocumentToolkit(Toolkit):
                 else [f"{where} It has no text."]
             )
 
-        more = outline_tools(library.document)
-        if isinstance(library, WholeLibrary):
-            more = [_listing_tool(library), *more, _computing_tool(library)]
-        for added in more:
-            added._gives_way = True
-        super().__init__([search_documents, read_page, *more])
+        listing, outline = _listing_tool(library), outline_tools(library.document)
+        super().__init__([search_documents, read_page, listing, *outline, _computing_tool(library)])
 
 
-def _listing_tool(library: WholeLibrary) -> Tool:
+def _listing_tool(library: DocumentSource) -> Tool:
     @tool
     def list_documents(containing: str = "") -> str:
         """List the documents' names.
@@ -97,7 +88,7 @@ def _listing_tool(library: WholeLibrary) -> Tool:
     return list_documents
 
 
-def _computing_tool(library: WholeLibrary) -> Tool:
+def _computing_tool(library: DocumentSource) -> Tool:
     @tool
     def compute_from_tables(question: str) -> Answer:
         """Compute a change, sum, mean, ratio, count or extreme over a whole table."""

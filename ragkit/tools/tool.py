@@ -33,8 +33,6 @@ class Tool(Runnable[Arguments | str, Any]):
         ConfigError: The name, the description or the schema is invalid.
     """
 
-    _gives_way = False  # A tool that a toolkit gained later yields its name to a program's own.
-
     def __init__(
         self,
         name: str,
@@ -154,8 +152,8 @@ def flatten_tools(tools: Iterable[Tool | Toolkit] | Tool) -> list[Tool]:
         if not isinstance(item, Tool | Toolkit):
             raise ConfigError(f"{item!r} is no tool. Wrap a function or a chain with @tool.")
         given += item if isinstance(item, Toolkit) else [item]
-    taken, found = {tool.name for tool in given if not tool._gives_way}, dict[str, Tool]()
-    for tool in (tool for tool in given if not (tool._gives_way and tool.name in taken)):
+    found: dict[str, Tool] = {}
+    for tool in given:
         if found.setdefault(tool.name, tool) is not tool:
             raise ConfigError(f"Two tools are named {tool.name}. Give each its own name.")
     return list(found.values())

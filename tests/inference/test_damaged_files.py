@@ -37,6 +37,17 @@ def test_damaged_cache_is_noticed_and_rebuilt(tmp_path, monkeypatch, caplog, pat
     assert "damaged" in caplog.text
 
 
+def test_graph_without_a_checksum_is_not_trusted(tmp_path, monkeypatch):
+    monkeypatch.setenv("RAGKIT_CACHE", str(tmp_path))
+    monkeypatch.setattr(encoder, "_encoders", {})
+    before, cache = OnnxEmbedder().embed_query("Fee"), Checkpoint.from_hub(defaults.EMBEDDER).cache
+    for checksum in cache.rglob("*.crc32"):
+        checksum.unlink()
+    zero_the_middle(*cache.glob("*.data"))
+    monkeypatch.setattr(encoder, "_encoders", {})
+    assert np.array_equal(OnnxEmbedder().embed_query("Fee"), before)
+
+
 def test_damaged_download_is_deleted(tmp_path, monkeypatch):
     (blob := tmp_path / hashlib.sha256(b"weights").hexdigest()).write_bytes(b"wei\0\0\0\0")
     monkeypatch.setattr(hub, "find_cached", lambda *_: None)

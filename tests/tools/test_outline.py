@@ -3,8 +3,8 @@
 import pytest
 from kit import write
 
-from ragkit import Library
-from ragkit.tools import DocumentToolkit, ToolError
+from ragkit import ConfigError, Library, tool
+from ragkit.tools import DocumentToolkit, ToolError, Toolkit
 
 GUIDE = """# Guide
 
@@ -35,6 +35,11 @@ def tools(folder):
 def test_documents_are_listed(tools):
     assert tools["list_documents"]() == "notes.txt\nshop guide.md"
     assert tools["list_documents"]("GUIDE") == "shop guide.md"
+
+
+def test_a_tool_with_the_name_of_one_of_them_is_refused(tools):
+    with pytest.raises(ConfigError, match="Two tools are named list_documents"):
+        Toolkit([tools, tool(lambda query: "", name="list_documents", description="Mine.")])
 
 
 def test_an_outline_leads_to_a_section_and_a_table(tools):

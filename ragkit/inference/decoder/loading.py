@@ -11,7 +11,7 @@ from typing import Any
 
 from ragkit.core.errors import ModelError
 from ragkit.inference import hub
-from ragkit.inference.cache import has_checksum, is_damaged, record_checksum, write_cache_file
+from ragkit.inference.cache import is_cached, is_damaged, record_checksum, write_cache_file
 from ragkit.inference.checkpoint import HUB_NAME, Checkpoint, cache_entry
 from ragkit.inference.decoder.architecture import DecoderArchitecture
 from ragkit.inference.runtime import silent_runtime
@@ -53,7 +53,7 @@ def load_session(
             f"{checkpoint.name} needs {_gigabytes(needed)} of memory, and {_gigabytes(free)} is "
             "free. Free some, or name a smaller model with local:NAME."
         )
-    if has_checksum(path):
+    if is_cached(path):
         with ThreadPoolExecutor(1) as pool:  # The check takes a while, and so runs beside the load.
             damage = pool.submit(lambda: is_damaged(path) or is_damaged(path.with_suffix(".data")))
             session = None

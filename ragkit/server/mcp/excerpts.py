@@ -8,7 +8,6 @@ from ragkit.core.answers import Citation, CitationStatus, Hit
 from ragkit.core.documents import Document, Page
 from ragkit.core.errors import ConfigError
 from ragkit.core.metadata import Metadata
-from ragkit.server.schema_names import schema_name
 
 _MAX_EXCERPT_CHARACTERS = 8000  # nearly any printed page fits
 _MAX_REPLY_CHARACTERS = 40_000  # the default splitter's chunks stay whole, even 20 of them
@@ -31,7 +30,6 @@ class Excerpt:
     end: int
 
 
-@schema_name("Passage")
 @dataclass(frozen=True, kw_only=True)
 class PassageExcerpt(Excerpt):
     """`metadata` has the document's short values, which `where` can test."""
@@ -42,7 +40,6 @@ class PassageExcerpt(Excerpt):
     metadata: Metadata
 
 
-@schema_name("Quote")
 @dataclass(frozen=True, kw_only=True)
 class QuoteExcerpt(Excerpt):
     """`number` is the [n] in the answer. An `invalid` quote is not in the document."""
@@ -52,7 +49,6 @@ class QuoteExcerpt(Excerpt):
     number: int | None
 
 
-@schema_name("Onward")
 @dataclass(frozen=True, kw_only=True)
 class NextCall:
     """The arguments of the `read_page` call that goes on from here."""
@@ -62,7 +58,6 @@ class NextCall:
     start: int
 
 
-@schema_name("Part")
 @dataclass(frozen=True, kw_only=True)
 class PageExcerpt(Excerpt):
     """`length` and `page_count` are the whole document's. `next` is null at its end."""

@@ -23,7 +23,6 @@ from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER
 from ragkit.server.config import ServerConfig
 from ragkit.server.mcp import excerpts
 from ragkit.server.mcp.excerpts import PageExcerpt, PassageExcerpt, QuoteExcerpt
-from ragkit.server.schema_names import schema_name
 from ragkit.server.watcher import BackgroundWork
 
 _MAX_WAIT_SECONDS = 20.0  # clients give up on a call after 30 or 60 seconds
@@ -46,7 +45,6 @@ _Filter = Annotated[
 ]
 
 
-@schema_name("Found")
 @dataclass(frozen=True)
 class SearchOutput:
     """`hits` has the best first. `warnings` tells what the search may have missed."""

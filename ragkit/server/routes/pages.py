@@ -14,7 +14,6 @@ from ragkit.library import Library
 from ragkit.loaders.pdf.highlights import Rectangle
 from ragkit.server.routes import rendering
 from ragkit.server.routes.table_views import TableView, table_views
-from ragkit.server.schema_names import schema_name
 
 _MAX_LINE_CHARACTERS = 300  # a window grows by at most this at each end, to hold whole lines
 
@@ -41,7 +40,6 @@ class PictureRequest(_DocumentRequest):
     page: int = Field(ge=1, description="Counts from 1.")
 
 
-@schema_name("Span")
 @dataclass(frozen=True)
 class CharacterRange:
     start: int
