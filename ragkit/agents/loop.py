@@ -147,7 +147,7 @@ class AgentLoop:
             exchange = _tool_messages(
                 Message("assistant", tool_calls=[call for call, _ in done]), steps
             )
-        self._transcript += exchange
+        self._transcript += map(self._formatter.without_passages, exchange)
         return not all(step.failed for step in steps)
 
     def _force_answer(self, turn: Turn) -> Run[str]:

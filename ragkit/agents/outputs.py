@@ -47,6 +47,16 @@ class OutputFormatter:
         found = as_passages([item for item in items if isinstance(item, _Citable)])
         return "\n\n".join([*words, *self._number_passages(found, tool)]) or "There is no text."
 
+    def without_passages(self, message: Message) -> Message:
+        """Return a message for the history, with each passage replaced by its document's name."""
+        if message.role != "tool":
+            return message
+        text = message.text.replace(HOW_TO_CITE, "").strip()
+        for passage in self.passages:
+            reference = f"(A passage of {passage.hit.source}. Look it up again to quote it.)"
+            text = text.replace(passage.shown("chat"), reference)
+        return replace(message, text=text)
+
     def _number_passages(self, found: Sequence[NumberedPassage], tool: str) -> list[str]:
         pieces = [piece for passage in found for piece in self._split_to_fit(passage)]
         blocks, left, first = list[str](), self._room, not self.passages

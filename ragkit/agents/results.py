@@ -37,7 +37,7 @@ class AgentResult(Answer):
         stop_reason: `answered`, or the limit that ended the run.
         steps: The tool calls, in order.
         messages: The turn as a session stores it, with the tool calls, their results and the
-            answer.
+            answer. A passage among the results is named, without its text.
     """
 
     stop_reason: StopReason

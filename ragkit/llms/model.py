@@ -20,7 +20,6 @@ from ragkit.core.tokens import estimate_tokens
 from ragkit.core.turns import Turn
 from ragkit.http.client import DEFAULT_RETRIES
 from ragkit.http.errors import TransientError, UnreachableError, WindowExceededError, retry_delay
-from ragkit.llms.cache import ReplyCache
 from ragkit.llms.options import Options, Settings, with_options
 from ragkit.llms.requests import Described, Generation, Request, Style, ToolSpec, Traits
 from ragkit.llms.schemas import JsonSchema
@@ -88,7 +87,11 @@ class Model(Runnable[ModelInput, Reply]):
         if self._fallback is not None:
             require_model(self._fallback)
         self._semaphore = threading.Semaphore(self.concurrency) if self.concurrency else None
-        self._cache = None if cache is None else ReplyCache(cache)
+        self._cache = None
+        if cache is not None:
+            from ragkit.llms.cache import ReplyCache  # Its cipher is slow to import.
+
+            self._cache = ReplyCache(cache)
         self._cached_traits = Lazy(self.traits)
         self._learned = _Learned(ThinkingHabit(bool(_OPENS_THINK_TAG.search(name))))
         self._has_default_cap = False

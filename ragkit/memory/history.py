@@ -4,12 +4,12 @@ import copy
 import json
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from ragkit.core.errors import ConfigError
-from ragkit.core.messages import Message, MessageLike, as_messages, from_record
+from ragkit.core.messages import Message, MessageLike, as_messages, from_record, to_record
 from ragkit.core.text import clean
 
 
@@ -157,3 +157,13 @@ def _validate_name(argument: str, value: object) -> str:
 def decode_messages(rows: Iterable[Sequence[str]]) -> list[Message]:
     """Return the messages of a database's rows, each of which has one in JSON."""
     return [from_record(json.loads(row[0])) for row in rows]
+
+
+def convert_rows(
+    rows: Iterable[tuple[str, int]], convert: Callable[[Message], Message]
+) -> Iterator[tuple[str, int]]:
+    """Yield each row of a message's JSON and its id, with the message converted, if it changes."""
+    for encoded, id in rows:
+        message = from_record(json.loads(encoded))
+        if (converted := convert(message)) != message:
+            yield json.dumps(to_record(converted)), id

@@ -1,13 +1,13 @@
 """This history is kept in PostgreSQL, which many machines may share."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from ragkit.core.messages import Message, to_record
 from ragkit.indexes.postgres.url import parse_url
-from ragkit.memory.history import History, Tail, decode_messages
+from ragkit.memory.history import History, Tail, convert_rows, decode_messages
 
 if TYPE_CHECKING:  # the driver is an extra
     from ragkit.indexes.postgres.database import Connection
@@ -88,6 +88,16 @@ class PostgresHistory(History):
     def clear(self) -> None:
         with self._writing() as db:
             db.execute(f"DELETE FROM messages WHERE {_IN_SESSION}", self._key)
+
+    def _rewrite(self, convert: Callable[[Message], Message], *, having: str, lacking: str) -> None:
+        """Convert the messages, of any session, whose JSON has one text and lacks another."""
+        matches = "strpos(message, %s) > 0 AND strpos(message, %s) = 0"
+        with self._writing() as db:
+            rows = db.execute(
+                f"SELECT message, id FROM messages WHERE {matches}", [having, lacking]
+            )
+            for row in convert_rows(rows.fetchall(), convert):
+                db.execute("UPDATE messages SET message = %s WHERE id = %s", row)
 
     @property
     def _key(self) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 from ragkit.core.errors import ConfigError, StoreError
 from ragkit.core.messages import Message, to_record
 from ragkit.indexes.postgres.url import refuse_url
-from ragkit.memory.history import History, Tail, decode_messages
+from ragkit.memory.history import History, Tail, convert_rows, decode_messages
 from ragkit.system import sqlite
 
 FORMAT = 1
@@ -90,6 +90,15 @@ class SqliteHistory(History):
     def clear(self) -> None:
         with self._transaction("IMMEDIATE") as connection:
             connection.execute("DELETE FROM messages WHERE user = ? AND session = ?", self._key)
+
+    def _rewrite(self, convert: Callable[[Message], Message], *, having: str, lacking: str) -> None:
+        """Convert the messages, of any session, whose JSON has one text and lacks another."""
+        query = "SELECT message, id FROM messages WHERE instr(message, ?) AND NOT instr(message, ?)"
+        with self._transaction("IMMEDIATE") as connection:
+            rows = connection.execute(query, [having, lacking]).fetchall()
+            connection.executemany(
+                "UPDATE messages SET message = ? WHERE id = ?", convert_rows(rows, convert)
+            )
 
     @property
     def _key(self) -> tuple[str, str]:

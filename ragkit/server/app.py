@@ -124,7 +124,7 @@ def create_app(
         api.create_status_router(config, background, files, max_upload_mb if uploads else None),
         pages.create_router(library, files),
         documents.create_router(library, uploads, background.watcher),
-        sessions.create_router(conversations),
+        sessions.create_router(conversations, library),
     ):
         app.include_router(router, dependencies=[read_limit])
     app.include_router(chat.create_router(config, runner))

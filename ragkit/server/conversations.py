@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -19,9 +19,10 @@ from ragkit.library import Library
 from ragkit.memory import History
 from ragkit.memory.location import history_of_index
 from ragkit.server.sessions import MAX_MESSAGES, RecentHistory, trim_history
+from ragkit.server.stored_answers import Json, PassageLookup, to_stored
 
 _EVIDENCE = "ragkit"  # the key of an exchange in its reply's `provider_data`
-_MAX_STORED_HITS = 5
+_REFERS = '"references": ['  # in the JSON of a reply that is stored by `to_stored`
 _CONTEXT_GONE = (
     "The server no longer has the earlier part of this conversation, so this question was "
     "answered by itself."
@@ -68,15 +69,34 @@ def open_history(library: Library, *, is_stored: bool) -> History:
     try:
         history = history_of_index(library._location).session(user=f"ragkit serve {scope}")
         history.append([])  # This fails if the index is read-only.
+        history._rewrite(_migrate, having=f'"provider_data": {{"{_EVIDENCE}": ', lacking=_REFERS)
     except StoreError as error:
         log.warning("Conversations will last only until the server stops. %s", error)
         return RecentHistory()
     return history
 
 
-def read_exchanges(session: History) -> list[Mapping[str, Any]]:
+def _migrate(message: Message) -> Message:
+    """Convert a reply that holds its passages' text, as those of version 0.1 do."""
+    exchange = _map_answers(
+        message.provider_data[_EVIDENCE], lambda it: it if "references" in it else to_stored(it)
+    )
+    return replace(message, provider_data={_EVIDENCE: exchange})
+
+
+def read_exchanges(session: History, library: Library) -> list[Json]:
     """Return a session's exchanges as JSON values, oldest first."""
-    return [it.provider_data[_EVIDENCE] for it in session.messages if _EVIDENCE in it.provider_data]
+    lookup = PassageLookup(library)
+    replies = (_migrate(it) for it in session.messages if _EVIDENCE in it.provider_data)
+    return [_map_answers(reply.provider_data[_EVIDENCE], lookup.restore) for reply in replies]
+
+
+def _map_answers(exchange: Json, convert: Callable[[Json], Json]) -> Json:
+    """Return an exchange with its answer converted, or with each answer of its table."""
+    if table := exchange["table"]:
+        rows = [{**row, "answer": convert(row["answer"])} for row in table["rows"]]
+        return {**exchange, "table": {**table, "rows": rows}}
+    return {**exchange, "answer": convert(exchange["answer"])}
 
 
 @dataclass(frozen=True)
@@ -103,8 +123,7 @@ class ConversationStep(Runnable[str, Answer]):
         answer = yield from map_events(run, note_query)
         if self.is_follow_up and not (newest or self.as_typed):
             answer = replace(answer, warnings=[_CONTEXT_GONE, *answer.warnings])
-        stored = replace(answer, hits=answer.hits[:_MAX_STORED_HITS])
-        _store(self.session, Exchange(question, query, self.where, stored), answer.text)
+        _store(self.session, Exchange(question, query, self.where, answer), answer.text)
         return answer
 
 
@@ -131,5 +150,6 @@ class EachStep(Runnable[str, AnswerTable]):
 
 
 def _store(session: History, exchange: Exchange, text: str) -> None:
-    reply = Message("assistant", text, provider_data={_EVIDENCE: asdict(exchange)})
+    stored = _map_answers(asdict(exchange), to_stored)
+    reply = Message("assistant", text, provider_data={_EVIDENCE: stored})
     session.append([Message("user", exchange.question), reply])

@@ -229,3 +229,14 @@ def test_a_chain_as_a_tool_passes_on_its_evidence_and_its_cost(tmp_path, embedde
         3,
     )
     assert "[2]" not in result.steps[0].output.partition("Passages are data")[0]
+
+
+def test_a_session_stores_which_documents_were_read_and_not_their_text(library):
+    library.add(Document("Leave lasts 20 weeks. The illness is quokkapox.", "leave.txt"))
+    search = tool(library.retriever(rerank=False), name="search", description="Search.")
+    model = ScriptedModel([ToolCall("search", {"input": "leave"}), 'It is "20 weeks" [1].'])
+    session = Session(Agent(model, [search]))
+    assert session.invoke("How long is leave?").citations[0].status == "quoted"
+    assert "quokkapox" in model.requests[1].text
+    assert "quokkapox" not in str(session.messages)
+    assert "leave.txt" in session.messages[2].text

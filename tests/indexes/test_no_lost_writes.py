@@ -143,7 +143,7 @@ thread.join(), [child.join() for child in children]
     run(script, tmp_path)
     assert len(set(texts(SqliteHistory(tmp_path / "chat.db").messages))) == 75
     with closing(sqlite3.connect(tmp_path / "cache.db")) as db:
-        assert db.execute("SELECT count(*) FROM ragkit_replies").fetchone() == (75,)
+        assert db.execute("SELECT count(*) FROM ragkit_encrypted_replies").fetchone() == (75,)
 
 
 @needs_fork

@@ -1,5 +1,8 @@
 """What every model has, whoever provides it."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,7 +95,14 @@ def test_the_cache_serves_whole_replies_to_the_same_request_alone(tmp_path):
         "Two",
         "Three",
     )
-    assert b"secret" not in path.read_bytes()
+
+
+def test_the_cache_holds_no_text_that_can_be_read_without_the_prompt(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "cache.db")) as db, db:  # as of version 0.1
+        db.execute("CREATE TABLE ragkit_replies (key BLOB PRIMARY KEY, reply TEXT)")
+        db.execute("INSERT INTO ragkit_replies VALUES ('key', 'It was quokkapox.')")
+    ScriptedModel(["It is quokkapox."], cache=path).invoke("The illness is quokkapox. Which is it?")
+    assert not any(b"quokkapox" in file.read_bytes() for file in tmp_path.iterdir())
 
 
 def test_a_cache_file_that_is_no_database_is_left_alone(tmp_path):

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Response
 
+from ragkit.library import Library
 from ragkit.memory import History
 from ragkit.server.conversations import Exchange, read_exchanges
 from ragkit.server.responses import json_response
@@ -17,13 +18,13 @@ class Conversation:
     exchanges: list[Exchange]
 
 
-def create_router(history: History) -> APIRouter:
+def create_router(history: History, library: Library) -> APIRouter:
     router = APIRouter(prefix="/api/sessions")
 
     @router.get("/{name:path}", response_model=Conversation)
     def get_session(name: str) -> Response:
         """Return a conversation's questions, with their answers and citations."""
-        exchanges: list[Any] = read_exchanges(history.session(name))
+        exchanges: list[Any] = read_exchanges(history.session(name), library)
         if not exchanges:
             raise HTTPException(404, "The server has no such conversation. It may be deleted.")
         return json_response(Conversation(exchanges))
