@@ -1,4 +1,4 @@
-"""The agent loop asks, parses, runs tools and appends, until there is an answer or a limit."""
+"""The agent loop: ask, parse, run tools and append, until there is an answer or a limit."""
 
 import time
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from ragkit.agents.outputs import OutputFormatter, truncate
 from ragkit.agents.planning import AnswerStream, PipedPlanner, Planner, Scratchpad
 from ragkit.agents.results import AgentResult, Step, StopReason
 from ragkit.agents.tool_runner import ToolRunner
-from ragkit.chains.citations.support import check_answer
-from ragkit.core.answers import Answer
+from ragkit.chains.citations.support import as_answer, check_answer
+from ragkit.core.drafts import DraftAnswer
 from ragkit.core.errors import ContextWindowError, ParseError
 from ragkit.core.events import Notice, Retrying, Run, TextDelta
 from ragkit.core.messages import Message, ToolCall
@@ -24,7 +24,7 @@ _NO_ANSWER = "I stopped before I had an answer."
 
 @dataclass(frozen=True)
 class AgentLimits:
-    """These limits bound one run of an agent."""
+    """The bounds of one run of an agent."""
 
     max_steps: int
     max_errors: int
@@ -33,7 +33,7 @@ class AgentLimits:
 
 
 class AgentLoop:
-    """This holds the state of one run."""
+    """The state of one run of an agent."""
 
     def __init__(
         self,
@@ -171,30 +171,21 @@ class AgentLoop:
         return "\n".join(step.output.partition("<passage number=")[0] for step in self._steps)
 
     def _result(self, turn: Turn, reason: StopReason, text: str) -> AgentResult:
-        passages, stopped = self._formatter.passages, []
-        checked = Answer(text=text)
-        if passages and text != _NO_ANSWER:
-            checked = check_answer(text, passages, turn.text, results=self._plain_results())
+        passages = self._formatter.passages
+        draft = DraftAnswer(text=text, declined=text == _NO_ANSWER)
+        if passages and not draft.declined:
+            draft = check_answer(text, passages, turn.text, results=self._plain_results())
         if reason != "answered":
             repeating = " It was repeating a call." if self._runner.repeated else ""
-            stopped = [f"The agent was stopped by its limit {reason}.{repeating}"]
+            stopped = f"The agent was stopped by its limit {reason}.{repeating}"
+            draft = replace(draft, doubts=[stopped, *draft.doubts])
+        draft = replace(draft, warnings=self._formatter.warnings)
+        answer = as_answer(draft, [passage.hit for passage in passages], self._usage)
         return AgentResult(
-            text=text,
-            abstained=text == _NO_ANSWER,
+            **vars(answer),
             stop_reason=reason,
             steps=self._steps,
             messages=[*self._transcript, Message("assistant", text)],
-            citations=checked.citations,
-            confident=checked.confident and reason == "answered",
-            calculation=checked.calculation,
-            hits=[passage.hit for passage in passages],
-            warnings=[
-                *stopped,
-                *checked.warnings,
-                *self._formatter.warnings,
-                *self._usage.warnings,
-            ],
-            usage=self._usage.usage,
         )
 
 

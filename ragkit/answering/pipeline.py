@@ -89,7 +89,7 @@ class AnswerPipeline(Runnable[TurnInput, Answer]):
         self, question: Question, found: SearchResult, asked: str
     ) -> dict[str, object]:
         """Tell the model what code computes from a whole table, of which it sees only some rows."""
-        from ragkit.chains.combine.base import COMPUTED
+        from ragkit.chains.combine.computed import COMPUTED
 
         with suppress(LimitError):
             if computed := self.answerer().compute(question, found):

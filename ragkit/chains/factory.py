@@ -1,4 +1,4 @@
-"""This module builds the combine chain that a name stands for."""
+"""The combine chain that a name stands for."""
 
 from collections.abc import Callable
 from typing import Literal

@@ -1,4 +1,4 @@
-"""A chain turns its documents into numbered passages, which a model is shown and can cite."""
+"""Numbered passages, which a model is shown and can cite."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from ragkit.loaders.splitters.packing import SizeLimit, pack
 from ragkit.loaders.splitters.sections import sections
 
 PassageInput = Hit | Chunk | Document | str
-"""A chain reads a search's hit, a chunk, a whole document or a plain text."""
+"""What a chain reads: a search's hit, a chunk, a whole document or a plain text."""
 
 _DELIMITER = re.compile(r"<(?=\s*/?\s*(?:passage|note)\b)", re.I)
 _PATH = re.compile(r"[\w./ -]{0,60}[./][\w-]{1,20}/?")
@@ -27,7 +27,7 @@ _MAX_LABEL_LENGTH = 300
 
 @dataclass(frozen=True)
 class NumberedPassage:
-    """A numbered passage is a text that a model cites as `[number]`."""
+    """A text that a model cites as `[number]`."""
 
     hit: Hit
     origin: int  # the position of its document or hit among those that the chain was given
@@ -69,7 +69,9 @@ def escape_delimiters(text: str) -> str:
     return _DELIMITER.sub("&lt;", text)
 
 
-def as_passages(documents: Iterable[PassageInput] | PassageInput) -> list[NumberedPassage]:
+def as_passages(
+    documents: Iterable[PassageInput | NumberedPassage] | PassageInput,
+) -> list[NumberedPassage]:
     """Turn a chain's input into passages.
 
     A document is split at its pages and headings, so that a citation can name one.
@@ -79,12 +81,7 @@ def as_passages(documents: Iterable[PassageInput] | PassageInput) -> list[Number
         raise ConfigError(f"{documents} is a path. Read it with load or load_folder first.")
     if isinstance(given, Mapping) or not isinstance(given, Iterable):
         raise ConfigError(f"Expected a list of documents, and got a {type(given).__name__}.")
-    passages = (
-        NumberedPassage(hit, origin, document=item if isinstance(item, Document) else None)
-        for origin, item in enumerate(given)
-        for hit in _to_hits(item, origin)
-        if hit.text.strip()
-    )
+    passages = (p for origin, item in enumerate(given) for p in _to_passages(item, origin))
     return [replace(p, hit=replace(p.hit, context=_context_at(p, p.hit.start))) for p in passages]
 
 
@@ -131,6 +128,14 @@ def describe_locations(passages: Sequence[NumberedPassage], limit: int = 3) -> s
     if len(named) > limit:
         shown.append("…")
     return "; ".join(shown)
+
+
+def _to_passages(item: object, origin: int) -> list[NumberedPassage]:
+    if isinstance(item, NumberedPassage):
+        return [item]
+    document = item if isinstance(item, Document) else None
+    hits = (hit for hit in _to_hits(item, origin) if hit.text.strip())
+    return [NumberedPassage(hit, origin, document=document) for hit in hits]
 
 
 def _to_hits(item: object, origin: int) -> Iterator[Hit]:

@@ -1,4 +1,4 @@
-"""A text of any length is summarised by the same strategies that answer questions."""
+"""Summaries of any length of text, by the same strategies that answer questions."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,7 +19,7 @@ from ragkit.prompts import Prompt
 
 
 class SummarizeChain(Runnable[Iterable[PassageInput] | PassageInput, Answer]):
-    """This chain writes one cited summary of documents. Each call holds as many passages as fit.
+    """A chain that writes one cited summary of documents, with as many in each call as fit.
 
     Args:
         model: The language model, or its name.

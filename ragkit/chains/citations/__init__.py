@@ -1,1 +1,1 @@
-"""This package parses a model's citations, verifies them, and infers those that are missing."""
+"""Parsing, verifying and inferring a model's citations."""

@@ -1,4 +1,4 @@
-"""This module infers citations for a model that gave none, from where its answer's words are."""
+"""Citations for a model that gave none, inferred from where its answer's words are."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,8 +16,8 @@ _LEAD_IN = re.compile(r"^\W*(the )?(final )?answer( to \w+ question)?( is)?\b[:*
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Evidence is the sentences of a passage that support a claim, as offsets into its text."""
+class SupportingSpan:
+    """The sentences of a passage that support a claim, as offsets into its text."""
 
     passage: NumberedPassage
     start: int
@@ -28,13 +28,13 @@ class Evidence:
         return self.passage.text[self.start : self.end]
 
 
-def find_evidence(
+def find_support(
     answer: str, question: str, passages: Sequence[NumberedPassage]
-) -> list[Evidence]:
+) -> list[SupportingSpan]:
     """Find the whole answer in the passages, or else each of its sentences that has support."""
     question_terms = set(claim_terms(question)) if question else set()
 
-    def pick_best(candidates: Iterator[Evidence]) -> Evidence | None:
+    def pick_best(candidates: Iterator[SupportingSpan]) -> SupportingSpan | None:
         return max(
             candidates,
             key=lambda candidate: len(question_terms.intersection(claim_terms(candidate.text))),
@@ -43,30 +43,30 @@ def find_evidence(
 
     if whole := pick_best(_find_verbatim(answer, passages)):
         return [whole]
-    evidence = []
+    spans = []
     for start, end in sentence_spans(answer):
         claim = answer[start:end]
         best = pick_best(_find_verbatim(claim, passages))
         if best is None:
             best = pick_best(_find_paraphrases(claim, question_terms, passages))
         if best is not None:
-            evidence.append(best)
-    return evidence
+            spans.append(best)
+    return spans
 
 
-def _find_verbatim(claim: str, passages: Sequence[NumberedPassage]) -> Iterator[Evidence]:
+def _find_verbatim(claim: str, passages: Sequence[NumberedPassage]) -> Iterator[SupportingSpan]:
     """Yield the sentences that hold the claim's very words, unless it is a bare yes or no."""
     words = _LEAD_IN.sub("", claim).strip(' \n"“”*.,!。')
     if _YES_OR_NO.fullmatch(words):
         return
     for passage in passages:
         for span in find_occurrences(words, passage.text, any_case=True):
-            yield Evidence(passage, *sentences_around(passage.text, *span))
+            yield SupportingSpan(passage, *sentences_around(passage.text, *span))
 
 
 def _find_paraphrases(
     claim: str, question_terms: set[str], passages: Sequence[NumberedPassage]
-) -> Iterator[Evidence]:
+) -> Iterator[SupportingSpan]:
     """Yield the sentences that say what the claim says, in another order or form.
 
     Such a sentence has every term that the claim adds to the question, over half of all its terms
@@ -88,4 +88,4 @@ def _find_paraphrases(
                 and figures <= set(_FIGURE.findall(sentence))
                 and negated == bool(_NEGATION.search(sentence))
             ):
-                yield Evidence(passage, start, end)
+                yield SupportingSpan(passage, start, end)

@@ -1,4 +1,4 @@
-"""This module reads and writes citation markers, the `"quotation" [n]` in a model's reply."""
+"""Citation markers: the `"quotation" [n]` in a model's text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,14 +21,13 @@ _TOKEN = re.compile(
 )
 _MARKERS_INSIDE_QUOTATION = re.compile(rf"\s*({_MARKERS})\W?$")
 _SUBSCRIPTED_NAME = re.compile(r"[\w\])\[]+$")
-EVIDENCE = "\n\n“"  # This begins each quote that code puts below a constrained reply.
 _MAX_NAME_CHARS = 40
 _MAX_RANGE = 200  # a longer range, such as [1-9999], stands only for its two ends
 
 
 @dataclass(frozen=True)
 class Marker:
-    """A marker is passage numbers, a quotation, or both.
+    """Passage numbers, a quotation, or both.
 
     `start` and `end` are the offsets of the numbers in the reply.
     """
@@ -69,13 +68,6 @@ def without_markers(reply: str) -> str:
         if marker.numbers and not reply[marker.start - 1 : marker.start].isalnum():
             reply = reply[: marker.start].rstrip(" ") + reply[marker.end :]
     return reply
-
-
-def split_evidence(reply: str) -> tuple[str, str]:
-    """Split a constrained reply into its own words, and the markers of the quotes below them."""
-    words, _, quotes = reply.partition(EVIDENCE)
-    numbers = [number for it in parse_markers(f"“{quotes}", ()) for number in it.numbers]
-    return words, f" {format_markers(numbers)}" if numbers else ""
 
 
 def format_markers(numbers: Sequence[int]) -> str:

@@ -1,13 +1,14 @@
-"""A written answer is checked as a whole: its quotes, its figures, and how far they bear it out."""
+"""The check of a written answer: its quotes, its figures, and how far they bear it out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from ragkit.chains.citations.figures import check_figures, states_figure
-from ragkit.chains.citations.parse import split_evidence
-from ragkit.chains.citations.verify import check_citations
+from ragkit.chains.citations.figures import check_figures
+from ragkit.chains.citations.parse import format_markers
+from ragkit.chains.citations.verify import Quote, check_citations
 from ragkit.chains.passages import NumberedPassage
-from ragkit.core.answers import Answer
+from ragkit.core.answers import Answer, Hit
+from ragkit.core.drafts import DraftAnswer
+from ragkit.core.runs import UsageTracker
 from ragkit.indexes.analysis.terms import claim_terms
 
 _MIN_SUPPORTED_SHARE = 0.75
@@ -18,48 +19,49 @@ def check_answer(
     shown: Sequence[NumberedPassage],
     question: str,
     *,
+    quotes: Sequence[Quote] = (),
     results: str = "",
-    computed: Answer | None = None,
-    had_to_quote: bool = False,
-) -> Answer:
-    """Return a model's text as an answer, with its citations, warnings and confidence.
+) -> DraftAnswer:
+    """Turn a model's text into a draft, with its citations and any doubts.
 
     Args:
         text: What the model wrote.
         shown: The passages that it may cite.
         question: What it was asked.
+        quotes: What a schema made it quote. That proves less than a quote of its own accord.
         results: What its tools gave, besides passages.
-        computed: What code computed from a table, and told the model.
-        had_to_quote: Whether a schema forced its quote, which then proves less.
+
+    Returns:
+        A draft whose score is 1 if a checked quote bears the text out, and else 0.
     """
-    words, markers = split_evidence(text) if had_to_quote else (text, "")
-    if computed and not _states_result(words, computed):
-        computed = None
-    if computed:
-        results += f" {computed.text} {computed.calculation}"
-    citations, warnings = check_citations(text, shown, question, results)
-    figures = check_figures(words, citations, shown, question, results)
-    answer = Answer(
-        text=words + markers,
+    citations, doubts = check_citations(text, shown, question, results, quotes)
+    figures = check_figures(text, citations, shown, question, results)
+    checked = [citation.quote for citation in citations if citation.status == "quoted"]
+    is_supported = bool(checked)
+    if quotes:
+        is_supported = _is_borne_out(text, question, checked)
+        text += " " + format_markers([quote.number for quote in quotes])
+    return DraftAnswer(
+        text=text,
         citations=citations,
-        warnings=[*(warnings if citations or not computed else ()), *figures.warnings],
+        score=1.0 if is_supported else 0.0,
         calculation=figures.calculation,
+        doubts=[*doubts, *figures.warnings],
     )
-    if computed:
-        answer = replace(
-            answer, citations=[*citations, *computed.citations], calculation=computed.calculation
-        )
-        return replace(answer, confident=computed.confident and not answer.warnings)
-    quotes = [citation.quote for citation in citations if citation.status == "quoted"]
-    is_borne_out = not had_to_quote or _is_borne_out(words, question, quotes)
-    return replace(answer, confident=bool(quotes) and is_borne_out and not answer.warnings)
 
 
-def _states_result(text: str, computed: Answer) -> bool:
-    """Tell whether a text has a result's figure, or the name that an extreme begins with."""
-    if computed.text[:1].isalpha():
-        return computed.text.partition(",")[0] in text
-    return states_figure(text, computed.text)
+def as_answer(draft: DraftAnswer, hits: Sequence[Hit], tracker: UsageTracker) -> Answer:
+    """Turn a model's draft into an answer, which is confident if it is supported beyond doubt."""
+    return Answer(
+        text=draft.text,
+        abstained=draft.declined,
+        citations=list(draft.citations),
+        hits=list(hits),
+        warnings=[*draft.doubts, *draft.warnings, *tracker.warnings],
+        usage=tracker.usage,
+        confident=draft.score == 1 and not draft.doubts,
+        calculation=draft.calculation,
+    )
 
 
 def _is_borne_out(text: str, question: str, quotes: Sequence[str]) -> bool:

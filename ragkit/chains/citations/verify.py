@@ -1,9 +1,9 @@
-"""This module builds citations, and checks them against the passages and documents they cite."""
+"""Building citations, and checking them against the passages and documents that they cite."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ragkit.chains.citations.infer import find_evidence
+from ragkit.chains.citations.infer import find_support
 from ragkit.chains.citations.parse import Marker, parse_markers
 from ragkit.chains.citations.quotations import find_quotation
 from ragkit.chains.passages import NumberedPassage
@@ -11,8 +11,16 @@ from ragkit.core.answers import Citation, CitationStatus, Hit
 from ragkit.core.documents import Document
 from ragkit.core.sentences import sentence_spans, sentences_around
 
-_UNCITED = "The answer is uncited: the model named no passage, and none holds its words."
+UNCITED = "The answer is uncited: the model named no passage, and none holds its words."
 _YEARS = range(1000, 2200)
+
+
+@dataclass(frozen=True)
+class Quote:
+    """The words that a constrained model chose from a passage, with that passage's number."""
+
+    text: str
+    number: int
 
 
 def cite(hit: Hit, start: int, end: int) -> Citation:
@@ -46,7 +54,11 @@ def verify_citation(citation: Citation, document: Document | None) -> Citation:
 
 
 def check_citations(
-    reply: str, shown: Sequence[NumberedPassage], question: str = "", also_seen: str = ""
+    reply: str,
+    shown: Sequence[NumberedPassage],
+    question: str = "",
+    also_seen: str = "",
+    quotes: Sequence[Quote] = (),
 ) -> tuple[list[Citation], list[str]]:
     """Check a model's citations against the passages that it was shown, and set their statuses.
 
@@ -55,6 +67,7 @@ def check_citations(
         shown: The passages that the model may cite.
         question: The question. Words quoted from it are no citation.
         also_seen: Other text that the model saw, and may likewise quote without citing.
+        quotes: What the model quoted apart from its text.
 
     Returns:
         The citations, and a warning for each that is invalid, or one if there are none.
@@ -65,24 +78,26 @@ def check_citations(
         for marker in parse_markers(reply, [passage.text for passage in shown])
         if not _is_year(marker, passages)
     ]
-    has_numbers = any(marker.numbers for marker in markers)
+    has_numbers = bool(quotes) or any(marker.numbers for marker in markers)
     sentence_ends = [end for _, end in sentence_spans(reply)]
 
     citations: list[Citation] = []
     for marker in markers:
         if marker.numbers:
-            citations += _check_numbered(marker, passages)
+            citations += _check_numbered(marker.quotation, marker.numbers, passages)
         elif not find_quotation(marker.quotation, f"{question}\n{also_seen}", any_case=True):
             neighbours = (m for m in markers if _in_one_sentence(marker, m, sentence_ends))
             nearby = [number for neighbour in neighbours for number in neighbour.numbers]
             citations += _check_unnumbered(marker, nearby, passages, infer=not has_numbers)
+    for quote in quotes:
+        citations += _check_numbered(quote.text, [quote.number], passages)
     if not has_numbers and not any(citation.status == "invalid" for citation in citations):
-        evidence = find_evidence(reply, question, shown)
-        citations += (_cite_passage(e.passage, e.start, e.end, "inferred") for e in evidence)
+        spans = find_support(reply, question, shown)
+        citations += (_cite_passage(s.passage, s.start, s.end, "inferred") for s in spans)
 
     citations = _drop_redundant(citations)
     if not citations:
-        return [], [_UNCITED]
+        return [], [UNCITED]
     return citations, [_describe_invalid(c, passages) for c in citations if c.status == "invalid"]
 
 
@@ -96,18 +111,20 @@ def _in_one_sentence(first: Marker, second: Marker, sentence_ends: Sequence[int]
     return not any(start <= sentence_end < end - 1 for sentence_end in sentence_ends)
 
 
-def _check_numbered(marker: Marker, passages: Mapping[int, NumberedPassage]) -> Iterator[Citation]:
+def _check_numbered(
+    quotation: str, numbers: Sequence[int], passages: Mapping[int, NumberedPassage]
+) -> Iterator[Citation]:
     """Yield a citation for each number. Only one of their passages need hold the quotation."""
-    cited = [passages[number] for number in marker.numbers if number in passages]
-    spans = {passage.number: find_quotation(marker.quotation, passage.text) for passage in cited}
-    for number in marker.numbers:
+    cited = [passages[number] for number in numbers if number in passages]
+    spans = {passage.number: find_quotation(quotation, passage.text) for passage in cited}
+    for number in numbers:
         passage = passages.get(number)
         if passage and (span := spans[number]):
             yield _cite_passage(passage, *span, "quoted")
-        elif passage and (not marker.quotation or any(spans.values())):
+        elif passage and (not quotation or any(spans.values())):
             yield _cite_passage(passage, 0, len(passage.text), "referenced")
         else:
-            yield _invalid_citation(marker.quotation, number, passage)
+            yield _invalid_citation(quotation, number, passage)
 
 
 def _check_unnumbered(

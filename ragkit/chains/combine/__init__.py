@@ -1,1 +1,1 @@
-"""The combine chains answer from many passages: stuff, map-reduce, refine and map-rerank."""
+"""The chains that combine many passages into one answer or summary."""

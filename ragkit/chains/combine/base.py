@@ -1,17 +1,18 @@
-"""Every combine chain gathers passages, runs its strategy, checks the citations and answers."""
+"""The base of the combine chains, which runs a strategy and checks what its model wrote."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ragkit.chains.citations.infer import find_evidence
-from ragkit.chains.citations.support import check_answer
+from ragkit.chains.citations.support import as_answer, check_answer
 from ragkit.chains.combine.budget import PromptBudget, Replies, retry_on_overflow
-from ragkit.chains.combine.replies import declines, is_no_answer
+from ragkit.chains.combine.computed import COMPUTED, check_computed
+from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply
 from ragkit.chains.follow_ups import retrieve_for_turn, standalone_question
-from ragkit.chains.passages import NumberedPassage, as_passages, number_passages
-from ragkit.core.answers import NOT_FOUND, Answer
+from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages
+from ragkit.core.answers import Answer, Hit
+from ragkit.core.drafts import DraftAnswer
 from ragkit.core.errors import ConfigError, ModelError, require_count
 from ragkit.core.events import Event, Run, TextDelta
 from ragkit.core.runnable import Runnable
@@ -23,28 +24,21 @@ from ragkit.prompts.hub import built_in_prompt
 from ragkit.prompts.templates import as_prompt
 
 _DEFAULT_CONCURRENCY = 8
-_MIN_SHARE_OF_BEST = 0.02
-COMPUTED = (
-    "computed by code"  # This key of a chain's values holds an Answer that the model was told.
-)
 _MAX_KEPT_REPLIES = 10_000
-_MAX_WORDS_OF_STOCK_DECLINE = 3  # A table may well have a cell that says "N/A" or "not stated".
 _MIN_RELEVANCE = 1e-3  # a small model answers from anything, so the reranker declines for it
 
 
 @dataclass(frozen=True)
 class CombineResult:
-    """This is what a strategy produced, before its citations are checked."""
+    """What a strategy produced, before its citations are checked."""
 
-    text: str
+    reply: ChainReply
     passages: Sequence[NumberedPassage]  # all of them, as the strategy split and numbered them
-    shown: Sequence[NumberedPassage]  # those that the text may cite
     warnings: Sequence[str] = ()
-    forced_quotes: bool = False
 
 
 class CombineChain(Runnable[TurnInput, Answer]):
-    """This is the base class of the chains that answer a question from many passages.
+    """The base class of the chains that answer a question from many passages.
 
     Use it to annotate a value that may be a `StuffChain`, `MapReduceChain`, `RefineChain` or
     `MapRerankChain`.
@@ -71,7 +65,7 @@ class CombineChain(Runnable[TurnInput, Answer]):
     def combine(
         self, budget: PromptBudget, passages: Sequence[NumberedPassage]
     ) -> Run[CombineResult]:
-        """Run the chain's strategy. `conclude` calls this, and again if a prompt overflows.
+        """Run the chain's strategy. `draft` calls this, and again if a prompt overflows.
 
         Args:
             budget: The model, its room and the prompts' values. With no `question` among those,
@@ -79,7 +73,7 @@ class CombineChain(Runnable[TurnInput, Answer]):
             passages: The passages to read, which have no numbers yet.
 
         Returns:
-            The model's text, with the passages that it may cite.
+            The reply that stands as the answer, and the passages with their numbers.
         """
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
@@ -115,7 +109,7 @@ class CombineChain(Runnable[TurnInput, Answer]):
     def conclude(
         self, passages: Sequence[NumberedPassage], values: Mapping[str, Any], tally: UsageTracker
     ) -> Run[Answer]:
-        """Answer from passages that are already gathered. This is the second half of `run`.
+        """Answer from passages that are already gathered, as the second half of `run`.
 
         Args:
             passages: The passages to read.
@@ -125,61 +119,76 @@ class CombineChain(Runnable[TurnInput, Answer]):
         Returns:
             The answer, with checked citations.
         """
-        streamed = False
+        draft, hits = yield from tally.watch(self.draft(passages, values))
+        return as_answer(draft, hits, tally)
 
-        def watch_for_text(event: Event) -> Iterator[Event]:
+    def draft(
+        self,
+        documents: Iterable[PassageInput | NumberedPassage] | PassageInput,
+        values: Mapping[str, Any],
+    ) -> Run[tuple[DraftAnswer, list[Hit]]]:
+        """Write an answer and check its quotes and figures, streaming its text on the way.
+
+        Args:
+            documents: The hits, chunks, documents or texts to read, the best first.
+            values: The values for the prompts. With no `question`, the draft is a summary.
+
+        Returns:
+            The draft, and the hits as they were split and numbered: `[n]` cites the nth. Any that
+            were kept from the model as irrelevant come last.
+
+        Raises:
+            ConfigError: A prompt lacks a value.
+            LimitError: The model's window is too small for the work.
+            ModelError: The model failed, or gave an empty reply.
+        """
+        streamed = ""
+
+        def record_text(event: Event) -> Iterator[Event]:
             nonlocal streamed
-            streamed = streamed or isinstance(event, TextDelta)
+            if isinstance(event, TextDelta):
+                streamed += event.text
             yield event
 
-        passages, unread = self._split_off_irrelevant(passages)
-        if self._should_call_model(passages):
-            finished, self._replies_of_failed_run = self._replies_of_failed_run, {}
-            attempts = retry_on_overflow(
-                self.model, values, lambda budget: self._combine_or_fail(budget, passages), finished
-            )
-            try:
-                result = yield from tally.watch(map_events(attempts, watch_for_text))
-            except ModelError:
-                if len(finished) <= _MAX_KEPT_REPLIES:  # The same input then goes on from here.
-                    self._replies_of_failed_run = finished
-                raise
-        else:
-            result = CombineResult(NOT_FOUND, number_passages(passages), ())
-        answer = _build_answer(result, values, tally)
-        answer = replace(answer, hits=[*answer.hits, *(passage.hit for passage in unread)])
-        if not streamed:
-            yield TextDelta(answer.text)
-        return answer
+        passages = as_passages(documents)
+        relevant = [passage for passage in passages if self._may_read(passage.hit)]
+        unread = [passage for passage in passages if not self._may_read(passage.hit)]
+        result = CombineResult(NOTHING_FOUND, ())
+        if relevant:
+            result = yield from map_events(self._combine_resumably(relevant, values), record_text)
+        draft = replace(_check_reply(result.reply, values), warnings=result.warnings)
+        if not draft.text.startswith(streamed):  # A reply that was streamed was then rejected.
+            yield TextDelta(f"\n\n{draft.text}")
+        elif rest := draft.text.removeprefix(streamed):
+            yield TextDelta(rest)
+        return draft, [passage.hit for passage in (*result.passages, *unread)]
 
-    def _combine_or_fail(
-        self, budget: PromptBudget, passages: Sequence[NumberedPassage]
+    def _may_read(self, hit: Hit) -> bool:
+        """Return whether to show the model a hit. Only a chat model gets irrelevant ones."""
+        is_relevant = hit.relevance is None or hit.relevance >= _MIN_RELEVANCE
+        return is_relevant or self.model.style == "chat"
+
+    def _combine_resumably(
+        self, passages: Sequence[NumberedPassage], values: Mapping[str, Any]
     ) -> Run[CombineResult]:
-        """Run the strategy. An empty reply is an error: it is not the same as finding nothing."""
-        result = yield from self.combine(budget, passages)
-        if not (budget.received_text and result.text.strip()):
-            raise ModelError(
-                f"{self.model.name} gave an empty reply. If it reasons first, raise max_tokens=."
-            )
-        return replace(result, forced_quotes=budget.forced_quotes)
+        """Run the strategy. If the model fails, keep its finished replies for the next run."""
 
-    def _split_off_irrelevant(
-        self, passages: Sequence[NumberedPassage]
-    ) -> tuple[Sequence[NumberedPassage], Sequence[NumberedPassage]]:
-        """Keep far less relevant hits from a constrained model, which they slow and mislead."""
-        best = max((passage.hit.relevance or 0 for passage in passages), default=0)
-        if not (best and self.model._is_constrained):
-            return passages, ()
-        floor = _MIN_SHARE_OF_BEST * best
-        low = [p for p in passages if p.hit.relevance is not None and p.hit.relevance < floor]
-        return [passage for passage in passages if passage not in low], low
+        def attempt(budget: PromptBudget) -> Run[CombineResult]:
+            result = yield from self.combine(budget, passages)
+            if not (budget.received_text and result.reply.text):  # Silence is no decline.
+                raise ModelError(
+                    f"{self.model.name} gave an empty reply. "
+                    "If it reasons first, raise max_tokens=."
+                )
+            return result
 
-    def _should_call_model(self, passages: Sequence[NumberedPassage]) -> bool:
-        """Return whether to ask the model. Only a chat model is trusted with irrelevant hits."""
-        relevances = (passage.hit.relevance for passage in passages)
-        if any(relevance is None or relevance >= _MIN_RELEVANCE for relevance in relevances):
-            return True
-        return bool(passages) and self.model.style == "chat"
+        finished, self._replies_of_failed_run = self._replies_of_failed_run, {}
+        try:
+            return (yield from retry_on_overflow(self.model, values, attempt, finished))
+        except ModelError:
+            if len(finished) <= _MAX_KEPT_REPLIES:
+                self._replies_of_failed_run = finished
+            raise
 
 
 def concurrency_for(model_limit: int | None, requested: int | None) -> int:
@@ -203,39 +212,13 @@ def resolve_prompt(prompt: Prompt | str | None, default: str, *required: str) ->
     return prompt
 
 
-def says_nothing(budget: PromptBudget, reply: str, passages: Sequence[NumberedPassage]) -> bool:
-    """Return whether a reply is blank or only declines, and so has nothing to pass on."""
-    if not reply.strip():
-        return True
-    if "question" in budget.values:
-        return declines(reply, wholly=True) and not _is_stated_in(passages, reply)
-    return is_no_answer(reply)  # a summary may well say what its documents do not cover
-
-
-def _is_stated_in(passages: Sequence[NumberedPassage], reply: str) -> bool:
-    """Tell whether what sounds like a decline is a statement that a passage makes too."""
-    is_sentence = len(reply.split()) > _MAX_WORDS_OF_STOCK_DECLINE and not is_no_answer(reply)
-    return is_sentence and bool(find_evidence(reply, "", passages))
-
-
-def _build_answer(
-    result: CombineResult, values: Mapping[str, Any], tracker: UsageTracker
-) -> Answer:
-    """Decide whether the model abstained, and check what it wrote if it did not."""
-    text, question = result.text.strip(), values.get("question", "")
-    if is_no_answer(text):
-        text = NOT_FOUND
-    if text == NOT_FOUND and not question:
-        raise ModelError("The model declined to write a summary. Try another.")
-    is_decline = bool(question) and declines(text) and not _is_stated_in(result.shown, text)
-    if text == NOT_FOUND or is_decline:
-        answer = Answer(text=text, abstained=True)
-    else:
-        computed, forced = values.get(COMPUTED), result.forced_quotes
-        answer = check_answer(text, result.shown, question, computed=computed, had_to_quote=forced)
-    return replace(
-        answer,
-        hits=[passage.hit for passage in result.passages],
-        warnings=[*answer.warnings, *result.warnings, *tracker.warnings],
-        usage=tracker.usage,
-    )
+def _check_reply(reply: ChainReply, values: Mapping[str, Any]) -> DraftAnswer:
+    """Turn a chain's last reply into a draft."""
+    question = values.get("question", "")
+    if reply.declined:
+        if not question:
+            raise ModelError("The model declined to write a summary. Try another.")
+        return DraftAnswer(text=reply.text, declined=True)
+    if COMPUTED in values and (draft := check_computed(reply, question, values[COMPUTED])):
+        return draft
+    return check_answer(reply.text, reply.passages, question, quotes=reply.quotes)

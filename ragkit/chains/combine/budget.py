@@ -1,4 +1,4 @@
-"""This module keeps a chain's prompts within the window, and packs less after an overflow."""
+"""Keeping a chain's prompts within the window, and packing less after an overflow."""
 
 import hashlib
 from bisect import bisect_left
@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
-from ragkit.chains.combine.constrained import MIN_REPLY_TOKENS, CitedPoints, QuotedAnswer, ReplyForm
 from ragkit.chains.passages import NumberedPassage, number_passages, split_passage
 from ragkit.core.errors import ContextWindowError, LimitError
 from ragkit.core.events import Notice, Retrying, Run
@@ -14,11 +13,12 @@ from ragkit.core.messages import PromptValue, Reply
 from ragkit.core.tokens import estimate_tokens
 from ragkit.llms import Model
 from ragkit.llms.requests import Style
+from ragkit.llms.schemas import JsonSchema
 from ragkit.prompts import Prompt
 
 
 class ContextItem(Protocol):
-    """A context item is a passage or a note: something that goes into a prompt's `{context}`."""
+    """A passage or a note, which goes into a prompt's `{context}`."""
 
     @property
     def text(self) -> str: ...
@@ -36,6 +36,7 @@ _RETRY_SHRINK = 0.6  # the room of each retry, as a share of the prompt that ove
 
 _CHAT_TEMPLATE_TOKENS = 64  # allowed for what a model wraps around the messages
 _MAX_BYTES_PER_TOKEN = 32
+_FORM_TOKENS = 200  # for a constrained reply's JSON and its two quotes of up to 300 characters
 
 _WIDEST_NUMBER = 99_999  # stands in for a passage's number until that is known
 _DELIMITER_TOKENS = 32  # allowed for the tags around a passage
@@ -45,7 +46,7 @@ _MIN_PIECE_TOKENS = 16
 
 
 class PromptBudget:
-    """A budget fills and sizes the prompts of one attempt at a run, and makes its calls.
+    """The room of one attempt at a run, which fills and sizes its prompts and makes its calls.
 
     In its methods, `reserve` is a number of tokens to leave free, and `values` are more values for
     the prompt.
@@ -64,16 +65,27 @@ class PromptBudget:
         self._reusable = dict(self._finished)
         self.model = model
         self.style = model.style
-        self.is_constrained = model._is_constrained and model.reply_room >= MIN_REPLY_TOKENS
-        self.forced_quotes = False  # whether any reply was held to a schema
         self.room = room
         self.values = values
+        self.is_summary = "question" not in values
         self.received_text = False  # whether any reply had some text
         self.overflow_sizes: list[int] = []  # the tokens of each prompt that the server refused
 
+    def is_constrained(self, prompt: Prompt) -> bool:
+        """Return whether the reply to this prompt is held to a schema."""
+        return self.model._is_constrained and prompt._constrained() is not None
+
+    def form_tokens(self, prompt: Prompt) -> int:
+        """Return the tokens that a constrained reply gets on top of the user's `max_tokens`.
+
+        Its quotes come first, and would use up a short cap before the answer began.
+        """
+        has_users_cap = self.model.options.max_tokens and not self.model._has_default_cap
+        return _FORM_TOKENS if has_users_cap and self.is_constrained(prompt) else 0
+
     def fill(self, prompt: Prompt, items: Sequence[ContextItem], **values: str) -> PromptValue:
         """Fill the prompt, with the items as its `{context}`."""
-        constrained = self.is_constrained and prompt._constrained()
+        constrained = self.model._is_constrained and prompt._constrained()
         context = "\n\n".join(item.shown("chat" if constrained else self.style) for item in items)
         chosen = constrained or prompt.for_model(self.model)
         return chosen.invoke({**self.values, "context": context, **values})
@@ -82,17 +94,18 @@ class PromptBudget:
         self,
         prompt: Prompt,
         items: Sequence[ContextItem],
-        is_scored: bool = False,
+        schema: JsonSchema | None = None,
         /,
         **values: str,
     ) -> Run[Reply]:
         """Call the model with the filled prompt, and record an overflow or an empty reply."""
-        filled = self.fill(prompt, items, **values)
+        model, filled = self.model, self.fill(prompt, items, **values)
+        if schema:
+            cap = model.reply_room + self.form_tokens(prompt)
+            model = model.bind(max_tokens=cap)._held_to(schema=schema)
+        key = hashlib.sha256(filled.to_string().encode()).digest()
         try:
-            key = hashlib.sha256(filled.to_string().encode()).digest()
-            form = self._form(prompt, items, values.get("answer", ""), is_scored)
-            call = form.ask(self.model, filled) if form else self.model.run(filled)
-            reply = self._reusable.get(key) or (yield from call)
+            reply = self._reusable.get(key) or (yield from model.run(filled))
         except ContextWindowError:
             self.overflow_sizes.append(self.model.count_prompt(filled))
             raise
@@ -102,23 +115,12 @@ class PromptBudget:
             yield Notice(f"A reply of {self.model.name} was empty, so its passages went unread.")
         return reply
 
-    def _form(
-        self, prompt: Prompt, items: Sequence[ContextItem], answer: str, is_scored: bool
-    ) -> ReplyForm | None:
-        if not (self.is_constrained and prompt._constrained()):
-            return None
-        self.forced_quotes = True
-        passages = [item for item in items if isinstance(item, NumberedPassage)]
-        notes = [item.text for item in items if not isinstance(item, NumberedPassage)]
-        if "question" in self.values:
-            return QuotedAnswer(passages, [answer, *notes], is_scored=is_scored)
-        return CitedPoints(passages, [answer, *notes])
-
     def fits(
         self, prompt: Prompt, items: Sequence[ContextItem], reserve: int = 0, **values: str
     ) -> bool:
         """Return whether the filled prompt fits. Tokens are counted only if bytes cannot tell."""
-        filled, room = self.fill(prompt, items, **values), self.room - reserve
+        filled = self.fill(prompt, items, **values)
+        room = self.room - reserve - self.form_tokens(prompt)
         size = len(filled.to_string().encode())
         if size + _CHAT_TEMPLATE_TOKENS <= room and not self.model.options.tools:
             return True  # a token is at least a byte
@@ -129,7 +131,7 @@ class PromptBudget:
     ) -> int:
         """Return how many of the first items fit in one prompt.
 
-        This is an exponential search, as each count of tokens may be a request to a server.
+        The search is exponential, as each count of tokens may be a request to a server.
         """
 
         def too_many(count: int) -> bool:
@@ -169,7 +171,8 @@ class PromptBudget:
         def split(passage: NumberedPassage) -> list[NumberedPassage]:
             if self.fits(prompt, [passage], reserve, **values):
                 return [passage]
-            free = self.room - reserve - self.model.count_prompt(self.fill(prompt, [], **values))
+            empty = self.model.count_prompt(self.fill(prompt, [], **values))
+            free = self.room - reserve - self.form_tokens(prompt) - empty
             parts = split_passage(passage, self._piece_size(passage.text, free))
             return [piece for part in parts for piece in split(part)]
 

@@ -1,28 +1,26 @@
-"""A small model's reply is held to a JSON schema, and code writes it out as a larger one would.
+"""The JSON schemas that a small model's reply is held to, and how each is read.
 
-In that schema a quote can only be a span of a passage, a citation only a number that was shown, a
-score a number, and "no answer" a boolean.
+In them a quote can only be a span of a passage, a citation only a number that was shown, a score a
+number, and "no answer" a boolean.
 """
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ragkit.chains.citations.parse import EVIDENCE, parse_markers, split_evidence, without_markers
+from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.citations.quotations import find_quotation
-from ragkit.chains.citations.verify import check_citations
-from ragkit.chains.combine.replies import declines
+from ragkit.chains.citations.verify import Quote, check_citations
+from ragkit.chains.combine.notes import Note, passages_of
+from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply, declines, is_no_answer
 from ragkit.chains.passages import NumberedPassage
+from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft, Event, Run, TextDelta
-from ragkit.core.messages import ModelInput, Reply
+from ragkit.core.messages import Reply
 from ragkit.core.runs import map_events
 from ragkit.core.sentences import sentence_spans
-from ragkit.llms import Model
 from ragkit.llms.schemas import JsonSchema
-
-MIN_REPLY_TOKENS = 200  # The quotes come first, so a shorter reply could end before its answer.
 
 _MAX_QUOTE_LENGTH = 300
 _MIN_CLAUSE_LENGTH = 25
@@ -33,19 +31,20 @@ _MAY_CHANGE = re.compile(r"""["“”„«»「」`‘]|\s*\[|(?<!\w)'""")  # Th
 
 
 class ReplyForm(ABC):
-    """A form has a schema, and turns the JSON that follows it into text."""
+    """A schema, and the reader of the JSON that follows it."""
 
     schema: JsonSchema
 
     @abstractmethod
     def text_so_far(self, values: Mapping[str, Any]) -> str:
-        """Return the start of the text, from JSON that is not finished."""
+        """Return the start of the reply's text, from JSON that is not finished."""
 
     @abstractmethod
-    def text(self, values: Mapping[str, Any]) -> str: ...
+    def reply(self, values: Mapping[str, Any]) -> ChainReply:
+        """Return the reply that the JSON stands for. It may have been cut off."""
 
-    def ask(self, model: Model, prompt: ModelInput) -> Run[Reply]:
-        """Call the model, and stream the text in place of the JSON."""
+    def stream(self, call: Run[Reply]) -> Run[Reply]:
+        """Stream as much of the reply's text as is certain, in place of its JSON."""
         written = streamed = ""
 
         def translate(event: Event) -> Iterator[Event]:
@@ -58,33 +57,32 @@ class ReplyForm(ABC):
             streamed += new
             yield TextDelta(new) if new else Draft(event.text)
 
-        reply = yield from map_events(model._held_to(schema=self.schema).run(prompt), translate)
-        values = _read_json(reply.text)
-        text = reply.text if values is None else self.text(values)  # A server may ignore a schema.
-        if rest := "".join(split_evidence(text)).removeprefix(streamed):
-            yield TextDelta(rest)
-        return replace(reply, text=text)
+        return map_events(call, translate)
+
+    def read(self, written: Reply) -> ChainReply | None:
+        """Return the typed reply, or None if the model wrote no JSON object."""
+        if (values := _read_json(written.text)) is None:
+            return None
+        reply = self.reply(values)
+        if not reply.text and written.finish_reason == "length":
+            raise ModelError(f"{written.model} was cut off before its answer. Raise max_tokens=.")
+        return reply
 
 
 class QuotedAnswer(ReplyForm):
-    """The model quotes first, then says whether that answers the question, and then answers.
+    """An answer whose model quotes first, then says whether that answers, and then answers.
 
     Args:
-        passages: The passages that the model is shown.
-        notes: Earlier replies that it is shown, whose quotes it may repeat.
+        items: The passages that the model is shown, and the notes whose quotes it may repeat.
         is_scored: Whether the reply ends with a score.
     """
 
-    def __init__(
-        self, passages: Sequence[NumberedPassage], notes: Iterable[str], *, is_scored: bool
-    ) -> None:
-        markers = (marker for note in notes for marker in parse_markers(note, ()))
-        self._numbers = {
-            it.quotation: it.numbers[0] for it in markers if it.quotation and it.numbers
-        }
-        for passage in reversed(passages):  # A sentence that several have is cited from the first.
-            self._numbers |= dict.fromkeys(_quotable_spans(passage.text), passage.number)
-        self._passages = passages
+    def __init__(self, items: Sequence[NumberedPassage | Note], *, is_scored: bool) -> None:
+        self._passages = passages_of(items)
+        self._quotes: dict[str, Quote] = {}
+        for item in items:
+            for offered in _quotes_of(item):  # Words that several have are cited from the first.
+                self._quotes.setdefault(offered.text, offered)
         quote = {"$ref": "#/$defs/quote"}
         fields = {
             "quote": quote,
@@ -93,28 +91,29 @@ class QuotedAnswer(ReplyForm):
             "answer": {"type": "string"},
             **({"score": {"type": "integer", "enum": list(range(101))}} if is_scored else {}),
         }
-        quotes = {"type": "string", "enum": list(self._numbers) or [""]}
+        quotes = {"type": "string", "enum": list(self._quotes) or [""]}
         self.schema = {**_object(fields), "$defs": {"quote": quotes}}
 
     def text_so_far(self, values: Mapping[str, Any]) -> str:
         answer = str(values.get("answer", "")) if values.get("answers_question") else ""
         return _MAY_CHANGE.split(answer, maxsplit=1)[0].strip()
 
-    def text(self, values: Mapping[str, Any]) -> str:
-        answer = without_markers(str(values.get("answer", ""))).strip()
-        if values.get("answers_question") is False:
-            return "NO_ANSWER"
-        quotes = dict.fromkeys(str(values.get(key)) for key in ("quote", "second_quote"))
-        kept = [it for it in quotes if it in self._numbers]
-        kept = [it for it in kept if not any(it in other != it for other in kept)]
-        if not answer or (declines(answer) and not any(answer in it for it in kept)):
-            return answer
-        evidence = "".join(f"{EVIDENCE}{quote}” [{self._numbers[quote]}]" for quote in kept)
-        if "score" in values:  # A score of 0 would abstain, which the boolean has ruled out.
-            evidence += f"\nScore: {values['score'] or 1}"
-        if not self._quotes_truly(answer):
-            answer = re.sub(r"""["“”„«»「」`]|(?<!\w)['‘]|['’](?!\w)""", "", answer)
-        return answer + evidence
+    def reply(self, values: Mapping[str, Any]) -> ChainReply:
+        text = without_markers(str(values.get("answer", ""))).strip()
+        if values.get("answers_question") is False or is_no_answer(text):
+            return NOTHING_FOUND
+        chosen = dict.fromkeys(str(values.get(key)) for key in ("quote", "second_quote"))
+        known = [it for it in chosen if it in self._quotes]
+        kept = [it for it in known if not any(it in other != it for other in known)]
+        if not text and values.get("answers_question"):
+            text = " ".join(kept)  # It said that they answer, and got no further.
+        if declines(text) and not any(text in it for it in kept):  # in spite of its boolean
+            return ChainReply(text, declined=True, informative=False)
+        if not self._quotes_truly(text):
+            text = re.sub(r"""["“”„«»「」`]|(?<!\w)['‘]|['’](?!\w)""", "", text)
+        quotes = [self._quotes[it] for it in kept]
+        score = values["score"] if isinstance(values.get("score"), int) else None
+        return ChainReply(text, self._passages, quotes, informative=bool(text), score=score)
 
     def _quotes_truly(self, answer: str) -> bool:
         """Tell whether the answer's own quotation marks come in pairs, around a passage's words."""
@@ -124,11 +123,11 @@ class QuotedAnswer(ReplyForm):
 
 
 class CitedPoints(ReplyForm):
-    """A summary is a few points, each with the number of its passage."""
+    """A summary of a few points, each with the number of its passage."""
 
-    def __init__(self, passages: Sequence[NumberedPassage], notes: Iterable[str]) -> None:
-        numbers = {n for note in notes for it in parse_markers(note, ()) for n in it.numbers}
-        numbers.update(passage.number for passage in passages)
+    def __init__(self, items: Sequence[NumberedPassage | Note]) -> None:
+        self._passages = passages_of(items)
+        numbers = {passage.number for passage in self._passages}
         point = {
             "passage": {"type": "integer", "enum": sorted(numbers)},
             "text": {"type": "string"},
@@ -137,12 +136,14 @@ class CitedPoints(ReplyForm):
         self.schema = _object({"points": points})
 
     def text_so_far(self, values: Mapping[str, Any]) -> str:
-        return self.text({"points": values.get("points", [])[:-1]})
+        return self.reply({"points": values.get("points", [])[:-1]}).text
 
-    def text(self, values: Mapping[str, Any]) -> str:
-        points = (it for it in values.get("points", ()) if isinstance(it, dict) and it.get("text"))
-        lines = (f"{_plain(it['text'])} [{it.get('passage')}]" for it in points)
-        return "\n".join(dict.fromkeys(lines))
+    def reply(self, values: Mapping[str, Any]) -> ChainReply:
+        points = [it for it in values.get("points", ()) if isinstance(it, dict) and it.get("text")]
+        lines = dict.fromkeys(f"{_plain(it['text'])} [{it.get('passage')}]" for it in points)
+        numbers = [point.get("passage") for point in points]
+        cited = [passage for passage in self._passages if passage.number in numbers]
+        return ChainReply("\n".join(lines), cited, informative=bool(lines))
 
 
 def _plain(text: str) -> str:
@@ -163,6 +164,13 @@ def _read_json(text: str) -> dict[str, Any] | None:
     except ValueError:
         return None
     return values if isinstance(values, dict) else None
+
+
+def _quotes_of(item: NumberedPassage | Note) -> Sequence[Quote]:
+    """Return what may be quoted: a note's own quotes, or else any span of the passages."""
+    if isinstance(item, Note) and item.quotes:
+        return item.quotes
+    return [Quote(span, p.number) for p in passages_of([item]) for span in _quotable_spans(p.text)]
 
 
 def _quotable_spans(text: str) -> Iterator[str]:

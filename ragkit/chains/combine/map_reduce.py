@@ -1,15 +1,15 @@
-"""The map-reduce chain takes a note on each document, and merges the notes into one answer."""
+"""The map-reduce chain: a note on each document, and one answer from the notes."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from ragkit.chains.combine.base import CombineChain, CombineResult, resolve_prompt, says_nothing
-from ragkit.chains.combine.budget import ContextItem, PromptBudget
+from ragkit.chains.combine.base import CombineChain, CombineResult, resolve_prompt
+from ragkit.chains.combine.budget import PromptBudget
+from ragkit.chains.combine.calls import ask, stream_answer
 from ragkit.chains.combine.notes import Note, make_note
-from ragkit.chains.combine.replies import stream_answer
+from ragkit.chains.combine.replies import NOTHING_FOUND
 from ragkit.chains.combine.stuff import StuffChain
 from ragkit.chains.passages import NumberedPassage, number_passages
-from ragkit.core.answers import NOT_FOUND
 from ragkit.core.errors import LimitError
 from ragkit.core.events import Run
 from ragkit.core.runs import run_parallel
@@ -19,12 +19,11 @@ from ragkit.prompts import Prompt
 # A round must leave the notes at most this share of their size, which bounds the calls of all
 # rounds at five times those of the first.
 _MAX_COLLAPSED_SHARE = 0.8
-_MIN_RELATIVE_RELEVANCE = 0.05  # as a share of the best hit's, for a small model to be shown a hit
 _STUFF_MARGIN_TOKENS = 8
 
 
 class MapReduceChain(CombineChain):
-    """This chain takes a note on each document in parallel, and then answers from the notes.
+    """A chain that takes a note on each document in parallel, and then answers from the notes.
 
     Notes that do not fit one call are merged in rounds until they do. The chain takes
     `{"question": ..., "documents": [...]}` or, with a retriever, just the question.
@@ -60,21 +59,20 @@ class MapReduceChain(CombineChain):
     ) -> Run[CombineResult]:
         """Take the notes, collapse them until one call holds them all, and stream the answer."""
         passages = budget.sized(self.map_prompt, passages)
-        groups = budget.pack_by_origin(self.map_prompt, _drop_irrelevant(budget, passages))
-        notes = yield from self._take_notes(budget, self.map_prompt, groups, cited=groups)
+        groups = budget.pack_by_origin(self.map_prompt, passages)
+        notes = yield from self._take_notes(budget, self.map_prompt, groups)
         while notes and not budget.fits(self.reduce_prompt, notes):
             notes = yield from self._collapse(budget, notes)
         if not notes:
-            return CombineResult(NOT_FOUND, passages, ())
-        reply = yield from stream_answer(budget.ask(self.reduce_prompt, notes))
-        return CombineResult(reply.text, passages, _cited_passages(notes))
+            return CombineResult(NOTHING_FOUND, passages)
+        reply = yield from stream_answer(ask(budget, self.reduce_prompt, notes))
+        return CombineResult(reply, passages)
 
     def _collapse(self, budget: PromptBudget, notes: Sequence[Note]) -> Run[list[Note]]:
         """Merge the notes for one round, and raise LimitError if they do not shrink."""
         if all(budget.fits(self.reduce_prompt, [note]) for note in notes):
             groups = budget.pack(self.reduce_prompt, notes)
-            cited = [_cited_passages(group) for group in groups]
-            merged = yield from self._take_notes(budget, self.reduce_prompt, groups, cited)
+            merged = yield from self._take_notes(budget, self.reduce_prompt, groups)
             if _total_length(merged) <= _MAX_COLLAPSED_SHARE * _total_length(notes):
                 return merged
         raise LimitError(
@@ -86,21 +84,16 @@ class MapReduceChain(CombineChain):
         self,
         budget: PromptBudget,
         prompt: Prompt,
-        groups: Sequence[Sequence[ContextItem]],
-        cited: Sequence[Sequence[NumberedPassage]],
+        groups: Sequence[Sequence[NumberedPassage | Note]],
     ) -> Run[list[Note]]:
-        """Ask for a note on each group. `cited` has the passages that each note may cite."""
-        calls = (budget.ask(prompt, group) for group in groups)
+        """Ask for a note on each group, and drop those that say nothing."""
+        calls = (ask(budget, prompt, group) for group in groups)
         replies = yield from run_parallel(calls, self.concurrency)
-        return [
-            make_note(budget, reply.text, passages)
-            for reply, passages in zip(replies, cited, strict=True)
-            if not says_nothing(budget, reply.text, passages)
-        ]
+        return [make_note(budget, reply) for reply in replies if reply.informative]
 
 
 class StuffOrMapReduceChain(CombineChain):
-    """This is the default chain: it stuffs if all the passages fit, and else uses map-reduce."""
+    """The default chain, which stuffs if all the passages fit, and else uses map-reduce."""
 
     def __init__(self, stuff: StuffChain, map_reduce: MapReduceChain) -> None:
         super().__init__(stuff.model)
@@ -113,21 +106,6 @@ class StuffOrMapReduceChain(CombineChain):
         if budget.fits(self._stuff.prompt, number_passages(passages), _STUFF_MARGIN_TOKENS):
             return self._stuff.combine(budget, passages)
         return self._map_reduce.combine(budget, passages)
-
-
-def _drop_irrelevant(
-    budget: PromptBudget, passages: Sequence[NumberedPassage]
-) -> Sequence[NumberedPassage]:
-    """Keep irrelevant passages from a small model, which would make up a note for each."""
-    if budget.style != "small":
-        return passages
-    best = max((passage.hit.relevance or 0 for passage in passages), default=0)
-    cutoff = _MIN_RELATIVE_RELEVANCE * best
-    return [p for p in passages if p.hit.relevance is None or p.hit.relevance >= cutoff]
-
-
-def _cited_passages(notes: Sequence[Note]) -> list[NumberedPassage]:
-    return [passage for note in notes for passage in note.passages]
 
 
 def _total_length(notes: Sequence[Note]) -> int:

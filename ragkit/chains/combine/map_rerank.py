@@ -1,13 +1,13 @@
-"""The map-rerank chain answers from each document, and keeps the answer that scores best."""
+"""The map-rerank chain: an answer from each document, of which the best scored is kept."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from ragkit.chains.combine.base import CombineChain, CombineResult, resolve_prompt, says_nothing
+from ragkit.chains.combine.base import CombineChain, CombineResult, resolve_prompt
 from ragkit.chains.combine.budget import PromptBudget
-from ragkit.chains.combine.replies import split_score
+from ragkit.chains.combine.calls import ask
+from ragkit.chains.combine.replies import NOTHING_FOUND
 from ragkit.chains.passages import NumberedPassage
-from ragkit.core.answers import NOT_FOUND
 from ragkit.core.events import Run
 from ragkit.core.runs import run_parallel
 from ragkit.llms.factory import ModelChoice
@@ -15,7 +15,7 @@ from ragkit.prompts import Prompt
 
 
 class MapRerankChain(CombineChain):
-    """This chain answers from each document in parallel, and keeps the best by the model's score.
+    """A chain that answers from each document in parallel, and keeps the best-scored answer.
 
     A reply with no score ranks last, one that scores 0 declines, and a tie goes to the earlier.
     The chain takes `{"question": ..., "documents": [...]}` or, with a retriever, just the question.
@@ -48,19 +48,11 @@ class MapRerankChain(CombineChain):
         """Ask for a scored answer from each document, and return the best."""
         passages = budget.sized(self.prompt, passages)
         groups = budget.pack_by_origin(self.prompt, passages)
-        calls = (budget.ask(self.prompt, group, True) for group in groups)
+        calls = (ask(budget, self.prompt, group, is_scored=True) for group in groups)
         replies = yield from run_parallel(calls, self.concurrency)
-
-        candidates = []
-        for reply, group in zip(replies, groups, strict=True):
-            text, score = split_score(reply.text)
-            if score != 0 and not says_nothing(budget, text, group):
-                candidates.append((score or 0, text, group))
-        if not candidates:
-            return CombineResult(NOT_FOUND, passages, ())
-
-        best_score, text, shown = max(candidates, key=lambda candidate: candidate[0])
+        answers = [reply for reply in replies if reply.informative and not reply.declined]
+        best = max(answers, key=lambda reply: reply.score or 0, default=NOTHING_FOUND)
         warnings = []
-        if not best_score and len(candidates) > 1 and budget.style == "chat":
+        if best.score is None and len(answers) > 1 and budget.style == "chat":
             warnings.append("The model scored none of its answers, so this is the first.")
-        return CombineResult(text, passages, shown, warnings)
+        return CombineResult(best, passages, warnings)

@@ -1,21 +1,24 @@
-"""A note is what one call hands to the next. Code, not the model, keeps it tied to its passages."""
+"""Notes, which one call hands to the next. Code, not the model, ties them to their passages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ragkit.chains.citations.infer import find_evidence
+from ragkit.chains.citations.infer import find_support
 from ragkit.chains.citations.parse import format_markers, parse_markers
+from ragkit.chains.citations.verify import Quote
 from ragkit.chains.combine.budget import PromptBudget
+from ragkit.chains.combine.replies import ChainReply
 from ragkit.chains.passages import NumberedPassage, escape_delimiters, fence_passage
 from ragkit.llms.requests import Style
 
 
 @dataclass(frozen=True)
 class Note:
-    """A note is a model's reply, with the passages that it was written from."""
+    """A reply as a later call is shown it, with the passages and quotes that it rests on."""
 
     text: str
     passages: Sequence[NumberedPassage]
+    quotes: Sequence[Quote] = ()
 
     def shown(self, style: Style) -> str:
         """Return the note between delimiters that its own text cannot close."""
@@ -24,12 +27,20 @@ class Note:
         return f"<note>\n{escape_delimiters(self.text)}\n</note>"
 
 
-def make_note(budget: PromptBudget, reply: str, passages: Sequence[NumberedPassage]) -> Note:
+def make_note(budget: PromptBudget, reply: ChainReply) -> Note:
     """Turn a reply into a note that a later call can weigh and cite."""
-    reply = reply.strip()
-    if budget.style == "chat" or budget.forced_quotes:
-        return Note(_correct_markers(reply, passages), passages)
-    return Note(_expand_to_sentence(reply, budget.values.get("question"), passages), passages)
+    if reply.quotes:
+        text = "\n\n".join([reply.text, *(f"“{it.text}” [{it.number}]" for it in reply.quotes)])
+    elif budget.style == "chat":
+        text = _correct_markers(reply.text, reply.passages)
+    else:
+        text = _expand_to_sentence(reply.text, budget.values.get("question"), reply.passages)
+    return Note(text, reply.passages, reply.quotes)
+
+
+def passages_of(items: Iterable[NumberedPassage | Note]) -> list[NumberedPassage]:
+    """Return the passages among the items, and those that their notes rest on."""
+    return [p for item in items for p in (item.passages if isinstance(item, Note) else [item])]
 
 
 def _correct_markers(reply: str, passages: Sequence[NumberedPassage]) -> str:
@@ -51,7 +62,7 @@ def _expand_to_sentence(
 
     A small model answers `20 weeks`. To weigh that later, it needs the sentence that said so.
     """
-    evidence = find_evidence(answer, question, passages) if question else []
-    if len(evidence) == 1 and len(evidence[0].text) > len(answer):
-        return evidence[0].text
+    spans = find_support(answer, question, passages) if question else []
+    if len(spans) == 1 and len(spans[0].text) > len(answer):
+        return spans[0].text
     return answer

@@ -1,15 +1,17 @@
-"""This module reads what a reply says besides an answer: a decline, no change, or a score."""
+"""The typed reply of one call of a chain, and how it is parsed from a model's free text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from ragkit.core.events import Draft, Event, Run, TextDelta
-from ragkit.core.messages import Reply
-from ragkit.core.runs import map_events
+from ragkit.chains.citations.infer import find_support
+from ragkit.chains.citations.verify import Quote, check_citations
+from ragkit.chains.passages import NumberedPassage
+from ragkit.core.answers import NOT_FOUND
 from ragkit.core.sentences import sentence_spans
 
 REMARK_CHARS = 160  # a reply that only remarks on the earlier answer shows it within this many
-_NO_ANSWER_CHARS = 24  # and one that declines with NO_ANSWER, within this many
+_MAX_WORDS_OF_STOCK_DECLINE = 3  # A table may well have a cell that says "N/A" or "not stated".
 
 _NO_ANSWER = re.compile(r"\W{0,4}(?i:answer\W{1,4})?(NO[_ ]ANSWER|no_answer|(?i:unanswerable)\W*$)")
 _TEXTS = r"(passages?|documents?|context|texts?|notes?|sources?|excerpts?|information)"
@@ -51,6 +53,74 @@ _SCORE = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class ChainReply:
+    """What a model said in one call of a chain.
+
+    Attributes:
+        text: Its words, without a score. They are empty if the model was silent.
+        passages: The passages that it may cite.
+        quotes: What a constrained model quoted. Any other quotes within its text.
+        declined: Whether it found no answer.
+        informative: Whether it has anything for a later call, as even a decline may.
+        keeps_answer: Whether it says that the earlier answer stands, and at most adds to it.
+        score: How fully it answers, from 0 to 100, if the model said.
+    """
+
+    text: str
+    passages: Sequence[NumberedPassage] = ()
+    quotes: Sequence[Quote] = ()
+    declined: bool = False
+    informative: bool = True
+    keeps_answer: bool = False
+    score: float | None = None
+
+
+NOTHING_FOUND = ChainReply(NOT_FOUND, declined=True, informative=False)
+
+
+def parse_reply(
+    text: str,
+    passages: Sequence[NumberedPassage],
+    *,
+    is_summary: bool,
+    is_scored: bool = False,
+    is_revision: bool = False,
+) -> ChainReply:
+    """Parse a model's free text.
+
+    Args:
+        text: What the model wrote.
+        passages: The passages that it was shown, or that its notes were written from.
+        is_summary: Whether it summarised. A summary may well say what its documents do not cover.
+        is_scored: Whether it was asked for a score. One of 0 declines.
+        is_revision: Whether it was asked to improve an earlier answer.
+    """
+
+    def is_decline(words: str, *, wholly: bool) -> bool:
+        if is_summary or not declines(words, wholly=wholly):
+            return False
+        is_stock_phrase = len(words.split()) <= _MAX_WORDS_OF_STOCK_DECLINE
+        return is_stock_phrase or not find_support(words, "", passages)  # A passage may say it too.
+
+    text, score = _split_score(text) if is_scored else (text.strip(), None)
+    if score == 0 or is_no_answer(text):
+        return NOTHING_FOUND
+    reply = ChainReply(
+        text,
+        passages,
+        declined=is_decline(text, wholly=False),
+        informative=bool(text) and not is_decline(text, wholly=True),
+        score=score,
+    )
+    opening = text[:REMARK_CHARS]
+    if is_revision and (_NO_CHANGE.search(opening) or is_decline(opening, wholly=True)):
+        citations, _ = check_citations(text, passages)
+        has_quote = any(citation.status == "quoted" for citation in citations)
+        return replace(reply, keeps_answer=True, informative=has_quote or _makes_exception(text))
+    return reply
+
+
 def is_no_answer(text: str) -> bool:
     """Return whether a reply begins with the word by which the prompts ask a model to decline."""
     return bool(_NO_ANSWER.match(text))
@@ -79,12 +149,7 @@ def declines(text: str, *, wholly: bool = False) -> bool:
     )
 
 
-def keeps_answer(text: str) -> bool:
-    """Return whether a reply opens by saying that the earlier answer needs no change."""
-    return bool(_NO_CHANGE.search(text[:REMARK_CHARS]))
-
-
-def makes_exception(text: str) -> bool:
+def _makes_exception(text: str) -> bool:
     """Return whether a reply is like `The earlier answer stands, but not for batteries`."""
     no_change = _NO_CHANGE.search(text)
     if not no_change:
@@ -93,7 +158,7 @@ def makes_exception(text: str) -> bool:
     return exception is not None and not _NO_CHANGE.search(text, exception.end())
 
 
-def split_score(text: str) -> tuple[str, float | None]:
+def _split_score(text: str) -> tuple[str, float | None]:
     """Return a reply without its score, and that score from 0 to 100 if it is a valid number."""
     score = None
     if matches := list(_SCORE.finditer(text)):
@@ -114,47 +179,3 @@ def _as_percentage(number: str, out_of: str | None) -> float | None:
     else:
         scale = 100
     return 100 * value / scale if value <= scale else None
-
-
-def stream_answer(run: Run[Reply]) -> Run[Reply]:
-    """Stream a reply, unless it declines with NO_ANSWER."""
-    return stream_unless(run, is_no_answer, _NO_ANSWER_CHARS)
-
-
-def stream_unless(
-    run: Run[Reply], should_mute: Callable[[str], bool], opening_chars: int
-) -> Run[Reply]:
-    """Stream a reply without its outer white space, unless `should_mute` holds for its opening.
-
-    The first `opening_chars` characters are held back until that is known. Text that is held back
-    or muted passes as `Draft` events.
-    """
-    buffer: list[str] = []
-    muted: bool | None = None  # None until the opening has been judged
-
-    def flush() -> Iterator[Event]:
-        nonlocal muted
-        if muted is None:
-            muted = should_mute("".join(buffer).rstrip())
-        while not muted and "".join(buffer).strip():
-            piece = buffer.pop(0)
-            if not "".join(buffer).strip():  # hold trailing white space, which may end the reply
-                buffer.insert(0, piece[len(piece.rstrip()) :])
-                piece = piece.rstrip()
-            if piece:
-                yield TextDelta(piece)
-
-    def on_event(event: Event) -> Iterator[Event]:
-        if not isinstance(event, TextDelta):
-            yield event
-            return
-        at_start = muted is None and not any(buffer)
-        buffer.append(event.text.lstrip() if at_start else event.text)
-        if muted or (muted is None and sum(map(len, buffer)) <= opening_chars):
-            yield Draft(event.text)
-        else:
-            yield from flush()
-
-    reply = yield from map_events(run, on_event)
-    yield from flush()
-    return reply

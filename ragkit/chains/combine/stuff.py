@@ -1,11 +1,11 @@
-"""The stuff chain makes one call, with as many of the passages as fit."""
+"""The stuff chain: one call, with as many of the passages as fit."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ragkit.chains.combine.base import CombineChain, CombineResult, resolve_prompt
 from ragkit.chains.combine.budget import PromptBudget
-from ragkit.chains.combine.replies import stream_answer
+from ragkit.chains.combine.calls import ask, stream_answer
 from ragkit.chains.passages import NumberedPassage, describe_locations
 from ragkit.core.events import Run
 from ragkit.llms.factory import ModelChoice
@@ -13,7 +13,7 @@ from ragkit.prompts import Prompt
 
 
 class StuffChain(CombineChain):
-    """This chain answers in one call, from as many passages as fit, and warns of the rest.
+    """A chain that answers in one call, from as many passages as fit, and warns of the rest.
 
     It takes `{"question": ..., "documents": [...]}` or, with a retriever, just the question.
 
@@ -39,11 +39,11 @@ class StuffChain(CombineChain):
         passages = budget.sized(self.prompt, passages)
         count = budget.count_fitting(self.prompt, passages)
         shown, left_out = passages[:count], passages[count:]
-        reply = yield from stream_answer(budget.ask(self.prompt, shown))
+        reply = yield from stream_answer(ask(budget, self.prompt, shown))
         warnings = []
         if left_out:
             warnings.append(
                 f"{len(left_out):,} of {len(passages):,} passages did not fit the window and were "
                 f"left out ({describe_locations(left_out)}). The map-reduce chain reads them all."
             )
-        return CombineResult(reply.text, passages, shown, warnings)
+        return CombineResult(reply, passages, warnings)

@@ -11,6 +11,7 @@ from ragkit.chains import MapReduceChain, MapRerankChain, RefineChain, StuffChai
 from ragkit.chains.factory import get_chain
 from ragkit.chains.passages import as_passages
 from ragkit.core.answers import NOT_FOUND
+from ragkit.core.runs import run_to_completion
 from ragkit.events import Finished, TextDelta
 from ragkit.indexes import FaissStore
 from ragkit.loaders import SentenceSplitter, load
@@ -291,9 +292,40 @@ def test_a_summary_reads_everything_in_few_calls_and_cites(chain):
 @pytest.mark.parametrize(("style", "shown"), [("small", "ABD"), ("chat", "ABCD")])
 def test_map_reduce_spares_a_small_model_the_irrelevant_hits(style, shown):
     passages = as_passages([f"Clause {letter} holds." for letter in "ABCD"])
-    opinions = zip(passages, [0.9, 0.1, 0.01, None], strict=True)
+    opinions = zip(passages, [0.9, 0.01, 0.0001, None], strict=True)
     hits = [replace(passage.hit, relevance=opinion) for passage, opinion in opinions]
     model = ScriptedModel(lambda request: "Yes.", style=style)
     answer = MapReduceChain(model).invoke({"question": "Which holds?", "documents": hits})
     asked = "".join(request.text for request in model.requests)
     assert ("".join(sorted(re.findall(r"Clause (\w)", asked))), len(answer.hits)) == (shown, 4)
+
+
+@every_chain
+@pytest.mark.parametrize("style", ["small", "completion"])
+def test_a_small_model_is_not_called_when_no_hit_is_relevant(chain, style):
+    hit = replace(as_passages([FACT])[0].hit, relevance=0.0001)
+    answer = ask(chain(ScriptedModel([], style=style)), [hit])
+    assert (answer.abstained, answer.hits) == (True, [hit])
+
+
+@pytest.mark.parametrize(
+    ("reply", "score", "doubts"),
+    [
+        ('It is "two years" [1].', 1, 0),
+        ("Two years [1].", 0, 0),
+        ('It is "ten years" [1].', 0, 1),
+        ('It is "two years" [1], or 731 days.', 1, 1),
+    ],
+)
+def test_a_draft_has_a_score_doubts_and_its_hits_as_numbered(reply, score, doubts):
+    far, near = (passage.hit for passage in as_passages([FILLER, FACT]))
+    far = replace(far, relevance=0.0)
+    chain = StuffChain(ScriptedModel([reply], style="small"))
+    draft, hits = run_to_completion(chain.draft([far, near], {"question": "How long?"}))
+    assert (draft.text, draft.score, len(draft.doubts), hits) == (reply, score, doubts, [near, far])
+
+
+def test_refine_keeps_its_answer_over_a_decline_that_says_more():
+    replies = ["Two years [1].", "The passages do not say. They are about fees."]
+    answer = ask(RefineChain(ScriptedModel(replies)), [FACT, FILLER])
+    assert (answer.text, answer.warnings) == ("Two years [1].", [])
