@@ -1,9 +1,12 @@
 """An index joins a store to its embedder and splitter, to make documents searchable."""
 
 import functools
+import math
+import time
 from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ragkit.core.errors import ModelError
@@ -12,7 +15,7 @@ from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
 from ragkit.embeddings.factory import get_embedder
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
-from ragkit.indexes.store import DocumentRecord, Store, Transaction, View
+from ragkit.indexes.store import DocumentRecord, Store, Transaction, View, chunk_key
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.executor import Executor, LocalExecutor, batches, zip_results
 from ragkit.inference import defaults
@@ -100,12 +103,20 @@ class Index:
             transaction.put(split.update_record(record), split.document, split.chunks)
 
     def embed_missing(
-        self, executor: Executor, sources: Collection[str] | None, progress: OnProgress | None
+        self,
+        executor: Executor,
+        sources: Collection[str] | None,
+        progress: OnProgress | None,
+        *,
+        first: Sequence[str] = (),
+        seconds: float = math.inf,
     ) -> int:
         """Embed the chunks that lack a vector, and return how many texts were embedded.
 
         It needs no write lock, because a vector is right for its key whatever else has changed.
+        The texts in `first` go before the others, and no batch is begun after `seconds`.
         """
+        deadline = time.monotonic() + seconds
         with self.store.read() as snapshot:
             total = snapshot.backlog(sources).chunks
         texts = done = 0
@@ -115,18 +126,22 @@ class Index:
             with self.store.read() as snapshot:
                 if not snapshot.pending(1, sources):
                     return texts
-            with closing(self._embed_pending(executor, sources)) as stored:
+            with closing(self._embed_pending(executor, sources, first)) as stored:
                 for batch, chunks in stored:
                     texts, done = texts + batch, done + chunks
                     if progress and total:
                         progress(Progress("embedding", done, max(done, total)))
+                    if time.monotonic() >= deadline:
+                        return texts
 
     def _embed_pending(
-        self, executor: Executor, sources: Collection[str] | None
+        self, executor: Executor, sources: Collection[str] | None, first: Sequence[str]
     ) -> Generator[tuple[int, int], None, None]:
         """Embed and store batches, yielding the number of texts and of chunks in each."""
         embedder, in_flight = self._embedder(self.settings()), set[bytes]()
-        pending = self._pending_batches(executor.batch_size(embedder), sources, in_flight)
+        size = executor.batch_size(embedder)
+        leading = map(dict, batches({chunk_key(text): text for text in first}.items(), size))
+        pending = chain(leading, self._pending_batches(size, sources, in_flight))
         work = zip_results(
             pending, lambda it: executor.embed(([*b.values()] for b in it), embedder)
         )

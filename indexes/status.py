@@ -1,5 +1,7 @@
 """This module summarises an index, or the part of it that a scope may see."""
 
+from collections.abc import Sequence
+
 from ragkit.core.filters import Where, compile_filter
 from ragkit.core.text import pluralize
 from ragkit.indexes import settings
@@ -43,8 +45,8 @@ def coverage_warnings(state: Status, *, vectors_matter: bool) -> list[str]:
     if vectors_matter and state.missing_vectors:
         lines.append(
             f"Indexing is not finished, so {state.missing_vectors:,} of "
-            f"{pluralize(state.chunks, 'passage')} can be found only by keywords. A running "
-            "server finishes it, as does `ragkit index`."
+            f"{pluralize(state.chunks, 'passage')} can be found only by keywords. Each question "
+            "adds to it, and `ragkit index` or a running server finishes it."
         )
     lines += unread_files(state)
     if state.warnings:
@@ -53,13 +55,25 @@ def coverage_warnings(state: Status, *, vectors_matter: bool) -> list[str]:
     return lines
 
 
+def outdated_warnings(sources: Sequence[str]) -> list[str]:
+    """Return the warning for files that a search left out, if there are any."""
+    if not sources:
+        return []
+    return [
+        f"The search left out {pluralize(len(sources), 'file')} that changed after being indexed "
+        f"({_some_of(sources)}). `ragkit index` updates the index, or says why it cannot."
+    ]
+
+
+def _some_of(sources: Sequence[str]) -> str:
+    return ", ".join([*sources[:3], "…"] if len(sources) > 3 else sources)
+
+
 def unread_files(state: Status) -> list[str]:
     lines = []
     for problems, what in ((state.failed, "could not be read"), (state.skipped, "left out")):
         if problems:
-            names = ", ".join(problem.source for problem in problems[:3])
-            if len(problems) > 3:
-                names += ", …"
+            names = _some_of([problem.source for problem in problems])
             lines.append(
                 f"{pluralize(len(problems), 'file')} {what} ({names}). `ragkit status` says why."
             )

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 
 from ragkit.core.answers import Hit
 from ragkit.core.documents import Chunk, Document
+from ragkit.core.errors import StoreError
 from ragkit.core.filters import Where
 from ragkit.core.metadata import Metadata
 from ragkit.embeddings.embedder import Vectors
@@ -15,6 +16,10 @@ from ragkit.indexes.analysis.languages import ENGLISH
 
 RetryCondition = Literal["", "full sync", "ocr", "password"]
 """A file that was read only in part is worth reading again once this is available."""
+
+
+class BusyIndexError(StoreError):
+    """Another writer held the index for longer than the caller would wait."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,8 +149,15 @@ class Store(Protocol):
         self, where: Where | None, phrases: Sequence[str]
     ) -> AbstractContextManager["View"]: ...
 
-    def write_lock(self) -> AbstractContextManager[None]:
-        """Lock out other writers across the transactions of one sync, add or remove."""
+    def write_lock(self, wait: float | None = None) -> AbstractContextManager[None]:
+        """Lock out other writers across the transactions of one sync, add or remove.
+
+        Raises:
+            BusyIndexError: Another writer held the lock for `wait` seconds.
+        """
+
+    def announce_writer(self) -> None:
+        """Tell those who wait for the write lock that this process holds it, before long work."""
 
     def flush(self) -> None:
         """Make what was written durable, and quick for the next process to search."""

@@ -23,21 +23,20 @@ from ragkit.core.text import clean
 from ragkit.core.turns import TurnInput
 from ragkit.embeddings.factory import EmbedderChoice, get_embedder
 from ragkit.indexes.index import Index
-from ragkit.indexes.local.errors import ReadOnlyIndexError
 from ragkit.indexes.location import locate, open_store
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
 from ragkit.indexes.status import status, unread_files
 from ragkit.indexes.sync import added
 from ragkit.indexes.sync.executor import batches, choose_executor
+from ragkit.indexes.sync.following import FolderFollower
 from ragkit.indexes.sync.metadata import MetadataChoice
-from ragkit.indexes.sync.pipeline import EmbedMode, require_embed_mode, sync
+from ragkit.indexes.sync.pipeline import EmbedMode, require_embed_mode
 from ragkit.inference import defaults
 from ragkit.loaders import Limits, Loader, Splitter
 from ragkit.loaders.limits import make_load_options
 from ragkit.retrievers.base import Query, SearchStep
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER, Mode, Rewrite, SearchPipeline
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
-from ragkit.system.forks import ForkSafeLock
 from ragkit.system.threads import Lazy, thread_count
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
@@ -54,7 +53,7 @@ log = logging.getLogger("ragkit")
 class Library:
     """A library holds the documents of a folder, or those that you add, with their index.
 
-    Threads may share one.
+    Searches and answers follow the folder's files as they change. Threads may share one.
 
     Args:
         folder: What `sync` reads. Without one, documents come from `add`.
@@ -106,7 +105,7 @@ class Library:
         self._is_calibrated = reader is None and reranker is None
         self._named_documents = named_documents
         self._scope: Where | None = None
-        self._first_sync, self._has_synced = ForkSafeLock(), False
+        self._follower = FolderFollower(self._index, self._folder)
 
     @property
     def folder(self) -> Path | None:
@@ -136,9 +135,7 @@ class Library:
         """
         require_embed_mode(embed)
         with choose_executor(self._index.executor, ray) as executor:
-            report = sync(self._index, executor, self._folder, embed, self._scope, progress)
-        self._has_synced = True
-        return report
+            return self._follower.sync(executor, embed, progress)
 
     def search(
         self,
@@ -293,7 +290,7 @@ class Library:
         Query.parse(question)
         answering = self._answer_pipeline(model, chain, k, mode, where, rerank, rewrite)
         scope = self.scoped(where) if where else self
-        sources = scope.sources()
+        sources = self._follower.sources(where)
         for warning in unread_files(scope.status()):
             log.warning("%s", warning)
         if where and not sources:
@@ -323,7 +320,7 @@ class Library:
         Returns:
             The sources of the documents that pass it, in order.
         """
-        self._sync_if_new()
+        self._follower.sync_on_first_use()
         with self._index.store.read() as snapshot:
             return snapshot.sources(intersect_filters(self._scope, where))
 
@@ -350,7 +347,7 @@ class Library:
         Raises:
             StoreError: There is no such document.
         """
-        self._sync_if_new()
+        self._follower.sync_on_first_use()
         source = clean(os.fspath(source))
         with self._index.store.read() as snapshot:
             entries, document = snapshot.records([source]), snapshot.document(source)
@@ -374,6 +371,7 @@ class Library:
         compile_filter(where)
         scoped = copy.copy(self)
         scoped._scope = intersect_filters(self._scope, copy.deepcopy(where))
+        scoped._follower = self._follower.scoped(scoped._scope)
         return scoped
 
     def status(self) -> Status:
@@ -416,7 +414,7 @@ class Library:
     ) -> SearchPipeline:
         reranker = self._reranker if rerank else None
         pipeline = SearchPipeline(
-            self._index, self._sync_if_new, self._scope, k, mode, where, reranker
+            self._index, self._follower, self._scope, k, mode, where, reranker
         )
         return replace(pipeline, named_documents=self._named_documents)
 
@@ -459,23 +457,6 @@ class Library:
             if snapshot.length_without_tables(source) > _MAX_CHARACTERS_LOADED:
                 return None
             return snapshot.document(source)
-
-    def _sync_if_new(self) -> None:
-        """Run a quick sync if the index has not yet seen this folder, or this part of it."""
-        with self._first_sync:
-            if self._folder is None:
-                return
-            stored = self._index.settings()
-            is_new = "folder" not in stored or self._folder.identity() not in (
-                None,
-                stored["folder"],
-            )
-            if is_new or (stored.get("partial") and not self._has_synced):
-                try:
-                    self.sync(embed="quick")
-                except ReadOnlyIndexError:
-                    if "folder" not in stored:
-                        raise
 
 
 def _load_entailment_model(threads: int) -> EntailmentModel:

@@ -11,7 +11,7 @@ from ragkit.core.filters import Where
 from ragkit.indexes.local import checks
 from ragkit.indexes.local.database import Catalogue
 from ragkit.indexes.local.errors import DamagedIndexError, translate_errors
-from ragkit.indexes.local.locks import file_lock
+from ragkit.indexes.local.locks import file_lock, note_holder
 from ragkit.indexes.local.searchers import KEYWORDS, DerivedIndexes
 from ragkit.indexes.local.view import LocalView, QueryCache
 from ragkit.indexes.store import Snapshot, Transaction, View
@@ -64,20 +64,23 @@ class LocalStore:
         self._derived.save_after_search()
 
     @contextmanager
-    def write_lock(self) -> Iterator[None]:
+    def write_lock(self, wait: float | None = None) -> Iterator[None]:
         writer = os.getpid(), threading.get_ident()
         if self._writer == writer:
             raise StoreError("The index is in the middle of a change. Use it once that returns.")
         self._catalogue.require_writable()
         with ExitStack() as stack:
             with translate_errors(self._location):
-                stack.enter_context(file_lock(self._location / "write.lock"))
+                stack.enter_context(file_lock(self._location / "write.lock", wait))
             stack.enter_context(self._catalogue.connections.pinned())
             self._writer = writer
             try:
                 yield
             finally:
                 self._writer = None
+
+    def announce_writer(self) -> None:
+        note_holder(self._location / "write.lock")
 
     def flush(self) -> None:
         self._catalogue.flush()
@@ -88,6 +91,7 @@ class LocalStore:
 
     def compact(self) -> int:
         with self.write_lock():
+            self.announce_writer()
             if problems := self._check_catalogue():  # a damaged one is left as it is
                 raise StoreError(problems[0])
             before = self._size()

@@ -22,6 +22,7 @@ from psycopg.pq import TransactionStatus
 from ragkit.core.errors import StoreError
 from ragkit.core.text import printable
 from ragkit.indexes.postgres.url import DatabaseUrl
+from ragkit.indexes.store import BusyIndexError
 from ragkit.system import forks
 
 Connection = psycopg.Connection[Any]
@@ -132,7 +133,7 @@ class Database:
                 _roll_back(db)
 
     @contextmanager
-    def write_lock(self) -> Iterator[Connection]:
+    def write_lock(self, wait: float | None = None) -> Iterator[Connection]:
         """Wait for a lock that ends with its connection, and so with a killed holder."""
         if self.holds_write_lock:
             raise StoreError("The index is in the middle of a change. Use it once that returns.")
@@ -142,7 +143,9 @@ class Database:
                 for attempt in count(1):
                     if value(db, "SELECT pg_try_advisory_lock(%s)", [key]):
                         break
-                    if attempt == _QUIET_POLLS:
+                    if wait is not None and attempt * _POLL_SECONDS > wait:
+                        raise BusyIndexError(f"{self.name} has another writer.")
+                    if wait is None and attempt == _QUIET_POLLS:
                         log.warning(
                             "Waiting for the index %s, held by %s.", self._url, _holder(db, key)
                         )

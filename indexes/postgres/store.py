@@ -70,9 +70,12 @@ class PostgresStore:
             yield view
 
     @contextmanager
-    def write_lock(self) -> Iterator[None]:
-        with self._database.write_lock():
+    def write_lock(self, wait: float | None = None) -> Iterator[None]:
+        with self._database.write_lock(wait):
             yield
+
+    def announce_writer(self) -> None:
+        """Do nothing, since the server knows the name of each connection."""
 
     def flush(self) -> None:
         """Vacuum after many changes, and build the HNSW index when due. Commits are durable."""

@@ -25,6 +25,7 @@ def add_documents(
     require_embed_mode(embed)
     given = _by_source(_apply_scope(document, scope) for document in _as_list(documents, Document))
     with index.store.write_lock():
+        index.store.announce_writer()
         _choose_embedder(index, given.values())
         chunker = index.chunker()
         with index.store.read() as snapshot:
@@ -56,6 +57,7 @@ def add_chunks(index: Index, chunks: Iterable[Chunk]) -> SyncReport:
         for source, group in groups.items()
     }
     with index.store.write_lock():
+        index.store.announce_writer()
         _choose_embedder(index, documents.values())
         with index.store.read() as snapshot:
             known = {record.source: record for record in snapshot.records(documents)}

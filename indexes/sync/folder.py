@@ -18,7 +18,7 @@ from ragkit.core.text import pluralize
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.store import DocumentRecord, UnreadFile
-from ragkit.indexes.sync import rereading
+from ragkit.indexes.sync import changes, rereading
 from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import batches, zip_results
 from ragkit.indexes.sync.failures import Failure, Retry, describe_conditions
@@ -30,11 +30,6 @@ from ragkit.loaders import exclusions, registry
 from ragkit.loaders.walk import File, Listing, unreadable_message, walk
 
 _SIGNATURE_VERSION = 1  # Were it raised, even a quick sync would open every file.
-# Some clocks tick only every two seconds, so a file this fresh can change and leave no trace.
-_MIN_FILE_AGE_NS = 2_000_000_000
-# An edit can keep a file's size and mtime, but not its ctime. On Windows that is only the time of
-# creation, so there a full sync hashes every file.
-_HAS_CHANGE_TIME = os.name != "nt"
 
 
 @dataclass
@@ -70,9 +65,11 @@ class FolderSync:
         self._upgraded = 0
         self._warnings: list[str] = []
         self._started = time.time_ns()
+        self.found = changes.FolderState(self._identity)
 
     def run(self, progress: OnProgress | None) -> list[str]:
         """Sync the folder, and return the warnings that concern no single file."""
+        started = time.monotonic()
         own_files = filter(None, (self._folder.index_location, self._given.table_path))
         listing = walk(self._folder.path, list(own_files), self._writer.stored_sources)
         with self._store.read() as snapshot:
@@ -82,11 +79,17 @@ class FolderSync:
             chosen = {"loaders": self._loaders_setting, "metadata": self._given.setting}
             transaction.set_settings(chosen)
 
-        if names := [
-            c.file.name
-            for c in self._file_states(listing.files)
-            if not self._resolve_without_reading(c)
-        ]:
+        names = []
+        for state in self._file_states(listing.files):
+            self.found.add(state.file)
+            if not self._resolve_without_reading(state):
+                names.append(state.file.name)
+        if (table := self._given.table_path) and table.is_relative_to(listing.root):
+            for file in listing.look_at([table.relative_to(listing.root).as_posix()]):
+                self.found.add(file)
+        self.found.seconds = time.monotonic() - started
+        if names:
+            self._store.announce_writer()
             self._read(listing, names, progress or (lambda progress: None))
         self._finish(listing)
         if self._upgraded:
@@ -115,7 +118,7 @@ class FolderSync:
     def _resolve_without_reading(self, state: _FileState) -> bool:
         """Deal with a file if it need not be opened, and tell whether that was so."""
         source, old = state.file.source, state.old
-        signature = state.signature if _HAS_CHANGE_TIME or self._quick else ""
+        signature = state.signature if changes.HAS_CHANGE_TIME or self._quick else ""
         if old and old.origin == "added":
             if self._assign_metadata(state):
                 reason = f"{source} is left out, as a document was added under that source."
@@ -347,12 +350,8 @@ class FolderSync:
 
     def _signature(self, status: os.stat_result) -> str:
         """Return a text that changes with the file, or "" if its times cannot be trusted yet."""
-        changed = status.st_ctime_ns if _HAS_CHANGE_TIME else status.st_mtime_ns
-        if self._started - changed < _MIN_FILE_AGE_NS:
-            return ""
-        times = f"{status.st_mtime_ns} {status.st_ctime_ns}"
-        inode = 0 if self._folder.is_shared else status.st_ino
-        return f"{status.st_size} {times} {inode} {self._loaders_hash}"
+        signature = changes.signature(self._folder, status, self._started)
+        return signature and f"{signature} {self._loaders_hash}"
 
 
 def _reason_to_keep_old_text(result: ReadResult, old: DocumentRecord | None) -> str:

@@ -8,6 +8,7 @@ from ragkit.core.filters import Where
 from ragkit.indexes.index import Index
 from ragkit.indexes.reports import OnProgress, SyncReport
 from ragkit.indexes.status import sources_in, status
+from ragkit.indexes.sync.changes import FolderState
 from ragkit.indexes.sync.executor import Executor
 from ragkit.indexes.sync.folder import FolderSync
 from ragkit.indexes.sync.source_folder import Folder
@@ -25,13 +26,20 @@ def sync(
     embed: EmbedMode,
     scope: Where | None,
     progress: OnProgress | None,
-) -> SyncReport:
-    """Read the folder and then embed. With a scope, nothing outside it is changed."""
-    with index.store.write_lock():
+    wait: float | None,
+) -> tuple[SyncReport, FolderState | None]:
+    """Read the folder and then embed. With a scope, nothing outside it is changed.
+
+    Returns:
+        The report, and the state in which the folder was found.
+
+    Raises:
+        BusyIndexError: Another writer held the index for `wait` seconds.
+    """
+    with index.store.write_lock(wait):
         writer = BatchWriter(index, executor, scope)
-        warnings = (
-            FolderSync(writer, folder, quick=embed == "quick").run(progress) if folder else []
-        )
+        reading = FolderSync(writer, folder, quick=embed == "quick") if folder else None
+        warnings = reading.run(progress) if reading else []
         warnings += writer.finish()
 
     with index.store.read() as snapshot:
@@ -41,7 +49,7 @@ def sync(
         index.store.flush()
 
     counts, state = writer.counts, status(index.store, scope)
-    return SyncReport(
+    report = SyncReport(
         added=counts["added"],
         updated=counts["updated"],
         removed=counts["removed"],
@@ -52,6 +60,7 @@ def sync(
         skipped=state.skipped,
         warnings=[*state.warnings, *(warnings if scope is None else ())],
     )
+    return report, reading.found if reading else None
 
 
 def require_embed_mode(embed: EmbedMode) -> None:

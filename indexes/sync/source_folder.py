@@ -26,6 +26,8 @@ class Folder:
     # A scoped sync notes here the files that proved to be another scope's, by source. With each
     # file's signature and own metadata, the next one need not read it again.
     outside_scope: dict[str, tuple[str, Metadata]] = field(default_factory=dict, compare=False)
+    # A search notes here the files that it found changed, so that the next sync opens them.
+    changed: set[str] = field(default_factory=set, compare=False)
 
     @property
     def is_shared(self) -> bool:

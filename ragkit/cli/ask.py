@@ -104,11 +104,11 @@ def search(
         warnings = coverage_warnings(library.status(), vectors_matter=mode == "hybrid")
         if not hits and where and not library.scoped(where).status().documents:
             warnings.append(NO_DOCUMENT_PASSES_FILTER)
-    if json:
-        terminal.print_json({"hits": [asdict(hit) for hit in hits]})
-    elif hits:
-        results.print_hits(hits, whole=True)
-    else:
-        terminal.echo("No passage matches.")
-    for warning in warnings:
-        terminal.note(warning)
+        if json:
+            terminal.print_json({"hits": [asdict(hit) for hit in hits]})
+        elif hits:
+            results.print_hits(hits, whole=True)
+        else:
+            terminal.echo("No passage matches.")
+        for warning in warnings:
+            terminal.note(warning)

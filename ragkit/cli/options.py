@@ -262,11 +262,15 @@ def require_model(flags: dict[str, Any]) -> "Model":
 
 @contextmanager
 def synced_library(*, sync: bool, **flags: Any) -> Iterator["Library"]:
-    """Open a library, and run a quick sync with progress bars unless `sync` is off."""
+    """Open a library, and run a quick sync with progress bars unless `sync` is off.
+
+    Missing vectors are embedded for a moment at the end, when the results have been printed.
+    """
     with open_library(sync=sync, **flags) as library:
         for warning in _quick_sync(library) if sync else ():
             terminal.note(warning)
         yield library
+        library._follower.embed_some()
 
 
 def _quick_sync(library: "Library") -> list[str]:

@@ -14,7 +14,8 @@ from ragkit.indexes.analysis.languages import ENGLISH
 from ragkit.indexes.analysis.literals import literal_terms
 from ragkit.indexes.analysis.terms import ChunkText
 from ragkit.indexes.index import Index
-from ragkit.indexes.status import coverage_warnings, status
+from ragkit.indexes.status import coverage_warnings, outdated_warnings, status
+from ragkit.indexes.sync.following import FolderFollower
 from ragkit.retrievers import spelling
 from ragkit.retrievers.base import Query, Retriever
 from ragkit.retrievers.copies import CopyMergingRetriever
@@ -57,6 +58,7 @@ class SearchResult:
         corrections: The correction of each mistyped word.
         naming: The documents that the query names, if it names any.
         runners_up: The next hits. A table's rows rank low, since they are mostly figures.
+        outdated: The files that were left out, since they have changed and the index has not.
     """
 
     hits: list[Hit]
@@ -64,6 +66,7 @@ class SearchResult:
     corrections: dict[str, str] = field(default_factory=dict)
     naming: Naming | None = None
     runners_up: Sequence[Hit] = ()
+    outdated: Sequence[str] = ()
 
     def question_for(self, hit: Hit) -> str:
         """Return the query as it is put to a hit, which in a named document lacks that name."""
@@ -73,7 +76,8 @@ class SearchResult:
     @property
     def notices(self) -> list[str]:
         changes = ", ".join(f'"{new}" for "{old}"' for old, new in self.corrections.items())
-        return [f"The search took {changes}, which no document has."] if changes else []
+        notices = [f"The search took {changes}, which no document has."] if changes else []
+        return notices + outdated_warnings(self.outdated)
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ class SearchPipeline:
     """A search pipeline holds every setting of a search, apart from the query."""
 
     index: Index
-    prepare: Callable[[], None]  # runs before the index is read
+    follower: FolderFollower
     scope: Where | None
     k: int
     mode: Mode
@@ -102,15 +106,24 @@ class SearchPipeline:
 
     def find(self, query: str, rewrites: Sequence[str] = ()) -> SearchResult:
         """Search. Rewrites add candidates, but the reranker judges by the query."""
+        self._thin(_Found([]))  # A bad argument or query should not wait for a sync.
+        words = Query.parse(query).words
+
+        def run(current: Where | None) -> SearchResult:
+            search = replace(self, where=intersect_filters(self.where, current))
+            return search._find_in_index(query, rewrites)
+
+        result, outdated = self.follower.search(words, run, uses_vectors=self.mode != "keyword")
+        return replace(result, outdated=outdated)
+
+    def _find_in_index(self, query: str, rewrites: Sequence[str]) -> SearchResult:
         retriever = _FIRST_STAGES[self.mode](self.index)
         if rewrites:
             retriever = _MultiQueryRetriever(retriever, rewrites)
         if not self.exact:
             retriever = CopyMergingRetriever(retriever)
         ranked = _RankingRetriever(retriever, self.load_reranker() if self.load_reranker else None)
-        self._thin(ranked)  # A bad argument or query should not wait for a sync.
         phrases, query = Query.parse(query).phrases, clean(query)
-        self.prepare()
         where = intersect_filters(self.scope, self.where)
         result = self._read_query(query, where, phrases)
         retriever = self._thin(replace(ranked, naming=result.naming))
@@ -119,8 +132,7 @@ class SearchPipeline:
         return replace(result, hits=hits[: self.k], runners_up=hits[self.k :])
 
     def sources(self) -> list[str]:
-        with self.index.store.read() as snapshot:
-            return snapshot.sources(intersect_filters(self.scope, self.where))
+        return self.follower.sources(intersect_filters(self.scope, self.where))
 
     def is_absent(self, word: str) -> bool:
         """Tell whether no document that is searched has a word."""

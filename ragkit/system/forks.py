@@ -105,5 +105,13 @@ def _start_child() -> None:
         action(owner)
 
 
-if hasattr(os, "register_at_fork"):  # Windows has no fork.
-    os.register_at_fork(before=_prepare, after_in_parent=_resume, after_in_child=_start_child)
+def register_hooks() -> None:
+    """Have this module's hooks run first at a fork. Call it again if a package registers its own.
+
+    A package's hook may stop the very threads that a fork has to wait for.
+    """
+    if hasattr(os, "register_at_fork"):  # Windows has no fork.
+        os.register_at_fork(before=_prepare, after_in_parent=_resume, after_in_child=_start_child)
+
+
+register_hooks()

@@ -30,8 +30,6 @@ class Connection(sqlite3.Connection):
 
     path: Path
     is_open = True
-    # A child may close a connection that has nothing to roll back and that no thread is using.
-    can_close_in_child = False
 
     def close(self) -> None:
         super().close()
@@ -39,9 +37,7 @@ class Connection(sqlite3.Connection):
 
     def disown(self) -> None:
         """In a forked child, let go of the parent's connection without harming the parent."""
-        if self.can_close_in_child:
-            self.close()
-        elif self.is_open:
+        if self.is_open:
             import ctypes
 
             # It must never be freed, as that would roll back the parent's transaction.
@@ -49,14 +45,14 @@ class Connection(sqlite3.Connection):
             _inherited.add(self.path)
 
 
-def connect(path: Path, parameters: str = "mode=rwc", timeout: float | None = None) -> Connection:
+def connect(path: Path, parameters: str = "mode=rwc") -> Connection:
     """Open a database in autocommit mode. Call this, and use it, within `forks.postponed()`."""
     require_not_inherited(path)
     _opened.add(path)
     connection = sqlite3.connect(
         to_uri(path, parameters),
         uri=True,
-        timeout=timeout or WAIT_SECONDS,
+        timeout=WAIT_SECONDS,
         isolation_level=None,
         check_same_thread=False,
         factory=Connection,

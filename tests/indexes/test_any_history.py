@@ -74,7 +74,9 @@ def state(library):
 def test_any_edits_and_syncs_end_equal_to_a_fresh_build(rounds, times_trusted):
     with (
         tempfile.TemporaryDirectory() as scratch,
-        patch("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", -(10**9) if times_trusted else 10**12),
+        patch(
+            "ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", -(10**9) if times_trusted else 10**12
+        ),
     ):
         folder, index = write(Path(scratch, "docs"), FIRST), Path(scratch, "index")
         library = opened(folder, index)

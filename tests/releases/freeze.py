@@ -1,13 +1,12 @@
 """Freezes the installed ragkit as a release: `python tests/releases/freeze.py NAME`.
 
 It writes the folder NAME beside this file, which every later version is tested against and which
-never changes. It needs the serve, postgres and langchain extras, a scratch server in
+never changes. It needs the postgres extra, a scratch server in
 RAGKIT_TEST_POSTGRES, and a `pg_dump` as new as that server first on the path.
 
     sqlite.zip       the sample folder, its index and a chat history
     postgres.sql     the same index and history, as a dump that loads into any schema
     expected.json    what both of them hold
-    interface.txt    the Python names, commands, JSON keys, HTTP routes and MCP tools
 """
 
 import argparse
@@ -24,7 +23,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from kit import WordEmbedder
-from releases import commands, python_api, records, stored
+from releases import stored
 
 from ragkit import Library
 from ragkit.memory import PostgresHistory, SqliteHistory
@@ -101,22 +100,6 @@ def as_json(expected):
     return "{\n" + ",\n".join(parts) + "\n}\n"
 
 
-def freeze_interface(target, scratch):
-    sections = {
-        name: python_api.describe_module(name, compact=True) for name in python_api.public_modules()
-    }
-    sections["commands"] = commands.describe_commands()
-    describers = {
-        "json": commands.describe_json,
-        "http": commands.describe_http,
-        "mcp": commands.describe_mcp,
-    }
-    for name, describe in describers.items():
-        (scratch / name).mkdir(parents=True)
-        sections[name] = describe(scratch / name)
-    records.write_record(target / "interface.txt", sections)
-
-
 def main():
     parser = argparse.ArgumentParser(description="Freeze the installed ragkit as a release.")
     parser.add_argument("name", help="the release's commit or version")
@@ -129,7 +112,6 @@ def main():
         frozen = Path(name, "frozen")
         frozen.mkdir()
         freeze_data(frozen, Path(tempfile.mkdtemp(dir=name)), server)
-        freeze_interface(frozen, Path(name, "interface"))
         shutil.copytree(frozen, target)
     print(f"Wrote {target}.")
 

@@ -121,7 +121,7 @@ def test_a_stale_copy_searches_and_removes_nothing_unasked(opened, folder, tmp_p
 
 def test_another_mount_of_the_folder_writes_nothing(opened, folder, tmp_path, sql, monkeypatch):
     """The mount is links to the same files, whose inodes are then misreported."""
-    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", 0)
+    monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", 0)
     write(folder, {"a.txt": "Fee."})
     (mount := tmp_path / "mount").mkdir()
     (mount / "a.txt").hardlink_to(folder / "a.txt")

@@ -89,7 +89,7 @@ def logged(logs):
 def test_the_index_is_the_local_one_though_a_worker_is_killed_in_each_stage(
     cluster, folder, tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", -(10**9))
+    monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", -(10**9))
     write(folder, notes(400) | {path.name: path.read_bytes() for path in HANDBOOK.glob("[a-z]*.*")})
     odd = {"cut.pdf": b"%PDF-1.4 cut", "blank.txt": " ", "big.txt": "a" * 1_000_001}
     write(folder, odd | {"locked.pdf": pdf("Fee.", encrypt=PASSWORD)})
@@ -164,7 +164,7 @@ def test_a_new_splitter_runs_there_and_a_hosted_embedders_key_stays_here(
         library.sync(embed="none")
     sent, put = [], ray.put
     monkeypatch.setattr(ray, "put", lambda value: sent.append(value) or put(value))
-    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", -(10**9))
+    monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", -(10**9))
     monkeypatch.setattr("ragkit.indexes.sync.chunker.Chunker.split", None)
     with Library(folder, embedder=hosted, splitter=TokenSplitter(1)) as library:
         report = library.sync(ray="local")

@@ -13,7 +13,7 @@ PASSWORD = "open sesame"
 
 @pytest.fixture(autouse=True)
 def _settled_files(monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", -(10**9))
+    monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", -(10**9))
 
 
 @pytest.fixture

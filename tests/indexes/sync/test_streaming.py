@@ -22,7 +22,7 @@ def plain(data, source):
 
 @pytest.fixture
 def opened(folder, monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", -(10**9))
+    monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", -(10**9))
     monkeypatch.setattr("ragkit.indexes.sync.writer._MAX_UNCOMMITTED_SECONDS", 600)
     return lambda **options: Library(
         folder, embedder=WordEmbedder(width=8), loaders={".x": plain}, threads=1, **options
@@ -83,7 +83,7 @@ def test_an_executor_that_reads_ahead_is_given_each_text_once(folder, opened):
 
     write(folder, {f"{n:03}.x": f"Fee {n * (n > 150)}." for n in range(300)})
     with opened() as library:
-        report = sync(library._index, Greedy(1), library._folder, "all", None, None)
+        report, _ = sync(library._index, Greedy(1), library._folder, "all", None, None, None)
         embedded = library._index._named_embedder.embedded
     assert (report.embedded, report.missing_vectors) == (150, 0)
     assert len(embedded) == len(set(embedded)) == 150

@@ -14,7 +14,7 @@ from ragkit.loaders import CharacterSplitter, PdfLoader, TokenSplitter
 def file_age(request, monkeypatch):
     """A file's times are trusted only once it is two seconds old. Test both ways."""
     if request.param == "settled files":
-        monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", -(10**9))
+        monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", -(10**9))
     return request.param
 
 

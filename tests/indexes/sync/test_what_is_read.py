@@ -82,7 +82,7 @@ def test_pipe_in_place_of_the_ignore_file_is_refused(folder, library):
 
 @pytest.mark.parametrize("min_age", [0, 10**12])
 def test_file_with_no_text_or_a_lasting_fault_is_read_once(folder, embedder, monkeypatch, min_age):
-    monkeypatch.setattr("ragkit.indexes.sync.folder._MIN_FILE_AGE_NS", min_age)
+    monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", min_age)
     read = []
 
     def loader(data, source):
@@ -101,7 +101,7 @@ def test_file_with_no_text_or_a_lasting_fault_is_read_once(folder, embedder, mon
 
 
 def test_without_change_times_only_a_full_sync_opens_unchanged_files(folder, library, monkeypatch):
-    monkeypatch.setattr("ragkit.indexes.sync.folder._HAS_CHANGE_TIME", False)  # as on Windows
+    monkeypatch.setattr("ragkit.indexes.sync.changes.HAS_CHANGE_TIME", False)  # as on Windows
     for name in write(folder, {"a.txt": "A note.", "b.pdf": "%PDF-1"}).glob("*.*"):
         os.utime(name, (1e9, 1e9))
     library.sync()
