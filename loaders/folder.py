@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
-from ragkit.loaders.exclusions import PRIVATE_KEY, is_private_key, skipped_message
+from ragkit.loaders.exclusions import skipped_message
 from ragkit.loaders.limits import Limits, make_load_options
 from ragkit.loaders.registry import Loader, normalize_loaders, read_file
+from ragkit.loaders.secret_files import describe_secret_file
 from ragkit.loaders.walk import walk
 from ragkit.loaders.workers import WorkerPool
 
@@ -46,6 +47,7 @@ def load_folder(
     """
     loaders, options = normalize_loaders(loaders), make_load_options(limits, password)
     listing, documents = walk(Path(folder).expanduser()), []
+    options = replace(options, ignore_files=listing.ignore_files)
     with closing(WorkerPool()) as workers:
         for file in listing.files:
             try:
@@ -56,8 +58,8 @@ def load_folder(
             except LoadError as error:
                 on_unread(str(error))
                 continue
-            if is_private_key(document) and not file.is_wanted:
-                on_unread(skipped_message(file.source, PRIVATE_KEY))
+            if not file.is_wanted and (what := describe_secret_file(document)):
+                on_unread(skipped_message(file.source, what))
             else:
                 documents.append(replace(document, metadata={**file_metadata, **document.metadata}))
     for reason in (*listing.unreadable.values(), *listing.skipped.values()):

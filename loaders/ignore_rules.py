@@ -1,6 +1,9 @@
 """A `.ragkitignore` file has the syntax of `.gitignore`, and may stand in any subfolder."""
 
-from dataclasses import dataclass
+import functools
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,37 +19,50 @@ IGNORE_FILE = ".ragkitignore"
 
 @dataclass(frozen=True)
 class IgnoreRules:
-    """These are the rules that hold in one folder.
+    """The rules of some ignore files.
 
     Attributes:
-        specs: Each file's patterns, with its folder's prefix. The innermost comes first.
-        exceptions: The lines that begin with `!`.
+        files: Each file's text by its folder's prefix, such as `hr/`.
     """
 
-    specs: tuple[tuple[str, "GitIgnoreSpec"], ...] = ()
-    exceptions: tuple[str, ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
 
     def with_file(self, path: Path, prefix: str) -> "IgnoreRules":
-        from pathspec import GitIgnoreSpec
-
         if not path.is_file():  # Reading a pipe would never end.
             raise LoadError(f"{IGNORE_FILE} is not a regular file, so replace it with one")
-        lines = composed(decode(path.read_bytes(), str(path)).text).splitlines()
+        return self.with_content(path.read_bytes(), str(path), prefix)
+
+    def with_content(self, data: bytes, name: str, prefix: str) -> "IgnoreRules":
+        text = composed(decode(data, name).text)
         try:
-            spec = GitIgnoreSpec.from_lines(lines)
+            _compile(text)
         except ValueError as error:
             raise LoadError(f"{IGNORE_FILE} has a faulty pattern ({error})") from error
-        exceptions = (line for line in lines if line.startswith("!"))
-        return IgnoreRules(((composed(prefix), spec), *self.specs), (*self.exceptions, *exceptions))
+        return IgnoreRules({**self.files, composed(prefix): text})
 
     def is_ignored(self, source: str) -> bool | None:
         """Return True if a rule lists a source, False if one with `!` does, and else None."""
-        for prefix, spec in self.specs:
-            if (
-                verdict := spec.check_file(composed(source).removeprefix(prefix)).include
-            ) is not None:
-                return verdict
+        for prefix in sorted(self.files, reverse=True):  # The innermost folder's comes first.
+            if (path := composed(source)).startswith(prefix):
+                verdict = _compile(self.files[prefix]).check_file(path[len(prefix) :]).include
+                if verdict is not None:
+                    return verdict
         return None
 
+    def is_member_ignored(self, container: str, name: str) -> bool:
+        """Tell whether a rule lists a file within another: under it, or as if it were unpacked."""
+        verdict = self.is_ignored(f"{container}/{name}")
+        if verdict is None:
+            verdict = self.is_ignored(posixpath.join(posixpath.dirname(container), name))
+        return bool(verdict)
+
     def has_exception_within(self, folder_name: str) -> bool:
-        return any(f"{composed(folder_name)}/" in line for line in self.exceptions)
+        lines = (line for text in self.files.values() for line in text.splitlines())
+        return any(line.startswith("!") and f"{composed(folder_name)}/" in line for line in lines)
+
+
+@functools.lru_cache(maxsize=256)
+def _compile(text: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(text.splitlines())

@@ -1,6 +1,6 @@
 """Define the limits on loading one file, and the options of the load that is under way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -109,6 +109,7 @@ class LoadOptions:
     limits: Limits = field(default_factory=Limits)
     passwords: Sequence[str] = field(default=(), repr=False)
     ocr: bool = True  # A quick sync leaves OCR for later.
+    ignore_files: Mapping[str, str] = field(default_factory=dict)  # as `IgnoreRules` has them
 
 
 def make_load_options(limits: Limits | None, password: str | Sequence[str] | None) -> LoadOptions:

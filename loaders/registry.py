@@ -195,7 +195,12 @@ def _make_built_in_loader(file_type: str) -> Loader:
 
 
 def run_loader(loader: Loader, data: bytes, source: str) -> Document:
-    """Call a loader. However it fails, the error is a LoadError that names the file."""
+    """Call a loader, and remove any keys from its text. A failure is a LoadError that names it.
+
+    A file that is nothing but secrets is returned whole, for the caller to skip or to keep.
+    """
+    from ragkit.loaders import redaction, secret_files  # A search need not compile their patterns.
+
     try:
         document = loader(data, source)
     except LoadError:
@@ -211,7 +216,8 @@ def run_loader(loader: Loader, data: bytes, source: str) -> Document:
         raise LoadError(
             f"The loader of {source} must return a Document, not {type(document).__name__}."
         )
-    return document if document.source == source else replace(document, source=source)
+    document = document if document.source == source else replace(document, source=source)
+    return document if secret_files.describe_secret_file(document) else redaction.redact(document)
 
 
 def file_facts(status: os.stat_result) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class Listing:
     unreadable: dict[str, str] = field(default_factory=dict)
     wanted: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    ignore_files: dict[str, str] = field(default_factory=dict)
 
     def path_of(self, name: str) -> Path:
         return without_length_limit(self.root) / name
@@ -166,6 +167,7 @@ class _Walker:
             kinds = {entry.name: _kind_of(entry) for entry in scan}
         if IGNORE_FILE in kinds:
             rules = rules.with_file(path / IGNORE_FILE, _to_source(prefix))
+            self.listing.ignore_files |= rules.files
         of_index, in_use = exclusions.index_files(kinds), exclusions.databases_in_use(kinds)
         subfolders, parent = [], f"{path}{os.sep}"
         for leaf, kind in kinds.items():

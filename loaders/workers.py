@@ -245,7 +245,12 @@ def serve() -> None:
 
 def _reply(request: dict[str, Any], data: bytes) -> dict[str, Any]:
     """Carry out one request in the worker, and return its result or its LoadError as JSON."""
-    options = LoadOptions(Limits(**request["limits"]), tuple(request["passwords"]), request["ocr"])
+    options = LoadOptions(
+        Limits(**request["limits"]),
+        tuple(request["passwords"]),
+        request["ocr"],
+        request["ignore_files"],
+    )
     # If the parent was killed, nothing else would end a parser that hangs.
     timeout = min(options.limits.seconds, _MAX_TIMER_SECONDS) + _GRACE_SECONDS
     faulthandler.dump_traceback_later(timeout, exit=True)

@@ -1,13 +1,24 @@
 """A zip archive is read as one document, with a section for each file in it."""
 
+import posixpath
+from collections import defaultdict
 from dataclasses import dataclass
 
 from ragkit.core.causes import LoadWarning, PasswordError
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders.archives import Archive
-from ragkit.loaders.attachments import load_attachment, shared_unpacking_limit
+from ragkit.loaders.attachments import (
+    current_rules,
+    left_out_message,
+    load_attachment,
+    path_of,
+    reason_to_leave_out,
+    shared_unpacking_limit,
+)
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.exclusions import ENVIRONMENT_MARKS
+from ragkit.loaders.ignore_rules import IGNORE_FILE, IgnoreRules
 from ragkit.loaders.office.blocks import write_blocks
 
 
@@ -19,7 +30,7 @@ class ZipLoader:
         archive, builder = Archive(data, source), Builder()
         locked = []
         with shared_unpacking_limit(archive.unpacked_size, source):
-            for name in filter(_is_visible, archive.file_names()):
+            for name in _names_to_read(archive, builder.warnings):
                 try:
                     content = archive.read(name)
                 except PasswordError:
@@ -37,6 +48,36 @@ class ZipLoader:
                 raise PasswordError(problem)
             builder.warnings.append(LoadWarning(problem, "password"))
         return builder.document(source, {"format": "zip"})
+
+
+def _names_to_read(archive: Archive, warnings: list[str]) -> list[str]:
+    """Return the files that would be read of a folder, and warn of those that are excluded."""
+    names, path = archive.file_names(), path_of(archive.source)
+    rules = _with_own_rules(current_rules(), archive, path)
+    marks = (name.partition(mark) for name in names for mark in ENVIRONMENT_MARKS)
+    environments = tuple({folder for folder, mark, _ in marks if mark and folder.endswith("/")})
+    by_reason = defaultdict[str, list[str]](list)
+    for name in filter(_is_visible, names):
+        reason = reason_to_leave_out(_normalize(name), path, rules)
+        by_reason["in a virtual environment" if name.startswith(environments) else reason].append(
+            name
+        )
+    kept = by_reason.pop("", [])
+    warnings += (left_out_message(left, archive.source, why) for why, left in by_reason.items())
+    return kept
+
+
+def _with_own_rules(rules: IgnoreRules, archive: Archive, path: str) -> IgnoreRules:
+    """Add the ignore files that were packed with the rest."""
+    for name in archive.file_names():
+        if posixpath.basename(name) == IGNORE_FILE:
+            prefix = f"{path}/{_normalize(name).removesuffix(IGNORE_FILE)}"
+            rules = rules.with_content(archive.read(name), name, prefix)
+    return rules
+
+
+def _normalize(name: str) -> str:
+    return posixpath.normpath(f"/{name}").lstrip("/")
 
 
 def _is_visible(name: str) -> bool:

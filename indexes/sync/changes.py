@@ -12,7 +12,7 @@ from pathlib import Path
 from ragkit.indexes.store import DocumentRecord
 from ragkit.indexes.sync.source_folder import Folder
 from ragkit.loaders.registry import file_facts
-from ragkit.loaders.walk import File, walk
+from ragkit.loaders.walk import File, Listing, walk
 from ragkit.system.cloud import is_online_only
 from ragkit.system.files import without_length_limit
 
@@ -34,6 +34,10 @@ class FolderState:
     checksum: int = 0  # comparable only within one process
     seconds: float = field(default=0, compare=False)  # how long the listing took
 
+    def add_rules(self, listing: Listing) -> None:
+        """Count the ignore files in, since they also decide what is read of an archive."""
+        self.checksum ^= hash(frozenset(listing.ignore_files.items()))
+
     def add(self, file: File) -> None:
         status = file.status
         self.files += 1
@@ -45,7 +49,9 @@ class FolderState:
 def look_at_folder(folder: Folder) -> FolderState:
     """List a folder, and return its state."""
     state, started = FolderState(folder.identity()), time.monotonic()
-    for file in walk(folder.path, list(filter(None, [folder.index_location]))).files:
+    listing = walk(folder.path, list(filter(None, [folder.index_location])))
+    state.add_rules(listing)
+    for file in listing.files:
         state.add(file)
     state.seconds = time.monotonic() - started
     return state

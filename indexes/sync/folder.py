@@ -18,7 +18,7 @@ from ragkit.core.text import pluralize
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.store import DocumentRecord, UnreadFile
-from ragkit.indexes.sync import changes, rereading
+from ragkit.indexes.sync import changes, rereading, rescreening
 from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import batches, zip_results
 from ragkit.indexes.sync.failures import Failure, Retry, describe_conditions
@@ -75,6 +75,10 @@ class FolderSync:
         with self._store.read() as snapshot:
             self._folder.refuse_if_wrong(snapshot, listing, quick=self._quick)
         self._warnings += listing.warnings
+        self._options = replace(self._options, ignore_files=listing.ignore_files)
+        self._conditions += f"/{rescreening.fingerprint(listing.ignore_files)}"
+        self.found.add_rules(listing)
+        rescreening.mark_outdated_files(self._store, listing.ignore_files)
         with self._store.write() as transaction:
             chosen = {"loaders": self._loaders_setting, "metadata": self._given.setting}
             transaction.set_settings(chosen)
@@ -217,6 +221,8 @@ class FolderSync:
         return None
 
     def _store_result(self, state: _FileState, job: ReadJob, result: ReadResult) -> None:
+        from ragkit.loaders.secret_files import describe_secret_file  # slow to import
+
         document, file_hash = result.document, result.file_hash
         is_upgrade = self._is_upgrade(state, job.path, file_hash)
         if document is None and not result.error:  # Its hash has spared the parsing.
@@ -230,15 +236,11 @@ class FolderSync:
             reason = " ".join(document.warnings) or f"{job.source} holds no text."
             retry = when_to_retry_empty(document, job)
             self._record_unread(state, "skipped", reason, retry, file_hash)
-        elif state.file.is_wanted or not exclusions.is_private_key(document):
-            self._put(state, job, file_hash, result.split, is_upgrade=is_upgrade)
-        elif state.old and state.old.file_hash == file_hash:
-            warning = exclusions.kept_message(job.source, exclusions.PRIVATE_KEY)
-            warned = replace(document, warnings=[warning, *document.warnings])
-            self._put(state, job, file_hash, replace(result.split, document=warned))
-        else:
-            reason = exclusions.skipped_message(job.source, exclusions.PRIVATE_KEY)
+        elif not state.file.is_wanted and (what := describe_secret_file(document)):
+            reason = exclusions.skipped_message(job.source, what)
             self._record_unread(state, "skipped", reason, "change", file_hash)
+        else:
+            self._put(state, job, file_hash, result.split, is_upgrade=is_upgrade)
 
     def _keep_unchanged(self, state: _FileState) -> None:
         if state.failure and state.failure.file_hash:

@@ -18,7 +18,13 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
 from ragkit.loaders.archives import damaged_file_error
-from ragkit.loaders.attachments import load_attachment
+from ragkit.loaders.attachments import (
+    current_rules,
+    left_out_message,
+    load_attachment,
+    path_of,
+    reason_to_leave_out,
+)
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.html.loader import HtmlLoader
 from ragkit.loaders.office.blocks import (
@@ -158,6 +164,9 @@ class _Reader:
 
     def _attachment(self, part: Message, level: int, depth: int) -> Iterator[Block]:
         name = _decode_words(part.get_filename() or "")
+        if name and (reason := reason_to_leave_out(name, path_of(self.source), current_rules())):
+            self.warnings.append(left_out_message([name], self.source, reason))
+            return
         if inner := _subparts(part):
             yield Paragraph(name or "Attached message", level)
             if _header(part, "Content-Transfer-Encoding").lower() == "base64":  # against the rules

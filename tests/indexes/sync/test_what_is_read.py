@@ -6,7 +6,6 @@ import os
 import random
 import sys
 import unicodedata
-from dataclasses import replace
 
 import pytest
 from kit import python, sources, write
@@ -41,26 +40,22 @@ def test_keys_and_packages_are_skipped_until_they_are_asked_for(folder, library)
     assert library.sources() == sources(load_folder(folder)) == sorted(documents)
     assert "a virtual environment" in reasons.pop("tools")
     assert "add the line !web/node_modules to" in reasons.pop("web/node_modules")
-    assert [reason.count("a private key") for reason in reasons.values()] == [1] * 4
+    assert "a file of credentials" in reasons.pop("account.json")
+    assert [reason.count("a private key") for reason in reasons.values()] == [1] * 3
     write(folder, {".ragkitignore": "!deploy\n!web/node_modules\n!tools/lib/x.py\n"})
     assert library.sync().added == 3
 
 
-def test_key_and_package_that_an_index_holds_stay_with_a_warning(folder, library):
+def test_without_its_exception_a_key_goes_and_a_package_stays_with_a_warning(folder, library):
     write(folder, {"deploy": KEY, "node_modules/a.md": "A.", ".ragkitignore": "!deploy\n!node*\n"})
-    library.sync()
-    with library._index.store.write() as transaction:  # as the first release read it
-        transaction.put_record(replace(*transaction.records(["deploy"]), loader="text() v1"))
+    assert library.sync().added == 2
     write(folder, {".ragkitignore": "", "node_modules/new.md": "New."})
     for _ in range(2):
         warnings = library.sync().warnings
-        assert library.sources() == ["deploy", "node_modules/a.md"]
-        assert [it.split()[0] for it in warnings if "still holds" in it] == [
-            "deploy",
-            "node_modules",
-        ]
-    write(folder, {".ragkitignore": "deploy\nnode_modules\n"})
-    assert library.sync().removed == 2
+        assert library.sources() == ["node_modules/a.md"]
+        assert [it.split()[0] for it in warnings if "still holds" in it] == ["node_modules"]
+    write(folder, {".ragkitignore": "node_modules\n"})
+    assert library.sync().removed == 1
 
 
 def test_decomposed_names_match_rules_filters_and_metadata(folder, embedder):
