@@ -56,6 +56,20 @@ def found(client, query):
     return [hit["source"] for hit in hits]
 
 
+def test_an_idle_server_writes_nothing(follow, folder, library, syncs, monkeypatch):
+    def after_polls():
+        count = len(syncs)
+        eventually(lambda: len(syncs) > count + 3)
+        stats = {path: path.stat() for path in [folder, *folder.rglob("*")]}
+        return {path: (it.st_mtime_ns, it.st_size, it.st_ino) for path, it in stats.items()}
+
+    monkeypatch.setattr("ragkit.indexes.sync.changes._MIN_FILE_AGE_NS", 0)
+    write(folder, {"a.txt": "A note.", "bad.pdf": "%PDF-1", "b.bin": b"\0\1", ".ragkitignore": "x"})
+    client = follow(library)
+    eventually(lambda: status(client)["documents"] == 1 and not status(client)["loading_models"])
+    assert after_polls() == after_polls()
+
+
 def test_new_edited_removed_and_unreadable_files_are_followed(follow, folder, library):
     client = follow(library)
     assert settled(client)["documents"] == 0
