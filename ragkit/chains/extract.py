@@ -1,6 +1,7 @@
 """This chain extracts typed records from documents, each with the place that it came from."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -8,6 +9,7 @@ from ragkit.chains.combine.base import concurrency_for, resolve_prompt
 from ragkit.chains.combine.budget import PromptBudget, retry_on_overflow
 from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages, describe_locations
 from ragkit.chains.record_evidence import check_record, cite_record
+from ragkit.chains.record_parts import Boundary, Part, split_into_parts
 from ragkit.core.answers import Citation, Usage
 from ragkit.core.errors import (
     ConfigError,
@@ -66,6 +68,24 @@ class Extraction(Generic[T]):
     usage: Usage = Usage()
 
 
+@dataclass
+class _Found:
+    """A record, both typed and as the model wrote it, with the passages that it was read from."""
+
+    value: Any
+    raw: Any
+    passages: Part
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The outcome of one call."""
+
+    part: Part
+    found: list[_Found] = field(default_factory=list)
+    problem: Problem | None = None
+
+
 class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]]):
     """This chain extracts records from each document by itself, several documents at once.
 
@@ -90,7 +110,8 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
         concurrency: int | None = None,
     ) -> None:
         require_count("repairs", repairs, least=0)
-        self._parser, self._repairs = _RecordsParser(OutputSchema(schema)), repairs
+        self._shape = OutputSchema(schema)
+        self._parser, self._repairs = _RecordsParser(self._shape), repairs
         model = as_model(model)
         # Records are longer than the answers that a small model is otherwise held to.
         cap = model.options.max_tokens if model.style == "chat" else model.reply_room
@@ -105,37 +126,34 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
         work = retry_on_overflow(
             self._model, values, lambda budget: self._read_all(budget, passages)
         )
-        parts = yield from tracker.watch(work)
+        readings = yield from tracker.watch(work)
+        found, failed = self._join(readings), [it.problem for it in readings if it.problem]
+        doubts = (warning for it in found for warning in check_record(it.raw, it.passages))
         return Extraction(
-            records=[record for part in parts for record in part.records],
-            failed=[problem for part in parts for problem in part.failed],
-            warnings=[
-                *dict.fromkeys(w for part in parts for w in part.warnings),
-                *tracker.warnings,
-            ],
+            records=[Record(it.value, cite_record(it.raw, it.passages)) for it in found],
+            failed=failed,
+            warnings=[*dict.fromkeys([*(it.reason for it in failed), *doubts]), *tracker.warnings],
             usage=tracker.usage,
         )
 
     def _read_all(
         self, budget: PromptBudget, passages: Sequence[NumberedPassage]
-    ) -> Run[list[Extraction[T]]]:
+    ) -> Run[list[_Reading]]:
         # A repair shows the model its own reply, and the records may be as long as their text.
         reply_room = budget.model.reply_room
         reserve = max(min(reply_room, budget.room // 4), budget.room - 4 * reply_room)
-        calls = budget.pack_by_origin(
-            self._prompt, budget.sized(self._prompt, passages, reserve), reserve
-        )
+        calls = list(split_into_parts(budget, self._prompt, passages, reserve))
         fatal: list[ModelError] = []
         parts = yield from run_parallel(
             (self._read(budget, c, fatal) for c in calls), self._concurrency
         )
-        if fatal and all(part.failed for part in parts):
+        if fatal and all(part.problem for part in parts):
             raise fatal[0]
         return parts
 
     def _read(
         self, budget: PromptBudget, call: Sequence[NumberedPassage], fatal: list[ModelError]
-    ) -> Run[Extraction[T]]:
+    ) -> Run[_Reading]:
         """Make one call. A failure costs only this call, unless it would fail every other too."""
         if fatal:
             return _failure(call, fatal[0])
@@ -152,16 +170,32 @@ class ExtractChain(Runnable[Iterable[PassageInput] | PassageInput, Extraction[T]
             if isinstance(error, ModelError) and fails_every_call(error):
                 fatal.append(error)
             return _failure(call, error)
-        records = [Record(value, cite_record(raw, call)) for value, raw in found]
-        warnings = [warning for _, raw in found for warning in check_record(raw, call)]
-        return Extraction(records=records, warnings=warnings)
+        return _Reading(call, [_Found(value, raw, call) for value, raw in found])
+
+    def _join(self, readings: Sequence[_Reading]) -> list[_Found]:
+        """Return the records of all calls, with one for each that two parts have both read."""
+        records: list[_Found] = []
+        before, earlier = None, list[_Found]()
+        for reading in readings:
+            later = list(reading.found)
+            if before and before[0].origin == reading.part[0].origin:
+                boundary = Boundary.between(before, reading.part)
+                pairs = boundary.match([it.raw for it in earlier], [it.raw for it in later])
+                for new, old in pairs.items():
+                    record, again = earlier[old], later[new]
+                    with suppress(ValueError):  # If the whole breaks the schema, both stay.
+                        raw = boundary.join(record.raw, again.raw)
+                        record.value, record.raw = self._shape.fit(raw), raw
+                        record.passages = [*again.passages, *record.passages]
+                        later[new] = record
+            records += (it for it, read in zip(later, reading.found, strict=True) if it is read)
+            before, earlier = reading.part, later
+        return records
 
 
-def _failure(call: Sequence[NumberedPassage], error: Exception) -> Extraction[Any]:
-    problem = Problem(
-        call[0].hit.source, f"No records came from {describe_locations(call)}. {error}"
-    )
-    return Extraction(records=[], failed=[problem], warnings=[problem.reason])
+def _failure(call: Part, error: Exception) -> _Reading:
+    reason = f"No records came from {describe_locations(call)}. {error}"
+    return _Reading(call, problem=Problem(call[0].hit.source, reason))
 
 
 class _RecordsParser(OutputParser[list[tuple[T, Any]]]):

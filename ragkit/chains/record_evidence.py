@@ -20,10 +20,8 @@ def cite_record(record: Any, passages: Sequence[NumberedPassage]) -> Citation:
 
     Values that occur only once are preferred, as they show which record is meant.
     """
-    values = list(_leaf_values(record))
-    found = {
-        passage: [_find_value(value, passage.text) for value in values] for passage in passages
-    }
+    values = list(leaf_values(record))
+    found = {passage: [find_value(value, passage.text) for value in values] for passage in passages}
     passage = max(passages, key=lambda passage: sum(map(bool, found[passage])))
     spans = [each[0] for each in found[passage] if len(each) == 1]
     if not (spans := spans or [each[0] for each in found[passage] if each]):
@@ -39,15 +37,16 @@ def check_record(record: Any, passages: Sequence[NumberedPassage]) -> list[str]:
 
     A missing string gets no warning of its own, since a model may reword it, as it does a date.
     """
-    source, values = passages[0].hit.source, list(_leaf_values(record))
-    absent = [value for value in values if not any(_find_value(value, p.text) for p in passages)]
+    source, values = passages[0].hit.source, list(leaf_values(record))
+    absent = [value for value in values if not any(find_value(value, p.text) for p in passages)]
     if absent == values:
         return [f"None of the values of a record from {source} stands in it. Check that record."]
     numbers = (value for value in absent if not isinstance(value, str))
     return [f"A record from {source} has {n}, which its text does not. Check it." for n in numbers]
 
 
-def _find_value(value: str | float, text: str) -> list[tuple[int, int]]:
+def find_value(value: str | float, text: str) -> list[tuple[int, int]]:
+    """Return the spans at which a string or a number stands in a text."""
     if isinstance(value, str):
         return list(find_occurrences(value, text, any_case=True))
     return [
@@ -55,9 +54,10 @@ def _find_value(value: str | float, text: str) -> list[tuple[int, int]]:
     ]
 
 
-def _leaf_values(value: Any) -> Iterator[str | float]:
+def leaf_values(value: Any) -> Iterator[str | float]:
+    """Yield the strings and numbers within a JSON value."""
     if isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaf_values(item)
+            yield from leaf_values(item)
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
         yield value

@@ -1,3 +1,5 @@
+import json
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -53,8 +55,55 @@ def test_a_record_that_is_nowhere_in_the_text_is_warned_of():
 
 def test_a_long_document_is_read_whole():
     found, model = extracted(lambda request: "[]", [BILLS.text * 200], context_window=1200)
-    assert sum(request.text.count("A-2") for request in model.requests) == 200
+    assert 200 <= sum(request.text.count("A-2") for request in model.requests) < 300
     assert found.records == found.failed == []
+
+
+def read_invoices(request):
+    """Read as a model does, which makes up what a part's boundary has cut off."""
+    text = request.messages[-1].text
+    found = re.findall(r"(?:Invoice (A-\d+)\.[^<]*?(?:totals (\d+)|(?=<)))|totals (\d+)", text)
+    return json.dumps(
+        [{"number": number or "unknown", "total": int(a or b or 0)} for number, a, b in found]
+    )
+
+
+@pytest.mark.parametrize("window", [1200, 1350, 1700])
+@pytest.mark.parametrize("filler", [0, 3, 60], ids=["short", "longer", "past the overlap"])
+def test_a_record_across_two_parts_comes_once_and_whole(window, filler):
+    invoices = [Invoice(f"A-{n}", 1000 + n) for n in range(400 // (filler + 2))]
+    entry = "Invoice {0.number}." + " It was sent by post." * filler + " It totals {0.total} euros."
+    text = " ".join(map(entry.format, invoices))
+    found, model = extracted(read_invoices, [text], context_window=window)
+    assert len(model.requests) > 2
+    assert [record.value for record in found.records] == invoices
+    assert found.warnings == []
+    assert all(
+        text[it.citation.start : it.citation.end] == it.citation.quote for it in found.records
+    )
+
+
+def test_records_that_a_document_repeats_all_stay():
+    text = "Invoice A-1. It totals 7 euros.\n" * 150
+    found, model = extracted(read_invoices, [text, text], context_window=1200)
+    assert len(model.requests) > 4
+    assert [record.value for record in found.records] == [Invoice("A-1", 7)] * 300
+
+
+def test_a_list_that_runs_over_several_parts_is_one_list():
+    class Order(BaseModel):
+        customer: str | None
+        lines: list[Invoice]
+
+    def read(request):
+        customer = "Acme" if "Acme" in request.messages[-1].text else None
+        return json.dumps([{"customer": customer, "lines": json.loads(read_invoices(request))}])
+
+    lines = [Invoice(f"A-{n}", 1000 + n) for n in range(150)]
+    text = "For Acme. " + " ".join(f"Invoice {it.number}. It totals {it.total}." for it in lines)
+    found, model = extracted(read, [text], schema=Order, context_window=1400)
+    assert len(model.requests) > 2
+    assert [record.value for record in found.records] == [Order(customer="Acme", lines=lines)]
 
 
 def test_nested_types_keep_their_definitions_at_the_root():
