@@ -27,6 +27,7 @@ _CONTROL_BYTES = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 # A text with only a few accents or signs scores up to 0.05 in every code page, and a sentence in
 # the right one scores 0.11 or more.
 _MIN_CONFIDENCE = 0.1
+_MIN_UTF8_SHARE = 0.1  # A short line in another encoding can be valid UTF-8 by chance.
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Decoded:
 
 def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
     """Decode a file whose charset may be `declared`, and raise LoadError if it is binary."""
-    encoding, confidence = _choose_encoding(data, source, declared or "")
+    other = _lines_in_another_encoding(data)
+    encoding, confidence = _choose_encoding(b"".join(other) or data, source, declared or "")
     warnings = []
     if confidence is not None and confidence < _MIN_CONFIDENCE:
         encoding = "cp1252"
@@ -49,7 +51,11 @@ def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
             "Check its accents and symbols, or save it as UTF-8."
         )
     try:
-        text = data.decode(encoding)
+        if other:
+            lines, foreign = data.splitlines(keepends=True), set(other)
+            text = "".join(it.decode(encoding if it in foreign else "utf-8") for it in lines)
+        else:
+            text = data.decode(encoding)
     except UnicodeDecodeError as error:
         text = data.decode(encoding, "replace")
         warnings.append(
@@ -91,6 +97,26 @@ def _choose_encoding(data: bytes, source: str, declared: str) -> tuple[str, floa
             "Save it as UTF-8, or leave it out with .ragkitignore."
         )
     return _SUPERSETS.get(detected, detected), result["confidence"]
+
+
+def _lines_in_another_encoding(data: bytes) -> list[bytes]:
+    """Return the lines that are not UTF-8, if others are, as in a log that two programs wrote."""
+    if data.isascii() or b"\0" in data or _is_valid_utf8(data):  # UTF-16 has no such lines.
+        return []
+    lines = [line for line in data.splitlines(keepends=True) if not line.isascii()]
+    other = [line for line in lines if not _is_valid_utf8(line)]
+    utf8_bytes = sum(map(len, lines)) - sum(map(len, other))
+    if utf8_bytes < _MIN_UTF8_SHARE * sum(map(len, lines)) or any(map(_is_utf8, other)):
+        return []
+    return other
+
+
+def _is_valid_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _is_utf8(data: bytes) -> bool:
