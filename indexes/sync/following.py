@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, Self, TypeVar
 
 from ragkit.core.answers import Hit
-from ragkit.core.errors import LoadError, RagkitError, StoreError
+from ragkit.core.errors import LoadError, RagkitError
 from ragkit.core.filters import Where, intersect_filters
 from ragkit.indexes.index import Index
 from ragkit.indexes.local.errors import ReadOnlyIndexError
@@ -181,7 +181,7 @@ class FolderFollower:
                 return True
         except BusyIndexError:
             pass
-        except (StoreError, LoadError) as error:
+        except RagkitError as error:  # An embedder that is down must not stop a search either.
             state.next_sync = started + _BACKOFF * (time.monotonic() - started)
             self._report(error)
         state.seen[repr(self._scope)] = None
