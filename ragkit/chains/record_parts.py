@@ -177,7 +177,7 @@ class Boundary:
             is_reworded = not (self.before.count(a) or self.after.count(b))
             if is_reworded and a and b and a != b and not isinstance(a, list):
                 return False
-        return self.join(last, first) != last
+        return bool(self.join(last, first) != last)
 
 
 def _field_pairs(old: Any, new: Any) -> Iterator[tuple[Any, Any]]:

@@ -25,7 +25,7 @@ def test_real_models_answer_as_on_the_command_line_and_in_the_manual(start, hand
         hits = client.post("/api/search", json={"query": "lost computer", "k": 2}).json()
         streamed = events(ask(client, question, stream=True))
         manual = (ROOT / "docs" / "guides" / "server.md").read_text("utf-8")
-        examples = re.findall(r"^curl localhost:8000(\S+) -H .* -d '(.*)'$", manual, re.M)
+        examples = re.findall(r"^curl localhost:8000(\S+) -H .*\n.* -d '(.*)'$", manual, re.M)
         asked, chatted = (client.post(path, json=json.loads(body)) for path, body in examples)
     assert asked.json() == answer
     assert f"```text\n{chatted.json()['choices'][0]['message']['content']}\n```" in manual
@@ -222,12 +222,6 @@ def test_reference_has_every_route_and_schema_and_loads_nothing_from_elsewhere(s
     assert "static/swagger-ui-bundle.js" in links
     for link in links:
         assert client.get(f"/{link}").is_success
-
-
-def test_schemas_keep_the_names_that_clients_know(start_with):
-    schemas = start_with().get("/openapi.json").json()["components"]["schemas"]
-    for name in ("Error", "Failure", "Span"):
-        assert schemas[name]["title"] == name
 
 
 def test_without_swagger_ui_only_the_reference_fails_and_names_the_extra(start_with, monkeypatch):

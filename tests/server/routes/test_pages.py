@@ -165,8 +165,9 @@ def test_a_stale_citation_highlights_nothing(serving, library, folder):
 @pytest.mark.parametrize("linked", ["port/a.pdf", "port"])
 def test_no_link_is_followed_even_to_the_same_bytes(serving, library, folder, tmp_path, linked):
     client = serving({"port/a.pdf": RULES})
+    citation = citing(library, "port/a.pdf", "seven")
     (folder / linked).symlink_to((folder / linked).rename(tmp_path / "outside"))
-    assert_only_text(client, citing(library, "port/a.pdf", "seven"), "seven", "no longer a file")
+    assert_only_text(client, citation, "seven", "no longer a file")
 
 
 def test_a_deleted_file_still_shows_its_text(serving, library, folder):
