@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ragkit.core.errors import ConfigError
+from ragkit.indexes.local.migrations import DEFAULT_INDEX as DEFAULT_INDEX
 from ragkit.indexes.local.store import LocalStore, holds_local_index
 from ragkit.indexes.postgres.url import DatabaseUrl, is_url, parse_url, refuse_url
 from ragkit.indexes.store import Store
@@ -14,8 +15,6 @@ from ragkit.loaders import Loader
 from ragkit.loaders.limits import LoadOptions
 from ragkit.loaders.registry import normalize_loaders
 from ragkit.loaders.walk import require_folder
-
-DEFAULT_INDEX = ".ragkit"
 
 Location = Path | DatabaseUrl
 

@@ -13,21 +13,27 @@ from ragkit.indexes.store import DocumentRecord
 StoredChunk = tuple[int, int, str, str, bytes, bool, bytes | None]
 """This is a chunk's start, end, context, text and key, whether it is embedded, and its vector."""
 
-_ENCODED_FIELDS = [field.name for field in fields(DocumentRecord) if field.name != "source"]
+_ENCODED_FIELDS = [
+    field.name for field in fields(DocumentRecord) if field.name not in ("source", "withheld")
+]
+_WITHHELD = "ragkit:withheld"  # It goes among the own metadata, so that the format stays.
 
 
 def encode_record(record: DocumentRecord) -> str:
     """Return the JSON that the `entry` column holds. A release refuses a field that it lacks."""
-    return json.dumps({name: getattr(record, name) for name in _ENCODED_FIELDS})
+    values = {name: getattr(record, name) for name in _ENCODED_FIELDS}
+    if record.withheld or _WITHHELD in record.own_metadata:
+        values["own_metadata"] = {**record.own_metadata, _WITHHELD: record.withheld}
+    return json.dumps(values)
 
 
 def decode_record(source: str, encoded: str) -> DocumentRecord:
     try:
         values = json.loads(encoded)
-        return DocumentRecord(
-            source=source, **values | {"load_warnings": tuple(values["load_warnings"])}
-        )
-    except (ValueError, LookupError, TypeError) as error:
+        values["load_warnings"] = tuple(values["load_warnings"])
+        withheld = tuple(values["own_metadata"].pop(_WITHHELD, ()))
+        return DocumentRecord(source=source, withheld=withheld, **values)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise sqlite3.DatabaseError(f"the entry of {source} is garbled") from error
 
 

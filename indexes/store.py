@@ -37,6 +37,7 @@ class DocumentRecord:
     file_metadata: Metadata = field(default_factory=dict)
     own_metadata: Metadata = field(default_factory=dict)
     given_metadata: Metadata = field(default_factory=dict)
+    withheld: Sequence[str] = ()  # the own fields that do not count, as the program gives them
     load_warnings: Sequence[str] = ()
     split_warning: str = ""
     awaits: RetryCondition = ""
@@ -47,7 +48,8 @@ class DocumentRecord:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        return {**self.file_metadata, **self.own_metadata, **self.given_metadata}
+        own = {key: value for key, value in self.own_metadata.items() if key not in self.withheld}
+        return {**self.file_metadata, **own, **self.given_metadata}
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +160,9 @@ class Store(Protocol):
 
     def announce_writer(self) -> None:
         """Tell those who wait for the write lock that this process holds it, before long work."""
+
+    def erase_removed(self) -> None:
+        """Leave no text of removed documents in the store's files. It needs the write lock."""
 
     def flush(self) -> None:
         """Make what was written durable, and quick for the next process to search."""

@@ -45,6 +45,11 @@ _TYPE_BY_EXTENSION = {
     for file_type, aliases in _ALIASES.items()
     for extension in [file_type, *aliases.split()]
 }
+_MEDIA_EXTENSIONS = frozenset(
+    ".3gp .aac .aif .aiff .arw .avi .avif .cr2 .cr3 .dmg .dng .flac .flv .heic .heif .iso .m2ts "
+    ".m4a .m4b .m4v .mid .mkv .mov .mp3 .mp4 .mpeg .mpg .nef .ogg .ogv .opus .orf .psd .raf .rw2 "
+    ".wav .webm .wma .wmv".split()
+)
 _OLD_EXTENSIONS = tuple(f".{name}" for name in OLD_FORMATS)
 
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -82,6 +87,11 @@ def get_extension(name: str) -> str:
 def look_up_file_type(extension: str) -> str:
     """Return an extension's type, as `.html` for `.htm`, or "" if no built-in loader reads it."""
     return _TYPE_BY_EXTENSION.get(extension, "")
+
+
+def is_media(extension: str) -> bool:
+    """Tell whether an extension is of video, sound, a raw photo or a disk image."""
+    return extension in _MEDIA_EXTENSIONS
 
 
 def detect_file_type(extension: str, head: bytes) -> str:

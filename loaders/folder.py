@@ -13,8 +13,9 @@ from ragkit.loaders.exclusions import skipped_message
 from ragkit.loaders.limits import Limits, make_load_options
 from ragkit.loaders.registry import Loader, normalize_loaders, read_file
 from ragkit.loaders.secret_files import describe_secret_file
-from ragkit.loaders.walk import walk
+from ragkit.loaders.walk import online_only_message, walk
 from ragkit.loaders.workers import WorkerPool
+from ragkit.system.cloud import is_online_only
 
 log = logging.getLogger("ragkit")
 
@@ -50,6 +51,9 @@ def load_folder(
     options = replace(options, ignore_files=listing.ignore_files)
     with closing(WorkerPool()) as workers:
         for file in listing.files:
+            if is_online_only(file.status):
+                on_unread(online_only_message(file.source))
+                continue
             try:
                 loader, data, file_metadata = read_file(
                     listing.path_of(file.name), loaders, options.limits
@@ -62,6 +66,7 @@ def load_folder(
                 on_unread(skipped_message(file.source, what))
             else:
                 documents.append(replace(document, metadata={**file_metadata, **document.metadata}))
-    for reason in (*listing.unreadable.values(), *listing.skipped.values()):
+    stubs = map(online_only_message, sorted(listing.stubs))
+    for reason in (*listing.unreadable.values(), *listing.skipped.values(), *stubs):
         on_unread(reason)
     return documents

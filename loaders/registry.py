@@ -16,13 +16,14 @@ from ragkit.loaders.descriptions import from_description
 from ragkit.loaders.detection import (
     CONTAINER,
     CONTAINERS,
+    HEAD_SIZE,
     IMAGE,
     OLD_FORMATS,
     detect_file_type,
     get_extension,
+    is_media,
     look_up_file_type,
 )
-from ragkit.loaders.detection import HEAD_SIZE as HEAD_SIZE
 from ragkit.loaders.limits import (
     Limits,
     LoaderCrashError,
@@ -129,16 +130,24 @@ def read_file(
         file_metadata = file_facts(path.stat())
         if not (path.is_file() or path.is_dir()):
             raise LoadError(f"{path} is a pipe, a socket or a device. Save its content in a file.")
-        with path.open("rb") as content:
-            head = content.read(HEAD_SIZE)
-            loader = _choose_loader_within_limit(
-                path.name, head, file_metadata["size"], loaders, limits
-            )
-            if not fits_in_memory(MEMORY_PER_FILE_BYTE * file_metadata["size"]):
-                raise TooLargeForMemoryError.of(path.name)
-            return loader, path.read_bytes(), file_metadata
+        head = read_head(path, loaders)
+        loader = _choose_loader_within_limit(
+            path.name, head, file_metadata["size"], loaders, limits
+        )
+        if not fits_in_memory(MEMORY_PER_FILE_BYTE * file_metadata["size"]):
+            raise TooLargeForMemoryError.of(path.name)
+        return loader, path.read_bytes(), file_metadata
     except OSError as error:
         raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def read_head(path: Path, loaders: Mapping[str, Loader]) -> bytes:
+    """Return the bytes that tell a file's type. Media are not opened, which might download them."""
+    extension = path.suffix.lower()
+    if is_media(extension) and extension not in loaders:
+        return b""
+    with path.open("rb") as content:
+        return content.read(HEAD_SIZE)
 
 
 def _choose_loader_within_limit(

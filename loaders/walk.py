@@ -16,6 +16,7 @@ from typing import NamedTuple
 from ragkit.core.errors import LoadError
 from ragkit.loaders import exclusions
 from ragkit.loaders.ignore_rules import IGNORE_FILE, IgnoreRules
+from ragkit.system.cloud import ICLOUD_STUB
 from ragkit.system.files import without_length_limit
 from ragkit.system.sqlite import database_files
 
@@ -47,6 +48,7 @@ class Listing:
     skipped: dict[str, str] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
     wanted: set[str] = field(default_factory=set)
+    stubs: set[str] = field(default_factory=set)  # the sources that have only an iCloud stub
     warnings: list[str] = field(default_factory=list)
     ignore_files: dict[str, str] = field(default_factory=dict)
 
@@ -171,6 +173,8 @@ class _Walker:
         of_index, in_use = exclusions.index_files(kinds), exclusions.databases_in_use(kinds)
         subfolders, parent = [], f"{path}{os.sep}"
         for leaf, kind in kinds.items():
+            if leaf.endswith(ICLOUD_STUB) and leaf.startswith(".") and kind == "file":
+                self._note_stub(_to_source(prefix + leaf[1:].removesuffix(ICLOUD_STUB)), rules)
             if leaf.startswith(_HIDDEN_PREFIXES) or parent + leaf in self._left_out:
                 continue
             name, source = prefix + leaf, _to_source(prefix + leaf)
@@ -194,6 +198,10 @@ class _Walker:
                 if is_wanted:
                     self.listing.wanted.add(name)
         return subfolders
+
+    def _note_stub(self, source: str, rules: IgnoreRules) -> None:
+        if not (source.rpartition("/")[2].startswith(_HIDDEN_PREFIXES) or rules.is_ignored(source)):
+            self.listing.stubs.add(source)
 
     def _unless_packages(self, folder: _Subfolder, path: str) -> list[_Subfolder]:
         """Return a subfolder in a list, or an empty one if it is to be skipped whole."""
@@ -227,6 +235,10 @@ def _is_junction(status: os.stat_result) -> bool:
 def _to_source(name: str) -> str:
     """Return a file's name as valid text, with any undecodable bytes escaped."""
     return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
+
+
+def online_only_message(source: str) -> str:
+    return f"{source} is stored only online. To have it read, keep it on this device."
 
 
 def unreadable_message(source: str, error: OSError) -> str:

@@ -35,11 +35,11 @@ def test_import_loads_nothing_heavy():
     assert all(getattr(ragkit, name) for name in ragkit.__all__)
 
 
-def test_first_search_syncs_and_later_ones_do_not(folder, library):
+def test_search_needs_no_sync(folder, library):
     write(folder, {"a.txt": "Fee one."})
     assert fees(library) == ["Fee one."]
     write(folder, {"b.txt": "Fee two."})
-    assert fees(library) == ["Fee one."]
+    assert fees(library) == ["Fee one.", "Fee two."]
 
 
 def test_add_is_an_upsert_by_source(store):

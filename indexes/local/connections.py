@@ -112,7 +112,7 @@ class ConnectionPool:
     def _connect(self) -> sqlite.Connection:
         db = sqlite.connect(self._path, self._open_mode())
         try:
-            for pragma in ("foreign_keys = ON", "trusted_schema = OFF"):
+            for pragma in ("foreign_keys = ON", "trusted_schema = OFF", "secure_delete = ON"):
                 db.execute(f"PRAGMA {pragma}")
             self._verify(db)
         except BaseException:

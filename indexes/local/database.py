@@ -3,6 +3,7 @@
 This module opens it and runs transactions.
 """
 
+import logging
 import os
 import sqlite3
 import time
@@ -16,11 +17,18 @@ from ragkit.indexes.local.errors import BUSY, DAMAGED, ReadOnlyIndexError, trans
 from ragkit.indexes.local.journal import required_journal
 from ragkit.indexes.local.locks import file_lock
 from ragkit.indexes.local.reads import CatalogueSnapshot
-from ragkit.indexes.local.writes import CatalogueTransaction
+from ragkit.indexes.local.writes import UNERASED, CatalogueTransaction
 from ragkit.system import sqlite
 
 FORMAT = 1  # docs/reference/index-format.md describes it
 _APPLICATION = int.from_bytes(b"ragk")
+_TABLE_DETAILS = """table_details (
+    document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
+    details TEXT NOT NULL
+)"""
+_MAX_REWRITTEN_BYTES = 1 << 30  # A rewrite of more could keep other writers out for a minute.
+_QUICKLY_REWRITTEN_BYTES = 8 << 20
+_ERASE_WAIT_MS = 2_000  # A search holds the WAL for far less.
 _SCHEMA = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
@@ -39,6 +47,7 @@ CREATE TABLE texts (
     tables TEXT NOT NULL,
     text TEXT NOT NULL
 );
+CREATE TABLE {_TABLE_DETAILS};
 
 -- An id is never used twice, so a stale derived index cannot point at another chunk's text.
 CREATE TABLE chunks (
@@ -78,6 +87,8 @@ PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 """
 
+log = logging.getLogger("ragkit")
+
 
 class Catalogue:
     """The catalogue runs each transaction on a connection of its own.
@@ -88,11 +99,12 @@ class Catalogue:
 
     def __init__(self, path: Path, *, was_in_use: Callable[[], bool]) -> None:
         self._path = path
+        self._wal_has_removed_text = False
         journal = required_journal(path.parent)
         with translate_errors(path.parent):
             if not path.exists() or (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
                 self._create_if_empty(journal or "wal", was_in_use)
-        self.connections = ConnectionPool(path, self._require_known_format)
+        self.connections = ConnectionPool(path, self._prepare_connection)
         with self.connections.connection() as db:
             # It returns to WAL only when told to, since this may be the network drive's server.
             if journal and not self.connections.is_read_only:
@@ -129,11 +141,45 @@ class Catalogue:
                 stamp = (transaction.generation, os.urandom(8).hex())
                 db.execute("INSERT INTO generations VALUES (?, ?)", stamp)
                 db.execute("COMMIT")
+                self._wal_has_removed_text |= transaction.has_deleted
 
     def flush(self) -> None:
-        """Make the commits survive a power cut. They survive a kill without this."""
+        """Make the commits survive a power cut. They survive a kill without this.
+
+        After a removal it empties the WAL too. If a reader is in the way, the next flush does.
+        """
         with self.connections.connection() as db:
-            db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            if not self._wal_has_removed_text:
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                return
+            self._wal_has_removed_text, is_busy = False, True
+            db.execute(f"PRAGMA busy_timeout = {_ERASE_WAIT_MS}")
+            try:
+                is_busy = bool(db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+            finally:
+                self._wal_has_removed_text |= is_busy
+                db.execute(f"PRAGMA busy_timeout = {sqlite.WAIT_SECONDS * 1000}")
+
+    def erase_removed(self) -> None:
+        """Rewrite the file if a document was removed, or if one was replaced and that is quick.
+
+        SQLite wipes a deleted row, but not the copies that it left when it moved between pages.
+        """
+        with self.read() as snapshot:
+            size = snapshot.size()
+            is_quick = self._wal_has_removed_text and size <= _QUICKLY_REWRITTEN_BYTES
+            if not (is_quick or snapshot.settings().get(UNERASED)):
+                return
+        try:
+            with self.connections.connection() as db:
+                if size <= _MAX_REWRITTEN_BYTES:
+                    db.execute("VACUUM")
+        except StoreError as error:
+            log.warning("%s Traces of removed text may remain until `ragkit compact`.", error)
+        with self.write() as transaction:
+            transaction.set_settings({UNERASED: None})
+        self._wal_has_removed_text = True
+        self.flush()
 
     def vacuum(self) -> None:
         """Leave nothing deleted in the file's free space, or in the WAL."""
@@ -165,6 +211,13 @@ class Catalogue:
                 db.execute(f"PRAGMA journal_mode = {journal}")
                 first = f"INSERT INTO generations VALUES (0, '{os.urandom(8).hex()}');"
                 db.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {first} COMMIT;")
+
+    def _prepare_connection(self, db: sqlite3.Connection) -> None:
+        """Check the format, and add the table that the first release's catalogues lack."""
+        self._require_known_format(db)
+        if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'table_details'").fetchone():
+            kind = "TEMP TABLE" if self.connections.is_read_only else "TABLE"
+            db.execute(f"CREATE {kind} IF NOT EXISTS {_TABLE_DETAILS}")
 
     def _require_known_format(self, db: sqlite3.Connection) -> None:
         if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:

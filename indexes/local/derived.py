@@ -4,9 +4,12 @@ It stores the stamp of the generation that it reflects, and applies what has cha
 lost, damaged or from another history, it is rebuilt. Nothing is embedded again.
 """
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Protocol
 
 from ragkit.indexes.local.reads import CatalogueSnapshot, Stamp
+from ragkit.loaders.exclusions import CATALOGUE
 
 
 class DerivedIndex(Protocol):
@@ -27,6 +30,15 @@ class DerivedIndex(Protocol):
 
     def matches_catalogue(self, snapshot: CatalogueSnapshot) -> bool:
         """Tell whether what was loaded holds exactly what the catalogue held at its stamp."""
+
+
+def copy_catalogue_mode(path: Path) -> None:
+    """Give a derived file or folder the permissions of the catalogue beside it."""
+    with suppress(OSError):
+        mode = path.with_name(CATALOGUE).stat().st_mode & 0o666
+        if path.is_dir():  # Whoever may read it may enter it, and it keeps its setgid bit.
+            mode |= (mode & 0o444) >> 2 | path.stat().st_mode & 0o2000
+        path.chmod(mode)
 
 
 def update_derived_index(derived: DerivedIndex, snapshot: CatalogueSnapshot) -> None:

@@ -1,5 +1,11 @@
-"""The keyword index holds the chunks' terms in tantivy, and ranks them by BM25."""
+"""The keyword index holds the chunks' terms in tantivy, and ranks them by BM25.
 
+It holds hashes of the terms, since tantivy keeps a removed chunk's terms until it happens to merge
+that segment, and to build a segment again takes a second for every few thousand chunks.
+"""
+
+import functools
+import hashlib
 import json
 import logging
 import os
@@ -15,10 +21,12 @@ from tantivy import Occur, Query
 
 from ragkit.indexes.analysis import terms
 from ragkit.indexes.analysis.terms import HEADING_WEIGHT, TERMS_VERSION, ChunkText
+from ragkit.indexes.local.derived import copy_catalogue_mode
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
 from ragkit.system.files import OPEN_FILES_ARE_LOCKED, crc32
 
 _STAMP_ID = 0  # the stamp is a document, so that it commits with what it describes
+_LAYOUT = f"hashed {TERMS_VERSION}"
 _HEAP_BYTES = 50_000_000
 _MAX_FILTER_IDS = 5_000  # tantivy takes some milliseconds to look up this many.
 _META_FILE = "meta.json"
@@ -52,8 +60,14 @@ def _schema() -> tantivy.Schema:
     return builder.build()
 
 
+@functools.lru_cache(maxsize=1 << 16)
+def _hash(term: str) -> str:
+    """Return 48 bits. Among ten million terms, one query's in 28 million meets another's."""
+    return hashlib.blake2s(term.encode(errors="replace"), digest_size=6).hexdigest()
+
+
 def _fields(chunk: ChunkText) -> dict[str, object]:
-    words, heading = " ".join(chunk.words()), " ".join(chunk.heading())
+    words, heading = (" ".join(map(_hash, it)) for it in (chunk.words(), chunk.heading()))
     return {"id": chunk.id, "language": chunk.language, "words": words, "heading": heading}
 
 
@@ -70,8 +84,8 @@ class KeywordSearcher:
     def __init__(self, index: tantivy.Index) -> None:
         self._searcher = index.searcher()
 
-    def stored_stamp(self) -> tuple[int, Stamp]:
-        """Return the version of the terms, and the generation that the index reflects."""
+    def stored_stamp(self) -> tuple[str, Stamp]:
+        """Return the layout of the terms, and the generation that the index reflects."""
         ((_, address),) = self._searcher.search(_id_query(_STAMP_ID), 1).hits
         version, generation, token = json.loads(self._searcher.doc(address)["stamp"][0])
         return version, (generation, token)
@@ -120,7 +134,7 @@ class KeywordSearcher:
 
     def _terms_query(self, words: Sequence[str], occur: Occur, field: str = "words") -> Query:
         # Built term by term, so that nothing in a query is ever read as syntax.
-        queries = (Query.term_query(_SCHEMA, field, word, "freq") for word in words)
+        queries = (Query.term_query(_SCHEMA, field, _hash(word), "freq") for word in words)
         return Query.boolean_query([(occur, query) for query in queries])
 
     def _run(self, query: Query, k: int) -> dict[int, float]:
@@ -149,7 +163,7 @@ class KeywordIndex:
             self._verified = files
             self._open_searcher(tantivy.Index.open(str(self._path)))
             version, stamp = self.searcher.stored_stamp()
-            self._is_outdated = version != TERMS_VERSION
+            self._is_outdated = version != _LAYOUT
             if not self._is_outdated:
                 self.stamp = stamp
 
@@ -165,6 +179,7 @@ class KeywordIndex:
     def clear(self) -> None:
         self.discard()
         self._path.mkdir(exist_ok=True)
+        copy_catalogue_mode(self._path)
         with _translate_tantivy_errors():
             self._open_searcher(tantivy.Index(_SCHEMA, str(self._path)))
 
@@ -212,7 +227,7 @@ class KeywordIndex:
                 writer.delete_documents_by_query(_id_query(_STAMP_ID, *removed))
                 for chunk in chain([first], chunks) if first else ():
                     writer.add_json(json.dumps(_fields(chunk)))
-                stamp = json.dumps([TERMS_VERSION, *snapshot.stamp])
+                stamp = json.dumps([_LAYOUT, *snapshot.stamp])
                 writer.add_json(json.dumps({"id": _STAMP_ID, "stamp": stamp}))
                 writer.commit()
             finally:

@@ -125,10 +125,6 @@ class CatalogueSnapshot:
         return from_record({"text": row[3], **spans, **known})
 
     def _table_details(self, document: int) -> Any:
-        if not self._db.execute(
-            "SELECT 1 FROM sqlite_master WHERE name = 'table_details'"
-        ).fetchone():
-            return ()
         query = "SELECT details FROM table_details WHERE document = ?"
         row = self._db.execute(query, [document]).fetchone()
         return json.loads(row[0]) if row else ()
@@ -203,6 +199,11 @@ class CatalogueSnapshot:
         return _vector(row[0]) if row else None
 
     # For checks.
+
+    def size(self) -> int:
+        """Return the catalogue's size in bytes, with what is still in the WAL."""
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(self._db.execute(query).fetchone()[0])
 
     def check_structure(self) -> list[str]:
         problems = [problem for (problem,) in self._db.execute("PRAGMA integrity_check(5)")]

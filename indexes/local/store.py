@@ -12,15 +12,15 @@ from ragkit.indexes.local import checks
 from ragkit.indexes.local.database import Catalogue
 from ragkit.indexes.local.errors import DamagedIndexError, translate_errors
 from ragkit.indexes.local.locks import file_lock, note_holder
+from ragkit.indexes.local.migrations import migrate_files
 from ragkit.indexes.local.searchers import KEYWORDS, DerivedIndexes
 from ragkit.indexes.local.view import LocalView, QueryCache
 from ragkit.indexes.store import Snapshot, Transaction, View
-
-_CATALOGUE = "catalogue.sqlite"
+from ragkit.loaders.exclusions import CATALOGUE
 
 
 def holds_local_index(location: Path) -> bool:
-    return (location / _CATALOGUE).exists()
+    return (location / CATALOGUE).exists()
 
 
 class LocalStore:
@@ -35,12 +35,15 @@ class LocalStore:
         has_keywords = (location / KEYWORDS).exists
         with translate_errors(location):
             if not location.exists():
-                location.mkdir(parents=True, exist_ok=True)
+                location.mkdir(mode=0o700, parents=True, exist_ok=True)
                 (location / ".gitignore").write_text("*\n")  # it holds the documents' text
             elif has_keywords() and not holds_local_index(location):
                 DerivedIndexes(location).discard()  # Their catalogue was moved away, to start anew.
-        self._catalogue = Catalogue(location / _CATALOGUE, was_in_use=has_keywords)
+        self._catalogue = Catalogue(location / CATALOGUE, was_in_use=has_keywords)
         is_read_only = self._catalogue.connections.is_read_only
+        if not is_read_only:
+            with suppress(DamagedIndexError):  # `check` reports it
+                migrate_files(location, self._catalogue)
         self._derived = DerivedIndexes(location, is_read_only=is_read_only)
         self._query_cache = QueryCache()
         # This is the process and thread with the lock, whose callbacks would deadlock.
@@ -81,6 +84,9 @@ class LocalStore:
 
     def announce_writer(self) -> None:
         note_holder(self._location / "write.lock")
+
+    def erase_removed(self) -> None:
+        self._catalogue.erase_removed()
 
     def flush(self) -> None:
         self._catalogue.flush()

@@ -25,6 +25,7 @@ from typing import Any
 import numpy as np
 
 from ragkit.embeddings.embedder import Vectors
+from ragkit.indexes.local.derived import copy_catalogue_mode
 from ragkit.indexes.local.reads import CatalogueSnapshot, Ids, Stamp
 from ragkit.system import forks
 from ragkit.system.files import atomic_write, crc32, file_version, once_closed
@@ -304,6 +305,7 @@ def _write_file(path: Path, base: BaseIndex) -> None:
     header = {"generation": generation, "token": token, "trained": base.trained}
     _delete_temporary_files(path)
     with atomic_write(path) as file:
+        copy_catalogue_mode(Path(file.name))
         file.write(json.dumps(header | {"crc32": zlib.crc32(content)}).encode() + b"\n")
         file.write(content)
 

@@ -10,15 +10,13 @@ from ragkit.indexes.local.reads import CatalogueSnapshot
 from ragkit.indexes.rows import encode_record
 from ragkit.indexes.store import DocumentRecord, KeyedChunk, UnreadFile
 
-# This table is optional, so that a release that lacks it still reads and writes the same format.
-_CREATE_TABLE_DETAILS = """CREATE TABLE IF NOT EXISTS table_details (
-    document INTEGER PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
-    details TEXT NOT NULL
-)"""
+UNERASED = "unerased"  # This setting is true from a removal until the file is next rewritten.
 
 
 class CatalogueTransaction(CatalogueSnapshot):
     """This implements `Transaction`, and makes one new generation."""
+
+    has_deleted = False
 
     @property
     def generation(self) -> int:
@@ -31,7 +29,7 @@ class CatalogueTransaction(CatalogueSnapshot):
         self._db.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", changed)
 
     def put(self, record: DocumentRecord, document: Document, chunks: Sequence[KeyedChunk]) -> None:
-        self.delete(record.source)
+        self._delete_rows(record.source)
         id = self._db.execute(
             "INSERT INTO documents (source, entry) VALUES (?, ?)",
             [record.source, encode_record(record)],
@@ -39,7 +37,6 @@ class CatalogueTransaction(CatalogueSnapshot):
         *spans, details = _encode_structure(document)
         self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", [id, *spans, document.text])
         if document.tables:
-            self._db.execute(_CREATE_TABLE_DETAILS)
             self._db.execute("INSERT INTO table_details VALUES (?, ?)", [id, details])
         self._db.executemany(
             "INSERT INTO chunks VALUES (NULL, :document, :generation, "
@@ -53,12 +50,17 @@ class CatalogueTransaction(CatalogueSnapshot):
         self._db.execute(query, [encode_record(record), record.source])
 
     def delete(self, source: str) -> None:
+        self._delete_rows(source)
+        self.set_settings({UNERASED: True})
+
+    def _delete_rows(self, source: str) -> None:
         own = "FROM chunks WHERE document = (SELECT id FROM documents WHERE source = ?)"
         self._db.execute(
             f"INSERT INTO removed_chunks SELECT id, ? {own}", [self.generation, source]
         )
         self._db.execute(f"INSERT OR IGNORE INTO released_keys SELECT key {own}", [source])
-        self._db.execute("DELETE FROM documents WHERE source = ?", [source])
+        if self._db.execute("DELETE FROM documents WHERE source = ?", [source]).rowcount:
+            self.has_deleted = True
 
     def set_unread(self, unread: Sequence[UnreadFile]) -> None:
         if sorted(unread, key=lambda file: file.source) != self.unread():
@@ -90,6 +92,7 @@ class CatalogueTransaction(CatalogueSnapshot):
     def forget_history(self) -> None:
         """Delete the earlier generations, so that the derived indexes are built anew."""
         self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM chunks)")
+        self.set_settings({UNERASED: None})
         for table in ("released_keys", "removed_chunks", "generations"):
             self._db.execute(f"DELETE FROM {table}")
 

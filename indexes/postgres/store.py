@@ -77,6 +77,9 @@ class PostgresStore:
     def announce_writer(self) -> None:
         """Do nothing, since the server knows the name of each connection."""
 
+    def erase_removed(self) -> None:
+        """Do nothing. Only `compact` rewrites the server's files, as searches wait for that."""
+
     def flush(self) -> None:
         """Vacuum after many changes, and build the HNSW index when due. Commits are durable."""
         with self.read() as snapshot:

@@ -10,7 +10,9 @@ from ragkit.core.filters import Where, compile_filter, intersect_filters
 from ragkit.indexes.analysis.languages import ENGLISH, language_of
 from ragkit.indexes.index import Index
 from ragkit.indexes.reports import SyncReport
-from ragkit.indexes.store import DocumentRecord, Snapshot
+from ragkit.indexes.store import DocumentRecord, Snapshot, Transaction
+from ragkit.indexes.sync import reserved
+from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import RECORDS_PER_BATCH
 from ragkit.indexes.sync.pipeline import EmbedMode, add_vectors, require_embed_mode
 from ragkit.indexes.sync.writer import english_only_warnings
@@ -39,8 +41,7 @@ def add_documents(
         split = [(_make_record(d, chunker.name), chunker.split(d)) for d in changed.values()]
         with index.store.write() as transaction:
             transaction.set_settings({"splitter": chunker.setting})
-            index.put(transaction, split)
-            transaction.drop_unused_vectors()
+            _put(index, transaction, split)
     report = _finish(index, list(given), embed, known=set(known), changed=set(changed))
     if scope is None and any(it.language != ENGLISH for e, it in split if e.source not in known):
         report.warnings.extend(_language_warnings(index))
@@ -72,8 +73,7 @@ def add_chunks(index: Index, chunks: Iterable[Chunk]) -> SyncReport:
             for d in documents.values()
         ]
         with index.store.write() as transaction:
-            index.put(transaction, split)
-            transaction.drop_unused_vectors()
+            _put(index, transaction, split)
     return _finish(index, list(documents), "all", known=set(known), changed=set(documents))
 
 
@@ -98,6 +98,15 @@ def remove(index: Index, source: str | None, where: Where | None, scope: Where |
         transaction.drop_unused_vectors()
     index.store.flush()
     return len(sources)
+
+
+def _put(
+    index: Index, transaction: Transaction, split: Sequence[tuple[DocumentRecord, ChunkedDocument]]
+) -> None:
+    index.put(transaction, split)
+    transaction.drop_unused_vectors()
+    if (fields := transaction.settings().get(reserved.SETTING)) is not None:
+        reserved.set_reserved(transaction, {*fields, *reserved.program_fields(r for r, _ in split)})
 
 
 def _choose_embedder(index: Index, documents: Collection[Document]) -> None:

@@ -13,7 +13,7 @@ from ragkit.indexes.store import DocumentRecord
 from ragkit.indexes.sync.source_folder import Folder
 from ragkit.loaders.registry import file_facts
 from ragkit.loaders.walk import File, Listing, walk
-from ragkit.system.cloud import is_online_only
+from ragkit.system.cloud import icloud_stub, is_online_only
 from ragkit.system.files import without_length_limit
 
 # An edit can keep a file's size and mtime, but not its ctime. On Windows that is only the time of
@@ -98,10 +98,11 @@ def has_changed(folder: Folder, record: DocumentRecord) -> bool:
 
 def is_deleted(folder: Folder, source: str) -> bool:
     """Tell whether a file is gone. Those of a folder that is gone may only be unmounted."""
+    path = _path_of(folder, source)
     try:
-        _path_of(folder, source).lstat()
+        path.lstat()
     except (FileNotFoundError, NotADirectoryError):
-        return folder.path.is_dir()
+        return folder.path.is_dir() and not os.path.lexists(icloud_stub(path))
     except (OSError, ValueError):
         pass
     return False

@@ -33,7 +33,7 @@ class Failure:
     @staticmethod
     def of(unread: UnreadFile | None) -> "Failure":
         try:
-            return Failure(**json.loads(unread.signature if unread else ""))
+            return Failure(**json.loads(unread.signature)) if unread else _NONE
         except (ValueError, TypeError):  # There is none, or it is another release's.
             return Failure()
 
@@ -44,6 +44,9 @@ class Failure:
         """Tell whether the same bytes would fare no better in this sync."""
         is_settled = self.retry == "change" or (quick and self.retry == "full sync")
         return is_settled and self.conditions == conditions
+
+
+_NONE = Failure()
 
 
 def describe_conditions(options: LoadOptions, loaders_hash: str) -> str:

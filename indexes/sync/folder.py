@@ -17,8 +17,8 @@ from ragkit.core.metadata import Metadata
 from ragkit.core.text import pluralize
 from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
-from ragkit.indexes.store import DocumentRecord, UnreadFile
-from ragkit.indexes.sync import changes, rereading, rescreening
+from ragkit.indexes.store import DocumentRecord, Transaction, UnreadFile
+from ragkit.indexes.sync import changes, rereading, rescreening, reserved
 from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import batches, zip_results
 from ragkit.indexes.sync.failures import Failure, Retry, describe_conditions
@@ -27,7 +27,8 @@ from ragkit.indexes.sync.reading import ReadJob, ReadResult, when_to_retry_empty
 from ragkit.indexes.sync.source_folder import Folder
 from ragkit.indexes.sync.writer import BatchWriter
 from ragkit.loaders import exclusions, registry
-from ragkit.loaders.walk import File, Listing, unreadable_message, walk
+from ragkit.loaders.walk import File, Listing, online_only_message, unreadable_message, walk
+from ragkit.system.cloud import is_online_only
 
 _SIGNATURE_VERSION = 1  # Were it raised, even a quick sync would open every file.
 
@@ -44,14 +45,21 @@ class _FileState:
 
 
 class FolderSync:
-    """This is one sync. A `quick` one does no OCR, and leaves doubtful files to a full one."""
+    """This is one sync. A `quick` one does no OCR, and leaves doubtful files to a full one.
+
+    In a copy of a folder and its index, every file has another inode and ctime. Those are not
+    stored unless a full sync changes the index anyway, or two machines would rewrite it in turn.
+    """
 
     def __init__(self, writer: BatchWriter, folder: Folder, *, quick: bool) -> None:
         self._writer, self._folder, self._store = writer, folder, writer.index.store
         with self._store.read() as snapshot:
             stored = snapshot.settings()
             self._unread_before = {u.source: u for u in snapshot.unread()}
-        self._quick = quick
+        self._quick, self._is_copy = quick, folder.is_copy(stored.get("folder"))
+        self._copied_signatures: dict[str, str] = {}
+        self._copied_unread: set[str] = set()
+        self._changed = {folder.changed.pop() for _ in range(len(folder.changed))}
         self._identity = folder.identity()  # by the end, a bare mount point may be in its place
         self._options = replace(folder.options, ocr=not quick)
         self._loaders = settings.resolve_loaders(stored, folder.loaders)
@@ -60,6 +68,11 @@ class FolderSync:
         self._loaders_hash = hashlib.sha256(loaders.encode()).hexdigest()[:8]
         self._conditions = describe_conditions(self._options, self._loaders_hash)
         self._given = GivenMetadata(folder.metadata, folder.path, stored.get("metadata"))
+        if stored.get("metadata") and not self._given.setting and writer.scope is None:
+            with self._store.read() as snapshot:  # The user has taken the metadata back.
+                added = (it for it in reserved.all_records(snapshot) if it.origin == "added")
+                writer.reserved = reserved.program_fields(added)
+        writer.reserved |= self._given.fields
         self._added_without_metadata: list[str] = []
         self._unread: dict[str, UnreadFile] = {}
         self._upgraded = 0
@@ -127,17 +140,44 @@ class FolderSync:
             if self._assign_metadata(state):
                 reason = f"{source} is left out, as a document was added under that source."
                 self._record_unread(state, "skipped", reason, "any sync")
-        elif signature and old and old.signature == signature and not self._should_reread(old):
+        elif (
+            old and self._matches(old.signature, signature, state) and not self._should_reread(old)
+        ):
             if self._assign_metadata(state):
                 self._keep(state, old)
-        elif signature and state.failure and state.failure.file == signature:
+        elif state.failure and self._matches(state.failure.file, signature, state):
             if self._assign_metadata(state):
                 self._repeat_failure(state, state.failure)
         elif self._is_outside_scope(state):
             self._pass_over(state)
+        elif is_online_only(state.file.status):
+            self._leave_online(state)
         else:
             return False
         return True
+
+    def _matches(self, stored: str, signature: str, state: _FileState) -> bool:
+        """Tell whether a stored signature shows that a file is unchanged."""
+        if signature and stored == signature:
+            return True
+        return (
+            self._is_copy
+            and self._quick
+            and state.file.source not in self._changed
+            and stored.endswith(self._loaders_hash)
+            and changes.is_copy_of(stored, state.file.status)
+        )
+
+    def _leave_online(self, state: _FileState) -> None:
+        """Keep the text of an online-only file if it was read as it now is, or else skip it."""
+        if not self._assign_metadata(state):
+            return
+        if state.old and state.old.file_metadata == registry.file_facts(state.file.status):
+            self._keep(state, state.old)
+        else:
+            self._record_unread(
+                state, "skipped", online_only_message(state.file.source), "any sync"
+            )
 
     def _is_outside_scope(self, state: _FileState) -> bool:
         """Tell whether a file is known, without reading it, to be none of this sync's business."""
@@ -150,6 +190,7 @@ class FolderSync:
         is_known = filtered_fields(writer.scope) <= {"source", *state.given}
         if not (is_known or (signature and signature == state.signature)):
             return False
+        own = {key: value for key, value in own.items() if key not in writer.reserved}
         metadata = {**registry.file_facts(state.file.status), **own, **state.given}
         return not writer.in_scope(source, metadata)
 
@@ -202,12 +243,12 @@ class FolderSync:
         except LoadError as error:
             self._fail(state, str(error), "any sync")
             return False
+        self._writer.reserved.update(state.given)
         return True
 
     def _loader_for(self, state: _FileState, path: Path) -> registry.Loader | None:
         try:
-            with path.open("rb") as content:
-                head = content.read(registry.HEAD_SIZE)
+            head = registry.read_head(path, self._loaders)
             return registry.choose_loader(state.file.source, head, self._loaders)
         except OSError as error:
             self._fail(state, unreadable_message(state.file.source, error), "any sync")
@@ -248,7 +289,10 @@ class FolderSync:
         else:
             assert state.old is not None
             facts = registry.file_facts(state.file.status)
-            self._keep(state, replace(state.old, signature=state.signature, file_metadata=facts))
+            record = replace(state.old, signature=state.signature, file_metadata=facts)
+            if self._is_copy and changes.is_copy_of(state.old.signature, state.file.status):
+                self._copied_signatures[record.source], record = state.signature, state.old
+            self._keep(state, record)
 
     def _put(
         self,
@@ -324,19 +368,37 @@ class FolderSync:
             self._keep(state, state.old)
         failure = Failure(state.signature, file_hash, self._conditions_for(state.file), retry)
         source = state.file.source
-        self._unread[source] = UnreadFile(source, kind, reason, failure.encode(), state.given)
+        self._unread[source] = unread = UnreadFile(
+            source, kind, reason, failure.encode(), state.given
+        )
+        before = self._unread_before.get(source)
+        if (
+            self._is_copy
+            and before == replace(unread, signature=before.signature if before else "")
+            and changes.is_copy_of(Failure.of(before).file, state.file.status)
+        ):
+            self._copied_unread.add(source)
 
     def _finish(self, listing: Listing) -> None:
         """Remove the files that are gone, except under folders that could not be listed."""
         unseen = tuple(f"{source}/" for source in listing.unreadable)
+        stubs = listing.stubs.difference(listing.sources) if listing.stubs else set()
         for record in self._writer.unvisited():
-            if record.origin == "file" and not f"{record.source}/".startswith(unseen):
+            if record.source in stubs:
+                stubs.remove(record.source)
+                self._writer.keep(record, record)
+            elif record.origin == "file" and not f"{record.source}/".startswith(unseen):
                 self._writer.remove(record)
             else:
                 self._writer.keep(record, record)
         self._writer.commit()
+        is_adopted = not (self._quick or self._writer.scope) and self._writer.changed
+        stays_a_copy = self._is_copy and not is_adopted
+        if stays_a_copy:
+            self._unread |= {it: self._unread_before[it] for it in self._copied_unread}
         unread = [
             *self._unread.values(),
+            *(UnreadFile(source, "skipped", online_only_message(source)) for source in stubs),
             *(UnreadFile(source, "skipped", reason) for source, reason in listing.skipped.items()),
             *(
                 UnreadFile(source, "failed", reason)
@@ -346,9 +408,18 @@ class FolderSync:
         with self._store.write() as transaction:
             transaction.set_unread(unread)
             stored = transaction.settings()
-            was_whole = stored.get("folder") == self._identity and not stored.get("partial")
+            identity = stored["folder"] if stays_a_copy else self._identity
+            if not stays_a_copy:
+                self._store_copied_signatures(transaction)
+            was_whole = stored.get("folder") == identity and not stored.get("partial")
             is_partial = self._writer.scope is not None and not was_whole
-            transaction.set_settings({"folder": self._identity, "partial": is_partial or None})
+            transaction.set_settings({"folder": identity, "partial": is_partial or None})
+
+    def _store_copied_signatures(self, transaction: Transaction) -> None:
+        for sources in batches(self._copied_signatures):
+            for record in transaction.records(sources):
+                signature = self._copied_signatures[record.source]
+                transaction.put_record(replace(record, signature=signature))
 
     def _signature(self, status: os.stat_result) -> str:
         """Return a text that changes with the file, or "" if its times cannot be trusted yet."""

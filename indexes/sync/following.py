@@ -82,7 +82,10 @@ class FolderFollower:
         with self._state.lock:
             stored, identity = self._index.settings(), self._folder.identity()
             known = {stored.get("folder"), *(it.identity for it in self._seen() if it)}
-            if "folder" not in stored or identity not in {None, *known}:
+            is_another = identity not in {None, *known} and not self._folder.is_copy(
+                stored.get("folder")
+            )
+            if "folder" not in stored or is_another:
                 try:
                     self._sync(self._index.executor, "quick", None, wait=None)
                 except ReadOnlyIndexError:

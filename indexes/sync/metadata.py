@@ -43,6 +43,11 @@ class GivenMetadata:
         else:
             self._lookup, self.setting = named, {"table": None}
 
+    @property
+    def fields(self) -> set[str]:
+        """The fields of a table or a dict. A function's are known only as it is called."""
+        return {name for row in self._table.values() for name in row}
+
     def metadata_for(self, source: str, stored: Metadata) -> Metadata:
         """Return a source's metadata. `stored` is what it was given before."""
         if self._lookup is None:

@@ -11,6 +11,7 @@ from ragkit.indexes.status import sources_in, status
 from ragkit.indexes.sync.changes import FolderState
 from ragkit.indexes.sync.executor import Executor
 from ragkit.indexes.sync.folder import FolderSync
+from ragkit.indexes.sync.migrations import migrate_records
 from ragkit.indexes.sync.source_folder import Folder
 from ragkit.indexes.sync.writer import BatchWriter
 
@@ -37,10 +38,13 @@ def sync(
         BusyIndexError: Another writer held the index for `wait` seconds.
     """
     with index.store.write_lock(wait):
+        if folder:
+            migrate_records(index.store)
         writer = BatchWriter(index, executor, scope)
         reading = FolderSync(writer, folder, quick=embed == "quick") if folder else None
         warnings = reading.run(progress) if reading else []
         warnings += writer.finish()
+        index.store.erase_removed()
 
     with index.store.read() as snapshot:
         sources = sources_in(snapshot, scope)

@@ -3,8 +3,6 @@
 That is so when its loader has improved, or when what kept a part of it unread is now at hand.
 """
 
-from collections.abc import Iterator
-
 from ragkit.core.causes import cause_of
 from ragkit.core.documents import Document
 from ragkit.indexes import settings
@@ -50,9 +48,9 @@ def is_less_complete(document: Document, old: DocumentRecord) -> bool:
 
     Pictures on a page of text do not count, since they are the lesser part of that page.
     """
-    causes = {cause_of(warning) for warning in document.warnings} - {None, "pictures"}
-    lacked = {old.awaits, *_legacy_retry_conditions(old)}
-    return any((cause if cause != "limit" else "full sync") not in lacked for cause in causes)
+    new = (warning for warning in document.warnings if warning not in old.load_warnings)
+    causes = set(map(cause_of, new)) - {None, "pictures"}
+    return any((cause if cause != "limit" else "full sync") != old.awaits for cause in causes)
 
 
 def _current_version(description: str) -> int:
@@ -81,19 +79,9 @@ def retry_condition(document: Document, options: LoadOptions) -> RetryCondition:
 
 def is_worth_rereading(record: DocumentRecord, options: LoadOptions) -> bool:
     """Tell whether a full sync may get more of a document that was read in part."""
-    conditions = {record.awaits, *_legacy_retry_conditions(record)}
     return (
         has_outdated_text(record)
-        or "full sync" in conditions
-        or ("ocr" in conditions and ocr.is_installed())
-        or ("password" in conditions and bool(options.passwords))
+        or record.awaits == "full sync"
+        or (record.awaits == "ocr" and ocr.is_installed())
+        or (record.awaits == "password" and bool(options.passwords))
     )
-
-
-def _legacy_retry_conditions(record: DocumentRecord) -> Iterator[RetryCondition]:
-    """Read the conditions of a record from the first release, which has them only as words."""
-    for warning in record.load_warnings:
-        if "--limit" in warning:
-            yield "full sync"
-        elif "--password" in warning:
-            yield "password"

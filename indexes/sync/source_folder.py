@@ -44,6 +44,11 @@ class Folder:
             return None
         return f"{status.st_dev}:{status.st_ino}"
 
+    def is_copy(self, stored_identity: str | None) -> bool:
+        """Tell whether the folder was copied with its index, as a sync client does."""
+        holds_index = bool(self.index_location and self.index_location.is_relative_to(self.path))
+        return holds_index and stored_identity not in (None, self.identity())
+
     def refuse_if_wrong(self, snapshot: Snapshot, listing: Listing, *, quick: bool) -> None:
         """Keep a mistyped path or an unmounted drive from emptying an index that is elsewhere."""
         if self.index_location is None:

@@ -17,6 +17,7 @@ from ragkit.indexes import settings
 from ragkit.indexes.analysis.languages import ENGLISH
 from ragkit.indexes.index import Index
 from ragkit.indexes.store import DocumentRecord
+from ragkit.indexes.sync import reserved
 from ragkit.indexes.sync.chunker import ChunkedDocument
 from ragkit.indexes.sync.executor import RECORDS_PER_BATCH, Executor, batches, zip_results
 
@@ -45,7 +46,12 @@ class _Changes:
 
 
 class BatchWriter:
-    """This writes one sync, and leaves the documents outside its scope as they are."""
+    """This writes one sync, and leaves the documents outside its scope as they are.
+
+    Attributes:
+        reserved: The metadata fields that no file may supply. A change is stored with the next
+            commit.
+    """
 
     def __init__(self, index: Index, executor: Executor, scope: Where | None) -> None:
         self.index, self.executor, self.chunker = index, executor, index.chunker()
@@ -57,6 +63,8 @@ class BatchWriter:
         self._added_foreign = False
         with index.store.read() as snapshot:
             self.stored_sources = snapshot.sources()
+            self.reserved = set(snapshot.settings().get(reserved.SETTING, ()))
+        self._stored_reserved = set(self.reserved)
         self._unvisited = set(self.stored_sources)
 
     def stored_records(self, sources: Iterable[str]) -> dict[str, DocumentRecord]:
@@ -73,6 +81,7 @@ class BatchWriter:
     def put(
         self, old: DocumentRecord | None, record: DocumentRecord, split: ChunkedDocument
     ) -> None:
+        record = reserved.withhold(record, self.reserved)
         if self._leaves(old, record):
             return
         record = self._store(record, split)
@@ -82,6 +91,7 @@ class BatchWriter:
 
     def keep(self, old: DocumentRecord, record: DocumentRecord) -> None:
         """Keep a document's text, under a record that may have changed."""
+        record = reserved.withhold(record, self.reserved)
         if self._leaves(old, record):
             return
         if record is not old and record != old:
@@ -116,16 +126,21 @@ class BatchWriter:
         return not self._changes
 
     def commit(self) -> None:
-        if not (changes := self._changes):
+        changes, fields = self._changes, self.reserved
+        if not changes and fields == self._stored_reserved:
             return
         with self.index.store.write() as transaction:
             if changes.documents:  # only now is the splitter known to work, and fit to remember
                 transaction.set_settings({"splitter": self.chunker.setting})
-            self.index.put(transaction, changes.documents)
+            documents = [(reserved.withhold(it, fields), split) for it, split in changes.documents]
+            self.index.put(transaction, documents)
             for record in changes.records:
-                transaction.put_record(record)
+                transaction.put_record(reserved.withhold(record, fields))
             for source in changes.removed:
                 transaction.delete(source)
+            if fields != self._stored_reserved:
+                reserved.set_reserved(transaction, fields)
+        self._stored_reserved = set(fields)
         self._changes, self._committed = _Changes(), self._committed + len(changes)
 
     def finish(self) -> list[str]:
@@ -210,4 +225,4 @@ def english_only_warnings(index: Index) -> list[str]:
 
 def _comparable(record: DocumentRecord) -> DocumentRecord:
     """Blank the fields of a record that may change while the document stays the same."""
-    return replace(record, signature="", file_metadata={}, load_warnings=(), awaits="")
+    return replace(record, signature="", file_metadata={}, withheld=(), load_warnings=(), awaits="")

@@ -13,11 +13,15 @@ from ragkit.core.messages import Message, to_record
 from ragkit.indexes.postgres.url import refuse_url
 from ragkit.memory.history import History, Tail, convert_rows, decode_messages
 from ragkit.system import sqlite
+from ragkit.system.files import make_private
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"ragh")
 _IS_SYSTEM = """substr(message, 1, 17) = '{"role": "system"'"""
+# This empty table says that the file's mode is now the user's to set. Version 0.1 lacks it.
+_MADE_PRIVATE = "CREATE TABLE IF NOT EXISTS made_private (unused)"
 _SCHEMA = (
+    _MADE_PRIVATE,
     """CREATE TABLE messages (
         id INTEGER PRIMARY KEY,
         user TEXT NOT NULL,  -- empty where there is none
@@ -36,7 +40,7 @@ class SqliteHistory(History):
     """This history is kept in a SQLite file.
 
     Args:
-        path: The file, which is created if it is missing.
+        path: The file, which is created if it is missing. Only its owner can read a new one.
         id: The session's name.
         user: Whose session it is.
 
@@ -53,8 +57,7 @@ class SqliteHistory(History):
             raise ConfigError("SqliteHistory takes a file. For none, use InMemoryHistory().")
         refuse_url(path, "SqliteHistory takes a file. For a database, use PostgresHistory.")
         self._path = Path(path).expanduser().resolve()
-        with self._transaction("DEFERRED"):
-            pass  # This creates the file, or refuses one of another kind.
+        self._make_private_once()  # This also creates the file, or refuses one of another kind.
 
     def sessions(self) -> list[str]:
         query = "SELECT session FROM messages WHERE user = ? GROUP BY session ORDER BY min(id)"
@@ -104,9 +107,19 @@ class SqliteHistory(History):
     def _key(self) -> tuple[str, str]:
         return self.user or "", self.id
 
+    def _make_private_once(self) -> None:
+        query = "SELECT 1 FROM sqlite_master WHERE name = 'made_private'"
+        with self._transaction("DEFERRED") as connection:
+            is_done = connection.execute(query).fetchone()
+        if not is_done and all(os.access(it, os.W_OK) for it in (self._path, self._path.parent)):
+            make_private(self._path)
+            with self._transaction("IMMEDIATE") as connection:
+                connection.execute(_MADE_PRIVATE)
+
     def _create_if_new(self, connection: sqlite3.Connection) -> None:
         if self._is_new(connection):
             connection.execute("BEGIN IMMEDIATE")
+            make_private(self._path)
             for statement in _SCHEMA if self._is_new(connection) else ():
                 connection.execute(statement)
             connection.execute("COMMIT")

@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+ICLOUD_STUB = ".icloud"
 # Windows: FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_OPEN and _RECALL_ON_DATA_ACCESS.
 _RECALLED = 0x1000 | 0x40000 | 0x400000
 _DATALESS = 0x40000000  # macOS: SF_DATALESS
@@ -19,6 +20,11 @@ def is_online_only(status: os.stat_result) -> bool:
         getattr(status, "st_file_attributes", 0) & _RECALLED
         or getattr(status, "st_flags", 0) & _DATALESS
     )
+
+
+def icloud_stub(path: Path) -> Path:
+    """Return the hidden file that stands for an online-only one, before macOS 14."""
+    return path.with_name(f".{path.name}{ICLOUD_STUB}")
 
 
 def mark_ignored(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""These helpers write files atomically, notice changed files, and locate ragkit's cache."""
+"""These helpers write files atomically and privately, notice changes, and locate ragkit's cache."""
 
 import os
 import shutil
@@ -59,6 +59,13 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         once_closed(lambda: temporary.replace(path))
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def make_private(path: Path) -> None:
+    """Take away all access to a file or folder from everyone but its owner, if that is allowed."""
+    with suppress(OSError):  # It may be another user's, or on a drive that has no modes.
+        if not path.is_symlink():
+            path.chmod(path.stat().st_mode & ~0o077)
 
 
 def once_closed(change: Callable[[], object]) -> None:

@@ -17,6 +17,7 @@ from urllib.parse import quote
 
 from ragkit.core.errors import StoreError
 from ragkit.system import forks
+from ragkit.system.files import make_private
 
 WAIT_SECONDS = 60
 SIDE_FILE_SUFFIXES = ("-wal", "-shm", "-journal")
@@ -64,9 +65,15 @@ def connect(path: Path, parameters: str = "mode=rwc") -> Connection:
 
 @contextmanager
 def connected(path: Path) -> Iterator[Connection]:
-    """Open a database for one block, creating it and its folder if they are missing."""
+    """Open a database for one block, creating it and its folder if they are missing.
+
+    Only its owner can read a new one.
+    """
+    is_new = not path.exists()
     path.parent.mkdir(parents=True, exist_ok=True)
     with forks.postponed(), closing(connect(path)) as connection:
+        if is_new:
+            make_private(path)
         yield connection
 
 

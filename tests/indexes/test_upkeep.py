@@ -10,7 +10,7 @@ from kit import WordEmbedder, texts, write
 
 from ragkit import ConfigError, Document, Library, StoreError
 from ragkit.indexes.local.connections import ConnectionPool
-from ragkit.indexes.local.keywords import KeywordIndex, committed_files
+from ragkit.indexes.local.keywords import KeywordIndex, _hash, committed_files
 
 SECRET = "xqzzyvok"  # the stemmer leaves it as it is
 KEPT = [Document(f"Fee {n}.", f"kept/{n}") for n in range(3)]
@@ -34,11 +34,11 @@ def found(store, query="fee"):
 
 
 def holders(index):
-    """The files that have the secret. tantivy compresses its words, so it is asked too."""
+    """The files that have the secret. tantivy has only its hash, so it is asked for that."""
     files = [path for path in index.rglob("*") if path.is_file()]
     keywords = index / "keywords.tantivy"
     strays = {p for p in keywords.glob("*.term") if p not in committed_files(keywords)}
-    listed = tantivy.Index.open(str(keywords)).searcher().doc_freq("words", SECRET)
+    listed = tantivy.Index.open(str(keywords)).searcher().doc_freq("words", _hash(SECRET))
     scanned = {path for path in files if SECRET.encode() in path.read_bytes()}
     return scanned | strays | ({keywords} if listed else set())
 
@@ -65,7 +65,7 @@ def test_removed_text_is_in_no_file_after_compacting(index, journal, monkeypatch
         store.add([*KEPT, Document(f"Fee {SECRET}. " * 3000, SECRET, {"name": SECRET})])
         store.remove(SECRET)
         write(index, {"chats.sqlite": b"kept", "vectors.faiss.00.tmp": SECRET})
-        assert len(holders(index)) >= 3
+        assert len(holders(index)) >= 2
         embedder.embedded.clear()
         assert store.compact() > 10_000
         assert (holders(index), embedder.embedded, store.check()) == (set(), [], [])

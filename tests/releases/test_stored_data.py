@@ -151,6 +151,40 @@ def test_scanned_page_is_read_by_a_full_sync_if_ocr_is_installed(restored):
         assert library.check() == []
 
 
+def test_first_sync_migrates_the_records_once(without_scan, monkeypatch):
+    write(without_scan.folder, {"claim.md": "---\nteam: people\n---\nFee."})
+    with without_scan.open(limits=stored.LOW_LIMITS) as library:
+        assert library.sources({"team": "people"}) == ["handbook.pdf"]
+        assert library.sources({"tags": "money"}) == []  # An added document has tags.
+        monkeypatch.setattr("ragkit.indexes.sync.reserved.all_records", None)
+        assert library.sync(embed="quick").updated == 0
+
+
+@pytest.mark.parametrize("restored", ["sqlite"], indirect=True)
+def test_read_only_index_opens_whole_and_unchanged(restored, monkeypatch):
+    catalogue = restored.index / "catalogue.sqlite"
+    before, expected = catalogue.read_bytes(), restored.expected["documents"]
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # permissions do not bind root
+    with Library(index=restored.index, embedder=WordEmbedder(width=stored.WIDTH)) as library:
+        assert recorded_part(stored.read_documents(library), expected) == expected
+        assert found(library, "late fee") == ["fees.md"]
+    assert catalogue.read_bytes() == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_index_and_history_are_made_private_once(release, tmp_path):
+    with zipfile.ZipFile(release / "sqlite.zip") as archive:
+        archive.extractall(tmp_path)
+    index, chat = tmp_path / "index", tmp_path / "chat.db"
+    for expected in (0, 0o050):
+        for path in (index, index / "catalogue.sqlite", chat):
+            path.chmod(0o750)
+        Library(index=index).close()
+        SqliteHistory(chat)
+        paths = (index, index / "catalogue.sqlite", chat)
+        assert [path.stat().st_mode & 0o077 for path in paths] == [expected] * 3
+
+
 def test_history_gives_the_recorded_messages(restored):
     expected = restored.expected["sessions"]
     assert recorded_part(stored.read_sessions(restored.history), expected) == expected

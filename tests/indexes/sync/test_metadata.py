@@ -1,7 +1,7 @@
 import pytest
 from kit import sources, write
 
-from ragkit import ConfigError, Library
+from ragkit import ConfigError, Document, Library
 from ragkit.loaders.metadata_table import read_metadata_table
 
 
@@ -33,6 +33,47 @@ def test_users_metadata_wins_and_outlives_a_sync_without_it(folder, library, syn
     assert library.document("a.md").metadata.items() >= {"year": 2020, "team": "hr"}.items()
     assert not sync_with({}).warnings
     assert of_2020(library) == []
+
+
+CLAIM = "---\ncustomer: acme\nteam: hr\n---\nThe fee is 0."
+ACME = {"customer": "acme"}
+
+
+@pytest.mark.parametrize("name", ["a claim.md", "z claim.md"])  # read before and after the other
+@pytest.mark.parametrize("scoped", [False, True])
+@pytest.mark.parametrize("given", [{"mine.md": ACME}, {"mine.md": ACME}.get, "meta.csv"])
+def test_file_cannot_supply_a_field_that_the_program_gives(folder, embedder, given, scoped, name):
+    write(folder, {"mine.md": "The fee is 40.", name: CLAIM})
+    if given == "meta.csv":
+        given = write(folder, {given: "path,customer\nmine.md,acme"}) / given
+    with Library(folder, embedder=embedder, metadata=given) as library:
+        (library.scoped(ACME) if scoped else library).sync()
+        assert library.scoped(ACME).sources() == ["mine.md"]
+        library.sync()
+        assert library.sources({"team": "hr"}) == [name]
+        assert "customer" not in library.document(name).metadata
+    (folder / "mine.md").unlink()
+    write(folder, {"later.md": CLAIM})
+    with Library(folder, embedder=embedder) as library:  # with no metadata=
+        assert library.scoped(ACME).search("fee", rerank=False) == []
+        library.sync()
+        assert library.sources(ACME) == []
+
+
+@pytest.mark.parametrize("adds_first", [False, True])
+def test_file_cannot_supply_a_field_of_an_added_document(folder, library, adds_first):
+    write(folder, {"claim.md": CLAIM})
+    steps = [library.sync, lambda: library.scoped(ACME).add(Document("The fee is 40.", "ticket"))]
+    for step in reversed(steps) if adds_first else steps:
+        step()
+    assert library.sources(ACME) == ["ticket"]
+
+
+def test_files_own_field_counts_again_once_the_metadata_is_taken_back(library, sync_with):
+    sync_with({"sub/b.txt": {"year": 2020}})
+    assert library.sources({"year": 1999}) == []
+    sync_with({})
+    assert library.sources({"year": 1999}) == ["a.md"]
 
 
 def test_table_in_the_folder_is_remembered_and_an_edit_embeds_nothing(folder, library, sync_with):

@@ -101,7 +101,8 @@ def test_file_that_turns_bad_keeps_its_last_version_and_says_so(folder, library)
     write(folder, {"a.pdf": b"%PDF-1.4 cut"})
     for embed in ("all", "quick", "all"):
         assert "keeps the version" in library.sync(embed=embed).failed[0].reason
-        assert found(library, "fee") == ["Fee is 10."]
+        assert library.document("a.pdf").text == "Fee is 10."
+        assert found(library, "fee") == []  # The file no longer says so.
 
 
 def test_missing_folder_is_an_error_and_deletes_nothing(folder, tmp_path, embedder):
