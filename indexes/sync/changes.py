@@ -21,6 +21,7 @@ from ragkit.system.files import without_length_limit
 HAS_CHANGE_TIME = os.name != "nt"
 # Some clocks tick only every two seconds, so a file this fresh can change and leave no trace.
 _MIN_FILE_AGE_NS = 2_000_000_000
+_MAX_REHASHED_BYTES = 20_000_000  # With no ctime, each search hashes its hits' files up to this.
 _SECOND_NS = 1_000_000_000
 _ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 
@@ -85,13 +86,15 @@ def has_changed(folder: Folder, record: DocumentRecord) -> bool:
     try:
         status = path.lstat()
         current = signature(folder, status, time.time_ns())
-        if current and record.signature.startswith(f"{current} "):
+        is_telling = HAS_CHANGE_TIME or status.st_size > _MAX_REHASHED_BYTES
+        if current and is_telling and record.signature.startswith(f"{current} "):
             return False
         if not stat.S_ISREG(status.st_mode) or status.st_size != record.file_metadata["size"]:
             return True
         if is_online_only(status):
             return file_facts(status) != record.file_metadata
-        return (_settled_hash(path, current) if current else _hash(path)) != record.file_hash
+        file_hash = _settled_hash(path, current) if current and is_telling else _hash(path)
+        return file_hash != record.file_hash
     except OSError:
         return is_deleted(folder, record.source)
 

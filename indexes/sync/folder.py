@@ -158,12 +158,13 @@ class FolderSync:
 
     def _matches(self, stored: str, signature: str, state: _FileState) -> bool:
         """Tell whether a stored signature shows that a file is unchanged."""
+        if state.file.source in self._changed:
+            return False
         if signature and stored == signature:
             return True
         return (
             self._is_copy
             and self._quick
-            and state.file.source not in self._changed
             and stored.endswith(self._loaders_hash)
             and changes.is_copy_of(stored, state.file.status)
         )

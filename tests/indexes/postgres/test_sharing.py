@@ -115,7 +115,8 @@ def test_a_stale_copy_searches_and_removes_nothing_unasked(opened, folder, tmp_p
     stale = opened(write(tmp_path / "stale", {"a.txt": "Fee."}))
     with pytest.raises(LoadError, match="lacks 2 of the 3 files"):
         stale.sync(embed="quick")
-    assert len(stale.search("fee", rerank=False, exact=True)) == 3
+    assert len(stale.search("fee", rerank=False, exact=True)) == 1
+    assert stale.status().documents == 3
     assert stale.sync().removed == 2
 
 

@@ -12,6 +12,7 @@ from kit import ragkit, write
 from ragkit import ConfigError, Document, Library, StoreError
 from ragkit.evaluation import LibrarySystem
 from ragkit.indexes import FaissStore
+from ragkit.indexes.postgres.schema import TABLES
 from ragkit.indexes.postgres.url import is_url
 from ragkit.memory import PostgresHistory, Recall, SqliteHistory
 
@@ -147,13 +148,16 @@ def test_the_password_may_come_from_anywhere(role, opened, sql, schema, monkeypa
 def test_a_role_that_may_only_read_can_search(role, opened, sql, schema, folder):
     opened(write(folder, {"a.txt": "The fee is ten."})).sync()
     sql(f"GRANT USAGE ON SCHEMA {schema} TO {schema}")
-    sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {schema}")
+    for table in ("ragkit_index", *TABLES):  # as the guide lists them
+        sql(f"GRANT SELECT ON {schema}.{table} TO {schema}")
     reader = opened(folder, index=role())
     assert len(reader.search('"fee"', where={"source": "a.txt"}, rerank=False)) == 1
     assert reader.check() == []
     write(folder, {"b.txt": "The rent is six."})
     assert "--no-sync" in refusal(StoreError, reader.sync)
     assert "owner" in refusal(StoreError, reader.compact)
+    (folder / "a.txt").unlink()
+    assert reader.search('"fee"', rerank=False) == []
     assert_discreet(f"{reader!r} {reader.status()} {vars(reader._index.store._database)}")
 
 

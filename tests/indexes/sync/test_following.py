@@ -72,6 +72,15 @@ def test_edits_and_deletions_are_followed_while_the_library_is_open(indexed, lib
     assert "190" not in read
 
 
+def test_edit_that_keeps_size_and_times_is_seen_in_a_hit(folder, library, monkeypatch):
+    monkeypatch.setattr(changes, "HAS_CHANGE_TIME", False)  # as on Windows
+    monkeypatch.setattr(changes, "signature", lambda *_: "21 1 1 1")
+    monkeypatch.setattr(changes.FolderState, "add", lambda *_: None)
+    for weeks in (16, 20):
+        write(folder, {"leave.md": f"Leave lasts {weeks} weeks."})
+        assert found(library) == [f"Leave lasts {weeks} weeks."]
+
+
 def test_first_use_takes_in_what_changed_meanwhile(indexed, library, size):
     write(indexed, {"new.md": "Leave needs a form."})
     assert library.sources() == ["leave.md", "new.md", "pay.md"]

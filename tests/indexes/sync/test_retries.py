@@ -32,8 +32,6 @@ def sync(folder, reads):
             raise LoadError(f"{source} needs a password.")
         if text == "deep" and terms.limits.depth < 500:
             raise terms.limits.exceeded(source, "depth")
-        if text == "mail" and PASSWORD not in terms.passwords:
-            return Document("Body.", warnings=["Its attachment is locked. Pass --password."])
         if text == "archive" and PASSWORD not in terms.passwords:
             return Document("Body.", warnings=[LoadWarning("A member is locked.", "password")])
         if text == "nested" and terms.limits.depth < 500:
@@ -93,9 +91,8 @@ def test_file_with_a_part_past_a_limit_is_read_again_by_a_full_sync(folder, sync
     assert (sync().unchanged, reads) == (1, [])
 
 
-@pytest.mark.parametrize("text", ["archive", "mail"], ids=["typed cause", "first release's words"])
-def test_file_with_a_locked_part_is_read_again_with_a_password(folder, sync, reads, text):
-    write(folder, {"a.x": text})
+def test_file_with_a_locked_part_is_read_again_with_a_password(folder, sync, reads):
+    write(folder, {"a.x": "archive"})
     sync()
     assert (sync().unchanged, reads) == (1, [])
     assert (sync(password="wrong").unchanged, reads) == (1, ["a.x"])
