@@ -20,7 +20,22 @@ from ragkit.loaders.exclusions import CATALOGUE
 
 
 def holds_local_index(location: Path) -> bool:
-    return (location / CATALOGUE).exists()
+    """Tell whether a folder holds an index. Raise StoreError if it is another user's."""
+    catalogue = location / CATALOGUE
+    if not _may_read(catalogue):
+        raise StoreError(
+            f"The index {location} is private to its owner. Have them share it, as with "
+            "`chmod -R g+rwX`, or keep your own elsewhere, with --index or index=."
+        )
+    return catalogue.exists()
+
+
+def _may_read(path: Path) -> bool:
+    try:
+        path.stat()
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return os.access(path, os.R_OK)
 
 
 class LocalStore:
@@ -37,7 +52,7 @@ class LocalStore:
             if not location.exists():
                 location.mkdir(mode=0o700, parents=True, exist_ok=True)
                 (location / ".gitignore").write_text("*\n")  # it holds the documents' text
-            elif has_keywords() and not holds_local_index(location):
+            elif not holds_local_index(location) and has_keywords():
                 DerivedIndexes(location).discard()  # Their catalogue was moved away, to start anew.
         self._catalogue = Catalogue(location / CATALOGUE, was_in_use=has_keywords)
         is_read_only = self._catalogue.connections.is_read_only

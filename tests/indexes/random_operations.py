@@ -46,7 +46,7 @@ class Worker:
     """The index and the chat history lie within the folder, which another index also reads."""
 
     def __init__(self, root):
-        self.root, self.library = root, None
+        self.root, self.library, self.reader = root, None, None
         self.history = SqliteHistory(root / "docs" / "chat.log")
         self.open()
 
@@ -56,8 +56,14 @@ class Worker:
 
     def open(self):
         if self.library:
-            self.library.close()
+            self.close()
         self.library = self.opened("docs/store")
+        # With no folder its searches do not sync, so the dict can tell what the index holds.
+        self.reader = Library(index=self.root / "docs/store", embedder=WordEmbedder(width=16))
+
+    def close(self):
+        self.library.close()
+        self.reader.close()
 
     def add(self, texts):
         self.library.add([Document(text, source) for source, text in texts.items()])
@@ -84,7 +90,7 @@ class Worker:
 
         def search():
             while not is_done.is_set():
-                self.library.search("note", rerank=False)
+                self.reader.search("note", rerank=False)
 
         (searcher := threading.Thread(target=search)).start()
         time.sleep(0.005)
@@ -92,12 +98,12 @@ class Worker:
             is_done.set()
             searcher.join()
             if parent_closes:
-                self.library.close()
+                self.close()
             os._exit(0)
 
     def look(self):
-        stored = {source: self.library.document(source).text for source in self.library.sources()}
-        hits = self.library.search("note", 999, mode="keyword", rerank=False, exact=True)
+        stored = {source: self.reader.document(source).text for source in self.reader.sources()}
+        hits = self.reader.search("note", 999, mode="keyword", rerank=False, exact=True)
         assert {hit.source: hit.text for hit in hits} == stored
         sessions = map(self.history.session, self.history.sessions())
         return stored | {f"chat/{it.id}": " ".join(m.text for m in it.messages) for it in sessions}

@@ -6,7 +6,7 @@ import random
 import pytest
 from kit import WordEmbedder, python, write
 
-from ragkit import Document, Library
+from ragkit import Document, Library, StoreError
 from ragkit.memory import SqliteHistory
 
 needs_modes = pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
@@ -61,6 +61,12 @@ def test_modes_that_the_user_sets_outlast_a_rebuild(folder, library):
         again.compact()
     paths = [index, index / "keywords.tantivy", index / "catalogue.sqlite", index / "vectors.faiss"]
     assert [path.stat().st_mode & 0o777 for path in paths] == [0o750, 0o750, 0o640, 0o640]
+
+
+def test_another_user_is_told_whose_index_it_is(folder, library, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # no mode binds root
+    with pytest.raises(StoreError, match=r"private to its owner.*--index"):
+        Library(folder)
 
 
 @pytest.mark.parametrize("journal", ["wal", "delete"])

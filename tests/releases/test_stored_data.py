@@ -164,7 +164,7 @@ def test_first_sync_migrates_the_records_once(without_scan, monkeypatch):
 def test_read_only_index_opens_whole_and_unchanged(restored, monkeypatch):
     catalogue = restored.index / "catalogue.sqlite"
     before, expected = catalogue.read_bytes(), restored.expected["documents"]
-    monkeypatch.setattr(os, "access", lambda path, mode: False)  # permissions do not bind root
+    monkeypatch.setattr(os, "access", lambda path, mode: mode == os.R_OK)  # no mode binds root
     with Library(index=restored.index, embedder=WordEmbedder(width=stored.WIDTH)) as library:
         assert recorded_part(stored.read_documents(library), expected) == expected
         assert found(library, "late fee") == ["fees.md"]

@@ -106,7 +106,7 @@ def test_read_only_index_leaves_out_what_it_cannot_follow(indexed, embedder, mon
     write(indexed, {"kept.md": "Leave needs a form."})
     Library(indexed, embedder=embedder).sync()
     change(indexed)
-    monkeypatch.setattr(os, "access", lambda path, mode: False)  # permissions do not bind root
+    monkeypatch.setattr(os, "access", lambda path, mode: mode == os.R_OK)  # no mode binds root
     with Library(indexed, embedder=embedder) as library:
         answer = library.ask("Leave?", model=ScriptedModel(["A form [1]."]), rerank=False)
         assert sources(answer.hits) == ["kept.md"]
