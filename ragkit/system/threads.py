@@ -37,7 +37,8 @@ class Lazy(Generic[T]):
         self._built: list[T] = []
 
     def __call__(self) -> T:
-        with self._lock:
-            if not self._built:
-                self._built.append(self._build())
-            return self._built[0]
+        if not self._built:  # A splitter comes here for every sentence, so it skips the lock.
+            with self._lock:
+                if not self._built:
+                    self._built.append(self._build())
+        return self._built[0]
