@@ -54,7 +54,10 @@ class DocumentRecord:
 
 @dataclass(frozen=True, slots=True)
 class KeyedChunk:
-    """A chunk's `key` is the hash of what gets embedded, so equal chunks share one vector."""
+    """A chunk's `key` is the hash of what gets embedded, so equal chunks share one vector.
+
+    `tokens` is the size of that, and 0 for a chunk that only keywords are to find.
+    """
 
     chunk: Chunk
     key: bytes

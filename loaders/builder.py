@@ -65,6 +65,8 @@ class Builder:
             header_rows=sum(is_filled[: grid.header_rows]),
             caption=grid.caption,
             unit=grid.unit,
+            decimal=grid.decimal,
+            unrounded=grid.unrounded,
         )
         self._tables.append(table)
 

@@ -13,7 +13,7 @@ if os.path.isfile(os.path.join(__path__[0], "loaders")):  # noqa: PTH113, PTH118
 
 if TYPE_CHECKING:
     from ragkit.agents import Agent
-    from ragkit.core.answers import Answer, Citation, CitationStatus, Hit, Usage
+    from ragkit.core.answers import Answer, Citation, CitationStatus, Hit, QueryResult, Usage
     from ragkit.core.documents import Chunk, Document
     from ragkit.core.errors import (
         ConfigError,
@@ -39,7 +39,14 @@ else:
         __name__,
         {
             "ragkit.agents": ["Agent"],
-            "ragkit.core.answers": ["Answer", "Citation", "CitationStatus", "Hit", "Usage"],
+            "ragkit.core.answers": [
+                "Answer",
+                "Citation",
+                "CitationStatus",
+                "Hit",
+                "QueryResult",
+                "Usage",
+            ],
             "ragkit.core.documents": ["Chunk", "Document"],
             "ragkit.core.errors": [
                 "ConfigError",
@@ -80,6 +87,7 @@ __all__ = [
     "Metadata",
     "ModelError",
     "ParseError",
+    "QueryResult",
     "RagkitError",
     "Runnable",
     "Session",

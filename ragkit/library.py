@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ragkit.chains.readers import ReaderChoice, get_reader
-from ragkit.core.answers import Answer, Hit
+from ragkit.core.answers import Answer, Hit, QueryResult
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, StoreError
 from ragkit.core.filters import Where, compile_filter, intersect_filters
@@ -38,12 +38,14 @@ from ragkit.retrievers.base import Query, SearchStep
 from ragkit.retrievers.pipeline import NO_DOCUMENT_PASSES_FILTER, Mode, Rewrite, SearchPipeline
 from ragkit.retrievers.rerankers import RerankerChoice, get_reranker
 from ragkit.system.threads import Lazy, thread_count
+from ragkit.tables.cache import TableCache
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
     from ragkit.answering.pipeline import AnswerPipeline
     from ragkit.answering.yes_no import EntailmentModel
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
+    from ragkit.tables.catalog import Catalog
 
 _MAX_CHARACTERS_LOADED = 10_000_000
 
@@ -106,6 +108,7 @@ class Library:
         self._named_documents = named_documents
         self._scope: Where | None = None
         self._follower = FolderFollower(self._index, self._folder)
+        self._tables = TableCache()
 
     @property
     def folder(self) -> Path | None:
@@ -297,6 +300,24 @@ class Library:
             log.warning("%s", NO_DOCUMENT_PASSES_FILTER)
         return ask_each(question, sources, answering, verbose=verbose)
 
+    def query(self, sql: str, *, where: Where | None = None) -> QueryResult:
+        """Run one SELECT statement, in SQLite's dialect, on the documents' tables.
+
+        A table has its file's name in lower case, with the sheet's if the file has several.
+
+        Args:
+            sql: The statement. It can read only the tables in this library's scope.
+            where: A filter on each document's metadata and `source`.
+
+        Returns:
+            The names of the columns, and up to a million rows.
+
+        Raises:
+            ConfigError: The statement is not valid, or does more than read.
+            LimitError: It takes over 30 seconds, or too much memory.
+        """
+        return self._catalog(where).query(sql)
+
     def add(
         self, documents: Document | Iterable[Document], *, embed: EmbedMode = "all"
     ) -> SyncReport:
@@ -398,6 +419,7 @@ class Library:
     def close(self) -> None:
         """Close the index. A `with` block does this at its end."""
         self._index.store.close()
+        self._tables.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -449,6 +471,19 @@ class Library:
         )
         return AnswerPipeline(
             pipeline, rewriter, self._stored_document, models, combine, self._limits
+        )
+
+    def _catalog(self, where: Where | None) -> Catalog:
+        from ragkit.tables.catalog import Catalog
+
+        def readable(where: Where | None) -> list[str]:
+            sources = self._follower.sources(where)
+            failed = self._follower.failed()
+            return [source for source in sources if source not in failed]
+
+        everything = (lambda: readable(None)) if where else None
+        return Catalog(
+            lambda: readable(where), self._stored_document, self._tables, named_among=everything
         )
 
     def _stored_document(self, source: str) -> Document | None:

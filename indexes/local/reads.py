@@ -26,6 +26,7 @@ Ids = NDArray[np.int64]
 # A list goes in as one JSON parameter, so there is no limit on the number of variables to meet.
 _JSON_LIST = "(SELECT value FROM json_each(?))"
 _JOINED = "chunks JOIN documents ON documents.id = chunks.document"
+_WAITING = "chunks WHERE embedded IS NULL AND tokens > 0"
 _VECTORS = "SELECT id, vector FROM chunks JOIN vectors USING (key)"
 _NO_WARNINGS = '"load_warnings": [], "split_warning": "", "awaits": ""}'  # how most entries end
 
@@ -149,15 +150,13 @@ class CatalogueSnapshot:
 
     def backlog(self, sources: Collection[str] | None = None) -> Backlog:
         condition, values = _source_condition(sources)
-        query = f"SELECT count(*), total(tokens) FROM chunks WHERE embedded IS NULL AND {condition}"
+        query = f"SELECT count(*), total(tokens) FROM {_WAITING} AND {condition}"
         chunks, tokens = self._db.execute(query, values).fetchone()
         return Backlog(chunks, int(tokens))
 
     def pending(self, limit: int, sources: Collection[str] | None = None) -> dict[bytes, str]:
         condition, values = _source_condition(sources)
-        query = (
-            f"SELECT key, context, text FROM chunks WHERE embedded IS NULL AND {condition} LIMIT ?"
-        )
+        query = f"SELECT key, context, text FROM {_WAITING} AND {condition} LIMIT ?"
         rows = self._db.execute(query, [*values, limit])
         return {key: with_context(context, text) for key, context, text in rows}
 
@@ -180,7 +179,7 @@ class CatalogueSnapshot:
         return "\n".join(text for (text,) in self._db.execute(query, [source]))
 
     def unembedded_ids(self) -> Ids:
-        return self._ids("chunks WHERE embedded IS NULL", [])
+        return self._ids(_WAITING, [])
 
     def hits(self, scores: dict[int, float]) -> list[Hit]:
         rows = self._db.execute(

@@ -43,8 +43,8 @@ def _source_condition(sources: Collection[str] | None) -> tuple[str, list[list[s
 
 def _backlog_query(sources: Collection[str] | None) -> tuple[str, list[list[str]]]:
     condition, values = _source_condition(sources)
-    own = f"WHERE chunk IN (SELECT chunks.id FROM {JOINED} WHERE {condition})"
-    return "backlog" if sources is None else f"backlog {own}", values
+    own = f" AND chunk IN (SELECT chunks.id FROM {JOINED} WHERE {condition})"
+    return f"backlog WHERE tokens > 0{'' if sources is None else own}", values
 
 
 class PostgresSnapshot:

@@ -67,7 +67,8 @@ class PostgresView:
         return [None if data is None else unpack_vector(data) for (data,) in rows]
 
     def vector_share(self) -> float:
-        query = f"SELECT count(*) FROM backlog WHERE {self.allowed.id_condition('chunk')}"
+        allowed = self.allowed.id_condition("chunk")
+        query = f"SELECT count(*) FROM backlog WHERE tokens > 0 AND {allowed}"
         missing: int = value(self._db, query, self.allowed.parameters)
         return 1 - missing / self._count if missing else 1.0
 

@@ -120,7 +120,7 @@ class FolderFollower:
 
         # A file that the sync could read is current enough, though a log may have grown since.
         has_synced = False
-        if set(outdated) - self._failed():
+        if set(outdated) - self.failed():
             self._folder.changed.update(outdated)
             with self._state.lock:
                 has_synced = self._try_sync(_WAIT_SECONDS)
@@ -128,7 +128,7 @@ class FolderFollower:
         while True:
             if has_synced:
                 result = run({"source": {"$nin": left_out}} if left_out else None)
-                outdated = sorted(self._failed().intersection(self._outdated_hits(result)))
+                outdated = sorted(self.failed().intersection(self._outdated_hits(result)))
             elif left_out:
                 result = run({"source": {"$nin": [*left_out, *self._deleted()]}})
                 outdated = self._outdated_hits(result)
@@ -229,7 +229,8 @@ class FolderFollower:
             records = (record for batch in batches(absent) for record in snapshot.records(batch))
             return [record.source for record in records if record.origin == "file"]
 
-    def _failed(self) -> set[str]:
+    def failed(self) -> set[str]:
+        """Return the sources of the files that the last sync could not read."""
         with self._index.store.read() as snapshot:
             return {file.source for file in snapshot.unread() if file.kind == "failed"}
 

@@ -17,6 +17,7 @@ from ragkit.loaders.text.decoding import decode
 
 _COMMON_SEPARATORS = "\t;|,"  # on a tie, it is the commas that stand within cells
 _RARE_SEPARATORS = "\x1f\x01^~:"  # these must part every row alike
+_DECIMAL_MARKS = {",": ".", ";": ","}  # what a separator suggests
 _SAMPLE_SIZE = 100_000
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t ]*(\n|\Z)', re.I)
 _COLUMN_OF_DECIMALS = re.compile(r"[^,\n]++(\n++-?[\d.]++(,\d++)?)++\s*+")
@@ -66,7 +67,7 @@ def read_delimited(text: str, source: str, separator: str | None = None) -> Shee
                 "Such marks are read as text, so check that the row's cells are parted rightly."
             )
     rows = LazyRows(starts, lambda start: next(_rows(text, separator, start)).cells[margin:])
-    return Sheet("", rows, numbers, warnings=warnings)
+    return Sheet("", rows, numbers, warnings=warnings, decimal=_DECIMAL_MARKS.get(separator, ""))
 
 
 def find_separator(text: str) -> str:

@@ -10,6 +10,7 @@ import operator
 import re
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from typing import Self
 
 # These are the formats that a file names by number alone, and that add to a number's meaning.
 BUILT_IN_FORMATS = {
@@ -39,6 +40,18 @@ _MEANING = re.compile(r"[^\s()+\-−]")
 _MAX_CODE_LENGTH = 255  # Excel's own limit
 
 
+class RoundedText(str):
+    """The text of a cell whose format hides digits. `number` has them all, in the unit shown."""
+
+    number: float
+
+    @classmethod
+    def of(cls, shown: str, number: float) -> Self:
+        text = cls(shown)
+        text.number = number
+        return text
+
+
 @dataclass(frozen=True)
 class _Section:
     """A section is the format of some values, such as the negative ones.
@@ -62,9 +75,15 @@ def format_number(value: float, code: str) -> str | None:
         words = (section.prefix + section.suffix).strip()
         return words if any(map(str.isalpha, words)) else None
     number = Decimal(f"{abs(value):.15g}") * (100 if section.is_percent else 1)
-    digits = _format_digits(number, section.pattern)
-    shown = f"{'-' if shows_minus else ''}{section.prefix}{digits}{section.suffix}"
-    return " ".join(shown.split())
+    pattern = section.pattern.rstrip(",")
+    number /= 1000 ** (len(section.pattern) - len(pattern))
+    digits = _format_digits(number, pattern)
+    shown = " ".join(
+        f"{'-' if shows_minus else ''}{section.prefix}{digits}{section.suffix}".split()
+    )
+    if number.scaleb(len(digits.partition(".")[2])) == int(re.sub(r"\D", "", digits) or 0):
+        return shown
+    return RoundedText.of(shown, math.copysign(number, value))
 
 
 def adds_meaning(code: str) -> bool:
@@ -135,9 +154,7 @@ def _choose_section(sections: tuple[_Section, ...], value: float) -> tuple[_Sect
 def _format_digits(number: Decimal, pattern: str) -> str:
     if pattern.lower() == "general":
         return f"{number.normalize():f}"
-    digits = pattern.rstrip(",")
-    number /= 1000 ** (len(pattern) - len(digits))
-    whole, _, decimals = digits.partition(".")
+    whole, _, decimals = pattern.partition(".")
     with localcontext(rounding=ROUND_HALF_UP):
         rounded = f"{number:.{sum(map(decimals.count, _DIGITS))}f}"
     integer, _, fraction = rounded.partition(".")

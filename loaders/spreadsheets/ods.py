@@ -9,8 +9,10 @@ from xml.etree.ElementTree import Element
 from ragkit.loaders import limits
 from ragkit.loaders.archives import number
 from ragkit.loaders.office.odt import open_package
+from ragkit.loaders.spreadsheets.number_formats import RoundedText
 from ragkit.loaders.spreadsheets.stored import StoredSheet, cell_text
 from ragkit.loaders.tables.grid import Merge
+from ragkit.loaders.tables.numbers import read_figure
 
 _CELLS = ("table-cell", "covered-table-cell")
 _PLAIN_NUMBER = re.compile(r"[-−(]?(?!0\d)[\d.,'’\s]+(E[-+]?\d+)?\)?|-|#+")
@@ -83,9 +85,20 @@ def _show(cell: Element) -> str:
             return cell_text(datetime.fromisoformat(value))
         if (value := cell.get("value")) and (not shown or _PLAIN_NUMBER.fullmatch(shown)):
             return cell_text(float(value))
+        if value and shown:
+            return _with_stored_number(shown, float(value))
     if time := _DURATION.fullmatch(cell.get("time-value", "")):
         return f"{time[1]}{time[2]:0>2}:{time[3]:0>2}:{time[4]:0>2}"
     return shown or cell.get("string-value") or cell.get("boolean-value", "").upper()
+
+
+def _with_stored_number(shown: str, value: float) -> str:
+    """Attach a cell's number to its text, if the text is that number rounded."""
+    number = float(f"{value * 100:.15g}") if "%" in shown else value
+    figure = read_figure(shown) or read_figure(shown, ",")
+    if not (figure and 0 < abs(figure.value - number) < 10**-figure.places):
+        return shown
+    return RoundedText.of(shown, number)
 
 
 def _paragraph_text(element: Element) -> str:

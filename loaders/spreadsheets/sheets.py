@@ -4,13 +4,16 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from ragkit.core.cells import format_row
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.spreadsheets.number_formats import RoundedText
+from ragkit.loaders.tables.columns import is_missing
 from ragkit.loaders.tables.grid import (
     SAMPLE_ROWS,
+    LazyRows,
     Merge,
     count_header_rows,
     drop_top_rows,
@@ -31,6 +34,7 @@ class Sheet:
     numbers: Sequence[int]
     merges: Sequence[Merge] = ()  # by the index in `rows`
     warnings: Sequence[str] = ()
+    decimal: str = "."  # the decimal mark that its kind of file suggests
 
 
 def make_sheet(
@@ -80,8 +84,20 @@ def add_sheet(builder: Builder, sheet: Sheet) -> None:
         titles = (format_row([cell for cell in row if cell]) for row in sheet.rows[start:top])
         builder.paragraph("\n".join(titles))
         grid = make_grid(sheet.rows[top:end], drop_top_rows(sheet.merges, top))
+        grid = replace(grid, decimal=sheet.decimal, unrounded=_find_unrounded(sheet.rows[top:end]))
         builder.table(grid, name=sheet.name, numbers=sheet.numbers[top:end])
     builder.warnings += sheet.warnings
+
+
+def _find_unrounded(rows: Sequence[Sequence[str]]) -> list[tuple[int, int, float]]:
+    if isinstance(rows, LazyRows):  # They are a text file's, which has no formats.
+        return []
+    return [
+        (number, column, cell.number)
+        for number, row in enumerate(rows)
+        for column, cell in enumerate(row)
+        if isinstance(cell, RoundedText)
+    ]
 
 
 def _find_top_of_header(sheet: Sheet, start: int, end: int) -> int:
@@ -107,7 +123,7 @@ def _find_top_of_header(sheet: Sheet, start: int, end: int) -> int:
 
 
 def _later_table_starts(sheet: Sheet) -> Iterator[int]:
-    """Yield each row where a new table begins: after a blank row, with another width."""
+    """Yield each row where a new table begins: after a blank row, with another header."""
     rows, numbers, start = sheet.rows, sheet.numbers, 0
     gaps = [n for n in range(1, len(rows)) if numbers[n] > numbers[n - 1] + 1]
     for gap, end in pairwise([*gaps, len(rows)]):
@@ -124,12 +140,27 @@ def _later_table_starts(sheet: Sheet) -> Iterator[int]:
         # Among words alone any row looks like a header, so the width must outlast the next gap.
         after = below if _heads_numbers(below) else rows[gap : gap + _SAMPLE_ROWS]
         old, new = _most_common_width(map(_width, above)), _width(below[0])
+        is_other_width = new not in (old, _width(above[0]))
         if (
             old
-            and new not in (old, _width(above[0]))
+            and (is_other_width or _renames_columns(above, below))
             and new == _most_common_width(map(_width, after))
         ):
             yield (start := gap)
+
+
+def _renames_columns(above: Sequence[Sequence[str]], below: Sequence[Sequence[str]]) -> bool:
+    """Tell whether a row has a new name over every column, where numbers stand above and below."""
+    header = below[0][: _width(below[0])]
+    is_new = all(header) and list(header) != list(above[0][: len(header)])
+    is_named = not any(map(is_missing, header))
+    return (
+        is_new
+        and is_named
+        and _heads_numbers(above)
+        and _heads_numbers(below)
+        and not any(map(_is_number, header))
+    )
 
 
 def _most_common_width(widths: Iterable[int]) -> int:

@@ -32,6 +32,8 @@ class Grid:
     header_rows: int = 1
     caption: str = ""
     unit: str = ""
+    decimal: str = ""
+    unrounded: Sequence[tuple[int, int, float]] = ()
 
 
 class LazyRows(Sequence[Sequence[str]]):

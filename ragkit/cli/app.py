@@ -13,7 +13,19 @@ from typing import Any
 import click
 
 import ragkit
-from ragkit.cli import ask, bench, chat, extract, index, mcp, read, serve, summarize, terminal
+from ragkit.cli import (
+    ask,
+    bench,
+    chat,
+    extract,
+    index,
+    mcp,
+    query,
+    read,
+    serve,
+    summarize,
+    terminal,
+)
 from ragkit.core.errors import RagkitError
 
 
@@ -60,6 +72,7 @@ def _redact_urls(message: str, arguments: list[str]) -> str:
     commands=[
         ask.ask,
         ask.search,
+        query.query,
         chat.chat,
         summarize.summarize,
         extract.extract,

@@ -122,17 +122,21 @@ embedding = _stack(
         "--threads", type=click.IntRange(1), metavar="N", help="Cores to use. Default: all."
     ),
 )
+filtering = click.option(
+    "--where",
+    multiple=True,
+    metavar="CONDITION",
+    callback=lambda context, option, conditions: parse_where(conditions),
+    help="A filter, such as 'source=leases/*' or 'year>=2020'. Repeatable.",
+)
+syncing = click.option(
+    "--sync/--no-sync", default=True, help="Look for changed files first, as by default."
+)
 searching = _stack(
     click.option(
         "-k", type=click.IntRange(1), default=5, metavar="N", help="Passages to find. Default: 5."
     ),
-    click.option(
-        "--where",
-        multiple=True,
-        metavar="CONDITION",
-        callback=lambda context, option, conditions: parse_where(conditions),
-        help="A filter, such as 'source=leases/*' or 'year>=2020'. Repeatable.",
-    ),
+    filtering,
     click.option(
         "--mode",
         type=click.Choice(["hybrid", "keyword", "dense"]),
@@ -142,9 +146,7 @@ searching = _stack(
     click.option(
         "--rerank/--no-rerank", default=True, help="Reorder with a cross-encoder, as by default."
     ),
-    click.option(
-        "--sync/--no-sync", default=True, help="Look for changed files first, as by default."
-    ),
+    syncing,
     click.option("--reranker", metavar="MODEL", help="A cross-encoder's name or folder."),
     reading,
 )

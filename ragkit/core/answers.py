@@ -99,6 +99,21 @@ class Usage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class QueryResult:
+    """The rows that a query on tables gave.
+
+    Attributes:
+        columns: The name of each column.
+        rows: The values of each row. A date is a text in ISO form, and an empty cell is None.
+        truncated: Whether the query gave more rows than these.
+    """
+
+    columns: list[str]
+    rows: list[list[str | int | float | None]]
+    truncated: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Answer:
     """An answer comes with its evidence, and says whether it is sure.
 

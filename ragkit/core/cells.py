@@ -15,6 +15,7 @@ _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _SEPARATOR = re.compile(r"(?<![^ \n])\|(?![^ \n])")
 _MARKDOWN_SEPARATOR = re.compile(r"(?<!\\)\|")
 _MARKDOWN_RULE = re.compile(r"[>\s]*+[|:\s]*+-[-|:\s]*+")
+_MARKDOWN_MARKUP = re.compile(r"\\(?=[^\w\s])|\*\*|`")
 _QUOTE_MARKS = re.compile(r"[> \t]*")
 
 
@@ -83,6 +84,20 @@ def iter_rows(
         if only is None or row in only:
             spans = (trim(text, *span) for span in split(text, row_start, row_end))
             yield [Cell(text[a:b], a, b, row, column) for column, (a, b) in enumerate(spans)]
+
+
+def iter_texts(text: str, start: int, end: int) -> Iterator[tuple[int, int, list[str]]]:
+    """Yield the span of each row of a table with its cells' texts, faster than `iter_rows`."""
+    is_markdown = _is_markdown(text, start, end)
+    for row_start, row_end in row_spans(text, start, end):
+        line = text[row_start:row_end]
+        cells = line.split(" | ")
+        if is_markdown:
+            spans = _split_markdown_row(text, row_start, row_end)
+            cells = [_MARKDOWN_MARKUP.sub("", text[a:b]).strip() for a, b in spans]
+        elif len(cells) != line.count("|") + 1:
+            cells = [cell.strip().replace("\\|", "|") for cell in _SEPARATOR.split(line)]
+        yield row_start, row_end, cells
 
 
 def read_grid(

@@ -5,7 +5,7 @@ import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from ragkit.core.text import clean, encoded_blocks
 PageKind = Literal["page", "slide"]
 
 _VISIBLE = re.compile(r"\S")
-_TABLE_DETAILS = ("header_rows", "caption", "unit")
+_TABLE_DETAILS = ("header_rows", "caption", "unit", "decimal", "unrounded")
 _MAX_ROWS_IN_TUPLE = 50_000  # An array of more takes a fifth of the memory.
 
 
@@ -72,6 +72,9 @@ class Table:
         caption: Its caption or title, or an empty string.
         unit: The words that give the unit of its figures, such as `in thousands`, or an empty
             string.
+        decimal: The decimal mark that its kind of file suggests, or an empty string.
+        unrounded: The row, the column and the stored number of each cell of a workbook that shows
+            fewer digits than it has.
     """
 
     start: int
@@ -82,6 +85,8 @@ class Table:
     header_rows: int = 1
     caption: str = ""
     unit: str = ""
+    decimal: str = field(default="", repr=False, compare=False)
+    unrounded: Sequence[tuple[int, int, float]] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -229,9 +234,10 @@ class Document:
 
 
 def _normalize_table(table: Table) -> Table:
-    texts = {name: clean(getattr(table, name)) for name in ("name", "caption", "unit")}
+    name, caption, unit = map(clean, (table.name, table.caption, table.unit))
     rows = array("q", table.rows) if len(table.rows) > _MAX_ROWS_IN_TUPLE else tuple(table.rows)
-    return Table(table.start, table.end, rows=rows, header_rows=table.header_rows, **texts)
+    unrounded = tuple((row, column, number) for row, column, number in table.unrounded)
+    return replace(table, name=name, rows=rows, caption=caption, unit=unit, unrounded=unrounded)
 
 
 def skip_headings(document: Document, offset: int) -> int:

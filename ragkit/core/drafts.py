@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ragkit.core.answers import NOT_FOUND, AnswerKind, Citation
+from ragkit.core.answers import NOT_FOUND, AnswerKind, Citation, QueryResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +17,7 @@ class DraftAnswer:
         declined: Whether its writer found no answer.
         score: Its writer's estimate, from 0 to 1, of the chance that it is right.
         calculation: How a computed figure came about.
+        query, table: The SQL that was run, and its result.
         doubts: Faults that its writer found in it. Each is told to the user, and vetoes confidence.
         warnings: Anything else that the user should know.
     """
@@ -27,5 +28,7 @@ class DraftAnswer:
     declined: bool = False
     score: float = 0.0
     calculation: str | None = None
+    query: str | None = None
+    table: QueryResult | None = None
     doubts: Sequence[str] = ()
     warnings: Sequence[str] = ()

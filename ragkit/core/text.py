@@ -60,3 +60,12 @@ def trim(text: str, start: int, end: int) -> tuple[int, int]:
 def pluralize(number: int, noun: str) -> str:
     """Return a number with its noun, such as `1 file` or `2,300 files`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unique_name(name: str, taken: set[str]) -> str:
+    """Return a name, with a number after it if it is taken, and add it to those taken."""
+    chosen, number = name, 1
+    while chosen in taken:
+        chosen = f"{name}_{(number := number + 1)}"
+    taken.add(chosen)
+    return chosen

@@ -12,8 +12,8 @@ import yaml
 
 from ragkit.core.errors import LoadError
 from ragkit.core.runs import log
+from ragkit.core.text import unique_name
 from ragkit.tools.openapi_calls import Operation
-from ragkit.tools.sheets import unique_name
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete")
 _MAX_REFERENCE_DEPTH = 4  # below that, a schema is left open, as some grow without bound

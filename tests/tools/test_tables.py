@@ -45,10 +45,11 @@ def test_a_workbook_has_a_table_for_each_sheet_and_joins_a_database(tmp_path, da
     book.save(tmp_path / "a.xlsx")
     paths = tmp_path / "a.xlsx", database
     assert (
-        query("SELECT day, n_2 / n FROM sheet JOIN items USING (n)", *paths)[1] == "2026-01-31,3.5"
+        query("SELECT day, n_2 / n FROM a_sheet JOIN items USING (n)", *paths)[1]
+        == "2026-01-31,3.5"
     )
     described = TableToolkit(*paths)["describe_tables"].invoke({})
-    assert all(part in described for part in ("Sales report", "`order`", "CREATE TABLE Items"))
+    assert all(part in described for part in ("Sales report", "a_order", "CREATE TABLE Items"))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,8 @@ def test_rows_and_time_are_limited_and_the_model_is_told(database):
 
 def test_a_column_that_cannot_be_added_up_says_so(tmp_path):
     path = write(tmp_path, {"a.csv": "item,cost\na,$5\nb,€7\n"}) / "a.csv"
-    assert "clean them" in TableToolkit(path)["query_tables"].description
+    assert "only within one cost_unit" in TableToolkit(path)["query_tables"].description
+    assert query("SELECT cost, cost_unit FROM a", path)[1:] == ["5,$", "7,€"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,7 @@ def test_no_row_is_lost_and_amounts_add_up(tmp_path, text, total):
 def test_doubtful_numbers_and_totals_are_pointed_out(tmp_path, caplog):
     path = write(tmp_path, {"t.csv": "a\tKg %\nx\t1.200\nTotal\t1.200\n"}) / "t.csv"
     described = TableToolkit(path)["query_tables"].description
-    assert ("labelled Total" in described, "Kg %" in described) == (True, True)
+    assert ("totals are left out" in described, "Kg %" in described) == (True, True)
     assert "1.200 was read as 1.2" in caplog.text
     assert query("SELECT max(kg) FROM t", path, decimal=",")[1] == "1200"
 

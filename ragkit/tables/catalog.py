@@ -1,0 +1,230 @@
+"""The tables of some documents, by the names that they have in SQL."""
+
+import functools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from ragkit.core.answers import QueryResult
+from ragkit.core.documents import Document, Table
+from ragkit.core.errors import ConfigError, LimitError
+from ragkit.core.text import unique_name
+from ragkit.loaders.tables.numbers import DecimalMark
+from ragkit.system.memory import fits_in_memory
+from ragkit.tables.cache import TableCache
+from ragkit.tables.engine import MAX_ROWS, Database
+from ragkit.tables.reading import read_header, read_table
+from ragkit.tables.typed import TypedTable, label_column, sql_name, stack_columns
+
+SPREADSHEETS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+_UNION_PREFIX = "all_"
+_BYTES_PER_CHARACTER = 8  # what a table takes, typed and in the engine
+
+
+class Catalog:
+    """The tables of some documents as they are now. Each is read when it is first needed.
+
+    A table has its file's name, with its sheet's name or its number if the file has several.
+    Spreadsheets of one folder that have the same columns are also one table, named `all_…`.
+
+    Args:
+        sources: Lists the documents whose tables may be read.
+        get_document: Finds a document by its source.
+        cache: Keeps the typed tables for another catalog.
+        decimal: The decimal mark of a column that does not show its own.
+        named_among: Lists the documents that a name must tell apart, if those are more.
+    """
+
+    def __init__(
+        self,
+        sources: Callable[[], Sequence[str]],
+        get_document: Callable[[str], Document | None],
+        cache: TableCache | None = None,
+        *,
+        decimal: DecimalMark | None = None,
+        named_among: Callable[[], Sequence[str]] | None = None,
+    ) -> None:
+        self._named_among = named_among
+        self._sources, self.get_document = functools.cache(sources), functools.cache(get_document)
+        self._cache, self._decimal = cache or TableCache(), decimal
+
+    def tables(self) -> list[TypedTable]:
+        """Return every table, and then every union of several."""
+        single = [table for source in self._sources() for table in self.tables_of(source)]
+        return single + list(self._unions(single))
+
+    def tables_of(self, source: str) -> list[TypedTable]:
+        document = self.get_document(source)
+        if document is None:
+            return []
+        return [typed for table in document.tables for typed in self.typed(document, table)]
+
+    def typed(self, document: Document, table: Table) -> list[TypedTable]:
+        """Return one table of a document, typed. Tables that stand side by side give several."""
+        name, size = self._name_of(document, table), table.end - table.start
+
+        def read() -> list[TypedTable]:
+            if not fits_in_memory(_BYTES_PER_CHARACTER * size):
+                raise LimitError(
+                    f"The table in {document.source} is too long to compute over in the free "
+                    "memory. Free some, or split the file."
+                )
+            taken: set[str] = set()
+            found = read_table(document, table, self._decimal)
+            return [replace(it, name=unique_name(name, taken)) for it in found]
+
+        key = name, document.source, document.content_hash, table.start, hash(table.unrounded)
+        return self._cache.get(key, size, read)
+
+    def union_with(self, table: TypedTable) -> TypedTable | None:
+        """Return a table joined with the spreadsheets that have its columns, if there are any."""
+        path, headings = PurePosixPath(table.sources[0]), _headings(table)
+        if path.suffix.lower() not in SPREADSHEETS or len(table.parts) > 1:
+            return None
+        header = _header_key(table.parts[0].document, table.parts[0].table)
+        alike = [
+            typed
+            for document in filter(None, map(self.get_document, self._neighbours(path)))
+            for other in document.tables
+            if _header_key(document, other) == header
+            for typed in self.typed(document, other)
+            if _headings(typed) == headings and typed.unit == table.unit
+        ]
+        # A copy of a file must not count twice.
+        distinct = {(it.parts[0].document.content_hash, _place(it)): it for it in reversed(alike)}
+        parts = tuple(reversed(distinct.values()))
+        if len(parts) < 2 or not all(part.name.strip("_") for part in parts):
+            return None
+        return self._cache.get(parts, _size(parts), lambda: _stack(parts))
+
+    def database(self, tables: Sequence[TypedTable]) -> Database:
+        return self._cache.get(("database", *tables), _size(tables), lambda: Database(tables))
+
+    def query(self, sql: str, max_rows: int = MAX_ROWS) -> QueryResult:
+        """Run SQL on the tables that it names. No other table is within its reach."""
+        if not (isinstance(sql, str) and sql.strip()):
+            raise ConfigError("The query is blank. Give a SELECT statement.")
+        words = {sql_name(word) for word in re.findall(r"\w+", sql)}
+        has_union = any(word.startswith(_UNION_PREFIX) for word in words)
+        tables = [
+            table
+            for source in self._sources()
+            if any(_stem(source) in word for word in words) or has_union
+            for table in self.tables_of(source)
+        ]
+        tables += self._unions(tables) if has_union else ()
+        named = {table.name: table for table in reversed(tables) if table.name in words}
+        try:
+            return self.database(list(named.values())).query(sql, max_rows)
+        except ConfigError as error:
+            if "no such table" not in str(error):
+                raise
+            raise ConfigError(f"{error} `ragkit query FOLDER` lists the tables.") from error
+
+    @functools.cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        by_stem = defaultdict(list)
+        for source in (self._named_among or self._sources)():
+            by_stem[_stem(source)].append(source)
+        return by_stem
+
+    def _name_of(self, document: Document, table: Table) -> str:
+        name, tables = self._name_of_file(document.source), document.tables
+        if len(tables) == 1:
+            return name
+        of_sheet = [it.start for it in tables if it.name == table.name]
+        number = of_sheet.index(table.start) + 1 if len(of_sheet) > 1 else ""
+        sheets = list(dict.fromkeys(it.name for it in tables))
+        sheet = sql_name(table.name)
+        if table.name and (not sheet or list(map(sql_name, sheets)).count(sheet) > 1):
+            sheet = f"{sheet}_sheet_{sheets.index(table.name) + 1}"
+        return sql_name(f"{name} {sheet if len(sheets) > 1 else ''} {number}")
+
+    def _name_of_file(self, source: str) -> str:
+        """Return a file's name, with its folders and then its extension if that is shared."""
+        others = [it for it in self._by_stem.get(_stem(source), ()) if it != source]
+        others = [it for it in others if (found := self.get_document(it)) and found.tables]
+        for naming in (_stem, lambda it: sql_name(os.path.splitext(it)[0]), sql_name):  # noqa: PTH122
+            if naming(source) not in map(naming, others):
+                return naming(source)
+        return f"{sql_name(source)}_{sorted([source, *others]).index(source) + 1}"
+
+    def _neighbours(self, path: PurePosixPath) -> Iterator[str]:
+        """Yield the spreadsheets in a file's folder, and those of its name in other folders."""
+        for source in self._sources():
+            if source.lower().endswith(SPREADSHEETS):
+                other = PurePosixPath(source)
+                if other.parent == path.parent or other.name == path.name:
+                    yield source
+
+    def _unions(self, tables: Sequence[TypedTable]) -> Iterator[TypedTable]:
+        joined: set[Hashable] = set()
+        for table in tables:
+            if table.parts[0] not in joined and (union := self.union_with(table)):
+                joined.update(union.parts)
+                yield union
+
+
+def _stack(parts: Sequence[TypedTable]) -> TypedTable:
+    """Put tables below one another, with a column that tells where each row is from."""
+    by_heading = [{it.name: it for it in part.columns} for part in parts]
+    columns = [stack_columns([each[it.name] for each in by_heading]) for it in parts[0].columns]
+    taken = {column.name for column in columns}
+    is_one_file = len({part.sources[0] for part in parts}) == 1
+    heading = "Sheet" if is_one_file else "File"
+    labels = [_label(part, is_one_file) for part in parts]
+    origins = np.repeat(np.arange(len(parts)), [part.row_count for part in parts])
+    for index, column in enumerate(list(columns)):
+        units = [it.typed.currency + it.typed.unit for it in (e[column.name] for e in by_heading)]
+        if len(set(units) - {""}) > 1:
+            name = unique_name(f"{column.name}_unit", taken)
+            typed = replace(column.typed, currency="", unit="")
+            columns[index] = replace(column, typed=typed, unit_column=name)
+            columns.append(label_column(name, f"{column.heading} unit", units, origins))
+    columns.append(label_column(unique_name(heading.lower(), taken), heading, labels, origins))
+    words = [part.name.split("_") for part in parts]
+    shared = [word for word in words[0] if all(word in others for others in words)]
+    name = "_".join(shared) if any(map(str.isalpha, shared)) else parts[0].name
+    return TypedTable(
+        _UNION_PREFIX + name,
+        columns,
+        [part.parts[0] for part in parts],
+        [label for part in parts for label in part.totals],
+        [doubt for part in parts for doubt in part.doubts],
+    )
+
+
+def _label(table: TypedTable, is_one_file: bool) -> str:
+    document, span = table.parts[0].document, table.parts[0].table
+    if is_one_file:
+        has_own_sheet = [it.name for it in document.tables].count(span.name) == 1
+        return span.name if has_own_sheet and span.name else span.caption or table.name
+    return f"{document.source}, {span.name}" if len(document.tables) > 1 else document.source
+
+
+@functools.lru_cache(100_000)
+def _stem(source: str) -> str:
+    name = sql_name(PurePosixPath(source).stem) or "table"
+    return f"table_{name}" if name.startswith("sqlite_") else name
+
+
+def _headings(table: TypedTable) -> set[str]:
+    return {column.name for column in table.columns}
+
+
+def _header_key(document: Document, table: Table) -> set[str]:
+    return set(map(sql_name, read_header(document, table)[1]))
+
+
+def _place(table: TypedTable) -> tuple[int, Sequence[str]]:
+    return table.parts[0].table.start, tuple(table.columns[0].texts[:3])
+
+
+def _size(tables: Sequence[TypedTable]) -> int:
+    return sum(part.table.end - part.table.start for table in tables for part in table.parts)

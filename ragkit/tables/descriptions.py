@@ -1,0 +1,97 @@
+"""Describe a table: to a person by its size and ranges, and to a model by its definition."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from ragkit.core.text import pluralize
+from ragkit.tables.display import format_value
+from ragkit.tables.engine import define_table, quote_value
+from ragkit.tables.expressions import field
+from ragkit.tables.provenance import describe_source
+from ragkit.tables.typed import TableColumn, TypedTable
+
+_MAX_COLUMNS = 60
+_MAX_LABELS = 6
+_MAX_EXAMPLES = 2
+_MAX_LABEL_LENGTH = 40
+
+
+def describe_size(table: TypedTable) -> str:
+    rows, columns = pluralize(table.row_count, "row"), pluralize(len(table.columns), "column")
+    return f"{describe_source(table)} has {rows} and {columns}"
+
+
+def summarize_table(table: TypedTable) -> str:
+    """Return a table's size, and a line for each column with the range of its values."""
+    lines = [f"- {it.heading}: {describe_values(it)}" for it in table.columns[:_MAX_COLUMNS]]
+    more = len(table.columns) - len(lines)
+    unit = f" ({table.unit})" if table.unit else ""
+    return "\n".join(
+        [f"{describe_size(table)}{unit}.", *lines, *[f"… and {more} more"] * (more > 0)]
+    )
+
+
+def describe_values(column: TableColumn) -> str:
+    """Return a column's lowest and highest values, or its most common texts."""
+    values, empty = column.distinct, len(column.codes) - column.filled
+    if not values:
+        return "empty"
+    if column.kind == "text":
+        text = _describe_labels(column)
+    else:
+        ends = [format_value(end(values), field(column)) for end in (min, max)]
+        text = " to ".join(dict.fromkeys(ends))
+        text += ", in several units or currencies" if column.unit_column else ""
+    return f"{text}; {empty:,} empty" if empty else text
+
+
+def define_for_a_model(
+    table: TypedTable, named: Mapping[TableColumn, Sequence[str | float]] | None = None
+) -> str:
+    """Return a table's CREATE statement, with remarks on how its values are written.
+
+    `named` has the cells that a question names, which are shown before any others.
+    """
+
+    def remark(column: TableColumn) -> str:
+        is_renamed = column.name.replace("_", " ") != column.heading.lower().replace("_", " ")
+        notes = [column.heading] if is_renamed else []
+        if unit := column.typed.currency + column.typed.unit:
+            notes.append(f"in {unit}")
+        if column.unit_column:
+            notes.append(f"add up only within one {column.unit_column}")
+        if column.kind != "number" and column.distinct:
+            notes.append(_examples(column, (named or {}).get(column, ())))
+        return _comment(", ".join(notes))
+
+    totals = "The rows of totals are left out." if table.totals else ""
+    return define_table(table, remark) + _comment(" ".join(filter(None, [table.title, totals])))
+
+
+def _describe_labels(column: TableColumn) -> str:
+    count = len(column.distinct)
+    if column.is_unique and count > _MAX_LABELS:
+        return f"a different text in each row, such as {_shorten(column.distinct[0])}"
+    common = Counter(filter(None, column.values())).most_common(_MAX_LABELS)
+    listed = ", ".join(f"{_shorten(label)} ({times:,})" for label, times in common)
+    return f"{listed} and {count - _MAX_LABELS:,} more" if count > _MAX_LABELS else listed
+
+
+def _examples(column: TableColumn, named: Sequence[str | float]) -> str:
+    is_whole = (
+        column.kind == "text" and len(column.distinct) <= _MAX_LABELS and not column.is_unique
+    )
+    first = column.distinct[: _MAX_LABELS if is_whole else _MAX_EXAMPLES]
+    shown = dict.fromkeys(
+        [*named[:_MAX_LABELS], *(map(_shorten, first) if is_whole or not named else ())]
+    )
+    return ("" if is_whole else "such as ") + ", ".join(map(quote_value, shown))
+
+
+def _comment(text: str) -> str:
+    return f" /* {text.replace('*/', '* /')} */" if text else ""
+
+
+def _shorten(label: object) -> str:
+    text = str(label)
+    return text if len(text) <= _MAX_LABEL_LENGTH else f"{text[: _MAX_LABEL_LENGTH - 1]}…"

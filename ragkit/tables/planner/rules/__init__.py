@@ -1,0 +1,1 @@
+"""The rules that rewrite the mentions of a reading into conditions, aggregates and rankings."""
