@@ -1,47 +1,56 @@
-"""Fit the weights by which the answerer judges its candidates, and check them on unseen sets.
+"""Fit the weights by which answers from prose are judged, and check them on unseen sets.
 
     python benchmarks/fit_confidence.py --indexes DIR DOCS QUESTIONS [DOCS QUESTIONS ...] [--write]
 
-Each set is scored with weights that were fitted on the other sets. With --write, the weights that
-are fitted on all of them replace ragkit's own.
+Each set is scored with weights that were fitted on the other sets, and on the hard cases that code
+makes from those. With --write, the weights that are fitted on all of them replace ragkit's own.
 """
 
 import argparse
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from hard_cases import hard_cases
 
 from ragkit import Answer, Library, Message
 from ragkit.answering import confidence
-from ragkit.answering.answerer import Answerer, Shortlist
+from ragkit.answering.checks import check_draft
+from ragkit.answering.evidence import Evidence
+from ragkit.answering.extractive import ExtractiveWriter
+from ragkit.answering.findings import Findings
 from ragkit.answering.pipeline import AnswerPipeline
+from ragkit.answering.reading import Reading
+from ragkit.core.runs import UsageTracker, run_to_completion
+from ragkit.core.text import readable
+from ragkit.core.turns import Turn
 from ragkit.evaluation import Question, load_dataset
 from ragkit.evaluation.grading import is_right
 
 Weights = dict[str, dict[str, float]]
+Example = tuple[Mapping[str, float], bool]
 
-PENALTY = 2.0  # on the squared weights of the standardised features
-# More of these must never raise the confidence, or less of those, whatever the sets suggest.
-NEVER_HELPS = set(
-    "absent absent_name missing_name rank unexplained extra_label_words has_rivals is_guessed "
-    "year_unchecked many_years repeats_question in_table asks_calculation opposite "
-    "is_fragment lacks_number is_contested is_disputed in_section_of_changes".split()
-)
-NEVER_HURTS = set(
-    "relevance sentence_relevance coverage label_coverage sentence_coverage passage_coverage "
-    "precision intent reader entailment negation_agrees".split()
-)
+PENALTY = 6.0  # on the squared weights of the standardised features
+HARD_SHARE = 0.1  # of a set's questions, from which hard cases are made
+TABLE_KINDS = ("cell", "table", "arithmetic", "count")
+# Each regression's features, with the sign that common sense allows each weight, or 0 for either.
+FEATURES: dict[str, dict[str, int]] = {}
 
 
 @dataclass(frozen=True)
 class Case:
     question: Question
-    answerer: Answerer
-    shortlist: Shortlist
+    writer: ExtractiveWriter
+    findings: Findings
+    reading: Reading
+    is_hard: bool
+
+    def holds(self, text: str, evidence: Evidence) -> bool:
+        return is_right(self.question, Answer(text=text, citations=[evidence.cite()]))
 
 
 def name_of(documents: Path) -> str:
@@ -50,64 +59,73 @@ def name_of(documents: Path) -> str:
 
 
 def gather(documents: Path, questions: Path, indexes: Path) -> Iterator[Case]:
-    library = Library(documents, index=indexes / name_of(documents))
+    library, rng = Library(documents, index=indexes / name_of(documents)), random.Random(0)
     library.sync()
-    for question in load_dataset(documents, questions=questions).questions:
+    asked = load_dataset(documents, questions=questions).questions
+    real = [it for it in asked if it.kind not in (*TABLE_KINDS, "yes-no")]
+    sample = rng.sample(real, round(HARD_SHARE * len(real)))
+    for place, question in enumerate([*real, *(it for q in sample for it in hard_cases(q, rng))]):
         pipeline = library.qa(where=question.where)
         assert isinstance(pipeline, AnswerPipeline)
-        history = [Message(role, text) for role, text in question.history]
-        asked, found = pipeline.find(question.text, history)
-        answerer = pipeline.answerer()
-        yield Case(question, answerer, answerer.gather(asked, found, stops_early=False))
+        writer = pipeline.writer
+        assert isinstance(writer, ExtractiveWriter)
+        turn = Turn(question.text, [Message(role, text) for role, text in question.history])
+        if (findings := run_to_completion(pipeline.find(turn))).evidence:
+            yield Case(question, writer, findings, writer.read(findings), place >= len(real))
 
 
-def examples(cases: Sequence[Case], family: str) -> Iterator[tuple[Mapping[str, float], bool]]:
+def examples(cases: Iterable[Case], model: str) -> Iterator[Example]:
     for case in cases:
-        # Where only the citation is graded, a wrong span or verdict would count as right.
-        grades_text = case.question.kind not in ("clause", "long")
-        for it in case.shortlist.candidates:
-            if confidence.family_of(it) == family and (grades_text or family == "passage"):
-                answer = Answer(text=it.text, citations=list(it.citations))
-                yield it.features, is_right(case.question, answer)
+        reading, question = case.reading, case.question
+        if model.startswith("unread-") == ("reader" in reading.features):
+            continue
+        if model.endswith("answerable") and not case.is_hard:
+            yield reading.features, not question.unanswerable
+        elif model.endswith("passage"):
+            best = reading.thoughts[0]
+            yield reading.features, case.holds(readable(best.text), best)
+        # Where only the citation is graded, a wrong span would count as right.
+        elif model == "span" and reading.span and question.kind not in ("clause", "long"):
+            yield reading.features, case.holds(reading.span, reading.sentence)
 
 
 def fit(cases: Sequence[Case]) -> Weights:
-    families = ("table", "span", "passage", "yes-no")
-    return {family: fit_family(list(examples(cases, family))) for family in families}
+    rows = {model: list(examples(cases, model)) for model in FEATURES}
+    fitted = {model: regress(rows[model], FEATURES[model]) for model in FEATURES if rows[model]}
+    return {name: dict(weights) for name, weights in (confidence.load_weights() | fitted).items()}
 
 
-def fit_family(rows: Sequence[tuple[Mapping[str, float], bool]]) -> dict[str, float]:
+def regress(rows: Sequence[Example], signs: Mapping[str, int]) -> dict[str, float]:
     """Fit a logistic regression by projected gradient descent."""
-    names = sorted(rows[0][0])
-    inputs = np.array([[features[name] for name in names] for features, _ in rows], float)
+    inputs = np.array([[features[name] for name in signs] for features, _ in rows], float)
     labels = np.array([label for _, label in rows], float)
     mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 0.3)
     inputs = (inputs - mean) / spread
-    lowest = np.array([0 if name in NEVER_HURTS else -np.inf for name in names])
-    highest = np.array([0 if name in NEVER_HELPS else np.inf for name in names])
-    weights, bias = np.zeros(len(names)), 0.0
+    lowest = np.array([0 if sign > 0 else -np.inf for sign in signs.values()])
+    highest = np.array([0 if sign < 0 else np.inf for sign in signs.values()])
+    weights, bias = np.zeros(len(signs)), 0.0
     for _ in range(1500):
         errors = 1 / (1 + np.exp(-inputs @ weights - bias)) - labels
         step = (inputs.T @ errors + PENALTY * weights) / len(rows)
         weights, bias = np.clip(weights - step, lowest, highest), bias - errors.mean()
     raw = weights / spread
-    return {
-        "bias": round(bias - raw @ mean, 3),
-        **dict(zip(names, raw.round(3).tolist(), strict=True)),
-    }
+    named = dict(zip(signs, raw.round(3).tolist(), strict=True))
+    return {"bias": round(bias - raw @ mean, 3), **named}
 
 
-def answer_all(cases: Sequence[Case], weights: Weights) -> list[Answer]:
+def grade(case: Case, weights: Weights) -> tuple[bool, bool]:
+    """Return whether a case's answer is right with these weights, and whether it is confident."""
     with patch.object(confidence, "load_weights", lambda: weights):
-        return [case.answerer.choose(case.shortlist) for case in cases]
+        draft = case.writer.draft_from_text(case.findings, case.reading)
+    answer = check_draft(draft, (), UsageTracker(), case.findings)
+    return is_right(case.question, answer), answer.confident
 
 
-def report(name: str, cases: Sequence[Case], answers: Sequence[Answer]) -> None:
-    right = np.array([is_right(case.question, it) for case, it in zip(cases, answers, strict=True)])
-    sure = np.array([answer.confident for answer in answers])
+def report(name: str, grades: Sequence[tuple[bool, bool]]) -> None:
+    right, sure = np.array(grades).T
     print(
-        f"{name:12} n {len(cases):3}  right {right.mean():.2f}  confident {sure.mean():.2f}  "
-        f"right when confident {right[sure].sum() / max(sure.sum(), 1):.2f}"
+        f"{name:12} n {len(grades):4}  right {right.mean():.2f}  confident {sure.mean():.2f}  "
+        f"right when confident {right[sure].sum()} of {sure.sum()}"
     )
 
 
@@ -118,12 +136,15 @@ def main() -> None:
     parser.add_argument("--write", action="store_true")
     given = parser.parse_args()
     pairs = zip(given.paths[::2], given.paths[1::2], strict=True)
-    sets = {
-        name_of(docs): list(gather(docs, questions, given.indexes)) for docs, questions in pairs
-    }
+    sets = {name_of(docs): list(gather(docs, asked, given.indexes)) for docs, asked in pairs}
+    real, hard = [], []
     for name, cases in sets.items():
-        others = [case for other, its_cases in sets.items() if other != name for case in its_cases]
-        report(name, cases, answer_all(cases, fit(others)))
+        weights = fit([case for other in sets if other != name for case in sets[other]])
+        report(name, grades := [grade(case, weights) for case in cases if not case.is_hard])
+        real += grades
+        hard += (grade(case, weights) for case in cases if case.is_hard)
+    report("all", real)
+    report("hard cases", hard)
     if given.write:
         weights = fit([case for cases in sets.values() for case in cases])
         file = Path(confidence.__file__).with_suffix(".json")

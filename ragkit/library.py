@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ragkit.chains.readers import ReaderChoice, get_reader
 from ragkit.core.answers import Answer, Hit, QueryResult
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError, StoreError
@@ -32,6 +31,7 @@ from ragkit.indexes.sync.following import FolderFollower
 from ragkit.indexes.sync.metadata import MetadataChoice
 from ragkit.indexes.sync.pipeline import EmbedMode, require_embed_mode
 from ragkit.inference import defaults
+from ragkit.inference.reader import ReaderChoice, get_reader
 from ragkit.loaders import Limits, Loader, Splitter
 from ragkit.loaders.limits import make_load_options
 from ragkit.retrievers.base import Query, SearchStep
@@ -69,8 +69,8 @@ class Library:
         limits: What one file or one question may cost.
         password: For encrypted files: one, or a list to try. It is never stored.
         threads: How many cores to use. By default, all that this process may.
-        named_documents: Whether a query that names documents, as by a file name, a title or a
-            company, is searched within those.
+        named_documents: Whether a search favours the documents that its query names, as by a
+            file name, a title or a company.
 
     The index remembers its embedder, splitter and loaders, so they need naming only once.
     """
@@ -291,14 +291,24 @@ class Library:
 
         self._limits.require_question(question)
         Query.parse(question)
-        answering = self._answer_pipeline(model, chain, k, mode, where, rerank, rewrite)
+        if model is not None or chain is not None:
+            from ragkit.chains.factory import get_chain
+
+            model, chain = None, get_chain(chain, model)  # One serves all the documents.
         scope = self.scoped(where) if where else self
         sources = self._follower.sources(where)
         for warning in unread_files(scope.status()):
             log.warning("%s", warning)
         if where and not sources:
             log.warning("%s", NO_DOCUMENT_PASSES_FILTER)
-        return ask_each(question, sources, answering, verbose=verbose)
+
+        def pipeline_for(source: str) -> AnswerPipeline:
+            one = self.scoped({"source": source})
+            return one._answer_pipeline(model, chain, k, mode, None, rerank, rewrite)
+
+        pipeline_for("")  # A bad argument is refused before any document is asked.
+        concurrency = getattr(chain, "concurrency", 1)
+        return ask_each(question, sources, pipeline_for, concurrency, verbose=verbose)
 
     def query(self, sql: str, *, where: Where | None = None) -> QueryResult:
         """Run one SELECT statement, in SQLite's dialect, on the documents' tables.
@@ -449,29 +459,29 @@ class Library:
         where: Where | None,
         rerank: bool,
         rewrite: Rewrite | None,
+        exact: bool = False,
     ) -> AnswerPipeline:
-        from ragkit.answering.answerer import Models
         from ragkit.answering.pipeline import AnswerPipeline
+        from ragkit.answering.search import EvidenceSearch
 
-        pipeline, combine, rewriter = self._search_pipeline(k, mode, where, rerank), None, None
-        if model is not None or chain is not None or rewrite is not None:
-            from ragkit.chains.factory import get_chain
-            from ragkit.chains.rewriting import QueryRewriter
+        pipeline = replace(self._search_pipeline(k, mode, where, rerank), exact=exact)
+        search = EvidenceSearch(pipeline, self._stored_document, self._limits)
+        if model is None and chain is None and rewrite is None:
+            from ragkit.answering.extractive import ExtractiveWriter
 
-            combine = get_chain(chain, model)
-            rewriter = (
-                QueryRewriter.of(rewrite, combine.model if combine else None) if rewrite else None
-            )
-        models = Models(
-            self._reader,
-            self._entailment,
-            self._word_embedder,
-            self._reader_is_default,
-            self._is_calibrated,
-        )
-        return AnswerPipeline(
-            pipeline, rewriter, self._stored_document, models, combine, self._limits
-        )
+            models = self._reader, self._entailment, self._word_embedder
+            writer = ExtractiveWriter(search, *models, self._reader_is_default, self._is_calibrated)
+            return AnswerPipeline(search.find, writer)
+        from ragkit.chains.combine.writer import ChainWriter
+        from ragkit.chains.factory import get_chain
+        from ragkit.chains.rewriting import QueryRewriter
+
+        combine = get_chain(chain, model)
+        if rewrite:
+            rewriter = QueryRewriter.of(rewrite, combine.model if combine else None)
+            search = replace(search, rewriter=rewriter.search)
+        assert combine is not None  # A rewrite with no model has been refused.
+        return AnswerPipeline(search.find, ChainWriter(combine))
 
     def _catalog(self, where: Where | None) -> Catalog:
         from ragkit.tables.catalog import Catalog

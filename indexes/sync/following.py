@@ -34,9 +34,6 @@ class Found(Protocol):
     @property
     def hits(self) -> Sequence[Hit]: ...
 
-    @property
-    def runners_up(self) -> Sequence[Hit]: ...
-
 
 R = TypeVar("R", bound=Found)
 
@@ -215,7 +212,7 @@ class FolderFollower:
 
     def _outdated_hits(self, result: Found) -> list[str]:
         assert self._folder is not None
-        sources = {hit.source for hit in (*result.hits, *result.runners_up)}
+        sources = {hit.source for hit in result.hits}
         with self._index.store.read() as snapshot:
             records = snapshot.records(sources)
         return [it.source for it in records if changes.has_changed(self._folder, it)]

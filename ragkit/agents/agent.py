@@ -13,7 +13,7 @@ from ragkit.agents.outputs import OutputFormatter
 from ragkit.agents.planning import PipedPlanner, Planner
 from ragkit.agents.results import AgentResult
 from ragkit.agents.tool_runner import Approve, ToolRunner
-from ragkit.chains.follow_ups import retrieve_for_turn
+from ragkit.answering.follow_ups import retrieve_for_turn
 from ragkit.core.errors import ConfigError, require_count, require_seconds
 from ragkit.core.events import Run
 from ragkit.core.runnable import Runnable
@@ -106,7 +106,8 @@ class Agent(Runnable[TurnInput, AgentResult]):
         if self._retriever:
             with suppress(DeadlineError):  # the loop then stops at once, and says why
                 search = retrieve_for_turn(self._retriever, turn)
-                if hits := (yield from with_deadline(search, deadline)):
+                _, hits = yield from with_deadline(search, deadline)
+                if hits:
                     turn = replace(
                         turn, text=f"{formatter.format(hits, 'the retriever')}\n\n{turn.text}"
                     )

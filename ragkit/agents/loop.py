@@ -9,7 +9,8 @@ from ragkit.agents.outputs import OutputFormatter, truncate
 from ragkit.agents.planning import AnswerStream, PipedPlanner, Planner, Scratchpad
 from ragkit.agents.results import AgentResult, Step, StopReason
 from ragkit.agents.tool_runner import ToolRunner
-from ragkit.chains.citations.support import as_answer, check_answer
+from ragkit.answering.checks import check_draft
+from ragkit.chains.citations.support import check_answer
 from ragkit.core.drafts import DraftAnswer
 from ragkit.core.errors import ContextWindowError, ParseError
 from ragkit.core.events import Notice, Retrying, Run, TextDelta
@@ -180,7 +181,7 @@ class AgentLoop:
             stopped = f"The agent was stopped by its limit {reason}.{repeating}"
             draft = replace(draft, doubts=[stopped, *draft.doubts])
         draft = replace(draft, warnings=self._formatter.warnings)
-        answer = as_answer(draft, [passage.hit for passage in passages], self._usage)
+        answer = check_draft(draft, [passage.hit for passage in passages], self._usage)
         return AgentResult(
             **vars(answer),
             stop_reason=reason,

@@ -1,6 +1,6 @@
-"""A logistic regression for each family of candidates gives the chance that one is right.
+"""Logistic regressions that turn features into the chance that something is right.
 
-`benchmarks/fit_confidence.py` fits the weights in `confidence.json`, and checks each set of
+`benchmarks/fit_confidence.py` fits the weights in `confidence.json`, and scores each set of
 questions with weights that were fitted on the others.
 """
 
@@ -10,19 +10,11 @@ import math
 from collections.abc import Mapping
 from importlib.resources import files
 
-from ragkit.answering.evidence import Candidate
 
-
-def family_of(candidate: Candidate) -> str:
-    if "label_coverage" in candidate.features:
-        return "table"
-    return "passage" if candidate.kind == "list" else candidate.kind
-
-
-def estimate(candidate: Candidate) -> float:
-    """Return the probability that a candidate is right."""
-    weights = load_weights()[family_of(candidate)]
-    total = sum(weights.get(name, 0) * value for name, value in candidate.features.items())
+def estimate(model: str, features: Mapping[str, float]) -> float:
+    """Return the probability that the named regression gives to these features."""
+    weights = load_weights()[model]
+    total = sum(weights.get(name, 0) * value for name, value in features.items())
     return 1 / (1 + math.exp(-total - weights["bias"]))
 
 

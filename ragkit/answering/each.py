@@ -1,12 +1,12 @@
 """This module puts one question to each of many documents, for `Library.ask_each`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from ragkit.answering.extractive import ExtractiveWriter
 from ragkit.answering.pipeline import AnswerPipeline
 from ragkit.core.answers import Answer
-from ragkit.core.filters import intersect_filters
 from ragkit.core.runnable import Runnable
 from ragkit.http.errors import fails_every_call
 
@@ -21,21 +21,23 @@ class FailedAnswer(Answer):
 
 
 def ask_each(
-    question: str, sources: Sequence[str], pipeline: AnswerPipeline, *, verbose: bool
+    question: str,
+    sources: Sequence[str],
+    pipeline_for: Callable[[str], AnswerPipeline],
+    batch_size: int,
+    *,
+    verbose: bool,
 ) -> Iterator[tuple[str, Answer]]:
     """Yield each source with the answer that its document alone gives.
 
     Documents are asked a few at a time, so that the first answers come early and outlast a later
     failure. An error costs only its document, unless it would fail every call.
     """
-    batch_size = pipeline.chain.concurrency if pipeline.chain else 1
-    search = pipeline.search_pipeline
-    pipeline = replace(pipeline, wants_a_sentence=bool(_WHICH_ONES.match(question)))
 
     def ask(source: str) -> Answer:
-        scope = intersect_filters(search.scope, {"source": source})
-        step = replace(pipeline, search_pipeline=replace(search, scope=scope, where=None))
-
+        step = pipeline_for(source)
+        if isinstance(step.writer, ExtractiveWriter) and (found := _WHICH_ONES.match(question)):
+            step = replace(step, writer=replace(step.writer, selects_by=question[found.end() :]))
         return (step.verbose() if verbose else step).invoke(question)
 
     for start in range(0, len(sources), batch_size):

@@ -1,68 +1,113 @@
-"""Hits become evidence, and the evidence gives candidates, of which one may become the answer."""
+"""Evidence: the windows of a sentence or two in a search's hits, ranked for a question."""
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
 
 from ragkit.answering.question import Question, text_terms
-from ragkit.core.answers import AnswerKind, Citation, Hit
-from ragkit.core.documents import Document, skip_headings
-from ragkit.core.text import trim
+from ragkit.core.answers import Citation, Hit
+from ragkit.core.cells import row_spans, split_context
+from ragkit.core.documents import Document, Table, skip_headings
+from ragkit.core.sentences import sentence_spans
+from ragkit.core.text import readable, trim
 from ragkit.indexes.analysis.terms import file_name_words
+from ragkit.retrievers.routing import Route
 
 GetDocument = Callable[[str], Document | None]  # finds a stored document by its source
+Rerank = Callable[[str, Sequence[str]], Sequence[float] | None]
+
+_WINDOW_CHARACTERS = 150  # A shorter window takes in the next sentence,
+_MAX_WINDOW_CHARACTERS = 380  # unless that would make it longer than this.
+_MAX_WINDOWS = 36  # The reranker reads so many, which takes about as long as the search.
+_MAX_WINDOWS_OF_A_HIT = 7
+_MAX_LABEL_CHARACTERS = 160
+# A ranking model that was fitted on the benchmarks' sets gave about these, beside 1 for a window's
+# own log-odds. The question's words that a window has added nothing.
+_HIT_WEIGHT, _RANK_WEIGHT, _UNNAMED_WEIGHT = 0.1, 1.3, 5.0
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """This is a hit with its document, and the question as it is put to that.
+    """A span of the document that a hit is in, as it bears on a question.
 
-    `document` is None if it is too large to load, or has been replaced since the search.
+    Attributes:
+        document: The hit's document, or None if that is too large to load or has been replaced.
+        rank: The hit's place, from 0.
+        route: The documents that the question names, if any.
+        relevance: The log-odds that the span bears on the question.
+        score: What windows are ranked by: that, with their hit's relevance, rank and names.
     """
 
     hit: Hit
-    document: Document | None
+    document: Document | None = field(repr=False)
     question: Question
     rank: int
-    named_place: int | None = None  # which of the question's names its document has, from 0
-
-    @functools.cached_property
-    def body(self) -> tuple[int, int]:
-        """This is the hit's span without the headings that it begins with, which never answer."""
-        if self.document is not None:
-            start, end = trim(
-                self.document.text,
-                min(skip_headings(self.document, self.hit.start), self.hit.end),
-                self.hit.end,
-            )
-            if start < end:
-                return start, end
-        return self.hit.start, self.hit.end
-
-    @functools.cached_property
-    def title_terms(self) -> set[str]:
-        """These are the terms of the document's name, and of the headings over the hit."""
-        headings = self.text(self.hit.start, self.body[0])
-        return text_terms(f"{file_name_words(self.hit.source)}\n{self.hit.context}\n{headings}")
-
-    @functools.cached_property
-    def terms(self) -> set[str]:
-        return self.title_terms | text_terms(self.hit.text)
+    start: int
+    end: int
+    route: Route | None = None
+    relevance: float = 0.0
+    score: float = 0.0
 
     @property
-    def relevance(self) -> float:
-        """This is the reranker's log-odds or, with none, a guess from the question's words."""
-        if self.hit.relevance is None:
-            return 12 * self.question.coverage(self.terms) - 9
-        return log_odds(self.hit.relevance)
+    def text(self) -> str:
+        return self.text_at(self.start, self.end)
 
-    def text(self, start: int, end: int) -> str:
+    @property
+    def names(self) -> str:
+        """The question's names for this document, which its text may call only "we"."""
+        return self.route.label(self.hit.source) if self.route else ""
+
+    @property
+    def table(self) -> Table | None:
+        return self.document.table_at(self.start) if self.document else None
+
+    @property
+    def header(self) -> str:
+        """The header of the table that the span is in, if the span begins below that."""
+        if not (self.document and (table := self.table)):
+            return ""
+        rows = islice(row_spans(self.document.text, table.start, table.end), table.header_rows)
+        return "\n".join(self.text_at(start, end) for start, end in rows if end < self.start)
+
+    @property
+    def label(self) -> str:
+        """What a model is told of the span's place: its document's names, headings and header."""
+        place = split_context(self.hit.context)[0] or file_name_words(
+            self.hit.source.split("/")[-1]
+        )
+        parts = self.names, place[-_MAX_LABEL_CHARACTERS:], self.header[:_MAX_LABEL_CHARACTERS]
+        return " > ".join(filter(None, parts))
+
+    @property
+    def title_terms(self) -> frozenset[str]:
+        """The terms of the document's names, and of the headings over the hit."""
+        return text_terms(f"{self.names}\n{file_name_words(self.hit.source)}\n{self.hit.context}")
+
+    @functools.cached_property
+    def terms(self) -> frozenset[str]:
+        return self.title_terms | text_terms(self.header) | text_terms(self.text)
+
+    def key_sentences(self) -> list["Evidence"]:
+        """Return those of the span's sentences that have most of the question's words."""
+        spans = ((self.start + a, self.start + b) for a, b in sentence_spans(self.text))
+        sentences = [replace(self, start=start, end=end) for start, end in spans]
+        shares = [self.question.coverage(text_terms(it.text)) for it in sentences]
+        return [it for it, share in zip(sentences, shares, strict=True) if share == max(shares)]
+
+    def overlaps(self, other: "Evidence | Citation") -> bool:
+        source = other.hit.source if isinstance(other, Evidence) else other.source
+        return source == self.hit.source and self.start < other.end and other.start < self.end
+
+    def text_at(self, start: int, end: int) -> str:
         if self.document is not None:
             return self.document.text[start:end]
         return self.hit.text[start - self.hit.start : end - self.hit.start]
 
-    def cite(self, start: int, end: int) -> Citation:
+    def cite(self, start: int | None = None, end: int | None = None) -> Citation:
+        """Quote this span, or another of the same document."""
+        start, end = self.start if start is None else start, self.end if end is None else end
         hit, document = self.hit, self.document
         return Citation(
             source=hit.source,
@@ -70,28 +115,73 @@ class Evidence:
             location=document.location_at(start, end) if document else hit.location,
             start=start,
             end=end,
-            quote=self.text(start, end),
+            quote=self.text_at(start, end),
             status="quoted",
             content_hash=hit.content_hash,
         )
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """A candidate is a possible answer, with the features by which its confidence is judged."""
+def hits_as_evidence(
+    question: Question, hits: Sequence[Hit], get_document: GetDocument, route: Route | None = None
+) -> list[Evidence]:
+    """Return each hit whole, but for the headings that it begins with, which never answer."""
+    evidence = []
+    for rank, hit in enumerate(hits):
+        document, start, end = get_document(hit.source), hit.start, hit.end
+        if document and document.content_hash != hit.content_hash:
+            document = None
+        if document and skip_headings(document, start) < end:
+            start, end = trim(document.text, skip_headings(document, start), end)
+        item = Evidence(hit, document, question, rank, start, end, route)
+        evidence.append(replace(item, relevance=_as_log_odds(hit.relevance, item)))
+    return evidence
 
-    kind: AnswerKind
-    text: str
-    evidence: Evidence
-    citations: Sequence[Citation]
-    features: Mapping[str, float]
-    calculation: str | None = None
 
-
-def current_document(hit: Hit, get_document: GetDocument) -> Document | None:
-    document = get_document(hit.source)
-    return document if document and document.content_hash == hit.content_hash else None
+def rank_windows(hits: Sequence[Evidence], rerank: Rerank | None) -> list[Evidence]:
+    """Split hits into windows, and return those with the likeliest first."""
+    windows = [window for item in hits for window in _likely_windows(item)][:_MAX_WINDOWS]
+    if not windows:
+        return []
+    texts = [f"{it.label}\n{readable(it.text)}" for it in windows]
+    relevances = rerank(windows[0].question.in_context, texts) if rerank else None
+    ranked = []
+    for window, relevance in zip_longest(windows, relevances or ()):
+        own, route = _as_log_odds(relevance, window), window.route
+        score = own + _HIT_WEIGHT * window.relevance - _RANK_WEIGHT * math.log(1 + window.rank)
+        if route and not route.reaches(window.hit):
+            score -= _UNNAMED_WEIGHT * route.strength
+        ranked.append(replace(window, relevance=own, score=score))
+    return sorted(ranked, key=lambda window: -window.score)
 
 
 def log_odds(probability: float) -> float:
     return math.log(max(probability, 1e-9) / max(1 - probability, 1e-9))
+
+
+def _as_log_odds(relevance: float | None, item: Evidence) -> float:
+    """Convert a reranker's score or, with none, guess one on its scale from the shared words."""
+    if relevance is None:
+        return 12 * item.question.coverage(item.terms) - 9
+    return log_odds(relevance)
+
+
+def _likely_windows(item: Evidence) -> list[Evidence]:
+    """Return those windows of a hit that have most of the question's words."""
+    windows = [replace(item, start=start, end=end) for start, end in _window_spans(item)]
+    windows.sort(key=lambda window: -item.question.coverage(text_terms(window.text)))
+    return windows[: max(_MAX_WINDOWS_OF_A_HIT - item.rank, 2)]
+
+
+def _window_spans(item: Evidence) -> Iterator[tuple[int, int]]:
+    """Group a hit's sentences. A window ends with its paragraph, if that ends in a full stop."""
+    text, spans = item.text, sentence_spans(item.text)
+    first = 0
+    for index, (_, end) in enumerate(spans):
+        start, (next_start, next_end) = spans[first][0], spans[min(index + 1, len(spans) - 1)]
+        ends_paragraph = text[end - 1] in ".!。" and "\n\n" in text[end:next_start]
+        is_full = end - start >= _WINDOW_CHARACTERS or (
+            next_end - start > _MAX_WINDOW_CHARACTERS and 3 * (end - start) >= _WINDOW_CHARACTERS
+        )
+        if is_full or ends_paragraph or index == len(spans) - 1:
+            yield item.start + start, item.start + end
+            first = index + 1

@@ -6,68 +6,124 @@ from itertools import pairwise
 
 import numpy as np
 
-from ragkit.answering.evidence import Candidate, Evidence
+from ragkit.answering.conflicts import similarity
+from ragkit.answering.evidence import Evidence
+from ragkit.answering.findings import Findings
 from ragkit.answering.intent import is_framing_word
 from ragkit.answering.question import Word, text_terms
+from ragkit.answering.versions import prevails
+from ragkit.core.text import fold
 from ragkit.embeddings.embedder import Embedder
+from ragkit.indexes.analysis.terms import file_name_words, terms
+from ragkit.retrievers.names import WORD, Name, find_names, find_years, split_version
 
 # These are cosines by the default embedder.
 _MIN_PHRASE_SIMILARITY = 0.8  # "yearly fee" has 0.94 with "annual fee".
 _MIN_SYNONYM_SIMILARITY = 0.58  # "vacation" has 0.62 with "holiday".
-_MIN_RELATED_SIMILARITY = 0.42  # "baby" has 0.48 with "parent", and "canteen" 0.28 with "building".
 
+_MIN_SIMILARITY_OF_A_KIND = 0.4  # Passages this alike in two documents are one clause of each.
+_OPENING_CHARACTERS = 2000
+_CHARACTERS_PER_MENTION = 20_000  # A document that has a name this often is about it.
 _MAX_WORDS_COMPARED = 200
+_MAX_SUBJECT_WORDS = 4  # Among more, one unknown word is more often the asker's own.
 _POSSESSIVES = ("our", "your", "its", "his", "her", "their")
-_WORD = re.compile(r"[^\W\d_]+|[.,;:!?|\n]")
 
 
-def find_absent_words(candidate: Candidate, is_absent: Callable[[str], bool]) -> list[Word]:
-    """Return the words of the question's subject that no document has."""
-    item = candidate.evidence
-    return [word for word in item.question.unexplained(item.terms) if is_absent(word.text)]
+def unmatched_names(findings: Findings, cited: Sequence[Evidence]) -> list[str]:
+    """Return the question's names and years that none of the cited documents is about."""
+    names = [it.text for it in _names(findings) if not any(_is_about(e, it) for e in cited)]
+    years = {year for it in cited for year in find_years(f"{it.hit.source} {_whole_text(it)}")}
+    return [*names, *(str(it) for it in find_years(findings.asked) if it not in years)]
 
 
-def describe_near_miss(
-    evidence: Sequence[Evidence], absent: Sequence[Word], embedder: Embedder
+def describe_other_party(findings: Findings, best: Evidence) -> str:
+    """Say which name the best document lacks, if the answer depends on whose document it is."""
+    text, route = fold(f"{best.hit.source} {_whole_text(best)}"), findings.route
+    is_one_of_a_kind = any(
+        it.hit.source != best.hit.source
+        and similarity(it.text, best.text) >= _MIN_SIMILARITY_OF_A_KIND
+        and prevails(it, best, "") is None
+        for it in findings.evidence
+    )
+    is_named = route is not None and bool(route.identity(best.hit.source))
+    for name in _names(findings):
+        turns_on_it = name.is_owner or (is_one_of_a_kind and not is_named)
+        if turns_on_it and not all(_count(it, text) for it in _own_words(name, best)):
+            return (
+                f"The closest passage is in {best.hit.source}, which does not mention {name.text}."
+            )
+    return ""
+
+
+def describe_other_kind(
+    evidence: Sequence[Evidence], absent: Sequence[Word], embedder: Callable[[], Embedder]
 ) -> str:
-    """Say what no document mentions, unless the evidence has it in other words."""
+    """Say so if the question is on "carer's leave", and the evidence on "parental leave"."""
     question = evidence[0].question
-    words = _WORD.findall(" . ".join(f"{it.hit.context}\n{it.hit.text}" for it in evidence).lower())
+    text = " . ".join(f"{it.hit.context}\n{it.text}" for it in evidence).lower()
+    words, asked = re.findall(r"[^\W\d_]+|[.,;:!?|\n]", text), {it.term for it in question.words}
 
-    def similarity(text: str, others: Iterable[str]) -> float:
-        vectors = np.asarray(embedder.embed_documents([text, *dict.fromkeys(others)]))
+    def closeness(text: str, others: Iterable[str]) -> float:
+        vectors = np.asarray(embedder().embed_documents([text, *dict.fromkeys(others)]))
         return float((vectors[1:] @ vectors[0]).max(initial=0))
 
-    # This shows as "carer's leave" in the question, and "parental leave" in the evidence.
-    asked = {word.term for word in question.words}
     for qualifier, head in pairwise(question.words):
-        phrase = re.search(
-            rf"{re.escape(qualifier.text)}(['’]s?)?[ -]{re.escape(head.text)}", question.text
-        )
-        if (
-            qualifier not in absent
-            or head in absent
-            or head.is_name
-            or not head.is_subject
-            or not phrase
-        ):
+        pattern = rf"{re.escape(qualifier.text)}(['’]s?)?[ -]{re.escape(head.text)}"
+        phrase = re.search(pattern, question.text)
+        turns_on_it = qualifier in absent and len(question.subject) <= _MAX_SUBJECT_WORDS
+        if not (phrase and turns_on_it and head.is_subject) or head.is_name:
             continue
         others = [
             f"{before} {word}"
             for before, word in pairwise(words)
-            if head.term in text_terms(word)
-            and _is_qualifier(before)
-            and text_terms(before).isdisjoint(asked)
+            if head.term in text_terms(word) and _is_qualifier(before)
+            if text_terms(before).isdisjoint(asked)
         ]
-        if others and similarity(phrase[0], others) < _MIN_PHRASE_SIMILARITY:
-            meaning = similarity(qualifier.text, filter(_is_qualifier, words[:_MAX_WORDS_COMPARED]))
+        if others and closeness(phrase[0], others) < _MIN_PHRASE_SIMILARITY:
+            meaning = closeness(qualifier.text, filter(_is_qualifier, words[:_MAX_WORDS_COMPARED]))
             if meaning < _MIN_SYNONYM_SIMILARITY:
                 return f'No document mentions "{phrase[0]}". The closest is about "{others[0]}".'
-    if 2 * len(absent) >= len(question.subject):
-        known = [word for word in words[:_MAX_WORDS_COMPARED] if _is_qualifier(word)]
-        if all(similarity(word.text, known) < _MIN_RELATED_SIMILARITY for word in absent):
-            return f"No document mentions {' or '.join(word.text for word in absent)}."
     return ""
+
+
+def _names(findings: Findings) -> list[Name]:
+    names = find_names(findings.asked, findings.route.terms if findings.route else frozenset())
+    return [name for name in names if name.text.isupper() or not is_framing_word(name.text)]
+
+
+def _is_about(item: Evidence, name: Name) -> bool:
+    """Tell whether a name stands in a span's hit, in its document's name or opening, or often."""
+    text = _whole_text(item)
+    hit, opening = item.hit, text[:_OPENING_CHARACTERS]
+    near = fold(f"{file_name_words(hit.source)} {hit.context} {hit.text} {opening}")
+    often = 2 + len(text) // _CHARACTERS_PER_MENTION
+    return all(
+        _count(it, near) or _count(it, text.lower()) >= often for it in _own_words(name, item)
+    )
+
+
+def _own_words(name: Name, item: Evidence) -> list[str]:
+    """Return the words of a name, but for those by which the router chose this document."""
+    known = item.route.identity(item.hit.source) if item.route else frozenset()
+    wanted = set(name.terms) - known
+    return [
+        it
+        for word in WORD.findall(name.text)
+        for it in split_version(word)
+        if wanted & {*terms(it)}
+    ]
+
+
+def _count(word: str, text: str) -> int:
+    """Count a word in a folded text, whatever its ending. An abbreviation must stand whole."""
+    parts = re.split(r"(?<=[a-z])(?=[A-Z])", word.removesuffix("s") or word)
+    end = "" if word.istitle() else r"s?(?![^\W\d_])"
+    pattern = " ?".join(re.escape(fold(part)) for part in parts)
+    return len(re.findall(rf"(?<![^\W\d_]){pattern}{end}", text))
+
+
+def _whole_text(item: Evidence) -> str:
+    return item.document.text if item.document else item.hit.text
 
 
 def _is_qualifier(word: str) -> bool:

@@ -2,15 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from ragkit.core.answers import NOT_FOUND, Answer, Citation
+from ragkit.answering.findings import Findings
+from ragkit.core.answers import Citation
 from ragkit.core.documents import Document, skip_headings
+from ragkit.core.drafts import DraftAnswer
 from ragkit.core.sentences import sentence_spans
 from ragkit.core.text import trim
 from ragkit.indexes.analysis.terms import claim_terms
 from ragkit.loaders.splitters.sections import sections
 
+_MAX_DOCUMENTS = 3
+_AUTHOR = frozenset(claim_terms("authors wrote written"))
+_A_DOCUMENT = frozenset(claim_terms("document paper report article book"))
+_TITLE_BLOCK_CHARACTERS = 600
 _MAX_HEADINGS = 12
 _SENTENCE_WORDS = (5, 60)
 _MAX_OVERLAP = 0.5  # A sentence that shares more of its terms with a chosen one says the same.
@@ -18,7 +25,41 @@ _OPENING_BONUS = 0.5  # A document tends to say what it is about at its start.
 _MIN_SENTENCES_READ = 150  # A long document is judged by its first fifth.
 
 
-def give_overview(documents: Sequence[Document], sentences: int = 3) -> Answer:
+def draft_overview(findings: Findings, sources: Callable[[], list[str]]) -> DraftAnswer | None:
+    """Answer a question on a document as a whole: what it is about, or who wrote it."""
+    question, route = findings.question, findings.route
+    subject = {word.term for word in question.subject} - (route.terms if route else set())
+    asks_author = bool(subject & _AUTHOR) and subject <= _AUTHOR | _A_DOCUMENT
+    if not asks_author and (question.intent.best != "overview" or (subject and not route)):
+        return None
+    named = list(route.sources) if route else sources()
+    documents = list(filter(None, map(findings.get_document, named[:_MAX_DOCUMENTS])))
+    if not documents or (asks_author and len(named) > 1):
+        return None
+    if asks_author:
+        return _give_title_block(documents[0])
+    if len(named) > _MAX_DOCUMENTS:
+        doubt = f"These are {_MAX_DOCUMENTS} of {len(named):,} documents. Name one."
+        return replace(give_overview(documents), doubts=[doubt])
+    return replace(give_overview(documents), score=1.0 if len(named) == 1 else 0.0)
+
+
+def _give_title_block(document: Document) -> DraftAnswer | None:
+    """Quote a first page down to its first prose, since its authors stand there with no label."""
+    if not document.pages:
+        return None
+    start, end = trim(document.text, 0, min(document.pages[0].end, _TITLE_BLOCK_CHARACTERS))
+    citation = _cite(
+        document, *trim(document.text, start, document.text.rfind("\n", start, end + 1))
+    )
+    return (
+        DraftAnswer(text=citation.quote, kind="passage", citations=[citation])
+        if citation.quote
+        else None
+    )
+
+
+def give_overview(documents: Sequence[Document], sentences: int = 3) -> DraftAnswer:
     """Return an overview of each document, all in the documents' own words."""
     parts, citations = list[str](), list[Citation]()
     for document in documents:
@@ -28,8 +69,8 @@ def give_overview(documents: Sequence[Document], sentences: int = 3) -> Answer:
         parts.append("\n".join(filter(None, lines)))
         citations += (_cite(document, *span) for span in spans)
     if not citations:
-        return Answer(text=NOT_FOUND, abstained=True)
-    return Answer(text="\n\n".join(parts), citations=citations, kind="passage")
+        return DraftAnswer(declined=True)
+    return DraftAnswer(text="\n\n".join(parts), citations=citations, kind="passage")
 
 
 def _title(document: Document) -> str:

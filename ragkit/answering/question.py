@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from ragkit.answering.intent import Intent, classify, is_framing_word
 from ragkit.indexes.analysis.terms import claim_terms, terms
+from ragkit.retrievers.names import find_names, find_years, without_years
 
-_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+|%")
-_YEAR = re.compile(
-    r"(?<![\d.,$])((?:19|20)\d\d)(?![\d%]|[.,]\d)(?:/(\d\d)\b)?|\bFY? ?['’]?([0-3]\d)\b", re.I
+NEGATION = re.compile(
+    r"\b(not|no|never|cannot|neither|nor|none|without|prohibited)\b|n['’]t\b", re.I
 )
+_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+|%")
 _YEAR_RANGE = re.compile(
     r"((?:19|20)\d\d) ?(?:-|–|to|through) ?(?:fy ?|fiscal )?((?:19|20)\d\d)", re.I
 )
@@ -66,21 +67,12 @@ class Question:
     @functools.cached_property
     def words(self) -> list[Word]:
         """These are its words, without years and stop words."""
-        text, words = _YEAR.sub(" _ ", self.text), []
-        # In a question with no lower case, or in title case, capitals tell nothing.
-        has_cases = sum(word.islower() for word in text.split()) > 1
+        text, words = without_years(self.text, " _ "), []
+        names = find_names(text)
         for position, found in enumerate(_WORD.finditer(text)):
-            typed, before = found[0], text[: found.start()].rstrip()
-            is_first = not before or before[-1] in ".?!;:"
-            is_name = (
-                has_cases
-                and not typed.islower()
-                and typed != "I"
-                and not (is_first and typed.istitle())
-            )
-            is_name = (is_name and typed[0].isalpha()) or not (
-                typed.isalpha() or typed[0].isdigit() or typed == "%"
-            )
+            typed = found[0]
+            is_code = typed[0].isalpha() and not typed.isalpha()
+            is_name = is_code or any(0 <= found.start() - it.start < len(it.text) for it in names)
             is_name &= typed.isupper() or not is_framing_word(typed)  # as in "the Company"
             if term := _term(typed.lower()) or (typed.lower() if is_name else ""):
                 words.append(
@@ -110,7 +102,9 @@ class Question:
         """This is the question with the subject of the earlier one, for a search or a reranker."""
         if not self.earlier:
             return self.text
-        return f"{' '.join(word.text for word in self.earlier.subject)}: {self.text}"
+        has_names = any(word.is_name for word in self.words)
+        kept = (it.text for it in self.earlier.subject if not (has_names and it.is_name))
+        return f"{self.text} ({' '.join(kept)})"
 
     def unexplained(self, known: Collection[str]) -> list[Word]:
         """Return the words of its subject that none of these terms accounts for."""
@@ -120,25 +114,17 @@ class Question:
         return 1 - len(self.unexplained(known)) / len(self.subject) if self.subject else 1.0
 
 
-def find_years(text: str) -> list[int]:
-    """Return the years in a text. `FY19` and `2018/19` are both 2019."""
-    years = (
-        int(full) if full and not end else 2000 + int(end or short)
-        for full, end, short in _YEAR.findall(text)
-    )
-    return list(dict.fromkeys(years))
-
-
 @functools.lru_cache(20_000)
 def label_terms(text: str) -> tuple[str, ...]:
     """Return the terms of a table's label, without its years and the marks of its footnotes."""
-    return tuple(_terms(_YEAR.sub(" ", _NOTE_MARK.sub(" ", text)))) or tuple(
-        _terms(_YEAR.sub(" ", text), all=True)
+    return tuple(_terms(without_years(_NOTE_MARK.sub(" ", text)))) or tuple(
+        _terms(without_years(text), all=True)
     )
 
 
-def text_terms(text: str) -> set[str]:
-    return {*_terms(text), *terms(text)}
+@functools.lru_cache(1000)
+def text_terms(text: str) -> frozenset[str]:
+    return frozenset([*_terms(text), *terms(text)])
 
 
 def has_term(known: Collection[str], term: str) -> bool:

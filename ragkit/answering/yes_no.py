@@ -1,37 +1,41 @@
-"""An entailment model settles a question of yes or no, by the sentences that bear on it."""
+"""Settle a question of yes or no, where an entailment model and the words themselves agree."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ragkit.answering.evidence import Candidate
-from ragkit.answering.passages import Sentence, make_passage
-from ragkit.answering.question import text_terms
+from ragkit.answering.conflicts import figures_in, similarity
+from ragkit.answering.evidence import Evidence
+from ragkit.answering.question import NEGATION, text_terms
+from ragkit.core.text import readable
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.encoder import shared_encoder
 from ragkit.inference.pairs import pair_windows
 
-_MAX_SENTENCES = 4
-_MAX_SCORE_GAP = 3  # below the best sentence
-_MAX_SENTENCE_LENGTH = 1000
-_INVERTED = re.compile(
-    r"(?:^|(?<=[,;:] ))(?P<verb>is|are|was|were|am|do|does|did|can|could|may|must|should|will|would"
-    r"|has|have|had)(?:n['’]t)? (?P<rest>.+)",
-    re.I | re.S,
+# With these, nine verdicts in ten are right. docs/how-it-works/benchmarks.md has the measure.
+_LIKELY, _CLEAR, _MAX_OPPOSITE = 0.6, 0.85, 0.4  # the model's probabilities
+_MIN_RELEVANCE = 2.0  # in log-odds
+_MIN_COVERAGE, _FULL_COVERAGE = 0.5, 0.85  # shares of the question's words
+_MIN_FAQ_SIMILARITY = 0.8
+_MAX_PREMISE_CHARACTERS = 900
+
+_AUXILIARY = r"is|are|was|were|am|can|could|may|must|should|will|would|has|have"
+_BEFORE_A_PRONOUN = re.compile(
+    rf"(?:^|(?<=, ))({_AUXILIARY}) (i|we|you|he|she|it|they|there)\b", re.I
 )
-_SUBJECT = re.compile(
-    r"(i|we|you|he|she|it|they|there)\b|((the|a|an|my|our|this) )?\S+( [A-Z]\S*)*", re.I
+_OPENING = re.compile(rf"(?:^|(?<=, ))({_AUXILIARY}|do|does|did)(n['’]t)? ", re.I)
+_LIMIT = re.compile(
+    r"\b(up to|at (least|most)|(more|less|fewer) than|maximum|minimum|within)\b", re.I
 )
-_NEGATION = re.compile(
-    r"\b(not|no|never|cannot|neither|nor|none|without|prohibited)\b|n['’]t\b", re.I
+_FAQ = re.compile(
+    r"([^.?!\n>|]+\?)[\s|*_]*(?:A(?:nswer)?[:.][\s*_]*)?((?:yes|no)\b[.,:;!–— ].*)", re.I | re.S
 )
 
 
 class EntailmentModel:
-    """This gives the probabilities that a text bears out a statement, and that it denies it."""
+    """A model that tells whether a text bears out a statement, or denies it."""
 
     def __init__(self, threads: int) -> None:
         checkpoint = Checkpoint.find(defaults.ENTAILMENT)
@@ -39,59 +43,46 @@ class EntailmentModel:
         self._columns = [labels["entailment"], labels["contradiction"]]
         self._encoder, self._threads = shared_encoder(checkpoint, "score", "int8"), threads
 
-    def judge(self, texts: Sequence[str], statement: str) -> list[tuple[float, float]]:
+    def judge(self, texts: Sequence[str], statement: str) -> tuple[list[float], list[float]]:
+        """Return the probabilities that each text bears a statement out, and that it denies it."""
         pairs = [pair_windows(self._encoder, text, statement)[0] for text in texts]
         odds = np.exp([np.ravel(logits) for logits in self._encoder.run(pairs, self._threads)])
-        return [
-            (yes, no)
-            for yes, no in (odds / odds.sum(axis=1, keepdims=True))[:, self._columns].tolist()
-        ]
+        yes, no = (odds / odds.sum(axis=1, keepdims=True))[:, self._columns].T.tolist()
+        return yes, no
 
 
-def settle(model: EntailmentModel, sentences: Sequence[Sentence]) -> Candidate | None:
-    """Return yes or no with the sentence that shows it, or None if no sentence leans either way."""
-    near = [
-        it for it in sentences[:_MAX_SENTENCES] if sentences[0].score - it.score < _MAX_SCORE_GAP
-    ]
-    near = [it for it in near if len(it.text) <= _MAX_SENTENCE_LENGTH]
-    question = sentences[0].evidence.question
-    if not near or not (statement := _as_statement(question.text)):
+def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str, float] | None:
+    """Return `Yes.` or `No.` with the sentence that shows it, and its chance, or None in doubt."""
+    question, sentence = thought.question, thought.key_sentences()[0]
+    said, whole = (" ".join(readable(it.text).split()) for it in (sentence, thought))
+    if faq := _FAQ.search(f"{thought.label}\n{whole}"):
+        is_negated_alike = bool(NEGATION.search(faq[1])) == bool(NEGATION.search(question.text))
+        is_same = similarity(faq[1], question.text) >= _MIN_FAQ_SIMILARITY and is_negated_alike
+        return (
+            (faq[2], 1.0) if is_same and figures_in(question.text) <= figures_in(faq[1]) else None
+        )
+    coverage = question.coverage(sentence.terms)
+    is_on_subject = thought.relevance >= _MIN_RELEVANCE and coverage >= _MIN_COVERAGE
+    if not is_on_subject or thought.table or "?" in said or len(said) > _MAX_PREMISE_CHARACTERS:
         return None
-    verdicts = []
-    for sentence, (yes, no) in zip(
-        near, model.judge([it.text for it in near], statement), strict=True
-    ):
-        is_negated = bool(_NEGATION.search(sentence.text))
-        coverage = question.coverage(text_terms(sentence.text) | sentence.evidence.title_terms)
-        # The model takes a sentence on another subject for a denial, so that needs more support.
-        denies = no > max(yes, 0.5) and (is_negated or coverage > 0.7)
-        strength = no if denies else yes
-        features = {
-            "entailment": strength,
-            "opposite": yes if denies else no,
-            "denies": denies,
-            "negation_agrees": is_negated == denies,
-            "sentence_coverage": coverage,
-            "sentence_relevance": sentence.relevance,
-            "relevance": sentence.evidence.relevance,
-        }
-        verdicts.append((3 * strength + 2 * coverage + sentence.score / 2, sentence, features))
-    _, sentence, features = max(verdicts, key=lambda verdict: verdict[0])
-    return replace(
-        make_passage(sentence, None),
-        kind="yes-no",
-        text=f"{'No' if features['denies'] else 'Yes'}. {sentence.text}",
-        features=features,
-    )
 
-
-def _as_statement(question: str) -> str | None:
-    """Turn `Can I bring a dog?` into `I can bring a dog.`"""
-    if not (found := _INVERTED.search(question.strip().rstrip("? "))):
+    statement = _OPENING.sub("", _BEFORE_A_PRONOUN.sub(r"\2 \1", question.text.rstrip("? ")))
+    yes, no = model().judge([said, whole[:_MAX_PREMISE_CHARACTERS]], f"{statement}.")
+    # The model compares figures poorly, and takes a sentence on something else for a denial.
+    has_other_figure = not figures_in(question.text) <= figures_in(f"{thought.label} {said}")
+    is_negated = bool(NEGATION.search(said))
+    if max(yes) >= (_CLEAR if is_negated else _LIKELY) and max(no) < _MAX_OPPOSITE:
+        word, chances = ("" if has_other_figure else "Yes"), yes
+    elif max(no) >= (_LIKELY if is_negated else _CLEAR) and max(yes) < _MAX_OPPOSITE:
+        word, chances = ("" if has_other_figure and _LIMIT.search(said) else "No"), no
+    else:
         return None
-    verb, rest = found["verb"].lower(), found["rest"]
-    subject = _SUBJECT.match(rest)
-    end = subject.end() if subject else 0
-    words = [rest[:end], "" if verb in ("do", "does", "did") else verb, rest[end:].strip()]
-    statement = " ".join(filter(None, words))
-    return f"{statement[0].upper()}{statement[1:]}."
+    chance = sum(chances) / len(chances) if coverage >= _FULL_COVERAGE else _LIKELY
+    return (f"{word}. {said.lstrip('-+*• ')}", chance) if word else None
+
+
+def denies(predicate: str, sentence: str) -> bool:
+    """Tell whether a sentence has a predicate's verb after a "not", as in `shall not renew`."""
+    verb = text_terms("".join(predicate.split()[:1]))
+    negated = (sentence[it.end() :].split()[:4] for it in NEGATION.finditer(sentence))
+    return not NEGATION.search(predicate) and any(verb & text_terms(" ".join(it)) for it in negated)

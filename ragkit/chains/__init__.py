@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ragkit.chains.extract import ExtractChain, Extraction, Record
     from ragkit.chains.llm import LLMChain
     from ragkit.chains.passages import PassageInput
-    from ragkit.chains.readers import OnnxReader, Reader, Span
     from ragkit.chains.summarize import SummarizeChain
+    from ragkit.inference.reader import OnnxReader, Reader, Span
 else:
     __getattr__, __dir__ = lazy_exports(
         __name__,
@@ -24,7 +24,7 @@ else:
             "ragkit.chains.passages": ["PassageInput"],
             "ragkit.chains.combine.map_reduce": ["MapReduceChain"],
             "ragkit.chains.combine.map_rerank": ["MapRerankChain"],
-            "ragkit.chains.readers": ["OnnxReader", "Reader", "Span"],
+            "ragkit.inference.reader": ["OnnxReader", "Reader", "Span"],
             "ragkit.chains.extract": ["ExtractChain", "Extraction", "Record"],
             "ragkit.chains.combine.refine": ["RefineChain"],
             "ragkit.chains.combine.stuff": ["StuffChain"],

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
+from ragkit.answering.checks import check_draft
 from ragkit.chains.combine.base import CombineChain, resolve_prompt
 from ragkit.chains.combine.map_reduce import MapReduceChain, StuffOrMapReduceChain
 from ragkit.chains.combine.refine import RefineChain
@@ -67,4 +68,6 @@ class SummarizeChain(Runnable[Iterable[PassageInput] | PassageInput, Answer]):
         if not (passages := as_passages(documents)):
             raise ConfigError("There is no text to summarise.")
         as_one = [replace(passage, origin=0) for passage in passages]
-        return (yield from self._chain.conclude(as_one, {}, UsageTracker()))
+        tracker = UsageTracker()
+        draft, hits = yield from tracker.watch(self._chain.draft(as_one, {}))
+        return check_draft(draft, hits, tracker)

@@ -9,9 +9,10 @@ from itertools import dropwhile
 from typing import TypeVar
 
 from ragkit.cli import tables, terminal
-from ragkit.core.answers import NOT_SURE, Answer, Citation, Hit
+from ragkit.core.answers import NOT_SURE, SAYS_OTHERWISE, Answer, Citation, Hit
 from ragkit.core.events import Finished, ModelFinished, Notice, Retrieved, Retrying, TextDelta
 from ragkit.core.runnable import Runnable
+from ragkit.core.text import readable
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -41,15 +42,7 @@ def run_and_print_answer(
     if json:
         terminal.print_json(asdict(answer), indent)
     else:
-        if not live and "\n" in answer.text:  # its lines may be code or a list
-            terminal.echo(answer.text)
-        elif not live:
-            terminal.echo_paragraph(answer.text, bold=answer.confident)
-        if answer.calculation:
-            terminal.echo_paragraph(f"Calculation: {answer.calculation}", "  ")
-        if answer.citations and not answer.confident:
-            terminal.echo(f"  {NOT_SURE}", fg="yellow")
-        _print_evidence(answer)
+        _print_answer(answer, was_streamed=live)
     for warning in answer.warnings:
         terminal.note(warning)
 
@@ -73,8 +66,41 @@ def run_with_progress(step: Runnable[In, Out], input: In, *, live: bool = False)
     return result
 
 
-def _print_evidence(answer: Answer) -> None:
-    """Print an answer's citations, and the nearest passages if it abstained."""
+def _print_answer(answer: Answer, *, was_streamed: bool) -> None:
+    """Print whether an answer is unsure, its text, its citations and what says otherwise."""
+    if answer.citations and not answer.confident:
+        terminal.echo(f"{NOT_SURE}\n", fg="yellow")
+    passages = [readable(citation.quote) for citation in answer.citations]
+    if was_streamed:
+        _print_citations(answer)
+    elif answer.kind in ("passage", "list") and answer.text == "\n\n".join(passages):
+        for number, (citation, passage) in enumerate(zip(answer.citations, passages, strict=True)):
+            _print_text(f"\n{passage}" if number else passage, bold=answer.confident)
+            terminal.echo(f"  {_format_location(citation)}", fg="cyan")
+    else:
+        _print_text(answer.text, bold=answer.confident)
+        _print_citations(answer)
+    for conflict in answer.conflicts:
+        terminal.echo(f"\n{SAYS_OTHERWISE}:", fg="yellow")
+        terminal.echo_paragraph(f"“{readable(conflict.quote)}”", "  ")
+        terminal.echo(f"  {_format_location(conflict)}", fg="cyan")
+    if answer.abstained and answer.hits:
+        terminal.echo("\nThe nearest passages:\n")
+        print_hits(answer.hits[:_NEAREST_HITS], whole=False)
+
+
+def _print_text(text: str, *, bold: bool) -> None:
+    """Print a text with its prose wrapped. Code and the items of a list keep their lines."""
+    for line in text.split("\n"):
+        if "```" in text or line[:1].isspace() or not line:
+            terminal.echo(line)
+        else:
+            terminal.echo_paragraph(line, bold=bold)
+
+
+def _print_citations(answer: Answer) -> None:
+    if answer.calculation:
+        terminal.echo_paragraph(f"Calculation: {answer.calculation}", "  ")
     for citation in answer.citations:
         terminal.echo()
         number = f"[{citation.number}] " if citation.number is not None else ""
@@ -84,20 +110,17 @@ def _print_evidence(answer: Answer) -> None:
             terminal.echo_paragraph(f"{number}Invalid: {why}", "  ", fg="red")
             continue
         if citation.status != "referenced" and _adds_to(answer, citation):
-            terminal.echo_paragraph(f"“{citation.quote}”", "  ")
+            terminal.echo_paragraph(f"“{readable(citation.quote)}”", "  ")
         number = number if citation.status != "inferred" else ""
         terminal.echo(
             f"  {number}{_format_location(citation)}{_STATUS_NOTES.get(citation.status, '')}",
             fg="cyan",
         )
-    if answer.abstained and answer.hits:
-        terminal.echo("\nThe nearest passages:\n")
-        print_hits(answer.hits[:_NEAREST_HITS], whole=False)
 
 
 def _adds_to(answer: Answer, citation: Citation) -> bool:
     """Tell whether a quote is worth printing, which it is not if the answer is that passage."""
-    quote, text = (" ".join(it.split()) for it in (citation.quote, answer.text))
+    quote, text = (" ".join(it.split()) for it in (readable(citation.quote), answer.text))
     return quote not in text if answer.kind in ("passage", "list", "yes-no") else quote != text
 
 
@@ -120,7 +143,7 @@ def _format_preview(hit: Hit) -> str:
     """Return how a passage begins, without the headings that would run into its first sentence."""
     headings = ["", *hit.context.split(" > ")]
     lines = dropwhile(lambda line: line.strip("# ") in headings, hit.text.splitlines())
-    text = " ".join((" ".join(lines) or hit.text).split())
+    text = " ".join(readable(" ".join(lines) or hit.text).split())
     return f"{text[:_MAX_PREVIEW_CHARACTERS]}…" if len(text) > _MAX_PREVIEW_CHARACTERS else text
 
 

@@ -25,12 +25,16 @@ def summarize(path: Path, chain: Any, verbose: bool, json: bool, **flags: Any) -
 
     With no language model, this gives each document's title, headings and most central sentences.
     """
+    from ragkit.answering.checks import check_draft
     from ragkit.answering.overview import give_overview
     from ragkit.chains import SummarizeChain
     from ragkit.core.runnable import Runnable
+    from ragkit.core.runs import UsageTracker
 
     model = options.require_model(flags) if chain else options.take_model(flags)
-    step: Runnable[Any, Answer] = Runnable.of(give_overview)
+    step: Runnable[Any, Answer] = Runnable.of(
+        lambda documents: check_draft(give_overview(documents), (), UsageTracker())
+    )
     if model:
         step = SummarizeChain(model, chain=chain)
     documents, unread = options.load_documents(path, **flags)

@@ -13,6 +13,7 @@ CitationStatus = Literal["quoted", "referenced", "inferred", "invalid"]
 AnswerKind = Literal["span", "passage", "list", "yes-no", "cell", "computed", "written", "none"]
 
 NOT_FOUND = "The documents don't answer this."
+SAYS_OTHERWISE = "Says otherwise"
 NOT_SURE = "Not sure. Read the source before you rely on this."
 
 

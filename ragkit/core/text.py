@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 
 # These scripts have no spaces between words, or few.
 UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -12,6 +13,12 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
 _ASCII_PUNCTUATION = {**dict(zip("‘’“”‐–—−", "''\"\"----", strict=True)), "\xad": ""}
 _TYPOGRAPHIC = re.compile(f"[{''.join(_ASCII_PUNCTUATION)}]")  # many times as fast as str.translate
+_FENCED_CODE = re.compile(r"(```.*?(?:```|\Z))", re.S)
+_LINK = re.compile(r"(?<![\w\]])!?\[([^\[\]]*)\]\((?=[^)]*[/#.])(?:[^()\s]|\([^()\s]*\))+\)")
+_MARKDOWN_NOISE = re.compile(r"(`[^`\n]+`)|(?<![\\:])\\(?=[-.()+!#])|<a name=\"[^\"]*\"></a>")
+_CODE_OR_ROW = re.compile(r"[=#{}<>|\\]|(^|\s)(--?[a-z]|\$ )")
+_BEGINS_AN_ITEM = re.compile(r"\s*([-*+•◦▪‣]|\(?\w{1,3}[.)])\s")
+_WRAPPED_LINE_WORDS = 7
 
 
 def clean(text: str) -> str:
@@ -69,3 +76,28 @@ def unique_name(name: str, taken: set[str]) -> str:
         chosen = f"{name}_{(number := number + 1)}"
     taken.add(chosen)
     return chosen
+
+
+def readable(text: str) -> str:
+    """Join a passage's wrapped lines, and show a link as its words. Code stays as it is."""
+    parts = _FENCED_CODE.split(text)
+    for index in range(0, len(parts), 2):
+        first, *lines = _MARKDOWN_NOISE.sub(r"\1", _LINK.sub(r"\1", parts[index])).split("\n")
+        joined = [first]
+        for above, line in pairwise([first, *lines]):
+            if _is_wrapped(above, line):
+                joined[-1] = f"{joined[-1].rstrip()} {line.lstrip()}"
+            else:
+                joined.append(line)
+        parts[index] = "\n".join(joined)
+    return "".join(parts).strip()
+
+
+def _is_wrapped(above: str, line: str) -> bool:
+    """Tell whether a line goes on with the prose above it, and is no item, row or command."""
+    if not (above.strip() and line.strip()) or above.rstrip().endswith(":"):
+        return False
+    if _BEGINS_AN_ITEM.match(line) or _CODE_OR_ROW.search(above) or _CODE_OR_ROW.search(line):
+        return False
+    is_mid_sentence = line.lstrip()[0].islower() and len(line.split()) >= _WRAPPED_LINE_WORDS
+    return is_mid_sentence or len(above.split()) >= _WRAPPED_LINE_WORDS

@@ -1,6 +1,6 @@
 """The first-stage retrievers search a store by keywords, by vectors, or by a fusion of both."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
@@ -12,13 +12,12 @@ from ragkit.core.filters import Where
 from ragkit.embeddings.embedder import Vectors
 from ragkit.indexes import Searchable, View
 from ragkit.retrievers.base import Query, RetrieverStep
-from ragkit.retrievers.document_routing import Routing, in_long_documents, route_query
 
 _FUSION_DEPTH = 100  # how many hits of each kind set the scale of its scores
 # How many of the best hits the query's vector moves toward. That helps among short documents
 # (Cranfield +0.017), and hurts among long filings.
 _FEEDBACK_HITS = 3
-_ROUTED_WEIGHT = 0.75  # of the search within the likeliest documents
+_LONG_DOCUMENT_CHARACTERS = 8_000
 
 
 @dataclass(frozen=True)
@@ -92,8 +91,8 @@ class DenseRetriever(RetrieverStep):
 class HybridRetriever(RetrieverStep):
     """This retriever fuses a keyword search with a dense one.
 
-    The first hits decide on a second search. Among long documents it searches within the likeliest
-    ones, and among short ones it looks for more chunks like the best hits.
+    The first hits decide on a second search. Among long documents a word in a heading then counts
+    for more, and among short ones it looks for more chunks like the best hits.
 
     Args:
         store: The chunks to search, such as a `FaissStore`.
@@ -123,12 +122,11 @@ class HybridRetriever(RetrieverStep):
 
         with self.store.view(where, parsed.phrases) as view:
             keyword_hits = view.by_keywords(parsed.words, depth)
-            hits = fuse(view, keyword_hits, _dense_search(view, vector, depth), depth)
-            top_hits = hits[:_FUSION_DEPTH]
-            if in_long_documents(top_hits):
-                if routing := route_query(view, parsed.words, top_hits):
-                    routed_hits = _routed_search(view, routing, vector, depth)
-                    hits = _blend_routed(hits, routed_hits, routing, k)
+            dense_hits = [] if vector is None else view.by_vector(vector, depth)
+            hits = fuse(view, keyword_hits, dense_hits, depth)
+            if _in_long_documents(hits[:_FUSION_DEPTH]):
+                keyword_hits = view.by_keywords(parsed.words, depth, headings=True)
+                hits = fuse(view, keyword_hits, dense_hits, k)
             elif vector is not None and len(hits) >= _FUSION_DEPTH:
                 # Among fewer chunks, the best hits are no sample of what is relevant.
                 expanded = rocchio_feedback(vector, view.vectors(hits[:_FEEDBACK_HITS]))
@@ -157,7 +155,8 @@ def fuse(view: View, keyword_hits: Sequence[Hit], dense_hits: Sequence[Hit], k: 
         weight = 0 if hit.id in unembedded else vector_share / 2
         return weight * dense_scores.get(hit.id, 0) + (1 - weight) * keyword_scores.get(hit.id, 0)
 
-    return _rescore(interleave(keyword_hits, dense_hits), score, k)
+    best = sorted(interleave(keyword_hits, dense_hits), key=lambda hit: -score(hit))[:k]
+    return [replace(hit, score=score(hit)) for hit in best]
 
 
 def min_max_normalize(hits: Sequence[Hit], floor: float | None = None) -> dict[str, float]:
@@ -186,37 +185,10 @@ def rocchio_feedback(query_vector: Vectors, hit_vectors: Sequence[Vectors | None
     return np.asarray(expanded / (float(np.linalg.norm(expanded)) or 1), np.float32)
 
 
-def _routed_search(view: View, routing: Routing, vector: Vectors | None, depth: int) -> list[Hit]:
-    """Search only the likeliest documents, and let a word in a heading count more."""
-    within = view.within(list(routing.weights))
-    keyword_hits = within.by_keywords(routing.query, _FUSION_DEPTH, headings=True)
-    dense_hits = _dense_search(within, vector, depth)[:_FUSION_DEPTH]
-    return fuse(within, keyword_hits, dense_hits, _FUSION_DEPTH)
-
-
-def _blend_routed(
-    hits: Sequence[Hit], routed_hits: Sequence[Hit], routing: Routing, k: int
-) -> list[Hit]:
-    """Blend the scores of the two searches. A routed hit counts by its document's weight."""
-    first_scores = {hit.id: hit.score for hit in hits}
-    routed_scores = {hit.id: hit.score * routing.weights[hit.source] for hit in routed_hits}
-    top = max(routed_scores.values(), default=0) or 1
-
-    def score(hit: Hit) -> float:
-        first, routed = first_scores.get(hit.id, 0), routed_scores.get(hit.id, 0)
-        return (1 - _ROUTED_WEIGHT) * first + _ROUTED_WEIGHT * routed / top
-
-    return _rescore(interleave(hits, routed_hits), score, k)
-
-
-def _rescore(hits: Sequence[Hit], score: Callable[[Hit], float], k: int) -> list[Hit]:
-    """Return the `k` best hits by a new score. Ties keep their order."""
-    best = sorted(((score(hit), hit) for hit in hits), key=lambda pair: -pair[0])[:k]
-    return [replace(hit, score=new_score) for new_score, hit in best]
-
-
-def _dense_search(view: View, vector: Vectors | None, k: int) -> list[Hit]:
-    return [] if vector is None else view.by_vector(vector, k)
+def _in_long_documents(hits: Sequence[Hit]) -> bool:
+    """Tell whether any of the best hits is in a document that is much longer than a passage."""
+    long_sources = {hit.source for hit in hits if hit.end > _LONG_DOCUMENT_CHARACTERS}
+    return any(hit.source in long_sources for hit in hits[:_FEEDBACK_HITS])
 
 
 def _has_vectors(store: Searchable) -> bool:

@@ -1,5 +1,6 @@
 """A library's search reads the query, finds chunks, and then reranks and thins them as asked."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,9 +21,9 @@ from ragkit.retrievers import spelling
 from ragkit.retrievers.base import Query, Retriever
 from ragkit.retrievers.copies import CopyMergingRetriever
 from ragkit.retrievers.first_stage import DenseRetriever, HybridRetriever, KeywordRetriever
-from ragkit.retrievers.named_documents import Naming, find_named_documents
-from ragkit.retrievers.refiners import MinScoreRetriever, MMRRetriever, RerankRetriever
+from ragkit.retrievers.refiners import MinScoreRetriever, MMRRetriever, rerank
 from ragkit.retrievers.rerankers import Reranker
+from ragkit.retrievers.routing import Route, find_route
 
 Mode = Literal["hybrid", "keyword", "dense"]
 """A search finds chunks by their words (`keyword`), their meaning (`dense`) or both (`hybrid`)."""
@@ -39,9 +40,9 @@ _FIRST_STAGES: dict[str, Callable[[Index], Retriever]] = {
     "dense": DenseRetriever,
 }
 _CANDIDATES = 15  # as many as the reranker judges; twenty gain only 0.002 on SQuAD
-_OUTSIDERS = 4  # of the candidates, when the query names documents
-_OUTSIDER_WEIGHT = 0.8
-_MIN_RELEVANCE = 0.005
+_MIN_OUTSIDERS, _MAX_OUTSIDERS = 2, 7  # of the candidates, when the query names documents
+_OUTSIDER_WEIGHT = 0.95  # for a hit elsewhere that has the names itself
+_UNNAMED_PENALTY = 0.55  # off that, for one that lacks them
 _LITERAL_WEIGHT = 0.3
 _LONG_NUMBER = re.compile(r"(?<![\d.,/-])(?!19\d\d|20\d\d)\d{4,}(?![\d/-]|[.,]\d)")
 _RRF_DEPTH = 50  # how many hits of each query reciprocal rank fusion takes
@@ -56,22 +57,15 @@ class SearchResult:
         hits: The hits, best first.
         query: The query with its typing errors corrected.
         corrections: The correction of each mistyped word.
-        naming: The documents that the query names, if it names any.
-        runners_up: The next hits. A table's rows rank low, since they are mostly figures.
+        route: The documents that the query names, if it names any.
         outdated: The files that were left out, since they have changed and the index has not.
     """
 
     hits: list[Hit]
     query: str
     corrections: dict[str, str] = field(default_factory=dict)
-    naming: Naming | None = None
-    runners_up: Sequence[Hit] = ()
+    route: Route | None = None
     outdated: Sequence[str] = ()
-
-    def question_for(self, hit: Hit) -> str:
-        """Return the query as it is put to a hit, which in a named document lacks that name."""
-        is_named = self.naming is not None and hit.source in self.naming.sources
-        return Query.parse(self.naming.query if self.naming and is_named else self.query).words
 
     @property
     def notices(self) -> list[str]:
@@ -106,7 +100,9 @@ class SearchPipeline:
 
     def find(self, query: str, rewrites: Sequence[str] = ()) -> SearchResult:
         """Search. Rewrites add candidates, but the reranker judges by the query."""
-        self._thin(_Found([]))  # A bad argument or query should not wait for a sync.
+        self._thin(
+            KeywordRetriever(self.index)
+        )  # A bad argument or query should not wait for a sync.
         words = Query.parse(query).words
 
         def run(current: Where | None) -> SearchResult:
@@ -126,10 +122,8 @@ class SearchPipeline:
         phrases, query = Query.parse(query).phrases, clean(query)
         where = intersect_filters(self.scope, self.where)
         result = self._read_query(query, where, phrases)
-        retriever = self._thin(replace(ranked, naming=result.naming))
-        depth = self.k if self.diversity is not None else max(self.k, min(2 * self.k, _CANDIDATES))
-        hits = retriever.retrieve(result.query, depth, where)
-        return replace(result, hits=hits[: self.k], runners_up=hits[self.k :])
+        retriever = self._thin(replace(ranked, route=result.route))
+        return replace(result, hits=retriever.retrieve(result.query, self.k, where))
 
     def sources(self) -> list[str]:
         return self.follower.sources(intersect_filters(self.scope, self.where))
@@ -145,10 +139,10 @@ class SearchPipeline:
         with self.index.view(where) as view:
             corrections = {} if self.exact or phrases else spelling.correct_typos(view, query)
             query = spelling.apply_corrections(query, corrections)
-            naming = find_named_documents(view, query) if self.named_documents else None
-            if not (self.exact or naming):
+            route = find_route(view, query) if self.named_documents else None
+            if not (self.exact or route):
                 query = spelling.spell_out(view, query)
-        return SearchResult([], query, corrections, naming)
+        return SearchResult([], query, corrections, route)
 
     def _thin(self, retriever: Retriever) -> Retriever:
         if self.min_score is not None:
@@ -171,39 +165,39 @@ class SearchPipeline:
 
 @dataclass(frozen=True)
 class _RankingRetriever:
-    """This retriever reranks, favours the query's literals, and keeps to the named documents.
-
-    Another document has a chance only with a passage that itself has the name.
-    """
+    """A retriever that reranks, and favours the query's literals and the documents it names."""
 
     retriever: Retriever
     reranker: Reranker | None
-    naming: Naming | None = None
+    route: Route | None = None
 
     def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
         depth = max(k, _CANDIDATES)
-        if (naming := self.naming) is None:
+        if (route := self.route) is None:
             return self._rank(query, self.retriever.retrieve(query, depth, where), _CANDIDATES)[:k]
-        inside = intersect_filters(where, {"source": {"$in": list(naming.sources)}})
-        others = [
-            hit
-            for hit in self.retriever.retrieve(query, depth, where)
-            if hit.source not in naming.sources and naming.is_mentioned_in(hit)
-        ]
-        named = self.retriever.retrieve(naming.query, depth, inside)
-        hits = self._rank(naming.query, named, _CANDIDATES)
-        # If the named documents have nothing on the subject, the name may have been a subject too.
-        is_relevant = any(hit.relevance is None or hit.relevance > _MIN_RELEVANCE for hit in hits)
-        best = hits[0].score if is_relevant else 1
-        for hit in self._rank(query, others, _OUTSIDERS):
-            hits.append(replace(hit, score=_OUTSIDER_WEIGHT * min(hit.score, best)))
+        inside = intersect_filters(where, {"source": {"$in": list(route.sources)}})
+        named = self.retriever.retrieve(route.subject, depth, inside)
+        found = [] if route.is_filter else self.retriever.retrieve(query, depth, where)
+        if route.question == query:  # The names may also be what the passage is about.
+            named = _merge(named, [hit for hit in found if hit.source in route.sources])
+        others = [hit for hit in found if hit.source not in route.sources]
+        rivals = list(filter(route.reaches, others))
+        count = min(max(len(rivals), _MIN_OUTSIDERS), _MAX_OUTSIDERS, len(others))
+        hits = self._rank(route.question, named, _CANDIDATES - count)
+        # Scores of two searches do not compare unless a reranker has put both on its scale.
+        top = hits[0].score if hits and hits[0].relevance is None else math.inf
+        for hit in self._rank(query, [*rivals, *(it for it in others if it not in rivals)], count):
+            weight = _OUTSIDER_WEIGHT - (
+                0 if route.reaches(hit) else _UNNAMED_PENALTY * route.strength
+            )
+            hits.append(replace(hit, score=weight * min(hit.score, top)))
         return sorted(hits, key=lambda hit: -hit.score)[:k]
 
     def _rank(self, query: str, hits: list[Hit], candidates: int) -> list[Hit]:
-        if self.reranker is None:
+        if self.reranker is None or not hits:
             return hits
-        reranking = RerankRetriever(_Found(hits), self.reranker, candidates=candidates)
-        hits = reranking.retrieve(query, len(hits) or 1)
+        labels = [self.route.label(hit.source) if self.route else "" for hit in hits[:candidates]]
+        hits = rerank(self.reranker, query, hits, labels)
         # A reranker sees little difference between clause 4.2 and clause 2.4.
         if not (wanted := {*literal_terms(query), *_LONG_NUMBER.findall(query)}):
             return hits
@@ -218,14 +212,10 @@ class _RankingRetriever:
         return sorted(map(blend, hits), key=lambda hit: -hit.score)
 
 
-@dataclass(frozen=True)
-class _Found:
-    """This retriever gives the hits that an earlier step has found."""
-
-    hits: list[Hit]
-
-    def retrieve(self, query: str, k: int = 5, where: Where | None = None) -> list[Hit]:
-        return self.hits[:k]
+def _merge(first: Sequence[Hit], second: Sequence[Hit]) -> list[Hit]:
+    """Join two searches' hits, each with the better of its scores."""
+    best = {hit.id: hit for hit in sorted([*first, *second], key=lambda hit: hit.score)}
+    return sorted(best.values(), key=lambda hit: -hit.score)
 
 
 @dataclass(frozen=True)

@@ -69,38 +69,44 @@ class RerankRetriever(RetrieverStep):
         """
         require_count("k", k)
         hits = self.retriever.retrieve(query, max(k, self.candidates), where)
-        if not hits:
-            return []
-        candidates = hits[: self.candidates]
-        normalized = min_max_normalize(hits, floor=min(0, *(hit.score for hit in candidates)))
-        first_scores = {hit_id: max(score, 0) for hit_id, score in normalized.items()}
-        relevances = self._score(Query.parse(query).words, candidates)
-        if relevances is None:
-            return [replace(hit, score=first_scores[hit.id]) for hit in hits[:k]]
-        blended = [
-            replace(hit, relevance=relevance, score=_blend(relevance or 0, first_scores[hit.id]))
-            for hit, relevance in zip_longest(hits, relevances)
-        ]
-        return sorted(blended, key=lambda hit: -hit.score)[:k]
+        labels = [""] * min(self.candidates, len(hits))
+        return rerank(self.reranker, query, hits, labels)[:k] if hits else []
 
-    def _score(self, query: str, hits: Sequence[Hit]) -> list[float] | None:
-        """Return the relevance of each hit, or None if the reranker cannot judge this search."""
-        passages = [with_context(hit.context, hit.text) for hit in hits]
-        try:
-            scores = [float(score) for score in self.reranker.relevance(query, passages)]
-        except NoRerankerError:  # the reranker has already logged why
-            return None
-        except LimitError as error:
-            log.warning(
-                "The passages are not reranked. %s", error, extra={"too_long_to_rerank": True}
-            )
-            return None
-        if len(scores) != len(hits) or not all(0 <= score <= 1 for score in scores):
-            raise ModelError(
-                f"A reranker must give each of the {len(hits)} passages a number from 0 to 1, "
-                f"and {type(self.reranker).__name__} gave {scores}."
-            )
-        return scores
+
+def rerank(reranker: Reranker, query: str, hits: Sequence[Hit], labels: Sequence[str]) -> list[Hit]:
+    """Reorder as many of the first hits as have a label, which the reranker reads before each."""
+    candidates = hits[: len(labels)]
+    normalized = min_max_normalize(hits, floor=min(0, *(hit.score for hit in candidates)))
+    first_scores = {hit_id: max(score, 0) for hit_id, score in normalized.items()}
+    passages = [
+        with_context(label, with_context(hit.context, hit.text))
+        for label, hit in zip(labels, candidates, strict=True)
+    ]
+    relevances = score_passages(reranker, Query.parse(query).words, passages)
+    if relevances is None:
+        return [replace(hit, score=first_scores[hit.id]) for hit in hits]
+    blended = [
+        replace(hit, relevance=relevance, score=_blend(relevance or 0, first_scores[hit.id]))
+        for hit, relevance in zip_longest(hits, relevances)
+    ]
+    return sorted(blended, key=lambda hit: -hit.score)
+
+
+def score_passages(reranker: Reranker, query: str, passages: Sequence[str]) -> list[float] | None:
+    """Return the relevance of each passage, or None if the reranker cannot judge this search."""
+    try:
+        scores = [float(score) for score in reranker.relevance(query, passages)]
+    except NoRerankerError:  # the reranker has already logged why
+        return None
+    except LimitError as error:
+        log.warning("The passages are not reranked. %s", error, extra={"too_long_to_rerank": True})
+        return None
+    if len(scores) != len(passages) or not all(0 <= score <= 1 for score in scores):
+        raise ModelError(
+            f"A reranker must give each of the {len(passages)} passages a number from 0 to 1, "
+            f"and {type(reranker).__name__} gave {scores}."
+        )
+    return scores
 
 
 def _blend(relevance: float, first_score: float) -> float:

@@ -1,7 +1,7 @@
 """This module holds what a server answers from, and with which models."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ragkit.chains.combine.base import CombineChain
@@ -28,8 +28,9 @@ class ServerConfig:
     def qa(self, *, exact: bool = False, **overrides: Any) -> Runnable[TurnInput, Answer]:
         """Return the step that answers a question, with a request's own search arguments."""
         options = {"where": None, **self.search_defaults, **overrides}
-        qa = self.library._answer_pipeline(model=None, chain=self.chain, rewrite=None, **options)
-        qa = replace(qa, search_pipeline=replace(qa.search_pipeline, exact=exact))
+        qa = self.library._answer_pipeline(
+            model=None, chain=self.chain, rewrite=None, exact=exact, **options
+        )
         return qa.verbose() if self.verbose else qa
 
     def retriever(self, **overrides: Any) -> Runnable[str, list[Hit]]:

@@ -4,8 +4,8 @@ import pytest
 from kit import HANDBOOK, WordEmbedder, pdf, write
 
 from ragkit import Chunk, Document, Library, ModelError
+from ragkit.answering.checks import verify_citation
 from ragkit.chains import Span
-from ragkit.chains.citations.verify import verify_citation
 from ragkit.loaders import load
 
 

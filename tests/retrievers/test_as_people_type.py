@@ -1,5 +1,5 @@
 import pytest
-from kit import WordEmbedder, write
+from kit import WordEmbedder, sources, write
 
 from ragkit import Library
 
@@ -66,8 +66,28 @@ def test_copies_are_one_hit_unless_the_search_is_exact(search):
     assert len(search(files, "claims", exact=True)) == 3
 
 
-def test_query_that_names_a_document_is_kept_to_it_unless_that_is_turned_off(search):
-    files = {"Norvik_2024.txt": "We employ 40 people.", "Haldane_2024.txt": "We employ 90 people."}
+def test_a_name_raises_its_document_and_only_a_file_name_shuts_others_out(search):
+    files = {
+        "Norvik_2024.txt": "We have 40 people.",
+        "Haldane_2024.txt": "How many people do we employ? We employ 90 people, unlike before.",
+    }
     query = "How many people does Norvik employ?"
-    assert [hit.source for hit in search(files, query)] == ["Norvik_2024.txt"]
-    assert len(search(files, query, named_documents=False)) == 2
+    assert sources(search(files, query)) == ["Norvik_2024.txt", "Haldane_2024.txt"]
+    assert sources(search(files, query, named_documents=False))[0] == "Haldane_2024.txt"
+    assert sources(search(files, "people in norvik_2024.txt")) == ["Norvik_2024.txt"]
+
+
+@pytest.mark.parametrize(
+    ("query", "source"),
+    [
+        ("What is the notice in norvik's lease?", "Norvik.txt"),
+        ("What is the notice under ABLv3?", "ABL-3.txt"),
+        ("What is the notice for Blue Harbour Marine?", "BHM.txt"),
+        ("What is the notice for Red Oak?", "REDOAK.txt"),
+    ],
+)
+def test_a_name_is_known_however_it_is_written(search, query, source):
+    names = ["Norvik", "ABL-2", "ABL-3", "BHM", "REDOAK"]
+    files = {f"{name}.txt": f"The notice is {n} weeks." for n, name in enumerate(names, 11)}
+    files["other.txt"] = "What is the notice? The notice in a lease is its notice."
+    assert search(files, query)[0].source == source

@@ -1,26 +1,37 @@
 """Turn what the solver finds in the tables of the hits into candidates."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
 
-from ragkit.answering.evidence import Candidate, Evidence
+from ragkit.answering.evidence import Evidence, Rerank
 from ragkit.answering.intent import COMPUTED
-from ragkit.answering.question import find_years, label_terms, text_terms
+from ragkit.answering.question import label_terms, text_terms
 from ragkit.answering.tables.entries import DataTable
 from ragkit.answering.tables.long_tables import BYTES_PER_CHARACTER, likely_rows
 from ragkit.answering.tables.operations import Result, calculate
 from ragkit.answering.tables.solver import Solver
-from ragkit.core.answers import Citation
+from ragkit.core.answers import AnswerKind, Citation
 from ragkit.core.documents import Table
 from ragkit.core.errors import LimitError
+from ragkit.retrievers.names import find_years
 from ragkit.system.memory import fits_in_memory
-
-Rerank = Callable[[str, Sequence[str]], Sequence[float] | None]
 
 _MAX_NEAR_MISS_RANK = 3  # What a table further down lacks says little.
 _MAX_CITED_CELLS = 12  # More operands are cited as one run of rows.
 _MIN_MISS_COVERAGE = 0.5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A possible answer from a table, with the features by which its chance is judged."""
+
+    kind: AnswerKind
+    text: str
+    evidence: Evidence
+    citations: Sequence[Citation]
+    features: Mapping[str, float]
+    calculation: str | None = None
 
 
 @dataclass
@@ -79,11 +90,7 @@ def _across_tables(solved: Sequence[tuple[Solver, Evidence]]) -> Iterator[Candid
             continue
         if len(years) == 2 and first.lacks_year:
             operands = first.entry_in(max(years)), second.entry_in(min(years))
-        elif (
-            len(years) < 2
-            and item.named_place is not None
-            and item.named_place + 1 == other.named_place
-        ):
+        elif len(years) < 2 and 0 <= _named_place(item) < _named_place(other):
             operands = (
                 first.entry_in(max(years, default=None)),
                 second.entry_in(max(years, default=None)),
@@ -102,6 +109,17 @@ def _across_tables(solved: Sequence[tuple[Solver, Evidence]]) -> Iterator[Candid
             citations = [item.cite(a.cell.start, a.cell.end), other.cite(b.cell.start, b.cell.end)]
             features = _features(first, result, item) | {"named_operands": True}
             yield Candidate("computed", result.text, item, citations, features, result.calculation)
+
+
+def _named_place(item: Evidence) -> int:
+    """Return which of the question's names only this document has, from 0, or else -1."""
+    route = item.route
+    for place, name in enumerate(route.names if route else ()):
+        assert route
+        owners = [it for it in route.sources if route.identity(it).issuperset(name.terms)]
+        if item.hit.source in owners and len(owners) < len(route.sources):
+            return place
+    return -1
 
 
 def _with_agreement(candidate: Candidate, candidates: Sequence[Candidate]) -> Candidate:
@@ -130,7 +148,7 @@ def _with_agreement(candidate: Candidate, candidates: Sequence[Candidate]) -> Ca
     return replace(candidate, features=features | agreement)
 
 
-def _known_terms(solver: Solver, item: Evidence) -> set[str]:
+def _known_terms(solver: Solver, item: Evidence) -> frozenset[str]:
     """Return the terms that the chosen entries, the table and the document's name account for."""
     row = solver.matches[0].entry.row
     named = [name for index in row.labels for name in row.columns[index].names]
@@ -156,7 +174,7 @@ def _describe_near_miss(solver: Solver, result: Result | None, item: Evidence) -
         and not result
     ):
         return f"The cell for {first.entry.description} is empty."
-    in_document = text_terms(item.text(*solver.table.span)[:20_000])
+    in_document = text_terms(item.text_at(*solver.table.span)[:20_000])
     absent = [word for word in missing if word.term not in in_document]
     # "Titanium hinge" fits every other hinge equally well, and "East" every other region.
     placed = {word.position for word in question.words if word.term in first.by_row}
@@ -175,6 +193,8 @@ def _describe_near_miss(solver: Solver, result: Result | None, item: Evidence) -
 
 def _cite(result: Result, item: Evidence) -> list[Citation]:
     cells = [entry.cell for entry in result.operands if entry.cell.text]
+    if not cells:
+        return []
     if len(cells) <= _MAX_CITED_CELLS:
         return [item.cite(cell.start, cell.end) for cell in cells]
     rows = [entry.row.cells for entry in result.operands]
@@ -191,7 +211,7 @@ def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float
     stated = find_years(f"{item.hit.source} {solver.table.title} {solver.table.nearby_text}")
     framing = [w for w in question.words if not w.is_subject and w.term not in labels]
     return {
-        "size": abs(figure.value) if (figure := result.operands[0].figure) else 0,
+        "size": next((abs(it.figure.value) for it in result.operands[:1] if it.figure), 0),
         "relevance": item.relevance,
         "rank": min(item.rank, 4),
         "coverage": question.coverage(known),

@@ -5,11 +5,12 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
-from ragkit.answering.question import find_years, label_terms
+from ragkit.answering.question import label_terms
 from ragkit.answering.tables.figures import PERCENT, Figure, Unit, find_unit, read_figure
 from ragkit.core.cells import Cell, read_grid
 from ragkit.core.documents import Document, Table
 from ragkit.loaders.tables.grid import is_amount
+from ragkit.retrievers.names import find_years
 
 _MAX_HEADER_ROWS = 5
 _SAMPLE_ROWS = 200

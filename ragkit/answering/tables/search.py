@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.question import Question, label_terms
-from ragkit.chains.passages import as_hit
 from ragkit.core.cells import row_spans
-from ragkit.core.documents import Chunk, Document, Table
+from ragkit.core.documents import Document, Table
 
 _MAX_OF_HITS = 8
 _NEAR_A_HIT = 200  # In characters. A hit may be only the sentence that introduces a table.
@@ -35,9 +34,8 @@ def find_tables(
             ):
                 found.setdefault((item.hit.source, table.start), (item, table))
     for item in named:
-        for document, table in _find_by_label(item):
-            hit = as_hit(Chunk(document, table.start, table.end))
-            hit = replace(hit, relevance=item.hit.relevance)
+        for _, table in _find_by_label(item):
+            hit = replace(item.hit, context="", start=table.start, end=table.end)
             found.setdefault(
                 (hit.source, table.start), (replace(item, hit=hit, rank=_RANK_BY_LABEL), table)
             )

@@ -9,6 +9,7 @@ from itertools import permutations
 from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.passages import NumberedPassage
 from ragkit.core.answers import Citation
+from ragkit.core.numbers import NUMBER_WORDS
 from ragkit.parsers.arithmetic import evaluate
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
@@ -18,15 +19,6 @@ _EQUATION = re.compile(
     r"([\d(][\d\s.,()$€£+*/×÷−-]{2,200}?)%?\s*[=≈]\s*[-−$€£\s]*(\d+(?:[.,]\d+)*)"
 )
 _SWAP_SEPARATORS = str.maketrans(".,", ",.")
-_NUMBER_WORDS = dict(
-    zip(
-        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-        "fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy "
-        "eighty ninety hundred".split(),
-        [*range(20), *range(20, 101, 10)],
-        strict=True,
-    )
-)
 _CONSTANTS = {1, 2, 3, 4, 7, 12, 24, 52, 60, 100, 365, 1000}  # for percentages, means and units
 _OPERATIONS = ("{a} - {b}", "{a} + {b}", "({a} - {b}) / {b}", "{a} / {b}", "{a} * {b}")
 _MAX_OPERANDS = 5  # Among more figures, some pair would give almost any small number by chance.
@@ -100,7 +92,7 @@ def _readings(number: str) -> Iterator[str]:
 
 
 def _values_in(text: str) -> set[float]:
-    values: set[float] = {_NUMBER_WORDS.get(it, -1) for it in re.findall("[a-z]+", text.lower())}
+    values: set[float] = {NUMBER_WORDS.get(it, -1) for it in re.findall("[a-z]+", text.lower())}
     for number in _NUMBER.findall(re.sub(r"(?<=\d)[\xa0\u202f'’](?=\d{3}\b)", "", text)):
         # What is not one number, such as 18.09.2025, is several.
         values.update(list(number_values(number)) or map(float, re.findall(r"\d+", number)))

@@ -6,9 +6,7 @@ from ragkit.chains.citations.figures import check_figures
 from ragkit.chains.citations.parse import format_markers
 from ragkit.chains.citations.verify import Quote, check_citations
 from ragkit.chains.passages import NumberedPassage
-from ragkit.core.answers import Answer, Hit
 from ragkit.core.drafts import DraftAnswer
-from ragkit.core.runs import UsageTracker
 from ragkit.indexes.analysis.terms import claim_terms
 
 _MIN_SUPPORTED_SHARE = 0.75
@@ -47,20 +45,6 @@ def check_answer(
         score=1.0 if is_supported else 0.0,
         calculation=figures.calculation,
         doubts=[*doubts, *figures.warnings],
-    )
-
-
-def as_answer(draft: DraftAnswer, hits: Sequence[Hit], tracker: UsageTracker) -> Answer:
-    """Turn a model's draft into an answer, which is confident if it is supported beyond doubt."""
-    return Answer(
-        text=draft.text,
-        abstained=draft.declined,
-        citations=list(draft.citations),
-        hits=list(hits),
-        warnings=[*draft.doubts, *draft.warnings, *tracker.warnings],
-        usage=tracker.usage,
-        confident=draft.score == 1 and not draft.doubts,
-        calculation=draft.calculation,
     )
 
 

@@ -8,7 +8,6 @@ from ragkit.chains.citations.parse import Marker, parse_markers
 from ragkit.chains.citations.quotations import find_quotation
 from ragkit.chains.passages import NumberedPassage
 from ragkit.core.answers import Citation, CitationStatus, Hit
-from ragkit.core.documents import Document
 from ragkit.core.sentences import sentence_spans, sentences_around
 
 UNCITED = "The answer is uncited: the model named no passage, and none holds its words."
@@ -34,22 +33,6 @@ def cite(hit: Hit, start: int, end: int) -> Citation:
         quote=hit.text[start:end],
         status="quoted",
         content_hash=hit.content_hash,
-    )
-
-
-def verify_citation(citation: Citation, document: Document | None) -> Citation:
-    """Check a quote against its document, and give it the page and heading of its own words.
-
-    If the document has been replaced since the search, the citation stays as its chunk gave it.
-    """
-    if document is None or document.content_hash != citation.content_hash:
-        return citation
-    if document.text[citation.start : citation.end] != citation.quote:
-        return replace(citation, status="invalid")
-    return replace(
-        citation,
-        page=document.page_at(citation.start),
-        location=document.location_at(citation.start, citation.end),
     )
 
 

@@ -3,21 +3,23 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from ragkit.chains.citations.support import as_answer, check_answer
+from ragkit.answering.pipeline import AnswerPipeline
+from ragkit.chains.citations.support import check_answer
 from ragkit.chains.combine.budget import PromptBudget, Replies, retry_on_overflow
 from ragkit.chains.combine.computed import COMPUTED, check_computed
 from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply
-from ragkit.chains.follow_ups import retrieve_for_turn, standalone_question
+from ragkit.chains.combine.writer import ChainWriter, find_given
 from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.drafts import DraftAnswer
 from ragkit.core.errors import ConfigError, ModelError, require_count
 from ragkit.core.events import Event, Run, TextDelta
 from ragkit.core.runnable import Runnable
-from ragkit.core.runs import UsageTracker, map_events
-from ragkit.core.turns import Turn, TurnInput
+from ragkit.core.runs import map_events
+from ragkit.core.turns import TurnInput
 from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts import Prompt
 from ragkit.prompts.hub import built_in_prompt
@@ -90,37 +92,7 @@ class CombineChain(Runnable[TurnInput, Answer]):
             LimitError: The model's window is too small for the work.
             ModelError: The model failed, or gave an empty reply.
         """
-        turn, tracker = Turn.of(input), UsageTracker()
-        values = {**turn.values, "history": list(turn.history)}
-        documents = values.pop("documents", None)
-        if documents is None and self._retriever is None:
-            raise ConfigError(
-                'This chain has no retriever, so pass {"question": ..., "documents": [...]}.'
-            )
-        if self.model.style == "chat":  # Another model would garble a follow-up.
-            question = yield from tracker.watch(standalone_question(turn, self.model))
-            turn = replace(turn, text=question, history=())
-        question = turn.text
-        if documents is None and self._retriever:
-            documents = yield from tracker.watch(retrieve_for_turn(self._retriever, turn))
-        values["question"] = question
-        return (yield from self.conclude(as_passages(documents), values, tracker))
-
-    def conclude(
-        self, passages: Sequence[NumberedPassage], values: Mapping[str, Any], tally: UsageTracker
-    ) -> Run[Answer]:
-        """Answer from passages that are already gathered, as the second half of `run`.
-
-        Args:
-            passages: The passages to read.
-            values: The values for the prompts. With no `question`, the answer is a summary.
-            tally: The usage and warnings of the run so far, which the answer includes.
-
-        Returns:
-            The answer, with checked citations.
-        """
-        draft, hits = yield from tally.watch(self.draft(passages, values))
-        return as_answer(draft, hits, tally)
+        return AnswerPipeline(partial(find_given, self._retriever), ChainWriter(self)).run(input)
 
     def draft(
         self,

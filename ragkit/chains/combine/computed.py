@@ -6,13 +6,12 @@ from ragkit.chains.citations.figures import states_figure
 from ragkit.chains.citations.support import check_answer
 from ragkit.chains.citations.verify import UNCITED
 from ragkit.chains.combine.replies import ChainReply
-from ragkit.core.answers import Answer
 from ragkit.core.drafts import DraftAnswer
 
-COMPUTED = "computed by code"  # the key, among a chain's values, of the Answer that was told
+COMPUTED = "computed by code"  # the key, among a chain's values, of the draft that was told
 
 
-def check_computed(reply: ChainReply, question: str, computed: Answer) -> DraftAnswer | None:
+def check_computed(reply: ChainReply, question: str, computed: DraftAnswer) -> DraftAnswer | None:
     """Return a draft that rests on the computed result, or None if the reply does not state it."""
     if not _states_result(reply.text, computed):
         return None
@@ -21,13 +20,13 @@ def check_computed(reply: ChainReply, question: str, computed: Answer) -> DraftA
     return replace(
         draft,
         citations=[*draft.citations, *computed.citations],
-        score=1.0 if computed.confident else 0.0,
+        score=computed.score,
         calculation=computed.calculation,
         doubts=[doubt for doubt in draft.doubts if doubt != UNCITED],
     )
 
 
-def _states_result(text: str, computed: Answer) -> bool:
+def _states_result(text: str, computed: DraftAnswer) -> bool:
     """Tell whether a text has a result's figure, or the name that an extreme begins with."""
     if computed.text[:1].isalpha():
         return computed.text.partition(",")[0] in text

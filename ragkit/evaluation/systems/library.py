@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ragkit.chains.factory import ChainChoice
-from ragkit.chains.readers import ReaderChoice
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import ConfigError
@@ -23,6 +22,7 @@ from ragkit.evaluation.datasets.dataset import Dataset
 from ragkit.evaluation.systems.index_cache import IndexCost, build, index_location
 from ragkit.indexes.location import Location
 from ragkit.indexes.reports import OnProgress
+from ragkit.inference.reader import ReaderChoice
 from ragkit.library import Library
 from ragkit.llms.factory import ModelChoice
 from ragkit.loaders import Limits, Splitter

@@ -58,7 +58,8 @@ class AskOutput:
     """If `abstained`, no answer was found, and `hits` has the nearest passages.
 
     Unless it is `confident`, read the citations before you rely on it. A result that was `computed`
-    from a table has its `calculation`.
+    from a table has its `calculation`. `conflicts` has the passages that say otherwise, such as an
+    older version's.
     """
 
     text: str
@@ -69,6 +70,7 @@ class AskOutput:
     confident: bool
     kind: AnswerKind
     calculation: str | None
+    conflicts: list[QuoteExcerpt]
 
 
 class DocumentServer(MCPServer[None]):
@@ -165,6 +167,7 @@ class DocumentServer(MCPServer[None]):
             answer.confident,
             answer.kind,
             answer.calculation,
+            excerpts.excerpt_citations(answer.conflicts, warnings),
         )
 
     async def _read_page(

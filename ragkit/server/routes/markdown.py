@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from ragkit.core.answers import NOT_SURE, Answer, Citation, Hit
+from ragkit.core.answers import NOT_SURE, SAYS_OTHERWISE, Answer, Citation, Hit
 from ragkit.core.text import printable
 
 _NEAREST_HITS = 3  # listed when there is no answer
-_HEADINGS = ("Sources", "Nearest passages", "Notes")
+_HEADINGS = ("Sources", SAYS_OTHERWISE, "Nearest passages", "Notes")
 _APPENDIX = re.compile(rf"\n\n\*\*(?:{'|'.join(_HEADINGS)})\*\*\n\n- .*", re.S)
 _INSIDE_IMAGE_OR_TAG_OPENER = re.compile(r"(?<=!)(?=\[)|(?<=<)(?=[A-Za-z!?/])")
 _LINE_START = r"^[\s>*+\d.):-]*"  # with the marks of any quotations and lists
@@ -69,6 +69,7 @@ def format_appendix(answer: Answer) -> str:
     nearest = answer.hits[:_NEAREST_HITS] if answer.abstained else []
     sections = (
         map(_format_citation, answer.citations),
+        map(_format_citation, answer.conflicts),
         map(_format_location, nearest),
         map(_escape, [*_remarks(answer), *answer.warnings]),
     )

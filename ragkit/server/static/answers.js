@@ -12,12 +12,13 @@ const STATUSES = {
   invalid: ["Invalid", "The model quoted words that are not in the passage."],
 };
 const NOT_SURE = "Not sure. Read the source before you rely on this.";
+const SAYS_OTHERWISE = "Says otherwise";
 const NUMBER = /(\d+(?:[.,]\d+)*)/;
 const CORRECTION = /^The search took /;
 
 /** `told` holds the warnings that the conversation has shown already. */
 export function answerParts(answer, told, askAsTyped) {
-  const { text, abstained, confident, calculation, citations, hits, warnings, usage } = answer;
+  const { text, abstained, confident, calculation, citations, conflicts, hits, warnings, usage } = answer;
   const isLead = !confident && !abstained;
   const words = element(confident && !usage.calls && text.length < 80 ? "div.answer.short" : "div.answer", ...answerWords(answer));
   const cited = citations.length && cards("Citations", citations.map(citationCard));
@@ -27,6 +28,8 @@ export function answerParts(answer, told, askAsTyped) {
     isLead ? element("div.lead-in", element("p", NOT_SURE), words) : words,
     calculation && element("p.calculation", "Calculation: ", ...operands(calculation, citations)),
     cited,
+    conflicts.length && element("h3", SAYS_OTHERWISE),
+    conflicts.length && cards(SAYS_OTHERWISE, conflicts.map(citationCard)),
     abstained && hits.length && element("h3", "The nearest passages"),
     abstained && hits.length && cards("The nearest passages", hits.slice(0, NEAREST).map(hitCard)),
     warnings.length && notes(warnings, !abstained && warnings.every((it) => told.has(it))),

@@ -1,0 +1,94 @@
+"""The checks that turn a draft into an answer. Any of them can veto, whatever the draft's score."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ragkit.answering.conflicts import find_conflicts
+from ragkit.answering.evidence import Evidence
+from ragkit.answering.findings import Findings
+from ragkit.answering.near_miss import unmatched_names
+from ragkit.answering.versions import is_marked_old, prevails
+from ragkit.core.answers import Answer, Citation, Hit
+from ragkit.core.documents import Document
+from ragkit.core.drafts import DraftAnswer
+from ragkit.core.runs import UsageTracker
+
+# The chance of being right from which an answer is confident. docs/how-it-works/benchmarks.md
+# tells how it was chosen.
+CONFIDENT = 0.85
+
+
+def check_draft(
+    draft: DraftAnswer, hits: Sequence[Hit], tracker: UsageTracker, findings: Findings | None = None
+) -> Answer:
+    """Check a draft against what was found, and decide whether the answer is confident."""
+    citations, doubts, conflicts = list(draft.citations), list(draft.doubts), list[Citation]()
+    if findings and not draft.declined:
+        citations = [verify_citation(it, findings.get_document(it.source)) for it in citations]
+        cited = _cited_evidence(draft, findings)
+        if names := cited and unmatched_names(findings, cited):
+            doubts.append(f"The answer's source is not about {' or '.join(names)}.")
+        for rival, is_settled in _find_rivals(cited, findings):
+            if all(it.source != rival.hit.source for it in conflicts):
+                conflicts.append(rival.cite())
+            if not is_settled:
+                doubts.append("The documents disagree, and do not show which one holds.")
+        if not conflicts and any(is_marked_old(it) and not it.hit.copies for it in cited):
+            doubts.append("The answer's source is marked as old, or as a draft.")
+    is_quoted_truly = all(citation.status != "invalid" for citation in citations)
+    found = findings.warnings if findings else ()
+    return Answer(
+        text=draft.text,
+        abstained=draft.declined,
+        citations=citations,
+        hits=list(hits),
+        warnings=[*dict.fromkeys(doubts), *draft.warnings, *tracker.warnings, *found],
+        usage=tracker.usage,
+        confident=draft.score >= CONFIDENT and is_quoted_truly and not doubts,
+        kind=draft.kind,
+        calculation=draft.calculation,
+        conflicts=conflicts,
+    )
+
+
+def verify_citation(citation: Citation, document: Document | None) -> Citation:
+    """Check a quote against its document, and give it the page and heading of its own words.
+
+    If the document has been replaced since the search, the citation stays as its chunk gave it.
+    """
+    is_exact = citation.status in ("quoted", "inferred")
+    if not (is_exact and document and document.content_hash == citation.content_hash):
+        return citation
+    if document.text[citation.start : citation.end] != citation.quote:
+        return replace(citation, status="invalid")
+    return replace(
+        citation,
+        page=document.page_at(citation.start),
+        location=document.location_at(citation.start, citation.end),
+    )
+
+
+def _cited_evidence(draft: DraftAnswer, findings: Findings) -> list[Evidence]:
+    """Return the best window under each citation that the answer rests on.
+
+    After a passage, the further citations are only other leads.
+    """
+    has_leads = draft.kind in ("passage", "list", "yes-no") and not findings.sides
+    cited = []
+    for citation in draft.citations[:1] if has_leads else draft.citations:
+        known = (*findings.sides, *findings.evidence, *findings.superseded, *findings.chunks)
+        under = [it for it in known if it.overlaps(citation)]
+        cited += under[:1] or [it for it in findings.chunks if it.hit.source == citation.source][:1]
+    return cited
+
+
+def _find_rivals(cited: Sequence[Evidence], findings: Findings) -> Iterator[tuple[Evidence, bool]]:
+    """Yield each passage that says otherwise, and whether the cited one is known to hold."""
+    for anchor in () if findings.sides else dict.fromkeys(cited):
+        for rival in find_conflicts(anchor, [*findings.superseded, *findings.evidence]):
+            is_settled = bool(prevails(anchor, rival, findings.asked))
+            is_table = rival.document is not None and rival.document.table_at(rival.start)
+            if (
+                is_settled or not is_table
+            ):  # Two tables with like rows are the table code's to judge.
+                yield rival, is_settled

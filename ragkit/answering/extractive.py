@@ -1,0 +1,148 @@
+"""Draft an answer with no language model: the best evidence itself, or a table's figure."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ragkit.answering.checks import CONFIDENT
+from ragkit.answering.confidence import estimate
+from ragkit.answering.evidence import Evidence
+from ragkit.answering.findings import Findings
+from ragkit.answering.intent import COMPUTED
+from ragkit.answering.near_miss import describe_other_kind, describe_other_party
+from ragkit.answering.overview import draft_overview
+from ragkit.answering.reading import Reading, read_evidence
+from ragkit.answering.search import EvidenceSearch
+from ragkit.answering.tables.draft import draft_from_tables
+from ragkit.answering.thoughts import is_list, whole_thought
+from ragkit.answering.yes_no import EntailmentModel, denies, settle
+from ragkit.core.answers import Hit
+from ragkit.core.drafts import DraftAnswer
+from ragkit.core.errors import LimitError, ModelError
+from ragkit.core.events import Run, TextDelta
+from ragkit.core.text import readable
+from ragkit.core.turns import Turn
+from ragkit.embeddings.embedder import Embedder
+from ragkit.inference.reader import Reader
+
+_MAX_PASSAGES = 3
+# A further passage is shown if its score is this near the best one's, in log-odds.
+_GAP_WHEN_SURE, _GAP_WHEN_UNSURE = 1.5, 8.0
+
+# These are probabilities. docs/how-it-works/benchmarks.md tells how they were chosen.
+_MIN_ANSWERABLE = 0.4
+_MIN_SPAN = 0.6
+_LIKELY_TABLE, _POSSIBLE_TABLE = 0.45, 0.2
+_UNCALIBRATED = 0.9  # the share of its chance that counts, with another reader or reranker
+
+
+@dataclass(frozen=True)
+class ExtractiveWriter:
+    """The writer that answers in the documents' own words, or from their tables.
+
+    Attributes:
+        reader_is_default: Whether the reader knows only English.
+        is_calibrated: Whether the reader and the reranker are those that the weights fit.
+        selects_by: For a question that asks which documents do something, that thing.
+    """
+
+    search: EvidenceSearch
+    reader: Callable[[], Reader]
+    entailment: Callable[[], EntailmentModel]
+    embedder: Callable[[], Embedder]
+    reader_is_default: bool
+    is_calibrated: bool
+    selects_by: str = ""
+    model: None = None
+
+    def write(self, findings: Findings, turn: Turn) -> Run[tuple[DraftAnswer, Sequence[Hit]]]:
+        try:
+            draft = draft_overview(findings, self.search.pipeline.sources) or self._draft(findings)
+        except LimitError as error:
+            raise LimitError(f"{error} Or ask a language model: --model, or model=.") from error
+        if not (self.is_calibrated and findings.hits and findings.hits[0].relevance is not None):
+            draft = replace(draft, score=draft.score * _UNCALIBRATED)
+        yield TextDelta(draft.text)
+        return draft, findings.hits
+
+    def read(self, findings: Findings) -> Reading:
+        is_read = findings.is_english or not self.reader_is_default
+        reader = self.reader() if is_read else None
+        return read_evidence(findings, reader, self.search.pipeline.is_absent)
+
+    def draft_from_text(self, findings: Findings, reading: Reading) -> DraftAnswer:
+        """Decline, or give the best thought: only its span, if that is all there is to say."""
+        best, features = reading.thoughts[0], reading.features
+        if len(findings.sides) > 1:
+            sides = list(map(whole_thought, findings.sides))
+            return _quote([best, *sides] if features["coverage"] == 1 else [*sides, best], 0)
+        if findings.is_english and (  # In other languages, a capital need not mark a name.
+            reason := describe_other_party(findings, best)
+            or describe_other_kind(reading.thoughts, reading.absent, self.embedder)
+        ):
+            return DraftAnswer(declined=True, warnings=[reason])
+        family = "" if "reader" in features else "unread-"
+        if estimate(f"{family}answerable", features) < _MIN_ANSWERABLE:
+            return DraftAnswer(declined=True)
+        if self.selects_by:
+            is_denied = denies(self.selects_by, reading.sentence.text)
+            return DraftAnswer(declined=True) if is_denied else _quote([reading.sentence], 0)
+        if findings.is_english and findings.question.intent.best == "yes-no":
+            return self._draft_yes_or_no(reading.thoughts)
+        chance = estimate(f"{family}passage", features)
+        if reading.span and (span_chance := estimate("span", features)) >= _MIN_SPAN:
+            citations, score = [reading.sentence.cite()], min(span_chance, chance)
+            return DraftAnswer(text=reading.span, kind="span", citations=citations, score=score)
+        floor = best.score - (_GAP_WHEN_SURE if chance >= CONFIDENT else _GAP_WHEN_UNSURE)
+        return _quote([it for it in reading.thoughts if it.score >= floor], chance)
+
+    def _draft_yes_or_no(self, thoughts: Sequence[Evidence]) -> DraftAnswer:
+        """Begin with yes or no if that is clear. Passages alone leave it open, so are not sure."""
+        draft = _quote(
+            [it for it in thoughts if it.score >= thoughts[0].score - _GAP_WHEN_UNSURE], 0
+        )
+        try:
+            verdict = settle(thoughts[0], self.entailment)
+        except ModelError as error:
+            return replace(draft, warnings=[f"Yes or no could not be settled. {error}"])
+        if verdict is None:
+            return draft
+        text, chance = verdict
+        citations = draft.citations[:1] if chance >= CONFIDENT else draft.citations
+        return DraftAnswer(text=text, kind="yes-no", citations=citations, score=chance)
+
+    def _draft(self, findings: Findings) -> DraftAnswer:
+        if not findings.evidence:
+            return DraftAnswer(declined=True)
+        uses_tables = findings.is_english and not self.selects_by
+        from_table = draft_from_tables(findings, self.search.rerank) if uses_tables else None
+        if from_table and not from_table.declined and from_table.score >= CONFIDENT:
+            return from_table
+        from_text = self.draft_from_text(findings, self.read(findings))
+        return from_table if from_table and _wins(from_table, from_text, findings) else from_text
+
+
+def _wins(from_table: DraftAnswer, from_text: DraftAnswer, findings: Findings) -> bool:
+    """Tell whether a table's figure, or its reason to decline, goes before what the text gives."""
+    # The reader and the reranker do not see a table's columns, so their guess in one yields.
+    in_table = findings.evidence[0].table is not None
+    if from_table.declined:
+        return in_table or from_text.score < _LIKELY_TABLE
+    if findings.question.intent.best in COMPUTED:
+        return True
+    if from_table.score >= _LIKELY_TABLE and (in_table or from_text.kind != "span"):
+        return True
+    return from_table.score >= max(from_text.score, _POSSIBLE_TABLE)
+
+
+def _quote(thoughts: Sequence[Evidence], score: float) -> DraftAnswer:
+    """Give the first few thoughts that differ, each whole. A table's rows get their header."""
+    shown: list[Evidence] = []
+    for thought in thoughts:
+        if len(shown) < _MAX_PASSAGES and not any(map(thought.overlaps, shown)):
+            shown.append(thought)
+    return DraftAnswer(
+        text="\n\n".join(readable(f"{it.header}\n{it.text}") for it in shown),
+        kind="list" if is_list(shown[0].text) else "passage",
+        citations=[it.cite() for it in shown],
+        score=score,
+    )

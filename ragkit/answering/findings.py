@@ -1,0 +1,49 @@
+"""What was found for a question, which a writer drafts from and the checks judge by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ragkit.answering.evidence import Evidence, GetDocument
+from ragkit.answering.question import Question
+from ragkit.core.answers import Hit
+from ragkit.core.messages import Message
+from ragkit.indexes.analysis.languages import all_english
+from ragkit.retrievers.routing import Route
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """The result of searching for a question.
+
+    Attributes:
+        asked: The question as it stands by itself, with all its names.
+        question: The same, as it is put to the evidence.
+        history: The conversation before it.
+        hits: The best hits, as many as were asked for.
+        chunks: Each of the hits that were looked through, whole.
+        evidence: Their windows, best first, without those that another version supersedes.
+        superseded: The windows that were left out for that reason.
+        sides: For a comparison, the best window on each thing that is compared.
+        route: The documents that the question names, if any.
+        get_document: Finds a stored document by its source.
+        warnings: What the search changed, or could not see.
+        given: The passages that a caller handed to a chain, which reads those as they are.
+    """
+
+    asked: str
+    question: Question
+    history: Sequence[Message] = ()
+    hits: Sequence[Hit]
+    chunks: Sequence[Evidence]
+    evidence: Sequence[Evidence]
+    superseded: Sequence[Evidence] = ()
+    sides: Sequence[Evidence] = ()
+    route: Route | None = None
+    get_document: GetDocument = lambda source: None
+    warnings: Sequence[str] = ()
+    given: Sequence[Any] | None = None
+
+    @property
+    def is_english(self) -> bool:
+        return all_english(self.question.in_context, [hit.text for hit in self.hits[:1]])

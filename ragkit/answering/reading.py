@@ -1,0 +1,139 @@
+"""Read the best evidence closely: its whole thoughts, the reader's span, and how well they fit."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ragkit.answering.evidence import Evidence
+from ragkit.answering.findings import Findings
+from ragkit.answering.intent import COMPUTED
+from ragkit.answering.question import NEGATION, Word, has_term, text_terms
+from ragkit.answering.thoughts import best_thoughts, is_heading, is_list
+from ragkit.core.errors import ModelError
+from ragkit.core.sentences import sentences_around
+from ragkit.core.text import readable
+from ragkit.inference.reader import Reader, Span
+
+_THOUGHTS = 3
+_THOUGHTS_READ = 2
+_READER_WEIGHT = 0.2  # of the reader's log-odds in the choice between those, beside their scores
+_MAX_ODDS = 10.0  # Beyond these log-odds, a model's score tells no more.
+_MAX_MARGIN = 6.0
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The best evidence, read closely.
+
+    Attributes:
+        thoughts: The best whole thoughts.
+        span: The few words of the first that answer the question, or "".
+        sentence: The sentence that has those words, or else most of the question's.
+        absent: The words of the question's subject that no document has.
+        features: What `confidence.estimate` judges the first thought and its span by.
+    """
+
+    thoughts: Sequence[Evidence]
+    span: str
+    sentence: Evidence
+    absent: Sequence[Word]
+    features: Mapping[str, float]
+
+
+def read_evidence(
+    findings: Findings, reader: Reader | None, is_absent: Callable[[str], bool]
+) -> Reading:
+    """Grow the best windows into thoughts, and have a reader point at the answer in them."""
+    thoughts, question = best_thoughts(findings.evidence, _THOUGHTS), findings.question
+    known = frozenset[str]().union(*(it.terms for it in findings.chunks))
+    absent = [word for word in question.unexplained(known) if is_absent(word.text)]
+    spans = _find_spans(reader, thoughts[:_THOUGHTS_READ]) if reader else []
+    scores = [max(min(it.score, _MAX_ODDS), -_MAX_ODDS) if it else -_MAX_ODDS for it in spans]
+    if len(scores) > 1:
+        gain = _READER_WEIGHT * (scores[1] - scores[0])
+        thoughts[1] = replace(thoughts[1], score=thoughts[1].score + gain)
+        if thoughts[1].score > thoughts[0].score:
+            thoughts[:2], spans, scores = thoughts[1::-1], spans[::-1], scores[::-1]
+    best, features = thoughts[0], _describe_fit(findings, thoughts, absent)
+    reading = Reading(thoughts, "", best.key_sentences()[0], absent, features)
+    if not spans:
+        return reading
+
+    words = [it.text[s.start : s.end] if s else "" for s, it in zip(spans, thoughts, strict=False)]
+    own, asked = text_terms(words[0]), {word.term for word in question.words}
+    agrees = len(words) > 1 and not own.isdisjoint(text_terms(words[1]))
+    features |= {
+        "reader": scores[0],
+        "reader_on_fact": scores[0] * features["asks_fact"],
+        "best_reader": max(scores),
+        "rival": max(scores[1], 0) if len(scores) > 1 and not agrees else 0,
+    }
+    if not spans[0] or is_list(best.text) or question.intent.of("how-to", "yes-no") > 0.6:
+        return reading
+    start, end = sentences_around(best.text, spans[0].start, spans[0].end)
+    sentence = replace(best, start=best.start + start, end=best.start + end)
+    features |= {
+        "sentence_coverage": question.coverage(sentence.terms),
+        "repeats_question": len(own & asked) / len(own) if own else 1,
+        "span_length": min(len(words[0].split()), 12),
+        "is_entity": words[0] != words[0].lower() or any(map(str.isdigit, words[0])),
+    }
+    return replace(reading, span=readable(" ".join(words[0].split())), sentence=sentence)
+
+
+def _describe_fit(
+    findings: Findings, thoughts: Sequence[Evidence], absent: Sequence[Word]
+) -> dict[str, float]:
+    """Describe how well the first thought fits the question, and how far it stands out."""
+    best, question, windows = thoughts[0], findings.question, findings.evidence
+    # A word that most of the windows have does not tell which of them answers.
+    counts = {w: sum(has_term(it.terms, w.term) for it in windows) for w in question.subject}
+    rarity = {word: math.log((len(windows) + 1) / (count + 0.5)) for word, count in counts.items()}
+    missing = sum(rarity[word] for word in question.unexplained(best.terms))
+    is_negated = NEGATION.search(question.text)
+    return {
+        "relevance": best.relevance,
+        "irrelevance": max(-best.relevance, 0),
+        "hit_relevance": findings.chunks[0].relevance,
+        "margin": min([_MAX_MARGIN, *(best.score - it.score for it in thoughts[1:])]),
+        "rank": math.log(1 + best.rank),
+        "coverage": question.coverage(best.terms),
+        "missing_share": missing / (sum(rarity.values()) or 1),
+        "absent": len(absent) / (len(question.subject) or 1),
+        "has_absent": bool(absent),
+        "subject_length": math.log(1 + len(question.subject)),
+        "lacks_negation": bool(is_negated) and not NEGATION.search(best.text),
+        "in_table": best.table is not None,
+        "asks_fact": question.intent.of("fact", "how-many"),
+        "asks_more": question.intent.of("how-to", "explanation", "list", "yes-no"),
+        "asks_calculation": question.intent.of(*COMPUTED, "largest", "smallest"),
+    }
+
+
+def _find_spans(reader: Reader, thoughts: Sequence[Evidence]) -> list[Span | None]:
+    """Return the best span of each thought, unless that is a heading or a run of cells."""
+    labels = [f"{it.names}: " if it.names else "" for it in thoughts]
+    texts = [label + it.text for label, it in zip(labels, thoughts, strict=True)]
+    spans = list(reader.read(thoughts[0].question.text, texts))
+    if len(spans) != len(texts) or not all(map(_is_valid, spans, texts)):
+        raise ModelError(
+            f"A reader must give each passage None or a span of its words, "
+            f"and {type(reader).__name__} gave {spans}."
+        )
+    kept: list[Span | None] = []
+    for span, label, thought in zip(spans, labels, thoughts, strict=True):
+        span = span and Span(span.start - len(label), span.end - len(label), span.score)
+        kept.append(span if span and _can_answer(span, thought.text) else None)
+    return kept
+
+
+def _is_valid(span: Span | None, text: str) -> bool:
+    if span is None:
+        return True
+    return span.start >= 0 and span.end <= len(text) and bool(text[span.start : span.end].strip())
+
+
+def _can_answer(span: Span, text: str) -> bool:
+    words, (top, *rest) = text[span.start : span.end], text.split("\n", 1)
+    earliest = len(top) if rest and is_heading(top) and not rest[0][:1].islower() else 0
+    return span.start >= earliest and " | " not in words and any(map(str.isalnum, words))

@@ -1,0 +1,107 @@
+"""Search a library for a question, and turn the hits into ranked evidence."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from ragkit.answering.comparisons import split_comparison
+from ragkit.answering.conflicts import set_aside_superseded
+from ragkit.answering.evidence import Evidence, GetDocument, hits_as_evidence, rank_windows
+from ragkit.answering.findings import Findings
+from ragkit.answering.follow_ups import search_with_history
+from ragkit.answering.question import Question
+from ragkit.core.answers import Hit
+from ragkit.core.events import Retrieved, Run
+from ragkit.core.turns import Turn
+from ragkit.indexes.analysis.languages import all_english
+from ragkit.loaders.limits import Limits
+from ragkit.retrievers.base import Query
+from ragkit.retrievers.pipeline import SearchPipeline, SearchResult
+from ragkit.retrievers.refiners import score_passages
+from ragkit.retrievers.rerankers import DefaultReranker
+
+Rewriter = Callable[[SearchPipeline, str], Run[list[Hit]]]
+
+_HITS_READ = 10  # These hold the answer for 61 of 65 questions, and the best three for 50.
+_HITS_OF_A_SIDE = 3
+_PHRASES_DROPPED = "No passage has the exact words in quotes, so they were searched freely."
+
+
+@dataclass(frozen=True)
+class EvidenceSearch:
+    """A library's search, with the documents that its hits point into."""
+
+    pipeline: SearchPipeline
+    get_document: GetDocument
+    limits: Limits
+    rewriter: Rewriter | None = None
+
+    def find(self, turn: Turn) -> Run[Findings]:
+        """Search for a turn's question, and rank the evidence."""
+        self.limits.require_question(turn.text)
+        text = self._drop_unmatched_phrases(turn.text)
+        question, found = yield from search_with_history(
+            text, turn.history, self._search, lambda result: result.hits
+        )
+        asked, hits, route = found.query, found.hits[: self.pipeline.k], found.route
+        yield Retrieved(
+            question.in_context if question.text != text or question.earlier else turn.text, hits
+        )
+        if not question.earlier:
+            question = Question(Query.parse(route.question if route else asked).words)
+        get_document = functools.cache(self.get_document)
+        chunks = hits_as_evidence(question, found.hits, get_document, route)
+        evidence, superseded = set_aside_superseded(self._rank(chunks), asked)
+        warnings = [*found.notices, *self.pipeline.warnings_for(hits)]
+        return Findings(
+            asked=asked,
+            question=question,
+            history=turn.history,
+            hits=hits,
+            chunks=chunks,
+            evidence=evidence,
+            superseded=superseded,
+            sides=self._find_sides(question, get_document),
+            route=route,
+            get_document=get_document,
+            warnings=[*warnings, _PHRASES_DROPPED] if hits and text != turn.text else warnings,
+        )
+
+    def rerank(
+        self, question: str, texts: Sequence[str], *, is_english: bool = True
+    ) -> list[float] | None:
+        """Score texts for a question, or return None if there is no reranker."""
+        if not (self.pipeline.load_reranker and texts):
+            return None
+        reranker = self.pipeline.load_reranker()
+        if isinstance(reranker, DefaultReranker):  # A sentence is too little to tell its language.
+            reranker = reranker.english if is_english else reranker.multilingual
+        return score_passages(reranker, question, texts)
+
+    def _search(self, query: str) -> Run[SearchResult]:
+        if self.rewriter:
+            return SearchResult((yield from self.rewriter(self.pipeline, query)), query)
+        return replace(self.pipeline, k=max(self.pipeline.k, _HITS_READ)).find(query)
+
+    def _rank(self, chunks: Sequence[Evidence]) -> list[Evidence]:
+        """Rank the hits' windows. Where a question says whose document, no other answers for it."""
+        if chunks and (route := chunks[0].route) and route.is_explicit:
+            chunks = [it for it in chunks if route.reaches(it.hit)] or chunks
+        if not chunks or chunks[0].hit.relevance is None:
+            return rank_windows(chunks, None)
+        is_english = all_english(chunks[0].question.in_context, [chunks[0].hit.text])
+        return rank_windows(chunks, functools.partial(self.rerank, is_english=is_english))
+
+    def _find_sides(self, question: Question, get_document: GetDocument) -> list[Evidence]:
+        """Search for each thing that a question compares, since one can crowd out the other."""
+        sides = []
+        for query in split_comparison(question.text):
+            found = replace(self.pipeline, k=_HITS_OF_A_SIDE).find(query)
+            chunks = hits_as_evidence(Question(query), found.hits, get_document, found.route)
+            sides += set_aside_superseded(self._rank(chunks), query)[0][:1]
+        return sides
+
+    def _drop_unmatched_phrases(self, text: str) -> str:
+        """Return a question without its quotation marks, if no passage has the words in them."""
+        query, search = Query.parse(text), replace(self.pipeline, load_reranker=None)
+        return query.words if query.phrases and not search.search(text) else text
