@@ -20,6 +20,7 @@ nav:
   - tutorial.md
   - Asking:
       - guides/answers.md
+      - guides/spreadsheets.md
       - guides/searching.md
       - guides/whole-folders.md
       - guides/memory.md

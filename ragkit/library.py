@@ -465,7 +465,9 @@ class Library:
         from ragkit.answering.search import EvidenceSearch
 
         pipeline = replace(self._search_pipeline(k, mode, where, rerank), exact=exact)
-        search = EvidenceSearch(pipeline, self._stored_document, self._limits)
+        search = EvidenceSearch(
+            pipeline, lambda: self._catalog(where), self._limits, self._word_embedder
+        )
         if model is None and chain is None and rewrite is None:
             from ragkit.answering.extractive import ExtractiveWriter
 

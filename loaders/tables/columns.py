@@ -101,6 +101,12 @@ def type_column(
     return typed or _read_texts(column)
 
 
+def choose_decimal_mark(numbers: str, notation: Notation) -> tuple[DecimalMark, str]:
+    """Return the mark of these lines of numbers, and how one was read if the other may be right."""
+    shown = find_decimal_mark(numbers)
+    return (shown, "") if shown else _guess_decimal_mark(numbers, notation)
+
+
 def is_missing(text: str) -> bool:
     """Tell whether a cell among numbers or dates says that it has no value, as `n/a` does."""
     return _MISSING.fullmatch(text) is not None

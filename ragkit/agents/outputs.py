@@ -37,7 +37,7 @@ class OutputFormatter:
                 for h in value.hits
                 if any(c.source == h.source and h.start <= c.start < h.end for c in cited)
             ]
-            calculation = [f"Computed as {value.calculation}."] if value.calculation else []
+            calculation = [f"Calculation: {value.calculation}"] if value.calculation else []
             items = [without_markers(value.text), *calculation, *value.warnings, *hits]
         elif not any(isinstance(item, _Citable) for item in items):
             return self._truncate(_as_text(value), tool)

@@ -26,7 +26,8 @@ def check_draft(
     if findings and not draft.declined:
         citations = [verify_citation(it, findings.get_document(it.source)) for it in citations]
         cited = _cited_evidence(draft, findings)
-        if names := cited and unmatched_names(findings, cited):
+        # A query has accounted for each name, however far down its rows stand.
+        if names := cited and not draft.query and unmatched_names(findings, cited):
             doubts.append(f"The answer's source is not about {' or '.join(names)}.")
         for rival, is_settled in _find_rivals(cited, findings):
             if all(it.source != rival.hit.source for it in conflicts):
@@ -48,6 +49,8 @@ def check_draft(
         kind=draft.kind,
         calculation=draft.calculation,
         conflicts=conflicts,
+        query=draft.query,
+        table=draft.table,
     )
 
 

@@ -64,6 +64,11 @@ class Evidence:
         return self.document.table_at(self.start) if self.document else None
 
     @property
+    def touched_table(self) -> Table | None:
+        """The table that the span begins or ends in, as it does if it begins with a caption."""
+        return self.table or (self.document.table_at(self.end - 1) if self.document else None)
+
+    @property
     def header(self) -> str:
         """The header of the table that the span is in, if the span begins below that."""
         if not (self.document and (table := self.table)):

@@ -59,7 +59,8 @@ class ExtractiveWriter:
             draft = draft_overview(findings, self.search.pipeline.sources) or self._draft(findings)
         except LimitError as error:
             raise LimitError(f"{error} Or ask a language model: --model, or model=.") from error
-        if not (self.is_calibrated and findings.hits and findings.hits[0].relevance is not None):
+        is_reranked = findings.hits and findings.hits[0].relevance is not None
+        if not (draft.query or (self.is_calibrated and is_reranked)):
             draft = replace(draft, score=draft.score * _UNCALIBRATED)
         yield TextDelta(draft.text)
         return draft, findings.hits
@@ -113,8 +114,7 @@ class ExtractiveWriter:
     def _draft(self, findings: Findings) -> DraftAnswer:
         if not findings.evidence:
             return DraftAnswer(declined=True)
-        uses_tables = findings.is_english and not self.selects_by
-        from_table = draft_from_tables(findings, self.search.rerank) if uses_tables else None
+        from_table = None if self.selects_by else draft_from_tables(findings, self.search.rerank)
         if from_table and not from_table.declined and from_table.score >= CONFIDENT:
             return from_table
         from_text = self.draft_from_text(findings, self.read(findings))
@@ -124,8 +124,8 @@ class ExtractiveWriter:
 def _wins(from_table: DraftAnswer, from_text: DraftAnswer, findings: Findings) -> bool:
     """Tell whether a table's figure, or its reason to decline, goes before what the text gives."""
     # The reader and the reranker do not see a table's columns, so their guess in one yields.
-    in_table = findings.evidence[0].table is not None
-    if from_table.declined:
+    in_table = findings.evidence[0].touched_table is not None
+    if from_table.declined or from_table.kind == "passage":
         return in_table or from_text.score < _LIKELY_TABLE
     if findings.question.intent.best in COMPUTED:
         return True

@@ -1,15 +1,19 @@
 """What was found for a question, which a writer drafts from and the checks judge by."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ragkit.answering.evidence import Evidence, GetDocument
 from ragkit.answering.question import Question
 from ragkit.core.answers import Hit
 from ragkit.core.messages import Message
+from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes.analysis.languages import all_english
 from ragkit.retrievers.routing import Route
+
+if TYPE_CHECKING:
+    from ragkit.tables.catalog import Catalog
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,9 @@ class Findings:
         get_document: Finds a stored document by its source.
         warnings: What the search changed, or could not see.
         given: The passages that a caller handed to a chain, which reads those as they are.
+        typed: The question in the user's own words, which a query must account for.
+        tables: The tables that may be queried.
+        load_embedder: Gives the model by which a word is compared with a table's in meaning.
     """
 
     asked: str
@@ -43,6 +50,9 @@ class Findings:
     get_document: GetDocument = lambda source: None
     warnings: Sequence[str] = ()
     given: Sequence[Any] | None = None
+    typed: str = ""
+    tables: "Catalog | None" = None
+    load_embedder: Callable[[], Embedder] | None = None
 
     @property
     def is_english(self) -> bool:

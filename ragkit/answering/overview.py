@@ -13,8 +13,13 @@ from ragkit.core.sentences import sentence_spans
 from ragkit.core.text import trim
 from ragkit.indexes.analysis.terms import claim_terms
 from ragkit.loaders.splitters.sections import sections
+from ragkit.tables.catalog import Catalog, is_spreadsheet
+from ragkit.tables.descriptions import summarize_table
+from ragkit.tables.provenance import cite_header, cite_span
+from ragkit.tables.typed import TypedTable
 
 _MAX_DOCUMENTS = 3
+_MAX_TABLES = 10
 _AUTHOR = frozenset(claim_terms("authors wrote written"))
 _A_DOCUMENT = frozenset(claim_terms("document paper report article book"))
 _TITLE_BLOCK_CHARACTERS = 600
@@ -40,8 +45,10 @@ def draft_overview(findings: Findings, sources: Callable[[], list[str]]) -> Draf
         return _give_title_block(documents[0])
     if len(named) > _MAX_DOCUMENTS:
         doubt = f"These are {_MAX_DOCUMENTS} of {len(named):,} documents. Name one."
-        return replace(give_overview(documents), doubts=[doubt])
-    return replace(give_overview(documents), score=1.0 if len(named) == 1 else 0.0)
+        return replace(give_overview(documents, catalog=findings.tables), doubts=[doubt])
+    return replace(
+        give_overview(documents, catalog=findings.tables), score=1.0 if len(named) == 1 else 0.0
+    )
 
 
 def _give_title_block(document: Document) -> DraftAnswer | None:
@@ -49,7 +56,7 @@ def _give_title_block(document: Document) -> DraftAnswer | None:
     if not document.pages:
         return None
     start, end = trim(document.text, 0, min(document.pages[0].end, _TITLE_BLOCK_CHARACTERS))
-    citation = _cite(
+    citation = cite_span(
         document, *trim(document.text, start, document.text.rfind("\n", start, end + 1))
     )
     return (
@@ -59,18 +66,37 @@ def _give_title_block(document: Document) -> DraftAnswer | None:
     )
 
 
-def give_overview(documents: Sequence[Document], sentences: int = 3) -> DraftAnswer:
-    """Return an overview of each document, all in the documents' own words."""
+def give_overview(
+    documents: Sequence[Document], sentences: int = 3, catalog: Catalog | None = None
+) -> DraftAnswer:
+    """Return an overview of each document in its own words, or of a spreadsheet by its ranges."""
     parts, citations = list[str](), list[Citation]()
     for document in documents:
+        if tables := _tables_of(document, catalog):
+            parts += map(summarize_table, tables[:_MAX_TABLES])
+            citations += (citation for it in tables[:_MAX_TABLES] for citation in cite_header(it))
+            continue
         spans = _central_sentences(document, sentences)
         quoted = " ".join(" ".join(document.text[start:end].split()) for start, end in spans)
         lines = [_title(document), _outline(document), quoted]
         parts.append("\n".join(filter(None, lines)))
-        citations += (_cite(document, *span) for span in spans)
+        citations += (cite_span(document, *span) for span in spans)
     if not citations:
         return DraftAnswer(declined=True)
     return DraftAnswer(text="\n\n".join(parts), citations=citations, kind="passage")
+
+
+def holds_only_records(document: Document) -> bool:
+    """Tell whether a document is a spreadsheet with no sentences for a model to summarise."""
+    tables = _tables_of(document)
+    return bool(tables) and not any(table.has_prose for table in tables)
+
+
+def _tables_of(document: Document, catalog: Catalog | None = None) -> list[TypedTable]:
+    """Return the tables of a spreadsheet, and none for any other document."""
+    catalog = catalog or Catalog(list, lambda source: None)
+    tables = document.tables if is_spreadsheet(document.source) else ()
+    return [typed for table in tables for typed in catalog.typed(document, table)]
 
 
 def _title(document: Document) -> str:
@@ -129,16 +155,3 @@ def _find_sentences(document: Document) -> list[tuple[int, int]]:
         if document.table_at(start) is None
     ]
     return prose[: max(_MIN_SENTENCES_READ, len(prose) // 5)] or spans[:3]
-
-
-def _cite(document: Document, start: int, end: int) -> Citation:
-    return Citation(
-        source=document.source,
-        page=document.page_at(start),
-        location=document.location_at(start, end),
-        start=start,
-        end=end,
-        quote=document.text[start:end],
-        status="quoted",
-        content_hash=document.content_hash,
-    )

@@ -13,12 +13,14 @@ from ragkit.answering.question import Question
 from ragkit.core.answers import Hit
 from ragkit.core.events import Retrieved, Run
 from ragkit.core.turns import Turn
+from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes.analysis.languages import all_english
 from ragkit.loaders.limits import Limits
 from ragkit.retrievers.base import Query
 from ragkit.retrievers.pipeline import SearchPipeline, SearchResult
 from ragkit.retrievers.refiners import score_passages
 from ragkit.retrievers.rerankers import DefaultReranker
+from ragkit.tables.catalog import Catalog
 
 Rewriter = Callable[[SearchPipeline, str], Run[list[Hit]]]
 
@@ -32,8 +34,9 @@ class EvidenceSearch:
     """A library's search, with the documents that its hits point into."""
 
     pipeline: SearchPipeline
-    get_document: GetDocument
+    open_catalog: Callable[[], Catalog]
     limits: Limits
+    load_embedder: Callable[[], Embedder]
     rewriter: Rewriter | None = None
 
     def find(self, turn: Turn) -> Run[Findings]:
@@ -49,7 +52,7 @@ class EvidenceSearch:
         )
         if not question.earlier:
             question = Question(Query.parse(route.question if route else asked).words)
-        get_document = functools.cache(self.get_document)
+        get_document = (tables := self.open_catalog()).get_document
         chunks = hits_as_evidence(question, found.hits, get_document, route)
         evidence, superseded = set_aside_superseded(self._rank(chunks), asked)
         warnings = [*found.notices, *self.pipeline.warnings_for(hits)]
@@ -64,6 +67,9 @@ class EvidenceSearch:
             sides=self._find_sides(question, get_document),
             route=route,
             get_document=get_document,
+            typed=turn.text,
+            tables=tables,
+            load_embedder=self.load_embedder,
             warnings=[*warnings, _PHRASES_DROPPED] if hits and text != turn.text else warnings,
         )
 

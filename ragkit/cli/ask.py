@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from ragkit.cli import options, results, terminal
+from ragkit.cli.query import print_whole_result
 from ragkit.core.filters import Where
 
 if TYPE_CHECKING:
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 @options.answering
 @options.rewriting
 @click.option("--each", is_flag=True, help="Ask every document, and give a row for each.")
-@click.option("--csv", is_flag=True, help="Print the rows of --each as CSV.")
+@click.option(
+    "--csv", is_flag=True, help="Print the rows of a query's result, or of --each, as CSV."
+)
 @options.embedding
 @options.output
 def ask(
@@ -36,8 +39,8 @@ def ask(
     """Answer a question, with the sentence, the file and the page."""
     from ragkit.chains.factory import get_chain
 
-    if csv and (json or not each):
-        raise click.UsageError("--csv goes with --each, and not with --json.")
+    if csv and json:
+        raise click.UsageError("--csv does not go with --json.")
     combine_chain = get_chain(chain, options.take_model(flags))
     search_arguments = options.take_search_arguments(flags)
     with options.synced_library(**flags) as library:
@@ -46,6 +49,10 @@ def ask(
                 question, chain=combine_chain, verbose=verbose, **search_arguments
             )
             results.print_each(answers, json=json, csv=csv)
+        elif csv:
+            qa = library.qa(chain=combine_chain, **search_arguments)
+            answer = results.run_with_progress(qa.verbose() if verbose else qa, question)
+            print_whole_result(answer, library, search_arguments["where"])
         else:
             qa = library.qa(chain=combine_chain, **search_arguments)
             results.run_and_print_answer(

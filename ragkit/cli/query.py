@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ragkit.cli import options, tables, terminal
-from ragkit.core.answers import QueryResult
+from ragkit.core.answers import NOT_SURE, Answer, QueryResult
+from ragkit.core.errors import ConfigError
 from ragkit.core.filters import Where
 from ragkit.core.text import pluralize
 
 if TYPE_CHECKING:
+    from ragkit.library import Library
     from ragkit.tables.typed import TypedTable
 
 _MAX_ROWS_SHOWN = 40
@@ -48,6 +50,19 @@ def query(sql: str | None, where: Where | None, csv: bool, json: bool, **flags: 
         _print_result(result)
     if result.truncated:
         terminal.note(f"The result was cut to its first {len(result.rows):,} rows.")
+
+
+def print_whole_result(answer: Answer, library: "Library", where: Where | None) -> None:
+    """Print every row of an answer's query as CSV, and its doubts beside that."""
+    if not (answer.query and answer.table):
+        reasons = " ".join(answer.warnings[:1])
+        raise ConfigError(
+            f"No query answers this, so there are no rows for --csv. {reasons}".strip()
+        )
+    whole = library.query(answer.query, where=where) if answer.table.truncated else answer.table
+    tables.print_csv([answer.table.columns, *whole.rows])
+    for note in [NOT_SURE] * (not answer.confident) + answer.warnings:
+        terminal.note(note)
 
 
 def _print_result(result: QueryResult) -> None:

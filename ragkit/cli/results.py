@@ -12,13 +12,14 @@ from ragkit.cli import tables, terminal
 from ragkit.core.answers import NOT_SURE, SAYS_OTHERWISE, Answer, Citation, Hit
 from ragkit.core.events import Finished, ModelFinished, Notice, Retrieved, Retrying, TextDelta
 from ragkit.core.runnable import Runnable
-from ragkit.core.text import readable
+from ragkit.core.text import is_aligned, readable
 
 In = TypeVar("In")
 Out = TypeVar("Out")
 
 _NEAREST_HITS = 3  # shown when there is no answer
 _MIN_NOTED_WAIT_SECONDS = 2  # a shorter wait is over before it could be read about
+_MAX_PLACES = 5
 _MAX_SOURCES_PER_WARNING = 3
 _MAX_PREVIEW_CHARACTERS = 280
 _STATUS_NOTES = {
@@ -92,7 +93,7 @@ def _print_answer(answer: Answer, *, was_streamed: bool) -> None:
 def _print_text(text: str, *, bold: bool) -> None:
     """Print a text with its prose wrapped. Code and the items of a list keep their lines."""
     for line in text.split("\n"):
-        if "```" in text or line[:1].isspace() or not line:
+        if "```" in text or is_aligned(text) or line[:1].isspace() or not line:
             terminal.echo(line)
         else:
             terminal.echo_paragraph(line, bold=bold)
@@ -101,6 +102,11 @@ def _print_text(text: str, *, bold: bool) -> None:
 def _print_citations(answer: Answer) -> None:
     if answer.calculation:
         terminal.echo_paragraph(f"Calculation: {answer.calculation}", "  ")
+    if answer.query:
+        terminal.echo(f"  Query: {answer.query}", dim=True)
+    if (answer.query and answer.kind != "cell") or is_aligned(answer.text):
+        _print_places(answer.citations)
+        return
     for citation in answer.citations:
         terminal.echo()
         number = f"[{citation.number}] " if citation.number is not None else ""
@@ -116,6 +122,14 @@ def _print_citations(answer: Answer) -> None:
             f"  {number}{_format_location(citation)}{_STATUS_NOTES.get(citation.status, '')}",
             fg="cyan",
         )
+
+
+def _print_places(citations: Sequence[Citation]) -> None:
+    """Print where the first of a query's rows stand, with a line for each document."""
+    for source in dict.fromkeys(citation.source for citation in citations):
+        places = list(dict.fromkeys(it.location for it in citations if it.source == source))
+        shown = [*places[:_MAX_PLACES], *["…"] * (len(places) > _MAX_PLACES)]
+        terminal.echo_paragraph(", ".join(filter(None, [source, *shown])), "  ", fg="cyan")
 
 
 def _adds_to(answer: Answer, citation: Citation) -> bool:

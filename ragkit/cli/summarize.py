@@ -24,9 +24,10 @@ def summarize(path: Path, chain: Any, verbose: bool, json: bool, **flags: Any) -
     """Summarise a file or a folder of any length, with citations.
 
     With no language model, this gives each document's title, headings and most central sentences.
+    For a spreadsheet it gives the size, the columns and their ranges.
     """
     from ragkit.answering.checks import check_draft
-    from ragkit.answering.overview import give_overview
+    from ragkit.answering.overview import give_overview, holds_only_records
     from ragkit.chains import SummarizeChain
     from ragkit.core.runnable import Runnable
     from ragkit.core.runs import UsageTracker
@@ -35,9 +36,9 @@ def summarize(path: Path, chain: Any, verbose: bool, json: bool, **flags: Any) -
     step: Runnable[Any, Answer] = Runnable.of(
         lambda documents: check_draft(give_overview(documents), (), UsageTracker())
     )
-    if model:
-        step = SummarizeChain(model, chain=chain)
     documents, unread = options.load_documents(path, **flags)
+    if model and not all(map(holds_only_records, documents)):
+        step = SummarizeChain(model, chain=chain)
     with_warnings = step | (lambda answer: replace(answer, warnings=[*answer.warnings, *unread]))
     results.run_and_print_answer(
         with_warnings, documents, json=json, verbose=verbose, live=bool(model)

@@ -131,6 +131,8 @@ class Answer:
             has `written`, or `none`.
         calculation: How a computed figure came about.
         conflicts: The passages that say otherwise, such as an older version's.
+        query: The SQL that was run on a table. `calculation` says the same in words.
+        table: The first rows of its result.
     """
 
     text: str
@@ -143,6 +145,8 @@ class Answer:
     kind: AnswerKind = "written"
     calculation: str | None = None
     conflicts: list[Citation] = field(default_factory=list)
+    query: str | None = None
+    table: QueryResult | None = None
 
     def __post_init__(self) -> None:
         if self.abstained:

@@ -9,6 +9,7 @@ from itertools import pairwise
 UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 
 _BLOCK_CHARACTERS = 1 << 20
+_ALIGNED_ROWS = re.compile(r"\A(?:Yes\.\n)?[^\n|]*\S  +\S[^\n|]*\n.*  \S")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
 _ASCII_PUNCTUATION = {**dict(zip("‘’“”‐–—−", "''\"\"----", strict=True)), "\xad": ""}
@@ -62,6 +63,11 @@ def trim(text: str, start: int, end: int) -> tuple[int, int]:
     while end > start and text[end - 1].isspace():
         end -= 1
     return start, end
+
+
+def is_aligned(text: str) -> bool:
+    """Tell whether a text has rows in aligned columns, which must not be wrapped."""
+    return _ALIGNED_ROWS.search(text) is not None
 
 
 def pluralize(number: int, noun: str) -> str:

@@ -6,9 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import PurePosixPath
-
-import numpy as np
 
 from ragkit.core.answers import QueryResult
 from ragkit.core.documents import Document, Table
@@ -19,11 +18,12 @@ from ragkit.system.memory import fits_in_memory
 from ragkit.tables.cache import TableCache
 from ragkit.tables.engine import MAX_ROWS, Database
 from ragkit.tables.reading import read_header, read_table
-from ragkit.tables.typed import TypedTable, label_column, sql_name, stack_columns
+from ragkit.tables.typed import TypedTable, sql_name
+from ragkit.tables.unions import UNION_PREFIX, stack
 
-SPREADSHEETS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SPREADSHEETS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
-_UNION_PREFIX = "all_"
+_MAX_NEIGHBOURS = 30
 _BYTES_PER_CHARACTER = 8  # what a table takes, typed and in the engine
 
 
@@ -51,12 +51,12 @@ class Catalog:
         named_among: Callable[[], Sequence[str]] | None = None,
     ) -> None:
         self._named_among = named_among
-        self._sources, self.get_document = functools.cache(sources), functools.cache(get_document)
+        self.sources, self.get_document = functools.cache(sources), functools.cache(get_document)
         self._cache, self._decimal = cache or TableCache(), decimal
 
     def tables(self) -> list[TypedTable]:
         """Return every table, and then every union of several."""
-        single = [table for source in self._sources() for table in self.tables_of(source)]
+        single = [table for source in self.sources() for table in self.tables_of(source)]
         return single + list(self._unions(single))
 
     def tables_of(self, source: str) -> list[TypedTable]:
@@ -85,7 +85,7 @@ class Catalog:
     def union_with(self, table: TypedTable) -> TypedTable | None:
         """Return a table joined with the spreadsheets that have its columns, if there are any."""
         path, headings = PurePosixPath(table.sources[0]), _headings(table)
-        if path.suffix.lower() not in SPREADSHEETS or len(table.parts) > 1:
+        if not is_spreadsheet(path.name) or len(table.parts) > 1:
             return None
         header = _header_key(table.parts[0].document, table.parts[0].table)
         alike = [
@@ -101,7 +101,18 @@ class Catalog:
         parts = tuple(reversed(distinct.values()))
         if len(parts) < 2 or not all(part.name.strip("_") for part in parts):
             return None
-        return self._cache.get(parts, _size(parts), lambda: _stack(parts))
+        return self._cache.get(parts, _size(parts), lambda: stack(parts))
+
+    def joining(self, tables: Sequence[TypedTable]) -> Iterator[TypedTable]:
+        """Yield the tables in the same folder that link two of these, by a column of each."""
+        if len(tables) < 2:
+            return
+        for source in islice(
+            self._neighbours(PurePosixPath(tables[0].sources[0])), _MAX_NEIGHBOURS
+        ):
+            for other in self.tables_of(source):
+                if sum(bool(_headings(other) & _headings(it)) for it in tables) > 1:
+                    yield other
 
     def database(self, tables: Sequence[TypedTable]) -> Database:
         return self._cache.get(("database", *tables), _size(tables), lambda: Database(tables))
@@ -111,10 +122,10 @@ class Catalog:
         if not (isinstance(sql, str) and sql.strip()):
             raise ConfigError("The query is blank. Give a SELECT statement.")
         words = {sql_name(word) for word in re.findall(r"\w+", sql)}
-        has_union = any(word.startswith(_UNION_PREFIX) for word in words)
+        has_union = any(word.startswith(UNION_PREFIX) for word in words)
         tables = [
             table
-            for source in self._sources()
+            for source in self.sources()
             if any(_stem(source) in word for word in words) or has_union
             for table in self.tables_of(source)
         ]
@@ -130,7 +141,7 @@ class Catalog:
     @functools.cached_property
     def _by_stem(self) -> dict[str, list[str]]:
         by_stem = defaultdict(list)
-        for source in (self._named_among or self._sources)():
+        for source in (self._named_among or self.sources)():
             by_stem[_stem(source)].append(source)
         return by_stem
 
@@ -157,8 +168,8 @@ class Catalog:
 
     def _neighbours(self, path: PurePosixPath) -> Iterator[str]:
         """Yield the spreadsheets in a file's folder, and those of its name in other folders."""
-        for source in self._sources():
-            if source.lower().endswith(SPREADSHEETS):
+        for source in self.sources():
+            if is_spreadsheet(source):
                 other = PurePosixPath(source)
                 if other.parent == path.parent or other.name == path.name:
                     yield source
@@ -171,41 +182,8 @@ class Catalog:
                 yield union
 
 
-def _stack(parts: Sequence[TypedTable]) -> TypedTable:
-    """Put tables below one another, with a column that tells where each row is from."""
-    by_heading = [{it.name: it for it in part.columns} for part in parts]
-    columns = [stack_columns([each[it.name] for each in by_heading]) for it in parts[0].columns]
-    taken = {column.name for column in columns}
-    is_one_file = len({part.sources[0] for part in parts}) == 1
-    heading = "Sheet" if is_one_file else "File"
-    labels = [_label(part, is_one_file) for part in parts]
-    origins = np.repeat(np.arange(len(parts)), [part.row_count for part in parts])
-    for index, column in enumerate(list(columns)):
-        units = [it.typed.currency + it.typed.unit for it in (e[column.name] for e in by_heading)]
-        if len(set(units) - {""}) > 1:
-            name = unique_name(f"{column.name}_unit", taken)
-            typed = replace(column.typed, currency="", unit="")
-            columns[index] = replace(column, typed=typed, unit_column=name)
-            columns.append(label_column(name, f"{column.heading} unit", units, origins))
-    columns.append(label_column(unique_name(heading.lower(), taken), heading, labels, origins))
-    words = [part.name.split("_") for part in parts]
-    shared = [word for word in words[0] if all(word in others for others in words)]
-    name = "_".join(shared) if any(map(str.isalpha, shared)) else parts[0].name
-    return TypedTable(
-        _UNION_PREFIX + name,
-        columns,
-        [part.parts[0] for part in parts],
-        [label for part in parts for label in part.totals],
-        [doubt for part in parts for doubt in part.doubts],
-    )
-
-
-def _label(table: TypedTable, is_one_file: bool) -> str:
-    document, span = table.parts[0].document, table.parts[0].table
-    if is_one_file:
-        has_own_sheet = [it.name for it in document.tables].count(span.name) == 1
-        return span.name if has_own_sheet and span.name else span.caption or table.name
-    return f"{document.source}, {span.name}" if len(document.tables) > 1 else document.source
+def is_spreadsheet(source: str) -> bool:
+    return source.lower().endswith(_SPREADSHEETS)
 
 
 @functools.lru_cache(100_000)

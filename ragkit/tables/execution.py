@@ -1,21 +1,26 @@
 """Run a plan, and give its result with all that is needed to check it."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from ragkit.core.answers import QueryResult
 from ragkit.core.drafts import DraftAnswer
 from ragkit.tables import expressions
-from ragkit.tables.display import MAX_ITEMS_SHOWN, format_result, format_value
+from ragkit.tables.display import MAX_ITEMS_SHOWN, align, format_result, format_value
 from ragkit.tables.engine import Database
 from ragkit.tables.expressions import Expression
 from ragkit.tables.plan import Plan
 from ragkit.tables.provenance import MAX_ROWS_CITED, cite_header, cite_rows, describe_use
+from ragkit.tables.typed import TableColumn, TypedTable
 
 MAX_ROWS_KEPT = 100
 """An answer holds so many rows of its result. Its query gives the rest."""
 
 _MAX_CHARACTERS_KEPT = 20_000
+_NEAREST_ROWS = 5
 _MAX_TIES = 100
 _MAX_YEARS_NAMED = 4
 # The planner's results without a doubt were right about this often, on questions it had not seen.
@@ -25,7 +30,7 @@ _SCORE_WITH_A_DOUBT = 0.55
 
 def run_plan(plan: Plan, database: Database, rivals: Sequence[Plan] = ()) -> DraftAnswer:
     """Run a plan. If a rival plan for the same words gives another answer, that is a doubt."""
-    other = next((it for it in rivals if _answer(it, database) != _answer(plan, database)), None)
+    other = _differing_rival(plan, rivals, database)
     plan, tie = _with_ties(_with_units_apart(_without_repeats(plan, database), database), database)
     result = database.query(plan.sql, MAX_ROWS_KEPT)
     used = _count(database, _unranked(plan).select("1"))
@@ -60,6 +65,25 @@ def run_plan(plan: Plan, database: Database, rivals: Sequence[Plan] = ()) -> Dra
     )
 
 
+def show_nearest_rows(
+    table: TypedTable, cells: Sequence[tuple[TableColumn, Sequence[str | float]]], offset: int
+) -> DraftAnswer:
+    """Show the header, and the rows with most of these cells, or else those from an offset on."""
+    matches = np.zeros(table.row_count)
+    for column, values in cells:
+        matches += np.array([value in values for value in column.typed.values])[column.codes]
+    if matches.any():
+        rows = np.flatnonzero(matches == matches.max())[:_NEAREST_ROWS].tolist()
+    else:
+        first = int(np.searchsorted(table.parts[0].ends, offset)) if len(table.parts) == 1 else 0
+        rows = list(range(first, table.row_count)[:_NEAREST_ROWS])
+    lines = [[column.text(row) for column in table.columns] for row in rows]
+    text = "\n".join(align([[column.heading for column in table.columns], *lines]))
+    return DraftAnswer(
+        text=text, kind="passage", citations=cite_rows(table, rows) or cite_header(table)
+    )
+
+
 def shorten(result: QueryResult) -> QueryResult:
     """Drop a result's last rows while it is too long for an answer."""
     rows, length = [], 0
@@ -79,9 +103,15 @@ def _count(database: Database, sql: str) -> int:
     return database.integers(f"SELECT COUNT(*) FROM ({sql})")[0]
 
 
-def _answer(plan: Plan, database: Database) -> list[list[object]]:
-    rows = database.query(plan.sql, MAX_ROWS_KEPT).rows
-    return [list(row[: len(plan.within) + len(plan.asked)]) for row in rows]
+def _differing_rival(plan: Plan, rivals: Sequence[Plan], database: Database) -> Plan | None:
+    @functools.cache
+    def answer(sql: str, width: int) -> list[list[object]]:
+        return [list(row[:width]) for row in database.query(sql, MAX_ROWS_KEPT).rows]
+
+    def answer_of(each: Plan) -> list[list[object]]:
+        return answer(each.sql, len(each.within) + len(each.asked))
+
+    return next((rival for rival in rivals if answer_of(rival) != answer_of(plan)), None)
 
 
 def _unranked(plan: Plan) -> Plan:

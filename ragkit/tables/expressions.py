@@ -83,6 +83,12 @@ def aggregate(function: str, value: Expression) -> Expression:
     return Expression(f"{sql}({value.sql})", label, value.columns, style, True)
 
 
+def count_filled(value: Expression) -> Expression:
+    return Expression(
+        f"COUNT({value.sql})", f"Count of {value.words}", value.columns, "count", True
+    )
+
+
 def count_distinct(value: Expression) -> Expression:
     words = f"Count of different {value.words}"
     return Expression(f"COUNT(DISTINCT {value.sql})", words, value.columns, "count", True, value)
@@ -122,9 +128,9 @@ def between(value: Expression, least: float, most: float) -> Expression:
 def is_among(value: Expression, choices: Sequence[str | float]) -> Expression:
     if len(choices) == 1:
         return compare(value, "=", choices[0])
-    shown = list(map(_value_in_words, choices[:_MAX_VALUES_IN_WORDS]))
-    if len(choices) > len(shown):
-        shown.append(f"{len(choices) - len(shown):,} others")
+    shown = list(map(_value_in_words, choices))
+    if len(choices) > _MAX_VALUES_IN_WORDS + 1:
+        shown[_MAX_VALUES_IN_WORDS:] = [f"{len(choices) - _MAX_VALUES_IN_WORDS:,} others"]
     sql = f"{value.sql} IN ({', '.join(map(quote_value, choices))})"
     return condition(sql, f"{value.words} is {', '.join(shown[:-1])} or {shown[-1]}", value)
 

@@ -113,7 +113,7 @@ class Plan:
         if self.having:
             parts.append(f"only if {all_of(self.having).words}")
         if self.order and (self.limit or self.order.key not in self.groups):
-            parts.append(self._order_in_words(self.order))
+            parts.append(self.order_in_words())
         return ", ".join(parts)
 
     def _source(self) -> str:
@@ -126,7 +126,9 @@ class Plan:
             clauses.append(f"HAVING {all_of(self.having).sql}")
         return " ".join(clauses)
 
-    def _order_in_words(self, order: Order) -> str:
+    def order_in_words(self) -> str:
+        assert self.order
+        order = self.order
         is_time = not order.key.columns or order.key.columns[0].kind == "date"
         ends = (
             ("first", "last") if is_time and order.key.style != "count" else ("lowest", "highest")

@@ -12,9 +12,9 @@ import numpy as np
 from ragkit.core.cells import iter_texts
 from ragkit.core.documents import Document, Table
 from ragkit.core.text import unique_name
-from ragkit.loaders.tables.columns import Notation, type_column
-from ragkit.loaders.tables.grid import is_amount
-from ragkit.loaders.tables.numbers import CURRENCY, DecimalMark, standard_unit
+from ragkit.loaders.tables.columns import Notation, choose_decimal_mark, type_column
+from ragkit.loaders.tables.grid import Rows, is_amount
+from ragkit.loaders.tables.numbers import CURRENCY, DecimalMark, Figure, read_figure, standard_unit
 from ragkit.tables.header import MAX_HEADER_ROWS, column_names, extend_header
 from ragkit.tables.totals import find_totals, is_total_label
 from ragkit.tables.typed import (
@@ -72,6 +72,17 @@ def read_header(document: Document, table: Table) -> tuple[int, list[str]]:
     is_only_a_header = len(top) == 1 and not any(map(is_amount, top[0]))
     count = 1 if is_only_a_header else extend_header(top, table.header_rows)
     return count, [" ".join(names) for names in column_names(top[:count], width)]
+
+
+def read_figures(rows: Rows, table: Table) -> tuple[list[list[Figure | None]], list[str]]:
+    """Return each cell's figure, with any doubt, for a table whose rows differ in their units."""
+    texts = [list(row) for row in rows]
+    for row, column, number in table.unrounded:
+        texts[row][column] = unround(texts[row][column], number)
+    numbers = "\n".join(text for row in texts for text in row[1:] if is_amount(text))
+    decimal, ambiguity = choose_decimal_mark(numbers, Notation(None, likely_decimal_mark(table)))
+    doubts = [f"The table's figures can be read in two ways, and {ambiguity}."] if ambiguity else []
+    return [[read_figure(text, decimal) for text in row] for row in texts], doubts
 
 
 def likely_decimal_mark(table: Table) -> DecimalMark | None:

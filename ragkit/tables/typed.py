@@ -4,7 +4,6 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,8 @@ from ragkit.loaders.tables.columns import ColumnKind, ColumnValues, Value, is_mi
 
 Indexes = NDArray[np.int64]
 
+_SAMPLE = 100
+_MAX_WORDS_IN_A_FIELD = 7
 _YEARS = (1000, 2200)
 _NAMES_YEARS = re.compile(r"year|\byr\b|\bfy\b|season|built|opened|founded|born", re.I)
 
@@ -158,27 +159,14 @@ class TypedTable:
         headings = document.headings_at(table.start)[-2:] if len(self.parts) == 1 else ()
         return " ".join(filter(None, dict.fromkeys([*headings, table.caption, table.unit])))
 
+    @property
+    def has_prose(self) -> bool:
+        """Whether a column holds sentences, which are to be read and not only compared."""
+        samples = (it.texts[1:_SAMPLE] for it in self.columns if it.kind == "text")
+        return any(" ".join(it).count(" ") > _MAX_WORDS_IN_A_FIELD * len(it) for it in samples)
+
     def column(self, name: str) -> TableColumn:
         return next(column for column in self.columns if column.name == name)
-
-
-def stack_columns(columns: Sequence[TableColumn]) -> TableColumn:
-    """Put the same column of several tables below one another."""
-    filled = [column for column in columns if column.filled] or columns
-    first, texts = filled[0].typed, [text for column in columns for text in column.texts]
-    offsets = accumulate((len(column.texts) for column in columns), initial=0)
-    codes = np.concatenate([it.codes + at for it, at in zip(columns, offsets, strict=False)])
-    if any(column.kind != first.kind for column in filled):
-        typed = ColumnValues("text", [text or None for text in texts])
-    else:
-        typed = replace(
-            first,
-            values=[value for column in columns for value in column.typed.values],
-            places=max(column.typed.places for column in columns),
-            ambiguity=max(column.typed.ambiguity for column in columns),
-        )
-    guess = max(column.guess for column in columns)
-    return replace(filled[0], texts=texts, typed=typed, codes=codes, guess=guess)
 
 
 def label_column(

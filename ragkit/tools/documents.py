@@ -91,7 +91,7 @@ def _listing_tool(library: DocumentSource) -> Tool:
 def _computing_tool(library: DocumentSource) -> Tool:
     @tool
     def compute_from_tables(question: str) -> Answer:
-        """Compute a change, sum, mean, ratio, count or extreme over a whole table."""
+        """Count, add up, group, rank, filter or compare over all the rows of a table."""
         answer = library.ask(question)
         if answer.kind not in ("computed", "cell"):
             raise ToolError(" ".join(["No table gives that.", *answer.warnings[:1]]))

@@ -1,10 +1,13 @@
-"""Questions about tables are answered by a cell or by a calculation, with the real models."""
+"""Questions about tables are answered by a query or by cells, with the real models."""
+
+import json
 
 import pytest
 from kit import ragkit, write
+from sheets import ORDERS
 
-from ragkit import Library
-from ragkit.answering.tables.figures import read_figure
+from ragkit import Library, Session
+from ragkit.testing import ScriptedModel
 
 SALES = (
     "# Sales\n\nIn thousands of euros.\n\n| Region | 2023 | 2024 |\n|---|---|---|\n"
@@ -129,25 +132,125 @@ def test_terminal_shows_the_calculation(tmp_path):
     assert printed.startswith("40% (West: 2024 and 2023)\n  Calculation: (182 - 130) / 130\n")
 
 
-@pytest.mark.parametrize(
-    ("cell", "value"),
-    [
-        ("$(1,250.5)", -1250.5),
-        ("(3.2)%", -3.2),
-        ("1.250,50 €", 1250.5),
-        ("—", 0),
-        ("12^2", 12),
-        ("25 kg", 25),
-    ],
-)
-def test_figures_are_read_as_people_write_them(cell, value):
-    assert read_figure(cell).value == value
-
-
 def test_cell_is_looked_up_and_a_column_summed_in_a_very_long_table(tmp_path):
     rows = (f"A-{n:05},A customer with a rather long name,{n % 7}" for n in range(12_000))
     (tmp_path / "orders.csv").write_text("\n".join(["Order,Customer,Amount", *rows]))
     with Library(tmp_path) as library:
-        assert library.ask("What is the amount of order A-11003?").text.startswith("6 ")
+        assert library.ask("What is the amount of order A-11003?").text == "6"
         total = sum(n % 7 for n in range(12_000))
         assert library.ask("What is the sum of the amounts?").text.startswith(f"{total:,}")
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    files = {"orders.csv": ORDERS, "customers.csv": "Customer,City\nAlder,Leeds\nBirch,York\n"}
+    return write(tmp_path_factory.mktemp("shop"), files | {"leave.md": "Leave is 25 days a year."})
+
+
+@pytest.fixture(scope="module")
+def orders(shop):
+    with Library(shop) as library:
+        yield library
+
+
+def test_a_result_has_its_query_its_rows_and_only_the_rows_that_it_used(orders):
+    answer = orders.ask("Top 2 customers by amount in March, excluding cancelled orders")
+    assert (answer.confident, answer.table.columns) == (True, ["Customer", "Total Amount"])
+    assert answer.table.rows == orders.query(answer.query).rows == [["Alder", 150], ["Cedar", 75]]
+    assert answer.calculation.endswith("From 2 of 8 rows of orders.csv.")
+    assert [citation.location for citation in answer.citations] == ["row 6", "row 8"]
+
+
+def test_a_word_that_is_not_understood_gives_the_nearest_rows_and_no_figure(orders):
+    answer = orders.ask("What is the total amount of Birch's urgent orders?")
+    assert (answer.confident, answer.kind, answer.query) == (False, "passage", None)
+    assert [line.split()[0] for line in answer.text.splitlines()] == ["Order", "A2", "A6"]
+    assert "“urgent”" in answer.warnings[0]
+
+
+def test_a_follow_up_changes_the_query_and_prose_is_still_answered(orders):
+    session = Session(orders)
+    assert session.invoke("What is the total amount for East?").text == "405.50"
+    assert session.invoke("And for West?").text == "450.00"
+    assert session.invoke("How many days of leave are there?").text.startswith("25")
+
+
+@pytest.mark.parametrize(
+    ("names", "question", "text", "is_confident"),
+    [
+        (["sales-jan", "sales-feb"], "What is the total amount?", "105", True),
+        (["sales-jan", "sales-feb"], "What is the total amount in February?", "75", True),
+        (["sales-jan", "sales-feb"], "What is the total amount in sales-jan.csv?", "30", True),
+        (["budget", "actual"], "What is the total amount?", "105", False),
+        (["budget", "actual"], "What is the total budget amount?", "30", True),
+    ],
+)
+def test_files_with_the_same_columns(tmp_path, names, question, text, is_confident):
+    rows = ("Rope,10\nNail,20\n", "Rope,35\nNail,40\n")
+    files = {f"{name}.csv": f"Item,Amount\n{it}" for name, it in zip(names, rows, strict=True)}
+    answer = Library(write(tmp_path, files)).ask(question)
+    assert (answer.text, answer.confident) == (text, is_confident)
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "is_confident"),
+    [
+        ("What were costs as a percentage of revenue in 2024?", "108.33%", True),
+        ("By what percentage did net income change from 2023 to 2024?", "345", False),
+        ("What was revenue in 2024, excluding exports?", "Item", False),
+    ],
+)
+def test_a_statement_makes_no_guess(tmp_path, question, text, is_confident):
+    rows = "Item,2023,2024\nRevenue,500,600\nCosts,800,650\nNet income,-300,45\n"
+    answer = Library(write(tmp_path, {"results.csv": rows})).ask(question)
+    assert (answer.text.split()[0], answer.confident) == (text, is_confident)
+
+
+def test_a_model_is_not_asked_what_code_is_sure_of(orders):
+    answer = orders.ask("How many orders are not paid?", model=ScriptedModel([]))
+    assert (answer.text, answer.confident, answer.usage.calls) == ("3", True, 0)
+
+
+def test_a_model_joins_tables_and_mends_its_query(orders):
+    sql = "SELECT SUM(amount) FROM orders JOIN customers USING (customer) WHERE city = '{}'"
+    model = ScriptedModel(
+        [sql.format("Leds"), f"```sql\n{sql.format('Leeds')};\n```"], style="chat"
+    )
+    answer = orders.ask("What is the total amount of the orders from Leeds?", model=model)
+    assert (answer.text, answer.query, answer.confident) == ("480.50", sql.format("Leeds"), True)
+    assert "It has 'Leeds'" in model.requests[1].messages[-1].text
+    assert [it.location for it in answer.citations] == ["row 2", "row 4", "row 6", "row 2"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind", "told"),
+    [
+        ("SELECT SUM(amount) FROM orders", "computed", "“Birch”"),
+        ("SELECT SUM(amount) FROM orders WHERE customer = 'Birch'", "computed", "“urgent”"),
+        ("The total is 360.", "passage", "“urgent”"),
+        ("DELETE FROM orders", "passage", "“urgent”"),
+    ],
+)
+def test_a_model_cannot_drop_a_word_or_add_up_rows_itself(orders, reply, kind, told):
+    model = ScriptedModel(lambda request: reply, style="chat")
+    answer = orders.ask("What is the total amount of Birch's urgent orders?", model=model)
+    assert (answer.kind, answer.confident, told in answer.warnings[0]) == (kind, False, True)
+
+
+def test_terminal_json_and_csv(shop):
+    question = "Total amount by region"
+    lines = ragkit("ask", shop, question).stdout.splitlines()
+    assert lines[:2] == ["Region  Total Amount", "East          405.50"]
+    assert lines[-2].startswith("  Query: SELECT region, SUM(amount)")
+    assert lines[-1] == "  orders.csv, rows 2-9"
+    assert json.loads(ragkit("ask", shop, question, "--json").stdout)["table"]["rows"][0] == [
+        "East",
+        405.5,
+    ]
+    assert ragkit("ask", shop, question, "--csv").stdout.splitlines()[:2] == [
+        "Region,Total Amount",
+        "East,405.5",
+    ]
+    summary = ragkit("summarize", shop / "orders.csv").stdout
+    assert "orders.csv has 8 rows and 7 columns.\n" in summary
+    assert "- Date: 2024-01-08 to 2025-04-13\n" in summary

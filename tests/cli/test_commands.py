@@ -35,6 +35,9 @@ def test_ask_as_json_has_every_field(handbook):
         "confident",
         "kind",
         "calculation",
+        "conflicts",
+        "query",
+        "table",
     ]
     assert (
         " ".join(answer["citations"][0])

@@ -63,7 +63,7 @@ def test_a_cut_stream_ends_in_an_error(handbook, script):
 def test_flags_that_need_another_say_so(handbook):
     assert "needs a model" in ragkit("ask", handbook, QUESTION, "--chain", "refine", code=1).stderr
     assert "RAGKIT_MODEL" in ragkit("summarize", handbook, "--chain", "refine", code=1).stderr
-    assert "--each" in ragkit("ask", handbook, QUESTION, "--csv", code=2).stderr
+    assert "no rows for --csv" in ragkit("ask", handbook, QUESTION, "--csv", code=1).stderr
     assert "--field" in ragkit("extract", handbook, code=2).stderr
 
 

@@ -84,7 +84,7 @@ def _find_frames(graphics: Graphics) -> Iterator[Frame]:
 def _build_table(rows: list[Row], frame: Frame) -> PageTable | None:
     edges = _find_column_edges(rows, frame)
     columns = [Column(left, right) for left, right in pairwise(edges)]
-    if len(columns) < 2:
+    if len(columns) < 2 or _only_frames_the_page(rows, frame):
         return None
     placed = [_place(row, edges, frame) for row in rows]
     spans = {it: span for line in placed for it, span in line}
@@ -115,6 +115,14 @@ def _build_table(rows: list[Row], frame: Frame) -> PageTable | None:
     if sum(len(row) > 1 for row in body) < 2 or filled < _MIN_DENSITY * len(cells) * len(columns):
         return None
     return PageTable(cells, header_rows, columns, words)
+
+
+def _only_frames_the_page(rows: list[Row], frame: Frame) -> bool:
+    """Tell whether most lines pass no inner wall, and many of those have columns of their own."""
+    left, right = frame.box.left + _TOLERANCE, frame.box.right - _TOLERANCE
+    walls = [rule for rule in frame.verticals if left < rule.centre < right]
+    free = [row for row in rows if not any(it.top < row[0].box.middle < it.bottom for it in walls)]
+    return 2 * len(free) > len(rows) and sum(len(row) > 1 for row in free) >= _MIN_UNRULED_ROWS
 
 
 def _find_column_edges(rows: list[Row], frame: Frame) -> list[float]:

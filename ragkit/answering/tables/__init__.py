@@ -1,1 +1,1 @@
-"""These modules answer from a whole table: a cell, or a result that code computes from cells."""
+"""Answer from a table, by a query on its records or by arithmetic on the cells of a statement."""

@@ -1,48 +1,29 @@
 """The one way from the answer pipeline into the table code."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
-from ragkit.answering.confidence import estimate
-from ragkit.answering.evidence import Evidence, Rerank
+from ragkit.answering.evidence import Rerank
 from ragkit.answering.findings import Findings
-from ragkit.answering.tables.candidates import answer_from_tables
-from ragkit.answering.tables.search import find_tables
+from ragkit.answering.tables.records import TableQuestion, draft_from_records, explain_failure
+from ragkit.answering.tables.statements.candidates import draft_from_statements
 from ragkit.core.drafts import DraftAnswer
 
-_LIKELY = 0.66  # A less likely candidate yields to what another table lacks.
+_LIKELY = 0.7  # On a statement, a less likely result from its cells yields to a query.
 
 
 def draft_from_tables(findings: Findings, rerank: Rerank) -> DraftAnswer | None:
     """Return the likeliest answer from a table, a reason to decline, or None if no table fits."""
-    names = findings.route.file_name_terms if findings.route else frozenset()
-    question = replace(findings.question, document_names=names)
-    old = {it.hit.source for it in findings.superseded}
-    chunks = [replace(it, question=question) for it in findings.chunks if it.hit.source not in old]
-    if findings.route and (named := [it for it in chunks if findings.route.reaches(it.hit)]):
-        chunks = named
-    tables = find_tables(chunks, list(_of_each_document(chunks, findings)))
-    found = answer_from_tables(tables, rerank)
-    chances = [estimate("table", it.features) for it in found.candidates]
-    best = found.candidates[chances.index(max(chances))] if chances else None
-    is_whole = best is not None and best.features["coverage"] == 1
-    if found.near_misses and not is_whole and max(chances, default=0) < _LIKELY:
-        return DraftAnswer(declined=True, warnings=found.near_misses[:1])
-    if best is None:
-        return None
-    return DraftAnswer(
-        text=best.text,
-        kind=best.kind,
-        citations=best.citations,
-        score=max(chances),
-        calculation=best.calculation,
-    )
+    return draft_by_code(findings, TableQuestion(findings), rerank)
 
 
-def _of_each_document(chunks: list[Evidence], findings: Findings) -> Iterator[Evidence]:
-    """Yield a piece of each document that the question names, or else of the best hit's."""
-    for best in chunks[:1]:
-        for source in findings.route.sources if findings.route else [best.hit.source]:
-            if (document := findings.get_document(source)) and document.tables:
-                hit = replace(best.hit, source=source, content_hash=document.content_hash)
-                yield replace(best, hit=hit, document=document)
+def draft_by_code(findings: Findings, asked: TableQuestion, rerank: Rerank) -> DraftAnswer | None:
+    """Choose between a query on records and arithmetic on the cells of a statement."""
+    queried = draft_from_records(asked)
+    is_clear = queried and not queried.doubts and not asked.is_on_a_statement
+    if is_clear or not findings.is_english:  # An English question may be on any language's cells.
+        return queried
+    from_cells = draft_from_statements(findings, rerank)
+    if from_cells and not from_cells.declined and (asked.is_on_a_statement or not queried):
+        is_outdone = (
+            queried and not (queried.doubts or queried.declined) and from_cells.score < _LIKELY
+        )
+        return queried if is_outdone else from_cells
+    return queried or from_cells or explain_failure(asked)

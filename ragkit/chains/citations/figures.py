@@ -73,12 +73,6 @@ def check_figures(
     return FigureCheck([warning], calculation)
 
 
-def states_figure(answer: str, result: str) -> bool:
-    """Tell whether an answer has the first figure of a result, perhaps rounded."""
-    values = {value for number in _NUMBER.findall(result)[:1] for value in number_values(number)}
-    return any(_rounds_to(value, number) for number in _NUMBER.findall(answer) for value in values)
-
-
 def number_values(number: str) -> Iterator[float]:
     """Yield a number's value with a decimal point, and with a decimal comma."""
     return map(float, _readings(number))

@@ -9,7 +9,6 @@ from typing import Any
 from ragkit.answering.pipeline import AnswerPipeline
 from ragkit.chains.citations.support import check_answer
 from ragkit.chains.combine.budget import PromptBudget, Replies, retry_on_overflow
-from ragkit.chains.combine.computed import COMPUTED, check_computed
 from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply
 from ragkit.chains.combine.writer import ChainWriter, find_given
 from ragkit.chains.passages import NumberedPassage, PassageInput, as_passages
@@ -191,6 +190,4 @@ def _check_reply(reply: ChainReply, values: Mapping[str, Any]) -> DraftAnswer:
         if not question:
             raise ModelError("The model declined to write a summary. Try another.")
         return DraftAnswer(text=reply.text, declined=True)
-    if COMPUTED in values and (draft := check_computed(reply, question, values[COMPUTED])):
-        return draft
     return check_answer(reply.text, reply.passages, question, quotes=reply.quotes)

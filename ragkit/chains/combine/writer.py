@@ -1,7 +1,6 @@
 """How a chain takes part in the answer pipeline: what it reads, and where that comes from."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,14 +8,13 @@ from ragkit.answering.evidence import hits_as_evidence, rank_windows
 from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import retrieve_for_turn
 from ragkit.answering.question import Question
-from ragkit.answering.tables.draft import draft_from_tables
+from ragkit.answering.tables.model_query import draft_with_model
 from ragkit.answering.thoughts import as_passage_hits
-from ragkit.chains.combine.computed import COMPUTED
-from ragkit.chains.passages import as_passages, escape_delimiters
+from ragkit.chains.passages import as_passages
 from ragkit.core.answers import Hit
 from ragkit.core.drafts import DraftAnswer
-from ragkit.core.errors import ConfigError, LimitError
-from ragkit.core.events import Run
+from ragkit.core.errors import ConfigError
+from ragkit.core.events import Run, TextDelta
 from ragkit.core.runnable import Runnable
 from ragkit.core.turns import Turn
 from ragkit.llms import Model
@@ -28,7 +26,6 @@ _PASSAGES_COMPARED = 10  # So many of a caller's own passages are looked through
 _SMALL_MODEL_CHARACTERS = 500  # of each passage. More would slow a small model, and mislead it.
 _MAX_CHARACTERS = 2400
 _CHARACTERS_PER_TOKEN = 3
-_LIKELY = 0.45
 
 
 @dataclass(frozen=True)
@@ -46,12 +43,9 @@ class ChainWriter:
         values.pop("documents", None)
         if findings.given is not None:
             return (yield from self.chain.draft(findings.given, values))
-        with suppress(LimitError):
-            computed = draft_from_tables(findings, lambda question, texts: None)
-            if computed and computed.calculation and computed.score >= _LIKELY:
-                result = escape_delimiters(f"{computed.text}, by {computed.calculation}")
-                told = f"{findings.asked}\n(Code has computed this from the whole table: {result}.)"
-                values |= {"question": told, COMPUTED: computed}
+        if from_table := (yield from draft_with_model(findings, self.model)):
+            yield TextDelta(from_table.text)
+            return from_table, findings.hits
         count = len(findings.hits)
         hits = as_passage_hits([*findings.sides, *findings.evidence], count, self._room(count))
         return (yield from self.chain.draft(hits, values))

@@ -58,8 +58,8 @@ class AskOutput:
     """If `abstained`, no answer was found, and `hits` has the nearest passages.
 
     Unless it is `confident`, read the citations before you rely on it. A result that was `computed`
-    from a table has its `calculation`. `conflicts` has the passages that say otherwise, such as an
-    older version's.
+    from a table has its `calculation`, and any SQL as its `query`. `conflicts` has the passages
+    that say otherwise, such as an older version's.
     """
 
     text: str
@@ -71,6 +71,7 @@ class AskOutput:
     kind: AnswerKind
     calculation: str | None
     conflicts: list[QuoteExcerpt]
+    query: str | None
 
 
 class DocumentServer(MCPServer[None]):
@@ -168,6 +169,7 @@ class DocumentServer(MCPServer[None]):
             answer.kind,
             answer.calculation,
             excerpts.excerpt_citations(answer.conflicts, warnings),
+            answer.query,
         )
 
     async def _read_page(

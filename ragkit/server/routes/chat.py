@@ -203,7 +203,7 @@ class _CompletionWriter:
         async for event in events:
             match event:
                 case TextDelta(text):
-                    yield sanitizer.feed(text)
+                    yield sanitizer.feed(markdown.keep_columns(text))
                 case ModelFinished(reply=reply):
                     self._finish_reason = "length" if reply.finish_reason == "length" else "stop"
                 case Finished(Answer() as answer):

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 
 from ragkit.core.answers import NOT_SURE, SAYS_OTHERWISE, Answer, Citation, Hit
-from ragkit.core.text import printable
+from ragkit.core.text import is_aligned, printable
 
 _NEAREST_HITS = 3  # listed when there is no answer
+_MAX_ROW_CITATIONS = 3
 _HEADINGS = ("Sources", SAYS_OTHERWISE, "Nearest passages", "Notes")
 _APPENDIX = re.compile(rf"\n\n\*\*(?:{'|'.join(_HEADINGS)})\*\*\n\n- .*", re.S)
 _INSIDE_IMAGE_OR_TAG_OPENER = re.compile(r"(?<=!)(?=\[)|(?<=<)(?=[A-Za-z!?/])")
@@ -64,11 +65,16 @@ def _sanitize_line(line: str) -> str:
     return _FENCE.sub(relabel, line)
 
 
+def keep_columns(text: str) -> str:
+    """Put rows in aligned columns into a code block, where they stay aligned."""
+    return f"```text\n{text}\n```" if is_aligned(text) else text
+
+
 def format_appendix(answer: Answer) -> str:
     """Format what follows an answer's text: its sources, the nearest passages and its warnings."""
     nearest = answer.hits[:_NEAREST_HITS] if answer.abstained else []
     sections = (
-        map(_format_citation, answer.citations),
+        map(_format_citation, answer.citations[: _MAX_ROW_CITATIONS if answer.query else None]),
         map(_format_citation, answer.conflicts),
         map(_format_location, nearest),
         map(_escape, [*_remarks(answer), *answer.warnings]),
@@ -78,6 +84,7 @@ def format_appendix(answer: Answer) -> str:
 
 def _remarks(answer: Answer) -> list[str]:
     remarks = [f"Calculation: {answer.calculation}"] if answer.calculation else []
+    remarks += [f"Query: {answer.query}"] if answer.query else []
     return [*remarks, NOT_SURE] if answer.citations and not answer.confident else remarks
 
 

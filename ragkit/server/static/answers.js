@@ -14,20 +14,22 @@ const STATUSES = {
 const NOT_SURE = "Not sure. Read the source before you rely on this.";
 const SAYS_OTHERWISE = "Says otherwise";
 const NUMBER = /(\d+(?:[.,]\d+)*)/;
+const ALIGNED_ROWS = /^(Yes\.\n)?[^\n|]*\S {2,}\S[^\n|]*\n.* {2}\S/;
 const CORRECTION = /^The search took /;
 
 /** `told` holds the warnings that the conversation has shown already. */
 export function answerParts(answer, told, askAsTyped) {
-  const { text, abstained, confident, calculation, citations, conflicts, hits, warnings, usage } = answer;
+  const { text, abstained, confident, calculation, query, citations, conflicts, hits, warnings, usage } = answer;
   const isLead = !confident && !abstained;
-  const words = element(confident && !usage.calls && text.length < 80 ? "div.answer.short" : "div.answer", ...answerWords(answer));
+  const words = element(confident && !usage.calls && text.length < 80 && !ALIGNED_ROWS.test(text) ? "div.answer.short" : "div.answer", ...answerWords(answer));
   const cited = citations.length && cards("Citations", citations.map(citationCard));
   if (isLead) for (const part of [words, cited]) part?.classList?.add("is-lead");
   const found = element("details", element("summary", `${counted(hits.length, "passage")} found`), cards("Passages found", hits.map(hitCard)));
   return [
     isLead ? element("div.lead-in", element("p", NOT_SURE), words) : words,
-    calculation && element("p.calculation", "Calculation: ", ...operands(calculation, citations)),
-    cited,
+    calculation && element("p.calculation", "Calculation: ", ...(query ? [calculation] : operands(calculation, citations))),
+    query && element("details", element("summary", "The query"), element("div.answer", element("code", query))),
+    query && citations.length > NEAREST ? element("details", element("summary", "The first rows that it used"), cited) : cited,
     conflicts.length && element("h3", SAYS_OTHERWISE),
     conflicts.length && cards(SAYS_OTHERWISE, conflicts.map(citationCard)),
     abstained && hits.length && element("h3", "The nearest passages"),
@@ -39,8 +41,9 @@ export function answerParts(answer, told, askAsTyped) {
 }
 
 /** A model's text is formatted, with each [n] that has a citation as a way to it. */
-export function answerWords({ text, citations, hits, usage }) {
-  if (!usage.calls) return [text];
+export function answerWords({ text, citations, hits, usage, query }) {
+  if ((query || !usage.calls) && ALIGNED_ROWS.test(text)) return [Object.assign(element("pre", text), { tabIndex: 0 })];
+  if (query || !usage.calls) return [text];
   const cite = (brackets, numbers, before) => (isSubscript(before, brackets, hits) ? null : markers(numbers, citations, before));
   return formatted(text, cite);
 }

@@ -1,7 +1,7 @@
 """Make a plan of a reading whose mentions the rules have rewritten. None may be left over."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from ragkit.tables import expressions
 from ragkit.tables.engine import quote_value
@@ -11,6 +11,7 @@ from ragkit.tables.planner import shapes
 from ragkit.tables.planner.linking.meanings import column_mention
 from ragkit.tables.planner.mentions import Mention, NotUnderstoodError, Reading
 from ragkit.tables.planner.ranked import picks_something, plan_ranking
+from ragkit.tables.planner.vocabulary import is_participle
 from ragkit.tables.typed import TableColumn, TypedTable
 
 _PLANNED = (
@@ -51,6 +52,7 @@ def compose(reading: Reading, table: TypedTable) -> list[Plan]:
     """
     if left := [it for it in reading.mentions if not it.has(*_PLANNED, *_IDLE)]:
         raise NotUnderstoodError(*left)
+    _require_one_question(reading)
     _name_what_is_asked(reading)
     _drop_verbs_of_dates(reading)
     _split_choice(reading)
@@ -120,6 +122,28 @@ def _with_none_of_the_rows(reading: Reading, plans: list[Plan]) -> list[Plan]:
     return [of_none] if negated[0].has("of_none") else [*plans, of_none]
 
 
+def _require_one_question(reading: Reading) -> None:
+    """Refuse `How many are paid, and how many are open?`, whose parts have their own conditions."""
+    totals = reading.all("aggregate", "ranking")
+    for first, second in pairwise(totals):
+        is_between = any(first.start < it.start < second.start for it in reading.filters)
+        is_after = any(it.start > second.start for it in reading.filters)
+        is_joined = any(first.start < it.start < second.start for it in reading.all("and", "stop"))
+        if (
+            is_after
+            and is_joined
+            and (
+                is_between
+                or (first.value == second.value and first.descending == second.descending)
+            )
+        ):
+            raise NotUnderstoodError(second)
+    chosen = [it for it in reading.filters if it.has("equal") and it.cells]
+    for first, second in combinations(chosen, 2):
+        if first.column is second.column and set(first.cells).isdisjoint(second.cells):
+            raise NotUnderstoodError(second)
+
+
 def _name_what_is_asked(reading: Reading) -> None:
     """Turn an opening `who`, `when`, `where` or `how much` into the column that it asks for."""
     word = reading.first("who", "when", "where", "how_much")
@@ -164,7 +188,7 @@ def _drop_verbs_of_dates(reading: Reading) -> None:
     """Account for `ordered` in `the product ordered most`, since every row has an order date."""
     for verb in reading.all("time") if not reading.all("when") else ():
         is_filled = verb.own_column.filled == len(verb.own_column.codes)
-        if is_filled and verb.text.endswith("ed") and " " not in verb.text:
+        if is_filled and is_participle(verb.text) and " " not in verb.text:
             reading.remove(verb)
 
 

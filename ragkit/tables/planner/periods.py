@@ -62,8 +62,8 @@ class Period:
         return " ".join(filter(None, parts))
 
 
-def read_period(text: str, vocabulary: Vocabulary) -> Period | None:
-    """Return the time that a phrase names, if it is all one."""
+def read_period(text: str, vocabulary: Vocabulary, latest: date | None = None) -> Period | None:
+    """Return the time that a phrase names, if it is all one. `latest` is the table's last day."""
     typed = normalize(text).split()
     words = [word for word in typed if word not in vocabulary.links - {"s"}]
     if not 0 < len(words) <= _MAX_WORDS or (words[0], words[-1]) != (typed[0], typed[-1]):
@@ -74,12 +74,12 @@ def read_period(text: str, vocabulary: Vocabulary) -> Period | None:
         words = [MONTHS[int(words[1]) - 1] if _is_month_number(words[1]) else words[1], words[0]]
     if _YEAR.fullmatch(words[-1]):
         rest = _read_within_a_year(words[:-1], vocabulary)
-        return rest and rest.in_year(int(words[-1]))
+        return rest.in_year(int(words[-1])) if rest and rest.first <= rest.last else None
     if decade := _DECADE.fullmatch(" ".join(words)):
         return Period(date(int(decade[1]) or 1, 1, 1), date(int(decade[1]) + 9, 12, 31))
     return (
         _read_weekdays(" ".join(words), vocabulary)
-        or _read_relative(words, vocabulary)
+        or _read_relative(words, vocabulary, latest)
         or _read_within_a_year(words, vocabulary)
     )
 
@@ -102,6 +102,9 @@ def _read_within_a_year(words: list[str], vocabulary: Vocabulary) -> Period | No
         return Period(has_year=False)
     if len(words) == 1 and (month := month_number(words[0])):
         return _months(month, 1)
+    if len(words) == 1 and (season := vocabulary.time["seasons"].get(words[0])):
+        period = replace(_months(season[0], 1), last=_months(season[1], 1).last)
+        return replace(period, doubt=f"“{words[0]}” was taken to mean {period.words}.")
     if len(words) == 1 and (part := _PART_OF_A_YEAR.fullmatch(words[0])):
         return _part_of_a_year(int(part[2]), 3 if part[1] == "q" else 6)
     if len(words) != 2:
@@ -129,15 +132,25 @@ def _read_weekdays(phrase: str, vocabulary: Vocabulary) -> Period | None:
     return Period(has_year=False, weekdays=days) if days else None
 
 
-def _read_relative(words: list[str], vocabulary: Vocabulary) -> Period | None:
-    """Read a phrase such as `last month`, which counts from today and not from the table's end."""
-    length = _MONTHS_IN.get(vocabulary.time_units.get(words[-1], ""))
-    if len(words) != 2 or words[0] not in vocabulary.time["relative"] or not length:
+def _read_relative(words: list[str], vocabulary: Vocabulary, latest: date | None) -> Period | None:
+    """Read `last month` or `past 3 years`, from today or, if that is earlier, the table's end."""
+    step, length = (
+        vocabulary.time["relative"].get(words[0]),
+        _MONTHS_IN.get(vocabulary.time_units.get(words[-1], "")),
+    )
+    count = _day_number(words[1]) or vocabulary.cardinals.get(words[1]) if len(words) == 3 else 1
+    if len(words) < 2 or step is None or not (length and count):
         return None
-    today = date.today()
-    number = (today.year * 12 + today.month - 1) // length + vocabulary.time["relative"][words[0]]
-    year, month = divmod(number * length, 12)
-    period = _months(month + 1, length).in_year(year)
+
+    def number_of(day: date) -> int:
+        return (day.year * 12 + day.month - 1) // length
+
+    def numbered(number: int) -> Period:
+        year, month = divmod(max(number * length, 12), 12)
+        return _months(month + 1, length).in_year(year)
+
+    last = min(number_of(date.today()) + step, number_of(latest or date.max))
+    period = replace(numbered(last), first=numbered(last - count + 1).first)
     return replace(period, doubt=f"“{' '.join(words)}” was taken to mean {period.words}.")
 
 

@@ -5,6 +5,7 @@ import re
 import weakref
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from pathlib import PurePosixPath
 
 from ragkit.loaders.tables.numbers import CURRENCY, SCALES, Figure, conversion_factor
@@ -75,13 +76,15 @@ class Profile:
             for column in table.columns
             if column.kind == "text"
         }
-        paths = [PurePosixPath(source) for source in table.sources]
-        self.file_names = {normalize(it) for path in paths[:1] for it in (path.name, str(path))}
-        sheet = table.parts[0].table.name if len(table.parts) == 1 else ""
-        own = table.name if len(table.parts) > 1 else f"{paths[0].stem} {sheet}"
-        self.own_name = list(map(stem, name_words(own)))
-        self.title = list(map(stem, name_words(f"{table.title} {paths[0].parent}")))
-        self.origin = table.columns[-1] if len(table.parts) > 1 else None
+        paths = [PurePosixPath(part.document.source) for part in table.parts]
+        sheets = [part.table.name for part in table.parts]
+        names = [{normalize(path.name), normalize(str(path))} for path in paths]
+        self.file_names = set.intersection(*names)
+        own = [
+            set(map(stem, name_words(f"{p.stem} {s}"))) for p, s in zip(paths, sheets, strict=True)
+        ]
+        self.own_name = set.intersection(*own)
+        self.title = set(map(stem, name_words(f"{table.title} {paths[0].parent}")))
 
     def says(self, column: TableColumn, kind: str) -> bool:
         """Tell whether a column's heading has a word of one of the vocabulary's kinds."""
@@ -155,11 +158,22 @@ class Profile:
         only = self.measures if len(self.measures) == 1 else []
         return [it for it in money if self.is_additive(it)] or money or only
 
-    def is_near_its_years(self, number: float, margin: int = _YEARS_AROUND) -> bool:
-        ends = [
-            int(str(end(it.distinct))[:4]) for it in self.times if it.distinct for end in (min, max)
+    @functools.cached_property
+    def days(self) -> list[date]:
+        """The first and the last day of each column of dates or years."""
+        ends = [end(it.distinct) for it in self.times if it.distinct for end in (min, max)]
+        return [
+            date.fromisoformat(it[:10]) if isinstance(it, str) else date(int(it), 12, 31)
+            for it in ends
         ]
-        return bool(ends) and min(ends) - margin <= number <= max(ends) + margin
+
+    @property
+    def last_day(self) -> date | None:
+        return max(self.days, default=None)
+
+    def is_near_its_years(self, number: float) -> bool:
+        years = [day.year for day in self.days]
+        return bool(years) and min(years) - _YEARS_AROUND <= number <= max(years) + _YEARS_AROUND
 
     def main_measure(self) -> TableColumn | None:
         return next(iter(self.amounts), None)

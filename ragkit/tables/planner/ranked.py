@@ -57,8 +57,15 @@ def plan_ranking(reading: Reading, ranking: Mention, base: Plan) -> list[Plan]:
         labels = labels or _names_of_rows(reading, ranking)
         shown = [key, *(it.value for it in (*ranking.parts, *reading.all("aggregate")))]
         return [_grouped(plan, labels, shown)]
-    if left := [it for it in reading.all("aggregate") if it.column is not ranking.column]:
-        raise NotUnderstoodError(*left)
+    if totals := reading.all("aggregate"):
+        if targets or plan.within or plan.having or not reading.all("limit"):
+            raise NotUnderstoodError(*totals)
+        ranked = Expression(
+            f"_rowid_ IN ({plan.select('_rowid_')})",
+            f"the row is among {plan.order_in_words()}",
+            key.columns,
+        )
+        return [replace(base, asked=[it.value for it in totals], where=[*base.where, ranked])]
     asked = [it.value for it in targets]
     if not (asked or reading.all("subject", "which", "list", "limit")) or (
         reading.all("offset") and not asked and not reading.all("subject")

@@ -94,6 +94,10 @@ def is_plural(word: str) -> bool:
     return word.endswith("s") and not word.endswith(("ss", "us", "is"))
 
 
+def is_participle(word: str) -> bool:
+    return word.endswith("ed") and not word.endswith("eed")
+
+
 def name_words(name: str) -> list[str]:
     """Return the words of a column's or a file's name, which may be joined as in `unitPrice`."""
     return normalize(_WORD_WITHIN_A_NAME.sub(" ", name.replace("%", " percent "))).split()

@@ -1,9 +1,8 @@
 """Each number of a written answer is in a cited passage, or is computed from such numbers."""
 
 import pytest
-from kit import write
 
-from ragkit import Document, Library
+from ragkit import Document
 from ragkit.chains import StuffChain
 from ragkit.testing import ScriptedModel
 
@@ -50,13 +49,3 @@ def test_any_other_is_named(reply, number):
     answer = answered(reply)
     (warning,) = answer.warnings
     assert (number in warning, answer.confident) == (True, False)
-
-
-@pytest.mark.parametrize(("total", "is_right"), [("45,150", True), ("45,000", False)])
-def test_a_model_is_told_what_code_computes_from_the_whole_table(folder, total, is_right):
-    rows = "".join(f"Order {number},{number}\n" for number in range(1, 301))
-    model = ScriptedModel([f"The total is {total}."], context_window=100_000)
-    with Library(write(folder, {"orders.csv": f"Order,Amount\n{rows}"})) as library:
-        answer = library.ask("What is the total amount of all orders?", model=model)
-    assert "45,150" in model.requests[0].messages[-1].text
-    assert (bool(answer.calculation), not answer.warnings) == (is_right, is_right)

@@ -12,7 +12,7 @@ from ragkit.tables.planner.linking.meanings import column_mention, link, placed
 from ragkit.tables.planner.linking.phrases import Phrase
 from ragkit.tables.planner.mentions import Mention, NotUnderstoodError, Reading, mention
 from ragkit.tables.planner.profile import Profile
-from ragkit.tables.planner.vocabulary import is_plural, stem
+from ragkit.tables.planner.vocabulary import is_participle, is_plural, stem
 
 LoadEmbedder = Callable[[], Embedder]
 
@@ -46,14 +46,17 @@ def guess_meanings(
 def place_unknown_words(reading: Reading) -> None:
     """Give an unknown word the role that its place shows, if there it cannot be a condition.
 
-    It may be the noun for the rows, the last word of a column's name, or the verb of a measure.
+    It may be the noun for the rows, the last word of a column's name, a unit, or a measure's verb.
     """
     nouns = set()
     for word in reading.all("unplaced"):
         last, following = next(reversed(reading.before(word)), None), reading.after(word)[:4]
-        is_verb = word.text.endswith(("ed", "ing"))
+        is_verb = is_participle(word.text) or word.text.endswith("ing")
         if _is_verb_of_a_measure(last, following):
             reading.guess(f"“{word.text}” was taken to set no condition.")
+            reading.remove(word)
+        elif _is_unit(word, reading):
+            reading.guess(f"“{word.text}” was taken for the unit of the column before it.")
             reading.remove(word)
         elif last and last.has("column") and last.end == word.start and not is_verb:
             reading.guess(f"“{last.text} {word.text}” was taken to mean {last.value.words}.")
@@ -68,9 +71,16 @@ def place_unknown_words(reading: Reading) -> None:
 
 def _is_verb_of_a_measure(last: Mention | None, following: list[Mention]) -> bool:
     """Tell whether a word stands as `scored` does in `Who scored the most points?`"""
-    has_object = any(it.has("measure", "subject", "label") for it in following[1:])
+    has_object = any(it.has("measure", "subject", "label", "unplaced") for it in following[1:])
     is_after_its_noun = last is not None and last.has("who", "label", "subject")
     return is_after_its_noun and has_object and following[0].has(*_BEFORE_A_MEASURE)
+
+
+def _is_unit(word: Mention, reading: Reading) -> bool:
+    """Tell whether a word stands as `degrees` does in `a temperature above 30 degrees`."""
+    before = reading.before(word)[-4:]
+    follows_a_number = any(it.has("number") and it.end == word.start for it in before)
+    return follows_a_number and is_plural(word.text) and any(it.has("measure") for it in before)
 
 
 def _is_noun_for_rows(word: Mention, reading: Reading) -> bool:

@@ -94,7 +94,7 @@ def _likeness(word: str, own: str, vocabulary: Vocabulary) -> float | None:
         return _ABBREVIATION  # as `supply` and `supplier` are
     if named in vocabulary.near_to(asked):
         return _SYNONYM
-    if not is_common and len(word) >= _MIN_WORD_WITHIN:
+    if not is_common and len(word.removesuffix("s")) >= _MIN_WORD_WITHIN:
         parts = {word.removesuffix("s"), *(it for it in spellings if len(it) > 1)}
         if own.startswith(tuple(parts)) or own.endswith(tuple(parts)):
             return _WITHIN_A_WORD

@@ -11,9 +11,9 @@ from ragkit.tables.planner.linking.cells import cell_mention, find_cells
 from ragkit.tables.planner.linking.headings import match_heading
 from ragkit.tables.planner.linking.phrases import Phrase
 from ragkit.tables.planner.mentions import Mention, mention
-from ragkit.tables.planner.periods import read_period
+from ragkit.tables.planner.periods import Period, read_period
 from ragkit.tables.planner.profile import Profile
-from ragkit.tables.planner.vocabulary import is_plural, stem
+from ragkit.tables.planner.vocabulary import is_participle, is_plural, stem
 from ragkit.tables.typed import TableColumn
 
 FILLERS = ("plain", "prepositions", "verbs", "nouns")
@@ -114,12 +114,15 @@ def _numbers(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
         yield mention("number", figure=Figure(vocabulary.cardinals[key]))
     elif key in vocabulary.numbers["signs"]:
         yield mention("sign", operation=vocabulary.numbers["signs"][key], figure=Figure(0))
-    elif phrase.is_bare and not key.isdigit() and (period := read_period(phrase.text, vocabulary)):
-        is_past_its_end = period.doubt and not profile.is_near_its_years(period.first.year, 0)
-        cost = 1 + _WEAK if is_past_its_end else _OPERATION  # `the last year` may be its own last.
-        yield mention("period", cost, period=period, doubt=period.doubt)
+    elif period := _read_period(phrase, profile):
+        yield mention("period", _OPERATION, period=period, doubt=period.doubt)
     elif number := _read_number(phrase, profile):
         yield number
+
+
+def _read_period(phrase: Phrase, profile: Profile) -> Period | None:
+    is_worded = phrase.is_bare and not phrase.key.isdigit()  # A bare year is a number too.
+    return read_period(phrase.text, profile.vocabulary, profile.last_day) if is_worded else None
 
 
 def _read_number(phrase: Phrase, profile: Profile) -> Mention | None:
@@ -155,7 +158,7 @@ def _columns(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
             cost += _OPERATION * 2
         if column in profile.keys and _names_the_rows(phrase, column, profile):
             yield mention("subject", cost / 2 - 0.25, column=column)
-        is_verb = profile.is_identifier(column) and phrase.key.endswith("ed")  # as in `ordered`
+        is_verb = profile.is_identifier(column) and is_participle(phrase.key)  # as in `ordered`
         if not is_verb:
             yield column_mention(column, profile, cost)
         if column in profile.flags:
@@ -165,7 +168,7 @@ def _columns(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
 def _names_the_rows(phrase: Phrase, key: TableColumn, profile: Profile) -> bool:
     """Tell whether a phrase is a noun for the rows, as `orders` is if each has its `Order ID`."""
     last = phrase.words.split()[-1]
-    if profile.says_of(last, "name") or profile.says_of(last, "identifier") or last.endswith("ed"):
+    if profile.says_of(last, "name") or profile.says_of(last, "identifier") or is_participle(last):
         return False
     return profile.is_identifier(key) or (is_plural(last) and last not in profile.words[key])
 

@@ -41,7 +41,7 @@ def _number_after_a_measure(reading: Reading, column: Mention, count: Mention) -
     return column if count.start == column.end and " " not in count.text else None
 
 
-@rule("word:each|per|by distinct? column:column|subject")
+@rule("word:each|per|by distinct? column:column|subject", "word:each|per|by count column:measure")
 def _group(reading: Reading, word: Mention, column: Mention) -> Rewritten:
     if word.has("by"):
         sorts = any(
@@ -56,6 +56,8 @@ def _group(reading: Reading, word: Mention, column: Mention) -> Rewritten:
         return column.becomes("subject every")
     if column.has("measure") and len(column.own_column.distinct) > _MAX_GROUPS_OF_A_MEASURE:
         reading.cost += 2
+    if column.has("part") and any(it.column is column.column for it in reading.before(word)):
+        reading.cost -= 0.3  # `hires per year` are by the year of hire.
     return column.becomes("group", operation=word.operation)
 
 
@@ -110,6 +112,8 @@ def _count(reading: Reading, count: Mention, distinct: Mention | None, noun: Men
     is_chosen = any(it.column is column and len(it.cells) == 1 for it in reading.filters)
     if column is None or noun.has("subject") or (is_chosen and not distinct) or _is_key(noun):
         return _counted(count, noun, ROW_COUNT)
+    if column.kind == "date" and not (distinct or noun.has("part")):
+        return _counted(count, noun, expressions.count_filled(noun.value))  # as in `how many hires`
     is_clear = distinct or noun.has("time") or reading.profile.is_identifier(column)
     if is_plural(column.heading) and any("," in str(it) for it in column.distinct[:100]):
         reading.guess(

@@ -96,9 +96,11 @@ def _loose_ranking(reading: Reading, extreme: Mention) -> Rewritten:
         return _by_time(reading, extreme)
     keys = reading.all("aggregate", "measure")
     after_by = [it for it in keys if reading.follows(it, "by")]
+    if not after_by and (total := _total_of_the_ranked(reading, extreme)):
+        return _ranking(reading, extreme, column_mention(total.own_column, profile), "adjective")
     if after_by or (keys and (not extreme.has("needs_column") or keys[-1].has("aggregate"))):
         key = (after_by or keys)[-1]
-        if extreme.has("top", "bottom") and not after_by:
+        if (extreme.has("top", "bottom") or reading.all("limit")) and not after_by:
             reading.guess(f"“{extreme.text}” was taken to be by {key.value.words}.")
         reading.use_up(key)
         return _ranking(
@@ -118,6 +120,13 @@ def _loose_ranking(reading: Reading, extreme: Mention) -> Rewritten:
     return _ranking(
         reading, replace(extreme, operation="top"), column_mention(column, profile), "adjective"
     )
+
+
+def _total_of_the_ranked(reading: Reading, extreme: Mention) -> Mention | None:
+    """Return the aggregate of `the total amount of the 5 largest orders`."""
+    totals = [it for it in reading.before(extreme) if it.operation in FUNCTIONS and it.column]
+    ranks_rows = reading.all("limit") and reading.all("subject") and not reading.all("label")
+    return totals[0] if totals and ranks_rows else None
 
 
 def _by_time(reading: Reading, extreme: Mention) -> Mention:
@@ -185,5 +194,6 @@ def _is_a_rank(column: TableColumn, reading: Reading) -> bool:
 
 
 def _has_contest(reading: Reading) -> bool:
-    """Tell whether the question offers a choice, as in `Which is higher, A or B?`"""
-    return any(it.operation == "or" for it in reading.filters)
+    """Tell whether a comparative picks a winner, as in `Which is higher, A or B?`"""
+    asks_which = reading.all("which", "who") and reading.all("label") and not reading.all("than")
+    return bool(asks_which) or any(it.operation == "or" for it in reading.filters)

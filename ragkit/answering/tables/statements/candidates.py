@@ -1,85 +1,123 @@
-"""Turn what the solver finds in the tables of the hits into candidates."""
+"""Turn what the solver finds in the statements of the hits into candidates, and choose one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import permutations
 
+from ragkit.answering.confidence import estimate
 from ragkit.answering.evidence import Evidence, Rerank
+from ragkit.answering.findings import Findings
 from ragkit.answering.intent import COMPUTED
 from ragkit.answering.question import label_terms, text_terms
-from ragkit.answering.tables.entries import DataTable
-from ragkit.answering.tables.long_tables import BYTES_PER_CHARACTER, likely_rows
-from ragkit.answering.tables.operations import Result, calculate
-from ragkit.answering.tables.solver import Solver
-from ragkit.core.answers import AnswerKind, Citation
-from ragkit.core.documents import Table
-from ragkit.core.errors import LimitError
+from ragkit.answering.tables.statements.entries import Statement
+from ragkit.answering.tables.statements.operations import Result, calculate
+from ragkit.answering.tables.statements.search import find_tables
+from ragkit.answering.tables.statements.solver import Solver
+from ragkit.core.answers import Citation
+from ragkit.core.drafts import DraftAnswer
 from ragkit.retrievers.names import find_years
-from ragkit.system.memory import fits_in_memory
+from ragkit.tables.planner.vocabulary import english, normalize
 
 _MAX_NEAR_MISS_RANK = 3  # What a table further down lacks says little.
-_MAX_CITED_CELLS = 12  # More operands are cited as one run of rows.
+_MAX_CITED_CELLS = 30
 _MIN_MISS_COVERAGE = 0.5
+_LIKELY = 0.66  # A less likely candidate yields to what another table lacks.
+_BEYOND_CELLS = ("not", "never", "without", "median", "deviation", "top", "bottom")
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A possible answer from a table, with the features by which its chance is judged."""
+    """A possible answer from a statement, with the features by which its chance is judged."""
 
-    kind: AnswerKind
-    text: str
+    result: Result
     evidence: Evidence
     citations: Sequence[Citation]
     features: Mapping[str, float]
-    calculation: str | None = None
+    doubts: Sequence[str]
+
+    @property
+    def chance(self) -> float:
+        return estimate("table", self.features)
 
 
-@dataclass
-class TableFindings:
-    """These are the candidates, and what the tables that fit the question best are lacking."""
+def draft_from_statements(findings: Findings, rerank: Rerank) -> DraftAnswer | None:
+    """Return the likeliest answer from a statement's cells, a reason to decline, or None."""
+    candidates, near_misses = _solve_each(findings, rerank)
+    compared = (_with_agreement(it, candidates) for it in candidates)
+    best = max(compared, key=lambda it: it.chance, default=None)
+    if near_misses and not (best and (best.features["coverage"] == 1 or best.chance >= _LIKELY)):
+        return DraftAnswer(declined=True, warnings=near_misses[:1])
+    if best is None:
+        return None
+    return DraftAnswer(
+        text=best.result.text,
+        kind=best.result.kind,
+        citations=best.citations,
+        score=best.chance,
+        calculation=best.result.calculation,
+        doubts=best.doubts,
+    )
 
-    candidates: list[Candidate] = field(default_factory=list)
-    near_misses: list[str] = field(default_factory=list)
 
-
-def answer_from_tables(tables: Sequence[tuple[Evidence, Table]], rerank: Rerank) -> TableFindings:
-    findings, solved = TableFindings(), []
-    for item, table in tables:
+def _solve_each(findings: Findings, rerank: Rerank) -> tuple[list[Candidate], list[str]]:
+    """Return the candidates, and what the statements that fit the question best are lacking."""
+    candidates, near_misses, solved = [], [], []
+    for item, table in find_tables(findings):
         assert item.document is not None
 
         def choose_best(texts: Sequence[str], question: str = item.question.text) -> int | None:
             scores = rerank(question, texts)
             return max(range(len(texts)), key=scores.__getitem__) if scores else None
 
-        rows = likely_rows(item.document, table, item.question)
-        solver = Solver(DataTable(item.document, table, rows), item.question, choose_best)
+        solver = Solver(Statement(item.document, table), item.question, choose_best)
         result = solver.solve()
-        if rows is not None and solver.needs_every_row:
-            if not fits_in_memory(BYTES_PER_CHARACTER * (table.end - table.start)):
-                raise LimitError(
-                    f"The table in {item.hit.source} is too long to compute over in the free "
-                    "memory. Free some, or query the file with TableToolkit, which uses SQL."
-                )
-            solver = Solver(DataTable(item.document, table), item.question, choose_best)
-            result = solver.solve()
-        if not solver.matches:
+        if not solver.matches or _has_unused_operation(solver):
             continue
         solved.append((solver, item))
         if miss := _describe_near_miss(solver, result, item):
-            findings.near_misses += [miss] if item.rank < _MAX_NEAR_MISS_RANK else []
-        elif result:
-            citations, features = _cite(result, item), _features(solver, result, item)
-            candidate = Candidate(
-                result.kind, result.text, item, citations, features, result.calculation
-            )
-            findings.candidates.append(candidate)
+            near_misses += [miss] if item.rank < _MAX_NEAR_MISS_RANK else []
+        elif result and _accounts_for_every_word(solver, item):
+            cells = [entry.cell for entry in result.operands if entry.text][:_MAX_CITED_CELLS]
+            citations = [item.cite(cell.start, cell.end) for cell in cells]
+            candidates.append(_make_candidate(solver, result, item, citations))
     across = list(_across_tables(solved))
     if across and len(across[0].evidence.question.years) < 2:
-        findings = TableFindings(across)  # One document's table alone is not what was asked.
-    elif across and not any(it.features["precision"] == 1 for it in findings.candidates):
-        findings = TableFindings(findings.candidates + across)
-    findings.candidates = [_with_agreement(it, findings.candidates) for it in findings.candidates]
-    return findings
+        return across, []  # One document's table alone is not what was asked.
+    if across and not any(it.features["precision"] == 1 for it in candidates):
+        return candidates + across, []
+    return candidates, near_misses
+
+
+def _make_candidate(
+    solver: Solver, result: Result, item: Evidence, citations: Sequence[Citation]
+) -> Candidate:
+    doubts = [*result.doubts, *solver.table.doubts]
+    if result.kind == "list" and result.text[:1].isalpha():
+        doubts.append("These are the labels of a table's rows, which may not be what is asked.")
+    elif len({it.row for it in result.operands}) > 1 and _are_loosely_named(solver, result):
+        doubts.append("The question does not clearly name each of these cells.")
+    return Candidate(result, item, citations, _features(solver, result, item), doubts)
+
+
+def _are_loosely_named(solver: Solver, result: Result) -> bool:
+    """Tell whether operands were found by parts of their labels, or share no row and no column."""
+    is_partial = len(solver.matches) > 2 and any(it.precision < 1 for it in solver.matches)
+    is_diagonal = len(solver.matches) > 1 and len({it.column.name for it in result.operands}) > 1
+    return is_partial or is_diagonal
+
+
+def _accounts_for_every_word(solver: Solver, *items: Evidence) -> bool:
+    known = text_terms(solver.table.nearby_text).union(*(_known_terms(solver, it) for it in items))
+    return not solver.question.unexplained(known)
+
+
+def _has_unused_operation(solver: Solver) -> bool:
+    """Tell whether the question has a word such as `excluding`, which no label of its cells has."""
+    entries = [match.entry for match in solver.matches]
+    labels = " ".join(f"{it.row.section} {it.row.name} {it.column.name}" for it in entries)
+    own = normalize(f"{labels} {solver.table.title}".replace("\n", " ")).split()
+    words = normalize(solver.question.text.replace("n't", " not")).split()
+    return any(english().has_role(it, *_BEYOND_CELLS) and it not in own for it in words)
 
 
 def _across_tables(solved: Sequence[tuple[Solver, Evidence]]) -> Iterator[Candidate]:
@@ -102,13 +140,16 @@ def _across_tables(solved: Sequence[tuple[Solver, Evidence]]) -> Iterator[Candid
             len(years) == 2 and label_terms(a.row.name) != label_terms(b.row.name)
         ):
             continue
-        unit = first.table.unit_of(a)
-        if unit.after == second.table.unit_of(b).after and (
-            result := calculate(operation, [a, b], unit)
+        unit = first.table.with_unit(a)
+        is_alike = unit.unit == second.table.with_unit(b).unit
+        if (
+            is_alike
+            and _accounts_for_every_word(first, item, other)
+            and (result := calculate(operation, [a, b], unit))
         ):
             citations = [item.cite(a.cell.start, a.cell.end), other.cite(b.cell.start, b.cell.end)]
-            features = _features(first, result, item) | {"named_operands": True}
-            yield Candidate("computed", result.text, item, citations, features, result.calculation)
+            made = _make_candidate(first, result, item, citations)
+            yield replace(made, features={**made.features, "named_operands": True})
 
 
 def _named_place(item: Evidence) -> int:
@@ -129,23 +170,21 @@ def _with_agreement(candidate: Candidate, candidates: Sequence[Candidate]) -> Ca
         return it.features["label_coverage"] + it.features["precision"]
 
     def value(it: Candidate) -> str:
-        return "".join(filter(str.isdigit, it.text.partition(" (")[0])) or it.text
+        return "".join(filter(str.isdigit, it.result.text.partition(" (")[0])) or it.result.text
 
     others = [
-        value(it)
+        it
         for it in candidates
-        if it is not candidate and it.kind == candidate.kind and fit(it) >= fit(candidate)
+        if it is not candidate
+        and it.result.kind == candidate.result.kind
+        and fit(it) >= fit(candidate)
     ]
-    # Where a whole and its segments have the same label, the whole is meant, and is the largest.
-    sizes = [it.features["size"] for it in candidates if fit(it) >= fit(candidate)]
-    agreement = {
-        "confirmations": min(others.count(value(candidate)), 2),
-        "is_contested": any(other != value(candidate) for other in others)
-        and candidate.features["size"] < max(sizes),
-        "is_disputed": any(other != value(candidate) for other in others),
-    }
-    features = {name: value for name, value in candidate.features.items() if name != "size"}
-    return replace(candidate, features=features | agreement)
+    rivals = [it for it in others if value(it) != value(candidate)]
+    agreement = {"confirmations": min(len(others) - len(rivals), 2), "is_disputed": bool(rivals)}
+    doubts = [f"Another table fits as well, and gives {it.result.text}." for it in rivals[:1]]
+    return replace(
+        candidate, features={**candidate.features, **agreement}, doubts=[*candidate.doubts, *doubts]
+    )
 
 
 def _known_terms(solver: Solver, item: Evidence) -> frozenset[str]:
@@ -191,17 +230,6 @@ def _describe_near_miss(solver: Solver, result: Result | None, item: Evidence) -
     return ""
 
 
-def _cite(result: Result, item: Evidence) -> list[Citation]:
-    cells = [entry.cell for entry in result.operands if entry.cell.text]
-    if not cells:
-        return []
-    if len(cells) <= _MAX_CITED_CELLS:
-        return [item.cite(cell.start, cell.end) for cell in cells]
-    rows = [entry.row.cells for entry in result.operands]
-    whole = item.cite(min(row[0].start for row in rows), max(row[-1].end for row in rows))
-    return [item.cite(cells[0].start, cells[0].end), whole]
-
-
 def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float]:
     question, first, operation = solver.question, solver.matches[0], solver.intent.best
     known = _known_terms(solver, item)
@@ -211,7 +239,6 @@ def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float
     stated = find_years(f"{item.hit.source} {solver.table.title} {solver.table.nearby_text}")
     framing = [w for w in question.words if not w.is_subject and w.term not in labels]
     return {
-        "size": next((abs(it.figure.value) for it in result.operands[:1] if it.figure), 0),
         "relevance": item.relevance,
         "rank": min(item.rank, 4),
         "coverage": question.coverage(known),

@@ -1,28 +1,30 @@
-"""Decide what a question asks of a table, choose the operands, and have the result computed."""
+"""Decide what a question asks of a statement, choose the operands, and have the result computed."""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ragkit.answering.intent import COMPUTED, classify
+from ragkit.answering.intent import COMPUTED, Intent, classify
 from ragkit.answering.question import Question, has_term, label_terms
-from ragkit.answering.tables.conditions import find_condition
-from ragkit.answering.tables.entries import DataTable, Entry, Row, plain_text
-from ragkit.answering.tables.matching import Match, Matcher
-from ragkit.answering.tables.operations import Result, calculate
+from ragkit.answering.tables.statements.conditions import find_condition
+from ragkit.answering.tables.statements.entries import Entry, Row, Statement
+from ragkit.answering.tables.statements.matching import Match, Matcher
+from ragkit.answering.tables.statements.operations import Result, calculate, format_like
 
 ChooseBest = Callable[[Sequence[str]], int | None]  # picks the text that best fits the question
 
 _ASKS_FOR_YEARS = re.compile(r"\b(which|what|many)( \w+)? (years?|periods?)\b|^when\b", re.I)
+_SHARE_OF_THE_WHOLE = re.compile(r"(.*, )?(what|how much) (\w+ )?of\b", re.I)
 _MIN_LOOK_UP = 0.1  # A question this likely to ask for a fact gets a cell as a candidate.
 _TIE = 0.05  # Scores that differ by less than this do not tell two entries apart.
+_LIKELY = 0.8
 _MAX_OPERANDS = 6
 _MAX_LISTED = 40
-_OVER_ALL_ROWS = ("sum", "mean", "share", "ratio", "largest", "smallest", "how-many", "list")
+_ALL_NEGATIVE = "The figures are negative, so the largest is the one nearest to zero."
 
 
 class Solver:
-    """A solver answers one question from one table.
+    """The work on one question and one statement.
 
     Attributes:
         matches: The entries that the question's words chose, once `solve` has run.
@@ -30,8 +32,11 @@ class Solver:
         is_guessed: Whether the entry's year or column was chosen without a word of the question.
     """
 
-    def __init__(self, table: DataTable, question: Question, choose_best: ChooseBest) -> None:
+    def __init__(self, table: Statement, question: Question, choose_best: ChooseBest) -> None:
         self.condition = find_condition(question.text)
+        names = (column.name.lower() for row in table.rows[:1] for column in row.columns)
+        if self.condition and any(self.condition.text.lower() in name for name in names):
+            self.condition = None  # It names a column, such as `More than 5 years`.
         if self.condition:
             question = replace(question, text=question.text.replace(self.condition.text, "above"))
         self.table, self.question, self._choose_best = table, question, choose_best
@@ -44,12 +49,6 @@ class Solver:
     def lacks_year(self) -> bool:
         return not set(self._years) <= set(self.table.years)
 
-    @property
-    def needs_every_row(self) -> bool:
-        """Once `solve` has run, this tells whether rows that were not named bear on the result."""
-        is_over_rows = self.intent.best in _OVER_ALL_ROWS or self.condition is not None
-        return bool(self.matches) and (is_over_rows or self.lacks_year)
-
     def solve(self) -> Result | None:
         year = max((year for year in self._years if year in self.table.years), default=None)
         if not (ranked := self._matcher.rank(year)):
@@ -59,7 +58,7 @@ class Solver:
             ranked = [match for match in ranked if match.entry.column.holds_figures]
         if not ranked:
             return None
-        self.matches = [first := self._prefer_the_part(self._choose(ranked), year)]
+        self.matches = [first := self._part_of_a_total(self._choose(ranked), year)]
         if self.lacks_year:
             return None
         operation = self.intent.best
@@ -93,7 +92,9 @@ class Solver:
         self.intent = classify(question.text, masked)
         # "What is the difference between A and B?" asks for an explanation, except of figures.
         if self.intent.best == "explanation" and any(w.term == "differ" for w in question.words):
-            self.intent = classify(f"{question.text} in 2000", masked)
+            self.intent = Intent(
+                dict.fromkeys(self.intent.probabilities, 0.0) | {"change": _LIKELY}
+            )
 
     def _choose(self, ranked: list[Match]) -> Match:
         """Return the best entry. If the words leave its column open, its meaning decides."""
@@ -117,7 +118,7 @@ class Solver:
         self.rivals = len({it.entry.cell.text for it in tied}) - 1
         return best
 
-    def _prefer_the_part(self, best: Match, year: int | None) -> Match:
+    def _part_of_a_total(self, best: Match, year: int | None) -> Match:
         """Read `net sales of cheese` as the row for cheese, and not as the total of net sales."""
         row, rest = (
             best.entry.row,
@@ -152,19 +153,19 @@ class Solver:
         return Result("cell", "; ".join(map(self._show, entries)), entries)
 
     def _show(self, entry: Entry) -> str:
-        text, figure = plain_text(entry.cell), entry.figure
-        if figure and entry.column.holds_figures and any(map(str.isdigit, text)):
-            unit = self.table.unit_of(entry)
-            before, after = (
-                "" if figure.currency else unit.before,
-                "" if figure.unit else unit.after,
-            )
+        text, figure = entry.text, entry.figure
+        if figure and entry.column.holds_figures and not entry.is_dash:
+            stated = self.table.with_unit(entry)
+            before = "" if figure.currency else stated.currency
+            after = "" if figure.unit else f" {stated.unit}".replace(" %", "%").rstrip()
             text = f"{before}{text.replace('$ ', '$')}{after}"
         return f"{text} ({entry.description})"
 
     def _compare(self, operation: str, first: Match) -> Result | None:
         """Run an operation on two operands: one entry in two years, or two entries."""
         is_over_time = operation in ("change", "percent-change")
+        if len(self._years) > 1 and operation == "share":
+            return None  # One year is no share of another.
         if len(self._years) > 1:
             ends = [max(self._years), min(self._years)] if is_over_time else self._years[:2]
             operands = self._over_years(first, ends)
@@ -177,9 +178,16 @@ class Solver:
             self.is_guessed |= not self._years and len(self.table.years) > 2
         else:
             operands = [] if is_over_time else [first.entry, *self._total_of(first.entry)]
-        if operation == "share" and len(operands) == 2:  # The part is the smaller.
-            operands.sort(key=lambda entry: abs(entry.figure.value) if entry.figure else 0)
+        if operation == "share" and len(self.matches) == 2 and self._names_the_whole_first():
+            operands.reverse()
         return self._calculate(operation, operands)
+
+    def _names_the_whole_first(self) -> bool:
+        """Tell `What percentage of sales is A?` from `What is A as a percentage of sales?`"""
+        first, second = sorted(self.matches, key=self._position)
+        if first.entry.row.is_total != second.entry.row.is_total:
+            return first.entry.row.is_total
+        return _SHARE_OF_THE_WHOLE.match(self.question.text) is not None
 
     def _aggregate(self, operation: str, first: Match) -> Result | None:
         if len(self._years) > 1:
@@ -207,16 +215,17 @@ class Solver:
         values = {entry: entry.figure.value for entry in entries if entry.figure}
         if len(values) < 2:
             return None
-        # Costs may be shown as negative, and the largest cost is then the most negative.
-        sign = -1 if max(values.values()) <= 0 else 1
-        best = choose(values, key=lambda entry: sign * values[entry])
+        best = choose(values, key=values.__getitem__)
         winners = [entry for entry in values if values[entry] == values[best]]
         names = [str(it.years[0]) if is_over_years else it.row.name for it in winners]
-        text = f"{' and '.join(names)}, with {self.table.unit_of(best).format(values[best])}"
+        text = (
+            f"{' and '.join(names)}, with {format_like(values[best], self.table.with_unit(best))}"
+        )
         series = best.row.name if is_over_years else best.column.name
         calculation = f"{choose.__name__} of {len(values)} values of {series}"
         others = [entry for entry in values if entry not in winners]
-        return Result("computed", text, [*winners, *others], calculation)
+        doubts = [_ALL_NEGATIVE] if max(values.values()) <= 0 else []
+        return Result("computed", text, [*winners, *others], calculation, doubts)
 
     def _filter(self, first: Match, *, counts: bool) -> Result | None:
         """Count or name the rows, or the years, that the question's words and condition select."""
@@ -255,8 +264,7 @@ class Solver:
     def _passes(self, entry: Entry) -> bool:
         if self.condition is None:
             return True
-        figure = entry.figure
-        return figure is not None and self.condition.holds(figure.value, self.table.unit_of(entry))
+        return entry.figure is not None and self.condition.holds(self.table.with_unit(entry))
 
     def _list(self, first: Match) -> Result | None:
         if _ASKS_FOR_YEARS.search(self.question.text) and self.table.years:
@@ -271,7 +279,12 @@ class Solver:
         return Result("list", "; ".join(row.name for row in rows), _filled(rows, 0))
 
     def _rows_like(self, first: Match) -> list[Row]:
-        """Return the rows that the question selects, which is all of them if it names none."""
+        """Return the rows that the question selects, which is all of them if it names none.
+
+        Where the columns are no periods the rows are records, and to select those takes a query.
+        """
+        if not any(column.years for column in first.entry.row.columns):
+            return [first.entry.row] if first.by_row and not self.rivals else []
         subject = {word.term for word in self.question.subject}
         wanted = first.by_row & subject
         parts = [it for it in self._matcher.rows if not it.row.is_total]
@@ -324,7 +337,9 @@ class Solver:
         return [Entry(row, entry.index) for row in totals[:1]]
 
     def _calculate(self, operation: str, operands: Sequence[Entry]) -> Result | None:
-        return calculate(operation, operands, self.table.unit_of(operands[0])) if operands else None
+        return (
+            calculate(operation, operands, self.table.with_unit(operands[0])) if operands else None
+        )
 
 
 def _filled(rows: Sequence[Row], index: int) -> list[Entry]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ragkit.answering.question import Question, has_term, label_terms
-from ragkit.answering.tables.entries import DataTable, Entry, Row
+from ragkit.answering.tables.statements.entries import Entry, Row, Statement
 
 Weights = Mapping[str, float]  # how much each term of a question counts
 
@@ -22,7 +22,7 @@ _MAX_ROWS = 60  # Only the cells of so many of the best rows are compared.
 
 @dataclass(frozen=True)
 class Match:
-    """This is an entry, with how well its labels fit a question.
+    """An entry, with how well its labels fit a question.
 
     Attributes:
         by_row: The question's terms that the row and its section account for.
@@ -51,9 +51,9 @@ class RowMatch:
 
 
 class Matcher:
-    """A matcher finds the entries of one table that a question means."""
+    """The finder of the entries of one statement that a question means."""
 
-    def __init__(self, table: DataTable, question: Question) -> None:
+    def __init__(self, table: Statement, question: Question) -> None:
         self.table = table
         earlier = question.earlier.subject if question.earlier else []
         self.weights = {word.term: _EARLIER_WEIGHT for word in earlier} | {
@@ -126,7 +126,7 @@ class Matcher:
 
     @functools.cached_property
     def rows(self) -> list[RowMatch]:
-        """These are the rows, best first."""
+        """The rows, best first."""
         return self._rank_rows(self.weights)
 
     def _rank_rows(self, weights: Weights) -> list[RowMatch]:
