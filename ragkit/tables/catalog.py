@@ -20,6 +20,7 @@ from ragkit.tables.engine import MAX_ROWS, Database
 from ragkit.tables.reading import read_header, read_table
 from ragkit.tables.typed import TypedTable, sql_name
 from ragkit.tables.unions import UNION_PREFIX, stack
+from ragkit.tables.unpivot import unpivot
 
 _SPREADSHEETS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -31,7 +32,8 @@ class Catalog:
     """The tables of some documents as they are now. Each is read when it is first needed.
 
     A table has its file's name, with its sheet's name or its number if the file has several.
-    Spreadsheets of one folder that have the same columns are also one table, named `all_…`.
+    Spreadsheets of one folder that have the same columns are also one table, named `all_…`. One whose
+    columns are periods is also a table of its figures, named `…_by_month` or the like.
 
     Args:
         sources: Lists the documents whose tables may be read.
@@ -55,9 +57,9 @@ class Catalog:
         self._cache, self._decimal = cache or TableCache(), decimal
 
     def tables(self) -> list[TypedTable]:
-        """Return every table, and then every union of several."""
+        """Return every table, and then those that are made of them."""
         single = [table for source in self.sources() for table in self.tables_of(source)]
-        return single + list(self._unions(single))
+        return [*single, *filter(None, map(self.by_period, single)), *self._unions(single)]
 
     def tables_of(self, source: str) -> list[TypedTable]:
         document = self.get_document(source)
@@ -99,9 +101,15 @@ class Catalog:
         # A copy of a file must not count twice.
         distinct = {(it.parts[0].document.content_hash, _place(it)): it for it in reversed(alike)}
         parts = tuple(reversed(distinct.values()))
-        if len(parts) < 2 or not all(part.name.strip("_") for part in parts):
+        if len(parts) < 2:
             return None
         return self._cache.get(parts, _size(parts), lambda: stack(parts))
+
+    def by_period(self, table: TypedTable) -> TypedTable | None:
+        """Return a spreadsheet with a row for each figure, if its columns are periods."""
+        if not is_spreadsheet(table.sources[0]):
+            return None
+        return self._cache.get(("by period", table), _size([table]), lambda: unpivot(table))
 
     def joining(self, tables: Sequence[TypedTable]) -> Iterator[TypedTable]:
         """Yield the tables in the same folder that link two of these, by a column of each."""
@@ -129,7 +137,8 @@ class Catalog:
             if any(_stem(source) in word for word in words) or has_union
             for table in self.tables_of(source)
         ]
-        tables += self._unions(tables) if has_union else ()
+        tables += list(self._unions(tables)) if has_union else []
+        tables += list(filter(None, map(self.by_period, tables)))
         named = {table.name: table for table in reversed(tables) if table.name in words}
         try:
             return self.database(list(named.values())).query(sql, max_rows)

@@ -30,6 +30,7 @@ class Plan:
         shown: Further values that support those, such as the figure that rows are ranked by.
         where, groups, having, order, limit, offset, distinct: These are as in SQL.
         within: The groups that are each ranked by themselves.
+        groups_keep_order: Whether groups come in the order of the table, as month names should.
         counts_groups: Whether the result is only the number of groups.
         tests_rows: Whether the question is only whether there are such rows.
         doubts: What was guessed in planning it.
@@ -48,6 +49,7 @@ class Plan:
     offset: int = 0
     distinct: bool = False
     within: Sequence[Expression] = ()
+    groups_keep_order: bool = False
     counts_groups: bool = False
     tests_rows: bool = False
     doubts: Sequence[str] = ()
@@ -90,6 +92,8 @@ class Plan:
         clauses = [f"SELECT {outputs}", self._source()]
         if self.order:
             clauses.append(f"ORDER BY {self.order.sql}")
+        elif self.groups and self.groups_keep_order:
+            clauses.append("ORDER BY MIN(_rowid_)")
         if self.limit is not None:
             clauses.append(
                 f"LIMIT {self.limit}" + (f" OFFSET {self.offset}" if self.offset else "")

@@ -24,7 +24,7 @@ def cite_rows(table: TypedTable, rows: Sequence[int]) -> list[Citation]:
         if citations and length > _MAX_CHARACTERS_CITED:
             break
         citations.append(cite_span(part.document, start, end))
-    return citations
+    return list(dict.fromkeys(citations))
 
 
 def cite_header(table: TypedTable) -> list[Citation]:
@@ -49,7 +49,7 @@ def cite_span(document: Document, start: int, end: int) -> Citation:
 
 def describe_use(table: TypedTable, used: int) -> str:
     """Say how many rows a query used, as in `12 of 150 rows of orders.csv`."""
-    whole = pluralize(table.row_count, "row")
+    whole = pluralize(table.row_count, "figure" if table.is_unpivoted else "row")
     share = f"all {whole}" if used == table.row_count > 1 else f"{used:,} of {whole}"
     totals = f", without {pluralize(len(table.totals), 'row')} of totals" if table.totals else ""
     return f"{share} of {describe_source(table)}{totals}"

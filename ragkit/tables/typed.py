@@ -131,6 +131,7 @@ class TypedTable:
         parts: Where its rows stand. There are several if it joins files or sheets.
         totals: The labels of the rows that were left out as totals.
         doubts: Why any result from it may be wrong.
+        is_unpivoted: Whether each row is one figure of a row in the document.
     """
 
     name: str
@@ -138,6 +139,7 @@ class TypedTable:
     parts: Sequence[RowSpans]
     totals: Sequence[str] = ()
     doubts: Sequence[str] = ()
+    is_unpivoted: bool = False
 
     @property
     def row_count(self) -> int:

@@ -26,7 +26,7 @@ def stack(parts: Sequence[TypedTable]) -> TypedTable:
     columns, added = [], []
     for name in (column.name for column in parts[0].columns):
         own = [part.column(name) for part in parts]
-        column, units = _stack_columns(own), [it.typed.currency + it.typed.unit for it in own]
+        column, units = stack_columns(own), [it.typed.currency + it.typed.unit for it in own]
         if len(set(units) - {""}) > 1:
             unit_name = unique_name(f"{name}_unit", taken)
             added.append(label_column(unit_name, f"{column.heading} unit", units, origins))
@@ -74,7 +74,8 @@ def has_overlapping_parts(union: TypedTable) -> bool:
     return not is_a_series(union) and any(is_within(*pair) for pair in pairs)
 
 
-def _stack_columns(columns: Sequence[TableColumn]) -> TableColumn:
+def stack_columns(columns: Sequence[TableColumn]) -> TableColumn:
+    """Put columns below one another. If their kinds differ, they are texts."""
     filled = [column for column in columns if column.filled] or columns
     first, texts = filled[0].typed, [text for column in columns for text in column.texts]
     offsets = accumulate((len(column.texts) for column in columns), initial=0)

@@ -206,6 +206,23 @@ def test_a_statement_makes_no_guess(tmp_path, question, text, is_confident):
     assert (answer.text.split()[0], answer.confident) == (text, is_confident)
 
 
+def test_a_sheet_with_a_column_for_each_month(tmp_path):
+    rows = "Category,Jan,Feb,Mar,Total\nRent,900,900,950,2750\nTravel,250,90,310,650\n"
+    with Library(write(tmp_path, {"budget.csv": rows})) as library:
+        total = library.ask("How much did we spend on travel?")
+        peak = library.ask("In which month was Travel highest?")
+        assert (total.text, peak.text, peak.confident) == ("650", "Mar (Total Amount: 310)", True)
+        assert library.query(peak.query).rows == peak.table.rows
+
+
+def test_of_two_tables_with_the_same_rows_the_named_one_answers(tmp_path):
+    table = "## {}\n\n| Measure | 2024 |\n|-|-|\n| Employees | {} |\n| Desks | 40 |\n\n"
+    text = table.format("Europe", 50) + table.format("Asia", 90)
+    with Library(write(tmp_path, {"offices.md": text})) as library:
+        assert library.ask("How many employees were there in Europe in 2024?").text[:3] == "50 "
+        assert not library.ask("How many employees were there in 2024?").confident
+
+
 def test_a_model_is_not_asked_what_code_is_sure_of(orders):
     answer = orders.ask("How many orders are not paid?", model=ScriptedModel([]))
     assert (answer.text, answer.confident, answer.usage.calls) == ("3", True, 0)

@@ -2,7 +2,8 @@
 
 from ragkit.answering.evidence import Rerank
 from ragkit.answering.findings import Findings
-from ragkit.answering.tables.records import TableQuestion, draft_from_records, explain_failure
+from ragkit.answering.tables.planning import TableQuestion
+from ragkit.answering.tables.records import draft_from_records, explain_failure
 from ragkit.answering.tables.statements.candidates import draft_from_statements
 from ragkit.core.drafts import DraftAnswer
 

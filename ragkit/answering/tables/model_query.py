@@ -7,7 +7,8 @@ from dataclasses import replace
 from ragkit.answering.checks import CONFIDENT
 from ragkit.answering.findings import Findings
 from ragkit.answering.tables.draft import draft_by_code
-from ragkit.answering.tables.records import TableQuestion, explain_failure
+from ragkit.answering.tables.planning import TableQuestion
+from ragkit.answering.tables.records import explain_failure
 from ragkit.core.drafts import DraftAnswer
 from ragkit.core.errors import ConfigError, LimitError
 from ragkit.core.events import Run

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from ragkit.loaders.tables.dates import MONTHS, month_number, read_date
-from ragkit.tables.planner.vocabulary import Vocabulary, normalize, phrases
+from ragkit.tables.planner.vocabulary import Vocabulary, name_words, normalize, phrases
 
 _YEAR = re.compile(r"1[0-9]\d\d|2[01]\d\d")
 _DECADE = re.compile(r"(\d{3}0) ?s")
 _DAY = re.compile(r"(\d\d?)(?:st|nd|rd|th)?")
+_NUMBERED_MONTH = re.compile(r"(?:19|20)\d\d[-_.]?(0[1-9]|1[0-2])(?!\d)")
 _PART_OF_A_YEAR = re.compile(r"([qh])([1-4])")
 _MAX_WORDS = 3
 _LEAP_YEAR = 2000
@@ -82,6 +83,17 @@ def read_period(text: str, vocabulary: Vocabulary, latest: date | None = None) -
         or _read_relative(words, vocabulary, latest)
         or _read_within_a_year(words, vocabulary)
     )
+
+
+def months_in(label: str) -> set[int]:
+    """Return the months that a label such as `Feb`, `Q1` or `sales-2024-02.csv` stands for."""
+    if numbered := _NUMBERED_MONTH.search(label):
+        return {int(numbered[1])}
+    words = name_words(label)
+    for part in filter(None, map(_PART_OF_A_YEAR.fullmatch, words)):
+        length = 3 if part[1] == "q" else 6
+        return set(range(length * (int(part[2]) - 1) + 1, length * int(part[2]) + 1))
+    return set(filter(None, map(month_number, words)))
 
 
 def _is_month_number(word: str) -> bool:

@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from ragkit.loaders.tables.numbers import CURRENCY, SCALES, Figure, conversion_factor
+from ragkit.tables.planner.periods import months_in
 from ragkit.tables.planner.vocabulary import (
     Vocabulary,
     english,
@@ -23,6 +24,7 @@ _MAX_VALUES_INDEXED = 30_000  # The words of a longer column are looked up only 
 _MAX_WORDS_IN_A_LABEL = 12
 _MIN_ABBREVIATION = 3
 _YEARS_AROUND = 100
+_MAX_MONTHS = 120
 _UNIT_IN_A_HEADING = re.compile(f"%|{CURRENCY}")
 
 _profiles: "weakref.WeakKeyDictionary[TypedTable, Profile]" = weakref.WeakKeyDictionary()
@@ -133,6 +135,12 @@ class Profile:
         """The columns of dates, and then those of years."""
         dates = [column for column in self.columns if column.kind == "date"]
         return dates + [column for column in self.columns if column.holds_years]
+
+    @functools.cached_property
+    def months(self) -> list[TableColumn]:
+        """The columns of texts that each name a month, as `Feb` and `sales-feb.csv` do."""
+        few = (it for it in self.cells if 1 < len(it.distinct) <= _MAX_MONTHS)
+        return [it for it in few if all(len(months_in(str(v))) == 1 for v in it.distinct)]
 
     @functools.cached_property
     def names(self) -> list[TableColumn]:

@@ -70,7 +70,7 @@ def plan_ranking(reading: Reading, ranking: Mention, base: Plan) -> list[Plan]:
     if not (asked or reading.all("subject", "which", "list", "limit")) or (
         reading.all("offset") and not asked and not reading.all("subject")
     ):
-        asked = [key]
+        asked = [key] if key.columns else []
     rows = as_rows(reading, plan, asked, [key] if key.columns else [])
     if not _may_mean_groups(reading, ranking, targets):
         if plan.having:

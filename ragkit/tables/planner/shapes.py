@@ -38,6 +38,8 @@ def plan_aggregates(reading: Reading, plan: Plan) -> list[Plan]:
             same = [it for it in values if order.column in it.columns]
             key = same[0] if same else _implied_aggregate(reading, order, "")
         plan = replace(plan, order=Order(key, order.descending), limit=_limit(reading), shown=[key])
+    elif len(plan.groups) == 1 and plan.groups[0].columns[0] in reading.profile.months:
+        plan = replace(plan, groups_keep_order=True)
     if not (plan.groups or values):
         raise NotUnderstoodError(*reading.mentions)
     if not (values or plan.having or order):

@@ -34,15 +34,22 @@ class Candidate:
     citations: Sequence[Citation]
     features: Mapping[str, float]
     doubts: Sequence[str]
+    named_by_heading: frozenset[str]
 
     @property
     def chance(self) -> float:
         return estimate("table", self.features)
 
+    def yields_to(self, other: "Candidate") -> bool:
+        """Tell whether another table has the same rows, under a heading that the question names."""
+        mine, theirs = ([it.description for it in each.result.operands] for each in (self, other))
+        return mine == theirs and self.named_by_heading < other.named_by_heading
+
 
 def draft_from_statements(findings: Findings, rerank: Rerank) -> DraftAnswer | None:
     """Return the likeliest answer from a statement's cells, a reason to decline, or None."""
     candidates, near_misses = _solve_each(findings, rerank)
+    candidates = [it for it in candidates if not any(it.yields_to(other) for other in candidates)]
     compared = (_with_agreement(it, candidates) for it in candidates)
     best = max(compared, key=lambda it: it.chance, default=None)
     if near_misses and not (best and (best.features["coverage"] == 1 or best.chance >= _LIKELY)):
@@ -96,7 +103,9 @@ def _make_candidate(
         doubts.append("These are the labels of a table's rows, which may not be what is asked.")
     elif len({it.row for it in result.operands}) > 1 and _are_loosely_named(solver, result):
         doubts.append("The question does not clearly name each of these cells.")
-    return Candidate(result, item, citations, _features(solver, result, item), doubts)
+    heading = text_terms(solver.table.title) & {word.term for word in solver.question.subject}
+    heading = heading.difference(*(match.explained for match in solver.matches))
+    return Candidate(result, item, citations, _features(solver, result, item), doubts, heading)
 
 
 def _are_loosely_named(solver: Solver, result: Result) -> bool:
@@ -233,7 +242,6 @@ def _describe_near_miss(solver: Solver, result: Result | None, item: Evidence) -
 def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float]:
     question, first, operation = solver.question, solver.matches[0], solver.intent.best
     known = _known_terms(solver, item)
-    nearby = known | text_terms(solver.table.nearby_text)
     labels = set[str]().union(*(match.explained for match in solver.matches))
     extra = set(label_terms(first.entry.row.name)) - labels if first.by_row else set()
     stated = find_years(f"{item.hit.source} {solver.table.title} {solver.table.nearby_text}")
@@ -243,13 +251,14 @@ def _features(solver: Solver, result: Result, item: Evidence) -> dict[str, float
         "rank": min(item.rank, 4),
         "coverage": question.coverage(known),
         "label_coverage": question.coverage(labels),
-        "unexplained": min(len(question.unexplained(nearby)), 3),
         "extra_label_words": min(len(extra), 3),
         "precision": min(match.precision for match in solver.matches) if first.by_row else 0.5,
         "has_rivals": solver.rivals > 0,
         "is_guessed": solver.is_guessed,
         "year_unchecked": not solver.table.years and not set(question.years) <= set(stated),
-        "intent": solver.intent.of(operation if result.kind != "cell" else "fact"),
+        "intent": solver.intent.of(
+            *(("fact", "how-many") if result.kind == "cell" else (operation,))
+        ),
         "in_section_of_changes": "chang"
         in label_terms(f"{first.entry.row.section} {first.entry.row.name}")
         and (operation in COMPUTED or "chang" not in labels),

@@ -167,7 +167,7 @@ def _columns(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
 
 def _names_the_rows(phrase: Phrase, key: TableColumn, profile: Profile) -> bool:
     """Tell whether a phrase is a noun for the rows, as `orders` is if each has its `Order ID`."""
-    last = phrase.words.split()[-1]
+    last = phrase.words.rpartition(" ")[2]
     if profile.says_of(last, "name") or profile.says_of(last, "identifier") or is_participle(last):
         return False
     return profile.is_identifier(key) or (is_plural(last) and last not in profile.words[key])
@@ -180,6 +180,8 @@ def _time_units(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
         return
     tags = "group recurring" if every else "column label time part"
     own = [it for it in profile.columns if profile.words[it] == [unit] and it.kind != "date"]
+    if unit == "month" and not any(it.kind == "date" for it in profile.times):
+        own = own or profile.months[:1]
     for column in own:
         yield column_mention(column, profile).becomes(tags, cost=-0.01)
     for place, column in enumerate(it for it in profile.times if it.kind == "date" and not own):

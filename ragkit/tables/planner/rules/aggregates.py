@@ -178,7 +178,12 @@ def _loose_function(reading: Reading, function: Mention) -> Rewritten:
     if measure := reading.first("measure", "implied"):
         reading.swap(measure, _aggregate_of(measure, name))
     elif adjective := next(
-        (it for it in reading.all("extreme", "above", "below") if it.column), None
+        (
+            it
+            for it in reading.all("extreme", "above", "below")
+            if it.column in reading.profile.measures
+        ),
+        None,
     ):
         reading.swap(adjective, replace(adjective, column=None))
         return _aggregate_of(replace(function, column=adjective.column), name)

@@ -17,6 +17,7 @@ COMPARISONS = ("difference", "shortfall", "change", "decrease", "ratio")
 
 _SIZE = "above|below|at_least|at_most|equals"
 _TIME = "after|before|since|until"
+_MAX_LIMIT = 1_000_000
 _OPEN = "or_more|or_less"
 
 
@@ -251,7 +252,8 @@ def _fits(reading: Reading, before: Mention | None, after: Mention | None) -> bo
 
 def _is_size(number: Mention) -> bool:
     figure = number.figure
-    return bool(figure and figure == Figure(max(int(figure.value), 1)) and not number.period)
+    is_whole = figure and figure == Figure(int(figure.value)) and 1 <= figure.value <= _MAX_LIMIT
+    return bool(is_whole and not number.period)
 
 
 def _is_value_of(named: Mention | None, number: Mention, reading: Reading) -> bool:

@@ -4,18 +4,15 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from ragkit.loaders.tables.dates import month_number
 from ragkit.tables import expressions
 from ragkit.tables.engine import quote_name, quote_value
 from ragkit.tables.expressions import WEEKDAYS, Expression
-from ragkit.tables.planner.periods import Period
+from ragkit.tables.planner.periods import Period, months_in
 from ragkit.tables.planner.profile import Profile
-from ragkit.tables.planner.vocabulary import name_words
 from ragkit.tables.typed import TableColumn
 
 _IN_WORDS = {"=": "in", ">": "after", "<": "before", ">=": "in or after", "<=": "in or before"}
 _MAX_LABELS = 500
-_QUARTER = re.compile(r"q([1-4])")
 
 
 def period_condition(
@@ -94,19 +91,14 @@ def _on_months(period: Period, sign: str, profile: Profile) -> Expression | None
 
 
 def _months_in(value: str | float, column: TableColumn, profile: Profile) -> set[int]:
-    """Return the months that a cell such as `Feb`, `Q1` or `sales-2024-02.csv` stands for."""
+    """Return the months that a cell stands for. A number is one only under such a heading."""
     if not isinstance(value, str):
         sizes = {"month": 1, "quarter": 3}
         size = next((sizes[word] for word in profile.words[column] if word in sizes), 0)
         return (
             set(range(int(value - 1) * size + 1, int(value) * size + 1)) if value <= 12 else set()
         )
-    if numbered := re.search(r"(?:19|20)\d\d[-_.]?(0[1-9]|1[0-2])(?!\d)", value):
-        return {int(numbered[1])}
-    words = name_words(value)
-    if quarter := next(filter(None, map(_QUARTER.fullmatch, words)), None):
-        return set(range(3 * int(quarter[1]) - 2, 3 * int(quarter[1]) + 1))
-    return set(filter(None, map(month_number, words)))
+    return months_in(value)
 
 
 def _on_labels(wanted: list[str], profile: Profile) -> Expression | None:
