@@ -36,6 +36,8 @@ def explain_failure(asked: TableQuestion) -> DraftAnswer | None:
     if not (planned and asked.is_on_records) or planned.table.has_prose:
         return None
     source = describe_source(planned.table)
+    if not planned.table.row_count:
+        return DraftAnswer(declined=True, warnings=[f"There are no rows in {source}."])
     if names := _absent_names(planned):
         return DraftAnswer(declined=True, warnings=[f"There is no {names} in {source}."])
     words = ", ".join(f"“{word}”" for word in dict.fromkeys(planned.not_understood))
