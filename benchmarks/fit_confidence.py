@@ -38,7 +38,24 @@ PENALTY = 6.0  # on the squared weights of the standardised features
 HARD_SHARE = 0.1  # of a set's questions, from which hard cases are made
 TABLE_KINDS = ("cell", "table", "arithmetic", "count")
 # Each regression's features, with the sign that common sense allows each weight, or 0 for either.
-FEATURES: dict[str, dict[str, int]] = {}
+FIT = {
+    "relevance": 1,
+    "hit_relevance": 1,
+    "missing_share": -1,
+    "has_absent": -1,
+    "subject_length": 0,
+}
+PASSAGE = FIT | {"margin": 1, "rank": -1}
+ANSWERABLE = FIT | {"irrelevance": -1, "coverage": 1}
+READER = {"asks_fact": 0, "asks_more": 0, "reader": 1, "reader_on_fact": 1}
+SPAN = {"asks_more": -1, "rival": -1, "sentence_coverage": 1, "repeats_question": -1}
+FEATURES = {
+    "answerable": ANSWERABLE | READER | {"best_reader": 1},
+    "passage": PASSAGE | READER,
+    "span": PASSAGE | READER | SPAN,
+    "unread-answerable": ANSWERABLE,  # These two are for other languages, which have no reader.
+    "unread-passage": PASSAGE,
+}
 
 
 @dataclass(frozen=True)
@@ -81,6 +98,8 @@ def examples(cases: Iterable[Case], model: str) -> Iterator[Example]:
             continue
         if model.endswith("answerable") and not case.is_hard:
             yield reading.features, not question.unanswerable
+        elif case.findings.question.intent.best == "yes-no":
+            continue
         elif model.endswith("passage"):
             best = reading.thoughts[0]
             yield reading.features, case.holds(readable(best.text), best)

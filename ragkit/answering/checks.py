@@ -1,13 +1,14 @@
 """The checks that turn a draft into an answer. Any of them can veto, whatever the draft's score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ragkit.answering.conflicts import find_conflicts
+from ragkit.answering.conflicts import find_conflicts, open_conflicts
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
 from ragkit.answering.near_miss import unmatched_names
-from ragkit.answering.versions import is_marked_old, prevails
+from ragkit.answering.question import NEGATION
+from ragkit.answering.versions import is_marked_old
 from ragkit.core.answers import Answer, Citation, Hit
 from ragkit.core.documents import Document
 from ragkit.core.drafts import DraftAnswer
@@ -29,11 +30,15 @@ def check_draft(
         # A query has accounted for each name, however far down its rows stand.
         if names := cited and not draft.query and unmatched_names(findings, cited):
             doubts.append(f"The answer's source is not about {' or '.join(names)}.")
-        for rival, is_settled in _find_rivals(cited, findings):
-            if all(it.source != rival.hit.source for it in conflicts):
-                conflicts.append(rival.cite())
-            if not is_settled:
-                doubts.append("The documents disagree, and do not show which one holds.")
+        for anchor in () if findings.sides else cited:
+            if unsettled := open_conflicts(
+                anchor, [*findings.superseded, *findings.evidence], findings.asked
+            ):
+                doubts.append("The documents disagree, and do not show that this one holds.")
+            for rival in (*unsettled, *find_conflicts(anchor, findings.superseded)):
+                if all(it.source != rival.hit.source for it in conflicts):
+                    conflicts.append(rival.cite())
+        doubts += _unmet_conditions(draft, findings)
         if not conflicts and any(is_marked_old(it) and not it.hit.copies for it in cited):
             doubts.append("The answer's source is marked as old, or as a draft.")
     is_quoted_truly = all(citation.status != "invalid" for citation in citations)
@@ -71,6 +76,18 @@ def verify_citation(citation: Citation, document: Document | None) -> Citation:
     )
 
 
+def _unmet_conditions(draft: DraftAnswer, findings: Findings) -> list[str]:
+    """Name what a question turns on that a likely answer from prose does not have."""
+    if draft.score < CONFIDENT or draft.kind in ("cell", "computed"):
+        return []
+    if findings.absent:
+        return [f"No document has the word {' or '.join(it.text for it in findings.absent)}."]
+    is_dropped = NEGATION.search(findings.question.text) and not any(
+        NEGATION.search(citation.quote) for citation in draft.citations
+    )
+    return ['The question has a "not", and the source has none.'] if is_dropped else []
+
+
 def _cited_evidence(draft: DraftAnswer, findings: Findings) -> list[Evidence]:
     """Return the best window under each citation that the answer rests on.
 
@@ -82,16 +99,4 @@ def _cited_evidence(draft: DraftAnswer, findings: Findings) -> list[Evidence]:
         known = (*findings.sides, *findings.evidence, *findings.superseded, *findings.chunks)
         under = [it for it in known if it.overlaps(citation)]
         cited += under[:1] or [it for it in findings.chunks if it.hit.source == citation.source][:1]
-    return cited
-
-
-def _find_rivals(cited: Sequence[Evidence], findings: Findings) -> Iterator[tuple[Evidence, bool]]:
-    """Yield each passage that says otherwise, and whether the cited one is known to hold."""
-    for anchor in () if findings.sides else dict.fromkeys(cited):
-        for rival in find_conflicts(anchor, [*findings.superseded, *findings.evidence]):
-            is_settled = bool(prevails(anchor, rival, findings.asked))
-            is_table = rival.document is not None and rival.document.table_at(rival.start)
-            if (
-                is_settled or not is_table
-            ):  # Two tables with like rows are the table code's to judge.
-                yield rival, is_settled
+    return list(dict.fromkeys(cited))

@@ -39,6 +39,15 @@ def find_conflicts(anchor: Evidence, others: Sequence[Evidence]) -> list[Evidenc
     return [it for it in conflicts if not _is_of_another_party(it, anchor)]
 
 
+def open_conflicts(anchor: Evidence, others: Sequence[Evidence], asked: str) -> list[Evidence]:
+    """Return the conflicts in which a piece of evidence is not known to hold.
+
+    Two tables with like rows are no such conflict. The table code tells which one is meant.
+    """
+    conflicts = find_conflicts(anchor, others)
+    return [it for it in conflicts if not (it.table or prevails(anchor, it, asked))]
+
+
 def set_aside_superseded(
     evidence: Sequence[Evidence], asked: str
 ) -> tuple[list[Evidence], list[Evidence]]:
@@ -56,7 +65,7 @@ def set_aside_superseded(
     current = next(it for it in rivals if it not in superseded)
     rest = [it for it in evidence if it is not current and not any(it is old for old in superseded)]
     rest = [it for it in rest if not prevails(current, it, asked)]
-    return [replace(current, score=evidence[0].score), *rest], superseded
+    return [replace(current, score=evidence[0].score, rank=evidence[0].rank), *rest], superseded
 
 
 def similarity(first: str, second: str) -> float:

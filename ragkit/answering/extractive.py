@@ -3,12 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ragkit.answering.checks import CONFIDENT
 from ragkit.answering.confidence import estimate
+from ragkit.answering.conflicts import open_conflicts
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
 from ragkit.answering.intent import COMPUTED
-from ragkit.answering.near_miss import describe_other_kind, describe_other_party
+from ragkit.answering.near_miss import describe_other_kind, describe_other_party, unmatched_names
 from ragkit.answering.overview import draft_overview
 from ragkit.answering.reading import Reading, read_evidence
 from ragkit.answering.search import EvidenceSearch
@@ -25,12 +28,13 @@ from ragkit.embeddings.embedder import Embedder
 from ragkit.inference.reader import Reader
 
 _MAX_PASSAGES = 3
+_MIN_SIMILARITY = 0.3  # a cosine by the default embedder. Unrelated texts have about 0.1.
 # A further passage is shown if its score is this near the best one's, in log-odds.
-_GAP_WHEN_SURE, _GAP_WHEN_UNSURE = 1.5, 8.0
+_GAP_WHEN_SURE, _GAP_WHEN_UNSURE = 1.5, 6.0
 
 # These are probabilities. docs/how-it-works/benchmarks.md tells how they were chosen.
-_MIN_ANSWERABLE = 0.4
-_MIN_SPAN = 0.6
+_MIN_ANSWERABLE = 0.5
+_MIN_SPAN = 0.45
 _LIKELY_TABLE, _POSSIBLE_TABLE = 0.45, 0.2
 _UNCALIBRATED = 0.9  # the share of its chance that counts, with another reader or reranker
 
@@ -67,8 +71,7 @@ class ExtractiveWriter:
 
     def read(self, findings: Findings) -> Reading:
         is_read = findings.is_english or not self.reader_is_default
-        reader = self.reader() if is_read else None
-        return read_evidence(findings, reader, self.search.pipeline.is_absent)
+        return read_evidence(findings, self.reader() if is_read else None)
 
     def draft_from_text(self, findings: Findings, reading: Reading) -> DraftAnswer:
         """Decline, or give the best thought: only its span, if that is all there is to say."""
@@ -78,12 +81,16 @@ class ExtractiveWriter:
             return _quote([best, *sides] if features["coverage"] == 1 else [*sides, best], 0)
         if findings.is_english and (  # In other languages, a capital need not mark a name.
             reason := describe_other_party(findings, best)
-            or describe_other_kind(reading.thoughts, reading.absent, self.embedder)
+            or describe_other_kind(reading.thoughts, findings.absent, self.embedder)
         ):
             return DraftAnswer(declined=True, warnings=[reason])
         family = "" if "reader" in features else "unread-"
-        if estimate(f"{family}answerable", features) < _MIN_ANSWERABLE:
+        if estimate(f"{family}answerable", features) < _MIN_ANSWERABLE and not self._is_reworded(
+            findings, reading
+        ):
             return DraftAnswer(declined=True)
+        if rivals := open_conflicts(best, findings.evidence, findings.asked):
+            return _quote([best.key_sentences()[0], *rivals], 0)
         if self.selects_by:
             is_denied = denies(self.selects_by, reading.sentence.text)
             return DraftAnswer(declined=True) if is_denied else _quote([reading.sentence], 0)
@@ -93,8 +100,18 @@ class ExtractiveWriter:
         if reading.span and (span_chance := estimate("span", features)) >= _MIN_SPAN:
             citations, score = [reading.sentence.cite()], min(span_chance, chance)
             return DraftAnswer(text=reading.span, kind="span", citations=citations, score=score)
+        if features.get("reader", 0) < 0:  # The reranker's word alone is not enough.
+            chance = 0
         floor = best.score - (_GAP_WHEN_SURE if chance >= CONFIDENT else _GAP_WHEN_UNSURE)
         return _quote([it for it in reading.thoughts if it.score >= floor], chance)
+
+    def _is_reworded(self, findings: Findings, reading: Reading) -> bool:
+        """Tell whether evidence that lacks the question's words still has its meaning."""
+        best = reading.thoughts[0]
+        if reading.features.get("reader", 0) <= 0 or unmatched_names(findings, [best]):
+            return False
+        asked, found = self.embedder().embed_documents([findings.question.text, best.text])
+        return bool(np.dot(asked, found) >= _MIN_SIMILARITY)
 
     def _draft_yes_or_no(self, thoughts: Sequence[Evidence]) -> DraftAnswer:
         """Begin with yes or no if that is clear. Passages alone leave it open, so are not sure."""

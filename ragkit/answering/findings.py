@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ragkit.answering.evidence import Evidence, GetDocument
-from ragkit.answering.question import Question
+from ragkit.answering.question import Question, Word
 from ragkit.core.answers import Hit
 from ragkit.core.messages import Message
 from ragkit.embeddings.embedder import Embedder
@@ -28,6 +28,7 @@ class Findings:
         chunks: Each of the hits that were looked through, whole.
         evidence: Their windows, best first, without those that another version supersedes.
         superseded: The windows that were left out for that reason.
+        absent: The words of its subject that no document has.
         sides: For a comparison, the best window on each thing that is compared.
         route: The documents that the question names, if any.
         get_document: Finds a stored document by its source.
@@ -45,6 +46,7 @@ class Findings:
     chunks: Sequence[Evidence]
     evidence: Sequence[Evidence]
     superseded: Sequence[Evidence] = ()
+    absent: Sequence[Word] = ()
     sides: Sequence[Evidence] = ()
     route: Route | None = None
     get_document: GetDocument = lambda source: None

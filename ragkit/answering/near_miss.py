@@ -26,6 +26,8 @@ _OPENING_CHARACTERS = 2000
 _CHARACTERS_PER_MENTION = 20_000  # A document that has a name this often is about it.
 _MAX_WORDS_COMPARED = 200
 _MAX_SUBJECT_WORDS = 4  # Among more, one unknown word is more often the asker's own.
+_WORD_OR_MARK = re.compile(r"[^\W\d_]+|[.,;:!?|\n]")
+_COPULA = re.compile(r" (is|are|was|were) ")  # "The canteen is open" answers "Is the canteen open?"
 _POSSESSIVES = ("our", "your", "its", "his", "her", "their")
 
 
@@ -61,7 +63,7 @@ def describe_other_kind(
     """Say so if the question is on "carer's leave", and the evidence on "parental leave"."""
     question = evidence[0].question
     text = " . ".join(f"{it.hit.context}\n{it.text}" for it in evidence).lower()
-    words, asked = re.findall(r"[^\W\d_]+|[.,;:!?|\n]", text), {it.term for it in question.words}
+    words, asked = _WORD_OR_MARK.findall(_COPULA.sub(" ", text)), {it.term for it in question.words}
 
     def closeness(text: str, others: Iterable[str]) -> float:
         vectors = np.asarray(embedder().embed_documents([text, *dict.fromkeys(others)]))

@@ -1,13 +1,13 @@
 """Read the best evidence closely: its whole thoughts, the reader's span, and how well they fit."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
-from ragkit.answering.intent import COMPUTED
-from ragkit.answering.question import NEGATION, Word, has_term, text_terms
+from ragkit.answering.question import has_term, text_terms
 from ragkit.answering.thoughts import best_thoughts, is_heading, is_list
 from ragkit.core.errors import ModelError
 from ragkit.core.sentences import sentences_around
@@ -19,6 +19,10 @@ _THOUGHTS_READ = 2
 _READER_WEIGHT = 0.2  # of the reader's log-odds in the choice between those, beside their scores
 _MAX_ODDS = 10.0  # Beyond these log-odds, a model's score tells no more.
 _MAX_MARGIN = 6.0
+# A span that is one item of several is not the whole answer.
+_ITEM = r"(?:[^\s,]+ ){0,4}[^\s,]+"
+_ITEM_BEFORE = re.compile(rf", {_ITEM},? (and|or) (an? |the )?\Z")
+_ITEM_AFTER = re.compile(rf"(, {_ITEM})+,? (and|or) ")
 
 
 @dataclass(frozen=True)
@@ -29,24 +33,18 @@ class Reading:
         thoughts: The best whole thoughts.
         span: The few words of the first that answer the question, or "".
         sentence: The sentence that has those words, or else most of the question's.
-        absent: The words of the question's subject that no document has.
         features: What `confidence.estimate` judges the first thought and its span by.
     """
 
     thoughts: Sequence[Evidence]
     span: str
     sentence: Evidence
-    absent: Sequence[Word]
     features: Mapping[str, float]
 
 
-def read_evidence(
-    findings: Findings, reader: Reader | None, is_absent: Callable[[str], bool]
-) -> Reading:
+def read_evidence(findings: Findings, reader: Reader | None) -> Reading:
     """Grow the best windows into thoughts, and have a reader point at the answer in them."""
     thoughts, question = best_thoughts(findings.evidence, _THOUGHTS), findings.question
-    known = frozenset[str]().union(*(it.terms for it in findings.chunks))
-    absent = [word for word in question.unexplained(known) if is_absent(word.text)]
     spans = _find_spans(reader, thoughts[:_THOUGHTS_READ]) if reader else []
     scores = [max(min(it.score, _MAX_ODDS), -_MAX_ODDS) if it else -_MAX_ODDS for it in spans]
     if len(scores) > 1:
@@ -54,8 +52,8 @@ def read_evidence(
         thoughts[1] = replace(thoughts[1], score=thoughts[1].score + gain)
         if thoughts[1].score > thoughts[0].score:
             thoughts[:2], spans, scores = thoughts[1::-1], spans[::-1], scores[::-1]
-    best, features = thoughts[0], _describe_fit(findings, thoughts, absent)
-    reading = Reading(thoughts, "", best.key_sentences()[0], absent, features)
+    best, features = thoughts[0], _describe_fit(findings, thoughts)
+    reading = Reading(thoughts, "", best.key_sentences()[0], features)
     if not spans:
         return reading
 
@@ -72,25 +70,23 @@ def read_evidence(
         return reading
     start, end = sentences_around(best.text, spans[0].start, spans[0].end)
     sentence = replace(best, start=best.start + start, end=best.start + end)
+    before, after = best.text[start : spans[0].start], best.text[spans[0].end : end]
+    if _ITEM_BEFORE.search(before) or _ITEM_AFTER.match(after):
+        return reading
     features |= {
         "sentence_coverage": question.coverage(sentence.terms),
         "repeats_question": len(own & asked) / len(own) if own else 1,
-        "span_length": min(len(words[0].split()), 12),
-        "is_entity": words[0] != words[0].lower() or any(map(str.isdigit, words[0])),
     }
     return replace(reading, span=readable(" ".join(words[0].split())), sentence=sentence)
 
 
-def _describe_fit(
-    findings: Findings, thoughts: Sequence[Evidence], absent: Sequence[Word]
-) -> dict[str, float]:
+def _describe_fit(findings: Findings, thoughts: Sequence[Evidence]) -> dict[str, float]:
     """Describe how well the first thought fits the question, and how far it stands out."""
     best, question, windows = thoughts[0], findings.question, findings.evidence
     # A word that most of the windows have does not tell which of them answers.
     counts = {w: sum(has_term(it.terms, w.term) for it in windows) for w in question.subject}
     rarity = {word: math.log((len(windows) + 1) / (count + 0.5)) for word, count in counts.items()}
     missing = sum(rarity[word] for word in question.unexplained(best.terms))
-    is_negated = NEGATION.search(question.text)
     return {
         "relevance": best.relevance,
         "irrelevance": max(-best.relevance, 0),
@@ -99,14 +95,10 @@ def _describe_fit(
         "rank": math.log(1 + best.rank),
         "coverage": question.coverage(best.terms),
         "missing_share": missing / (sum(rarity.values()) or 1),
-        "absent": len(absent) / (len(question.subject) or 1),
-        "has_absent": bool(absent),
+        "has_absent": bool(findings.absent),
         "subject_length": math.log(1 + len(question.subject)),
-        "lacks_negation": bool(is_negated) and not NEGATION.search(best.text),
-        "in_table": best.table is not None,
         "asks_fact": question.intent.of("fact", "how-many"),
         "asks_more": question.intent.of("how-to", "explanation", "list", "yes-no"),
-        "asks_calculation": question.intent.of(*COMPUTED, "largest", "smallest"),
     }
 
 

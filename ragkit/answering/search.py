@@ -9,7 +9,8 @@ from ragkit.answering.conflicts import set_aside_superseded
 from ragkit.answering.evidence import Evidence, GetDocument, hits_as_evidence, rank_windows
 from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import search_with_history
-from ragkit.answering.question import Question
+from ragkit.answering.question import Question, Word
+from ragkit.answering.versions import names_a_version
 from ragkit.core.answers import Hit
 from ragkit.core.events import Retrieved, Run
 from ragkit.core.turns import Turn
@@ -64,6 +65,7 @@ class EvidenceSearch:
             chunks=chunks,
             evidence=evidence,
             superseded=superseded,
+            absent=self._find_absent(question, chunks),
             sides=self._find_sides(question, get_document),
             route=route,
             get_document=get_document,
@@ -97,6 +99,12 @@ class EvidenceSearch:
             return rank_windows(chunks, None)
         is_english = all_english(chunks[0].question.in_context, [chunks[0].hit.text])
         return rank_windows(chunks, functools.partial(self.rerank, is_english=is_english))
+
+    def _find_absent(self, question: Question, chunks: Sequence[Evidence]) -> list[Word]:
+        unknown = question.unexplained(frozenset[str]().union(*(it.terms for it in chunks)))
+        return [
+            w for w in unknown if not names_a_version(w.text) and self.pipeline.is_absent(w.text)
+        ]
 
     def _find_sides(self, question: Question, get_document: GetDocument) -> list[Evidence]:
         """Search for each thing that a question compares, since one can crowd out the other."""

@@ -89,6 +89,11 @@ def are_apart(first: Evidence, second: Evidence) -> bool:
     )
 
 
+def names_a_version(word: str) -> bool:
+    """Tell whether a question's word, such as `current`, chooses a version and is no subject."""
+    return bool(_ASKS_FOR_OLD.match(word) or _NEW_PATH.match(word.lower()))
+
+
 def is_marked_old(item: Evidence) -> bool:
     """Tell whether a document is in a folder of old files, or says that it has been replaced."""
     folders = PurePosixPath(item.hit.source.lower()).parent.parts

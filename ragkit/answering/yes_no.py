@@ -26,6 +26,7 @@ _BEFORE_A_PRONOUN = re.compile(
     rf"(?:^|(?<=, ))({_AUXILIARY}) (i|we|you|he|she|it|they|there)\b", re.I
 )
 _OPENING = re.compile(rf"(?:^|(?<=, ))({_AUXILIARY}|do|does|did)(n['’]t)? ", re.I)
+_REQUEST = re.compile(r"(can|could|would) you (please )?(give|provide|tell|show|explain)\b", re.I)
 _LIMIT = re.compile(
     r"\b(up to|at (least|most)|(more|less|fewer) than|maximum|minimum|within)\b", re.I
 )
@@ -63,6 +64,7 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
         )
     coverage = question.coverage(sentence.terms)
     is_on_subject = thought.relevance >= _MIN_RELEVANCE and coverage >= _MIN_COVERAGE
+    is_on_subject &= not _REQUEST.match(question.text)
     if not is_on_subject or thought.table or "?" in said or len(said) > _MAX_PREMISE_CHARACTERS:
         return None
 

@@ -77,7 +77,7 @@ def test_sure_reranker_and_unsure_reader_give_the_passage_and_say_so(tmp_path):
 
 def test_name_that_no_passage_mentions_is_pointed_out(handbook):
     answer = handbook.ask("How long is parental leave at Initech?")
-    assert "None of the passages mentions Initech." in answer.warnings
+    assert "The answer's source is not about Initech." in answer.warnings
 
 
 def test_heading_is_never_the_answer(tmp_path):
