@@ -91,9 +91,9 @@ def _unmet_conditions(draft: DraftAnswer, findings: Findings) -> list[str]:
 def _cited_evidence(draft: DraftAnswer, findings: Findings) -> list[Evidence]:
     """Return the best window under each citation that the answer rests on.
 
-    After a passage, the further citations are only other leads.
+    In an answer from prose, the further citations are only other leads.
     """
-    has_leads = draft.kind in ("passage", "list", "yes-no") and not findings.sides
+    has_leads = draft.kind in ("span", "passage", "list", "yes-no") and not findings.sides
     cited = []
     for citation in draft.citations[:1] if has_leads else draft.citations:
         known = (*findings.sides, *findings.evidence, *findings.superseded, *findings.chunks)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ragkit.answering.checks import CONFIDENT
-from ragkit.answering.confidence import estimate
 from ragkit.answering.conflicts import open_conflicts
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
@@ -30,11 +29,12 @@ from ragkit.inference.reader import Reader
 _MAX_PASSAGES = 3
 _MIN_SIMILARITY = 0.3  # a cosine by the default embedder. Unrelated texts have about 0.1.
 # A further passage is shown if its score is this near the best one's, in log-odds.
-_GAP_WHEN_SURE, _GAP_WHEN_UNSURE = 1.5, 6.0
+_NARROW_GAP, _WIDE_GAP = 2.0, 7.0
+_MIN_RELEVANCE = -10.0  # The reranker gives about -11 to a passage on another subject.
 
 # These are probabilities. docs/how-it-works/benchmarks.md tells how they were chosen.
-_MIN_ANSWERABLE = 0.5
-_MIN_SPAN = 0.45
+_MIN_ANSWERABLE = 0.6
+_MIN_SPAN = 0.4
 _LIKELY_TABLE, _POSSIBLE_TABLE = 0.45, 0.2
 _UNCALIBRATED = 0.9  # the share of its chance that counts, with another reader or reranker
 
@@ -78,32 +78,39 @@ class ExtractiveWriter:
         best, features = reading.thoughts[0], reading.features
         if len(findings.sides) > 1:
             sides = list(map(whole_thought, findings.sides))
-            return _quote([best, *sides] if features["coverage"] == 1 else [*sides, best], 0)
+            return _quote([best, *sides] if features["coverage"] == 1 else [*sides, best])
+        if declined := self._decline(findings, reading):
+            return declined
+        if rivals := open_conflicts(best, findings.evidence, findings.asked):
+            return _quote([best.key_sentences()[0], *rivals])
+        if self.selects_by:
+            is_denied = denies(self.selects_by, reading.sentence.text)
+            return DraftAnswer(declined=True) if is_denied else _quote([reading.sentence])
+        if findings.is_english and findings.question.intent.best == "yes-no":
+            return self._draft_yes_or_no(reading)
+        chance = reading.estimate("passage")
+        if reading.span and (span_chance := reading.estimate("span")) >= _MIN_SPAN:
+            chance = min(span_chance, chance)
+            leads = [] if chance >= CONFIDENT else _near_best(reading, _NARROW_GAP)[1:]
+            citations = _quote([reading.sentence, *leads]).citations
+            return DraftAnswer(text=reading.span, kind="span", citations=citations, score=chance)
+        if features.get("reader", 0) < 0:  # The reranker's word alone is not enough.
+            chance = 0
+        shown = _near_best(reading, _NARROW_GAP if chance >= CONFIDENT else _WIDE_GAP)
+        return replace(_quote(shown), score=chance)
+
+    def _decline(self, findings: Findings, reading: Reading) -> DraftAnswer | None:
+        """Decline if the evidence is of another party or kind, or if none is on the subject."""
         if findings.is_english and (  # In other languages, a capital need not mark a name.
-            reason := describe_other_party(findings, best)
+            reason := describe_other_party(findings, reading.thoughts[0])
             or describe_other_kind(reading.thoughts, findings.absent, self.embedder)
         ):
             return DraftAnswer(declined=True, warnings=[reason])
-        family = "" if "reader" in features else "unread-"
-        if estimate(f"{family}answerable", features) < _MIN_ANSWERABLE and not self._is_reworded(
+        if reading.estimate("answerable") >= _MIN_ANSWERABLE or self._is_reworded(
             findings, reading
         ):
-            return DraftAnswer(declined=True)
-        if rivals := open_conflicts(best, findings.evidence, findings.asked):
-            return _quote([best.key_sentences()[0], *rivals], 0)
-        if self.selects_by:
-            is_denied = denies(self.selects_by, reading.sentence.text)
-            return DraftAnswer(declined=True) if is_denied else _quote([reading.sentence], 0)
-        if findings.is_english and findings.question.intent.best == "yes-no":
-            return self._draft_yes_or_no(reading.thoughts)
-        chance = estimate(f"{family}passage", features)
-        if reading.span and (span_chance := estimate("span", features)) >= _MIN_SPAN:
-            citations, score = [reading.sentence.cite()], min(span_chance, chance)
-            return DraftAnswer(text=reading.span, kind="span", citations=citations, score=score)
-        if features.get("reader", 0) < 0:  # The reranker's word alone is not enough.
-            chance = 0
-        floor = best.score - (_GAP_WHEN_SURE if chance >= CONFIDENT else _GAP_WHEN_UNSURE)
-        return _quote([it for it in reading.thoughts if it.score >= floor], chance)
+            return None
+        return DraftAnswer(declined=True)
 
     def _is_reworded(self, findings: Findings, reading: Reading) -> bool:
         """Tell whether evidence that lacks the question's words still has its meaning."""
@@ -113,13 +120,11 @@ class ExtractiveWriter:
         asked, found = self.embedder().embed_documents([findings.question.text, best.text])
         return bool(np.dot(asked, found) >= _MIN_SIMILARITY)
 
-    def _draft_yes_or_no(self, thoughts: Sequence[Evidence]) -> DraftAnswer:
+    def _draft_yes_or_no(self, reading: Reading) -> DraftAnswer:
         """Begin with yes or no if that is clear. Passages alone leave it open, so are not sure."""
-        draft = _quote(
-            [it for it in thoughts if it.score >= thoughts[0].score - _GAP_WHEN_UNSURE], 0
-        )
+        draft = _quote(_near_best(reading, _WIDE_GAP))
         try:
-            verdict = settle(thoughts[0], self.entailment)
+            verdict = settle(reading.thoughts[0], self.entailment)
         except ModelError as error:
             return replace(draft, warnings=[f"Yes or no could not be settled. {error}"])
         if verdict is None:
@@ -151,7 +156,13 @@ def _wins(from_table: DraftAnswer, from_text: DraftAnswer, findings: Findings) -
     return from_table.score >= max(from_text.score, _POSSIBLE_TABLE)
 
 
-def _quote(thoughts: Sequence[Evidence], score: float) -> DraftAnswer:
+def _near_best(reading: Reading, gap: float) -> list[Evidence]:
+    best, *others = reading.thoughts
+    floor = best.score - gap
+    return [best, *(it for it in others if it.score >= floor and it.relevance > _MIN_RELEVANCE)]
+
+
+def _quote(thoughts: Sequence[Evidence]) -> DraftAnswer:
     """Give the first few thoughts that differ, each whole. A table's rows get their header."""
     shown: list[Evidence] = []
     for thought in thoughts:
@@ -161,5 +172,4 @@ def _quote(thoughts: Sequence[Evidence], score: float) -> DraftAnswer:
         text="\n\n".join(readable(f"{it.header}\n{it.text}") for it in shown),
         kind="list" if is_list(shown[0].text) else "passage",
         citations=[it.cite() for it in shown],
-        score=score,
     )

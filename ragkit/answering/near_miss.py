@@ -19,7 +19,7 @@ from ragkit.retrievers.names import WORD, Name, find_names, find_years, split_ve
 
 # These are cosines by the default embedder.
 _MIN_PHRASE_SIMILARITY = 0.8  # "yearly fee" has 0.94 with "annual fee".
-_MIN_SYNONYM_SIMILARITY = 0.58  # "vacation" has 0.62 with "holiday".
+_MIN_SYNONYM_SIMILARITY = 0.5  # "vacation" has 0.62 with "holiday", and "carer" 0.36 with "parent".
 
 _MIN_SIMILARITY_OF_A_KIND = 0.4  # Passages this alike in two documents are one clause of each.
 _OPENING_CHARACTERS = 2000

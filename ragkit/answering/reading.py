@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ragkit.answering.confidence import estimate
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
 from ragkit.answering.question import has_term, text_terms
@@ -40,6 +41,10 @@ class Reading:
     span: str
     sentence: Evidence
     features: Mapping[str, float]
+
+    def estimate(self, model: str) -> float:
+        """Return a chance, by the regression for evidence that a reader has read, or has not."""
+        return estimate(model if "reader" in self.features else f"unread-{model}", self.features)
 
 
 def read_evidence(findings: Findings, reader: Reader | None) -> Reading:

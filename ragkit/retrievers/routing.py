@@ -187,11 +187,10 @@ def _score(
     years: Mapping[str, set[int]],
 ) -> dict[str, float]:
     """Score the documents by how few others have the terms that name them, and by their years."""
-    lowered = {source: text.lower() for source, text in texts.items()}
+    known = {source: {*terms(text), *matches[source]} for source, text in texts.items()}
     rarity = {}
     for term in {term for found in matches.values() for term in found}:
-        start = re.compile(rf"\b{re.escape(term.rstrip('i'))}")
-        count = sum(term in matches[it] or bool(start.search(lowered[it])) for it in matches)
+        count = sum(term in own for own in known.values())
         is_rare = count <= max(_MAX_NAMED, len(matches) / 2)
         rarity[term] = math.log((len(matches) + 1) / count) ** 2 if is_rare else 0
     scores = {}
