@@ -178,9 +178,12 @@ def _likely_windows(item: Evidence) -> list[Evidence]:
 
 
 def _window_spans(item: Evidence) -> Iterator[tuple[int, int]]:
-    """Group a hit's sentences. A window ends with its paragraph, if that ends in a full stop."""
-    text, spans = item.text, sentence_spans(item.text)
-    first = 0
+    """Group a hit's sentences and rows. A window ends with its paragraph, if that ends in a full stop."""
+    text, first, spans = item.text, 0, list[tuple[int, int]]()
+    for start, end in sentence_spans(text):
+        in_row = spans and item.document and item.document.table_at(item.start + start)
+        is_same_line = in_row and "\n" not in text[spans[-1][1] : start]
+        spans.append((spans.pop()[0] if is_same_line else start, end))
     for index, (_, end) in enumerate(spans):
         start, (next_start, next_end) = spans[first][0], spans[min(index + 1, len(spans) - 1)]
         ends_paragraph = text[end - 1] in ".!。" and "\n\n" in text[end:next_start]

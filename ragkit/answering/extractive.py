@@ -137,7 +137,8 @@ class ExtractiveWriter:
         if not findings.evidence:
             return DraftAnswer(declined=True)
         from_table = None if self.selects_by else draft_from_tables(findings, self.search.rerank)
-        if from_table and not from_table.declined and from_table.score >= CONFIDENT:
+        is_sure = from_table and not from_table.declined and from_table.score >= CONFIDENT
+        if from_table and is_sure and findings.question.intent.best != "yes-no":
             return from_table
         from_text = self.draft_from_text(findings, self.read(findings))
         return from_table if from_table and _wins(from_table, from_text, findings) else from_text
@@ -147,6 +148,8 @@ def _wins(from_table: DraftAnswer, from_text: DraftAnswer, findings: Findings) -
     """Tell whether a table's figure, or its reason to decline, goes before what the text gives."""
     # The reader and the reranker do not see a table's columns, so their guess in one yields.
     in_table = findings.evidence[0].touched_table is not None
+    if from_text.kind == "yes-no" and from_text.score >= from_table.score:
+        return False
     if from_table.declined or from_table.kind == "passage":
         return in_table or from_text.score < _LIKELY_TABLE
     if findings.question.intent.best in COMPUTED:

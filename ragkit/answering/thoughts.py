@@ -29,7 +29,7 @@ _MAX_HEADING_WORDS = 8
 
 def whole_thought(window: Evidence) -> Evidence:
     """Return the span around a window that can be read by itself."""
-    if window.table:
+    if window.touched_table:
         return window
     base, limit = _section(window, _MAX_CHARACTERS)
     text = window.text_at(base, limit)
@@ -104,7 +104,7 @@ def _list_around(text: str, start: int, end: int) -> tuple[int, int] | None:
         above = text[: found.start()].rstrip()
         lead = max((at for at, _ in sentence_breaks(above, 0, len(above))), default=0)
         is_introduced = not _ENDS_A_SENTENCE.search(above[-9:]) and bool(above)
-        if is_introduced and lead <= end and start - lead <= _MAX_LEAD_CHARACTERS:
+        if is_introduced and lead < end and start - lead <= _MAX_LEAD_CHARACTERS:
             first = min(start, lead)
             items = (found.start() + it.start() for it in _LIST_ITEM.finditer(found[0]))
             last = max(

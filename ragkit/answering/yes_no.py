@@ -31,7 +31,7 @@ _LIMIT = re.compile(
     r"\b(up to|at (least|most)|(more|less|fewer) than|maximum|minimum|within)\b", re.I
 )
 _FAQ = re.compile(
-    r"([^.?!\n>|]+\?)[\s|*_]*(?:A(?:nswer)?[:.][\s*_]*)?((?:yes|no)\b[.,:;!–— ].*)", re.I | re.S
+    r"([^.?!\n>|]+\?)[\s|*_]*(?:A(?:nswer)?[:.][\s*_]*)?((?:yes|no)\b[.,:;!–— ][^|\n]*)", re.I
 )
 
 
@@ -56,16 +56,13 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
     """Return `Yes.` or `No.` with the sentence that shows it, and its chance, or None in doubt."""
     question, sentence = thought.question, thought.key_sentences()[0]
     said, whole = (" ".join(readable(it.text).split()) for it in (sentence, thought))
-    if faq := _FAQ.search(f"{thought.label}\n{whole}"):
-        is_negated_alike = bool(NEGATION.search(faq[1])) == bool(NEGATION.search(question.text))
-        is_same = similarity(faq[1], question.text) >= _MIN_FAQ_SIMILARITY and is_negated_alike
-        return (
-            (faq[2], 1.0) if is_same and figures_in(question.text) <= figures_in(faq[1]) else None
-        )
+    for asked, reply in _FAQ.findall(f"{thought.label}\n{readable(thought.text)}"):
+        if _is_same_question(asked, question.text):
+            return reply, 1.0
     coverage = question.coverage(sentence.terms)
-    is_on_subject = thought.relevance >= _MIN_RELEVANCE and coverage >= _MIN_COVERAGE
-    is_on_subject &= not _REQUEST.match(question.text)
-    if not is_on_subject or thought.table or "?" in said or len(said) > _MAX_PREMISE_CHARACTERS:
+    is_on_subject = coverage >= (_MIN_COVERAGE if thought.relevance >= _MIN_RELEVANCE else 1)
+    is_statement = "?" not in said and len(said) <= _MAX_PREMISE_CHARACTERS and not thought.table
+    if not (is_on_subject and is_statement) or _REQUEST.match(question.text):
         return None
 
     statement = _OPENING.sub("", _BEFORE_A_PRONOUN.sub(r"\2 \1", question.text.rstrip("? ")))
@@ -81,6 +78,15 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
         return None
     chance = sum(chances) / len(chances) if coverage >= _FULL_COVERAGE else _LIKELY
     return (f"{word}. {said.lstrip('-+*• ')}", chance) if word else None
+
+
+def _is_same_question(asked: str, question: str) -> bool:
+    """Tell whether an FAQ's question is the user's, so that its own yes or no holds."""
+    is_negated_alike = bool(NEGATION.search(asked)) == bool(NEGATION.search(question))
+    has_its_figures = figures_in(question) <= figures_in(asked)
+    return (
+        similarity(asked, question) >= _MIN_FAQ_SIMILARITY and is_negated_alike and has_its_figures
+    )
 
 
 def denies(predicate: str, sentence: str) -> bool:
