@@ -12,6 +12,7 @@ from ragkit.answering.findings import Findings
 from ragkit.answering.intent import COMPUTED
 from ragkit.answering.near_miss import describe_other_kind, describe_other_party, unmatched_names
 from ragkit.answering.overview import draft_overview
+from ragkit.answering.question import Question
 from ragkit.answering.reading import Reading, read_evidence
 from ragkit.answering.search import EvidenceSearch
 from ragkit.answering.tables.draft import draft_from_tables
@@ -83,14 +84,11 @@ class ExtractiveWriter:
             return declined
         if rivals := open_conflicts(best, findings.evidence, findings.asked):
             return _quote([best.key_sentences()[0], *rivals])
-        if self.selects_by:
-            is_denied = denies(self.selects_by, reading.sentence.text)
-            return DraftAnswer(declined=True) if is_denied else _quote([reading.sentence])
         if findings.is_english and findings.question.intent.best == "yes-no":
             return self._draft_yes_or_no(reading)
         chance = reading.estimate("passage")
         if reading.span and (span_chance := reading.estimate("span")) >= _MIN_SPAN:
-            chance = min(span_chance, chance)
+            chance = (span_chance + chance) / 2
             leads = [] if chance >= CONFIDENT else _near_best(reading, _NARROW_GAP)[1:]
             citations = _quote([reading.sentence, *leads]).citations
             return DraftAnswer(text=reading.span, kind="span", citations=citations, score=chance)
@@ -136,7 +134,9 @@ class ExtractiveWriter:
     def _draft(self, findings: Findings) -> DraftAnswer:
         if not findings.evidence:
             return DraftAnswer(declined=True)
-        from_table = None if self.selects_by else draft_from_tables(findings, self.search.rerank)
+        if self.selects_by:
+            return _select(findings.evidence[0], self.selects_by)
+        from_table = draft_from_tables(findings, self.search.rerank)
         is_sure = from_table and not from_table.declined and from_table.score >= CONFIDENT
         if from_table and is_sure and findings.question.intent.best != "yes-no":
             return from_table
@@ -157,6 +157,16 @@ def _wins(from_table: DraftAnswer, from_text: DraftAnswer, findings: Findings) -
     if from_table.score >= _LIKELY_TABLE and (in_table or from_text.kind != "span"):
         return True
     return from_table.score >= max(from_text.score, _POSSIBLE_TABLE)
+
+
+def _select(window: Evidence, predicate: str) -> DraftAnswer:
+    """Give the sentence by which a document does what is asked, or decline if it does not."""
+    question = Question(predicate)
+    sentence = replace(window, question=question).key_sentences()[0]
+    is_on_subject = question.coverage(sentence.terms) >= 0.5 or window.relevance > 0
+    if is_on_subject and not denies(predicate, sentence.text):
+        return _quote([sentence])
+    return DraftAnswer(declined=True)
 
 
 def _near_best(reading: Reading, gap: float) -> list[Evidence]:

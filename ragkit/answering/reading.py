@@ -21,7 +21,7 @@ _READER_WEIGHT = 0.2  # of the reader's log-odds in the choice between those, be
 _MAX_ODDS = 10.0  # Beyond these log-odds, a model's score tells no more.
 _MAX_MARGIN = 6.0
 # A span that is one item of several is not the whole answer.
-_ITEM = r"(?:[^\s,]+ ){0,4}[^\s,]+"
+_ITEM = r"(?!(?:for|in|on|at|by|to|with|as|but|which|who|when|where|if) )(?:[^\s,]+ ){0,4}[^\s,]+"
 _ITEM_BEFORE = re.compile(rf", {_ITEM},? (and|or) (an? |the )?\Z")
 _ITEM_AFTER = re.compile(rf"(, {_ITEM})+,? (and|or) ")
 

@@ -70,7 +70,7 @@ def run_with_progress(step: Runnable[In, Out], input: In, *, live: bool = False)
 def _print_answer(answer: Answer, *, was_streamed: bool) -> None:
     """Print whether an answer is unsure, its text, its citations and what says otherwise."""
     if answer.citations and not answer.confident:
-        terminal.echo(f"{NOT_SURE}\n", fg="yellow")
+        terminal.echo(f"  {NOT_SURE}" if was_streamed else f"{NOT_SURE}\n", fg="yellow")
     passages = [readable(citation.quote) for citation in answer.citations]
     if was_streamed:
         _print_citations(answer)

@@ -21,6 +21,8 @@ _CANDIDATE_HITS = 100
 _HITS_FOR_A_NAME = 20
 _MAX_NAMES = 6
 _OPENING_CHARACTERS = 700
+_LONG_CHARACTERS = 4000
+_MIN_JACCARD = 0.35  # of two openings' terms, for their documents to be of one kind
 _MAX_NAMED = 6  # Words that fit more documents equally well name a subject.
 _OPENING_WEIGHT = 0.5  # beside 1 for a word of the file's name
 _TEXT_WEIGHT = 0.25
@@ -108,6 +110,11 @@ def find_route(view: View, query: str) -> Route | None:
     asked = set(find_years(query))
     years = {s: asked.intersection(find_years(s) or find_years(openings[s])) for s in labels}
     matches = {s: _match(names, labels[s], openings[s], texts[s]) for s in labels}
+    if not any(name.is_owner for name in names):
+        tops = {source: set(terms(text)) for source, text in openings.items()}
+        matches = {
+            s: it if _has_identity(by_source[s], it, tops) else {} for s, it in matches.items()
+        }
     scores = _score(matches, texts, years)
     chosen, floor = _best(scores), _MIN_SHARE_FOR_ANOTHER_NAME * max(scores.values(), default=0)
     for name in names if chosen else ():  # Two companies that are compared each have documents.
@@ -179,6 +186,20 @@ def _match(names: Sequence[Name], label: set[str], opening: str, text: str) -> d
         if 2 * len(weights) > len(set(name.terms)):
             found |= weights
     return found
+
+
+def _has_identity(
+    hits: Sequence[Hit], match: Mapping[str, float], openings: Mapping[str, set[str]]
+) -> bool:
+    """Tell whether a name in a document says whose it is, and not only what it is about.
+
+    In a short text unlike the others, such as an abstract on a gene, the name is the subject.
+    """
+    if not match or 1 in match.values() or any(hit.end > _LONG_CHARACTERS for hit in hits):
+        return True
+    own = openings[hits[0].source]
+    others = (other for other in openings.values() if other is not own)
+    return any(len(own & other) > _MIN_JACCARD * len(own | other) for other in others)
 
 
 def _score(

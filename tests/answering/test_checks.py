@@ -91,7 +91,7 @@ def test_no_hard_case_of_a_confident_answer_is_confident(library):
     hard_cases = runpy.run_path(ROOT / "benchmarks" / "hard_cases.py")["hard_cases"]
     rng = random.Random(0)
     for party in rng.sample(PARTIES, 3):
-        text = f"How many days' notice does {party} need to terminate?"
+        text = f"Which law governs {party}'s agreement?"
         assert library.ask(text).confident
         question = Question(party, text, answers=["x"], evidence=[Place(source_of(party))])
         cases = list(hard_cases(question, rng))

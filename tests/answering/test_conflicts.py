@@ -39,7 +39,7 @@ def ask(folder, files, question=QUESTION, **options):
         ("2019/cars.md", "", "2023/cars.md", ""),
         ("cars.txt", "Effective 1 June 2020.", "cars.md", "Effective March 3, 2022."),
         ("cars.md", "", "memo.md", "This replaces the rate for cars."),
-        ("cars-2999.md", "Effective 1 January 2999.", "cars-2024.md", ""),
+        ("cars-2099.md", "Effective 1 January 2099.", "cars-2024.md", ""),
     ],
 )
 def test_the_current_version_answers_and_names_the_other(

@@ -13,7 +13,7 @@ def test_a_session_goes_on_after_a_restart_on_the_reader(handbook):
     assert done.stdout.startswith("No. The budget does not carry over.")
     assert "  expenses.md, Expenses > Training" in done.stdout
     assert "Going on after 1 question" in done.stderr
-    assert "Searching for: training budget: Does it carry over?" in done.stderr
+    assert "Searching for: Does it carry over? (training budget)" in done.stderr
 
 
 def test_sessions_are_apart_can_be_cleared_and_need_a_name_to_be_kept(handbook):
