@@ -34,13 +34,17 @@ _POSSESSIVES = ("our", "your", "its", "his", "her", "their")
 def unmatched_names(findings: Findings, cited: Sequence[Evidence]) -> list[str]:
     """Return the question's names and years that none of the cited documents is about."""
     names = [it.text for it in _names(findings) if not any(_is_about(e, it) for e in cited)]
-    years = {year for it in cited for year in find_years(f"{it.hit.source} {_whole_text(it)}")}
-    return [*names, *(str(it) for it in find_years(findings.asked) if it not in years)]
+    # The search corrects a name that no document has, but it may be another party's and no error.
+    names += (it.text for it in find_names(findings.typed) if it.text not in findings.asked)
+    for year in find_years(findings.asked):
+        if not any(year in find_years(f"{it.hit.source} {_whole_text(it)}") for it in cited):
+            names.append(str(year))
+    return names
 
 
 def describe_other_party(findings: Findings, best: Evidence) -> str:
     """Say which name the best document lacks, if the answer depends on whose document it is."""
-    text, route = fold(f"{best.hit.source} {_whole_text(best)}"), findings.route
+    route = findings.route
     is_one_of_a_kind = any(
         it.hit.source != best.hit.source
         and similarity(it.text, best.text) >= _MIN_SIMILARITY_OF_A_KIND
@@ -50,6 +54,7 @@ def describe_other_party(findings: Findings, best: Evidence) -> str:
     is_named = route is not None and bool(route.identity(best.hit.source))
     for name in _names(findings):
         turns_on_it = name.is_owner or (is_one_of_a_kind and not is_named)
+        text = fold(f"{best.hit.source} {_whole_text(best)}") if turns_on_it else ""
         if turns_on_it and not all(_count(it, text) for it in _own_words(name, best)):
             return (
                 f"The closest passage is in {best.hit.source}, which does not mention {name.text}."

@@ -110,18 +110,14 @@ def find_route(view: View, query: str) -> Route | None:
     asked = set(find_years(query))
     years = {s: asked.intersection(find_years(s) or find_years(openings[s])) for s in labels}
     matches = {s: _match(names, labels[s], openings[s], texts[s]) for s in labels}
-    if not any(name.is_owner for name in names):
-        tops = {source: set(terms(text)) for source, text in openings.items()}
-        matches = {
-            s: it if _has_identity(by_source[s], it, tops) else {} for s, it in matches.items()
-        }
     scores = _score(matches, texts, years)
     chosen, floor = _best(scores), _MIN_SHARE_FOR_ANOTHER_NAME * max(scores.values(), default=0)
     for name in names if chosen else ():  # Two companies that are compared each have documents.
         if not any(name.text.lower() in f"{s} {texts[s]}".lower() for s in chosen):
             by_label = (s for s in scores if all(matches[s].get(t) == 1 for t in name.terms))
             chosen += _best({s: scores[s] for s in by_label if scores[s] >= floor})
-    if not chosen:
+    tops = {source: set(terms(text)) for source, text in openings.items()}
+    if not any(_has_identity(by_source[source], matches[source], tops) for source in chosen):
         return None
     sources = {s: matches[s] | dict.fromkeys(map(str, years[s]), _TEXT_WEIGHT) for s in chosen}
     found = [name for name in names if any(own.keys() & name.terms for own in sources.values())]
@@ -195,7 +191,8 @@ def _has_identity(
 
     In a short text unlike the others, such as an abstract on a gene, the name is the subject.
     """
-    if not match or 1 in match.values() or any(hit.end > _LONG_CHARACTERS for hit in hits):
+    is_long = any(hit.end > _LONG_CHARACTERS for hit in hits)
+    if max(match.values()) >= (_OPENING_WEIGHT if is_long else 1):
         return True
     own = openings[hits[0].source]
     others = (other for other in openings.values() if other is not own)
@@ -208,10 +205,10 @@ def _score(
     years: Mapping[str, set[int]],
 ) -> dict[str, float]:
     """Score the documents by how few others have the terms that name them, and by their years."""
-    known = {source: {*terms(text), *matches[source]} for source, text in texts.items()}
+    lowered = {source: text.lower() for source, text in texts.items()}
     rarity = {}
     for term in {term for found in matches.values() for term in found}:
-        count = sum(term in own for own in known.values())
+        count = sum(term in matches[it] or _has_term(lowered[it], term) for it in matches)
         is_rare = count <= max(_MAX_NAMED, len(matches) / 2)
         rarity[term] = math.log((len(matches) + 1) / count) ** 2 if is_rare else 0
     scores = {}
@@ -220,6 +217,12 @@ def _score(
         if score := sum(rarity[term] * found[term] for term in found):
             scores[source] = (1 + bonus) * score
     return scores
+
+
+def _has_term(text: str, term: str) -> bool:
+    """Tell whether a text has a term, and stem only the words that begin like it."""
+    words = set(re.findall(rf"{re.escape(term.rstrip('i') or term)}\w*", text))
+    return term in terms(" ".join(words))
 
 
 def _best(scores: Mapping[str, float]) -> list[str]:

@@ -197,7 +197,7 @@ def test_files_with_the_same_columns(tmp_path, names, question, text, is_confide
     [
         ("What were costs as a percentage of revenue in 2024?", "108.33%", True),
         ("By what percentage did net income change from 2023 to 2024?", "345", False),
-        ("What was revenue in 2024, excluding exports?", "Item", False),
+        ("What was revenue in 2024, excluding exports?", "The", False),  # It declines.
     ],
 )
 def test_a_statement_makes_no_guess(tmp_path, question, text, is_confident):

@@ -3,6 +3,7 @@
 import hashlib
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
@@ -176,7 +177,7 @@ class PromptBudget:
             parts = split_passage(passage, self._piece_size(passage.text, free))
             return [piece for part in parts for piece in split(part)]
 
-        unnumbered = [NumberedPassage(p.hit, p.origin, _WIDEST_NUMBER) for p in passages]
+        unnumbered = [replace(p, number=_WIDEST_NUMBER) for p in passages]
         return number_passages(piece for passage in unnumbered for piece in split(passage))
 
     def _piece_size(self, text: str, free_tokens: int) -> int:
