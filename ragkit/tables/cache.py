@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 _MAX_CHARACTERS_KEPT = 200_000_000
 _MAX_ENTRIES_KEPT = 500
+_MIN_ENTRIES_KEPT = 4  # what one question uses, however long its table is
 
 
 class TableCache:
@@ -26,7 +27,7 @@ class TableCache:
                 self._entries[key] = build(), size
             self._entries.move_to_end(key)
             value: T = self._entries[key][0]
-            while len(self._entries) > 2 and (
+            while len(self._entries) > _MIN_ENTRIES_KEPT and (
                 len(self._entries) > _MAX_ENTRIES_KEPT
                 or sum(size for _, size in self._entries.values()) > _MAX_CHARACTERS_KEPT
             ):

@@ -32,8 +32,8 @@ class Catalog:
     """The tables of some documents as they are now. Each is read when it is first needed.
 
     A table has its file's name, with its sheet's name or its number if the file has several.
-    Spreadsheets of one folder that have the same columns are also one table, named `all_…`. One whose
-    columns are periods is also a table of its figures, named `…_by_month` or the like.
+    Spreadsheets of one folder that have the same columns are also one table, named `all_…`. One
+    whose columns are periods is also a table of its figures, named `…_by_month` or the like.
 
     Args:
         sources: Lists the documents whose tables may be read.
@@ -109,7 +109,7 @@ class Catalog:
         """Return a spreadsheet with a row for each figure, if its columns are periods."""
         if not is_spreadsheet(table.sources[0]):
             return None
-        return self._cache.get(("by period", table), _size([table]), lambda: unpivot(table))
+        return self._cache.get(("by period", table), 0, lambda: unpivot(table))
 
     def joining(self, tables: Sequence[TypedTable]) -> Iterator[TypedTable]:
         """Yield the tables in the same folder that link two of these, by a column of each."""

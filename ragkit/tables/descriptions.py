@@ -50,7 +50,8 @@ def define_for_a_model(
 ) -> str:
     """Return a table's CREATE statement, with remarks on how its values are written.
 
-    `named` has the cells that a question names, which are shown before any others.
+    `named` has the cells that a question names, and then no others are shown, since a small
+    model makes conditions of them.
     """
 
     def remark(column: TableColumn) -> str:
@@ -60,8 +61,10 @@ def define_for_a_model(
             notes.append(f"in {unit}")
         if column.unit_column:
             notes.append(f"add up only within one {column.unit_column}")
-        if column.kind != "number" and column.distinct:
-            notes.append(_examples(column, (named or {}).get(column, ())))
+        if named and (cells := named.get(column)):
+            notes.append(f"has {', '.join(map(quote_value, cells[:_MAX_LABELS]))}")
+        elif column.kind == "date" or (column.kind == "text" and column.distinct and named is None):
+            notes.append(_examples(column))
         return _comment(", ".join(notes))
 
     totals = "The rows of totals are left out." if table.totals else ""
@@ -77,15 +80,10 @@ def _describe_labels(column: TableColumn) -> str:
     return f"{listed} and {count - _MAX_LABELS:,} more" if count > _MAX_LABELS else listed
 
 
-def _examples(column: TableColumn, named: Sequence[str | float]) -> str:
-    is_whole = (
-        column.kind == "text" and len(column.distinct) <= _MAX_LABELS and not column.is_unique
-    )
+def _examples(column: TableColumn) -> str:
+    is_whole = len(column.distinct) <= _MAX_LABELS and not column.is_unique
     first = column.distinct[: _MAX_LABELS if is_whole else _MAX_EXAMPLES]
-    shown = dict.fromkeys(
-        [*named[:_MAX_LABELS], *(map(_shorten, first) if is_whole or not named else ())]
-    )
-    return ("" if is_whole else "such as ") + ", ".join(map(quote_value, shown))
+    return ("" if is_whole else "such as ") + ", ".join(quote_value(_shorten(it)) for it in first)
 
 
 def _comment(text: str) -> str:

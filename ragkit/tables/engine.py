@@ -17,6 +17,8 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ragkit.core.answers import QueryResult
 from ragkit.core.errors import ConfigError, LimitError
 from ragkit.system.forks import ForkSafeLock
@@ -38,6 +40,9 @@ _READ_ACTIONS = (
     sqlite3.SQLITE_RECURSIVE,
 )
 _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|--.*|/\*(?s:.*?)\*/|"((?:[^"]|"")*)\"""")
+_STATEMENT = re.compile(r"\s*(?:select|with)\b", re.I)
+_FENCED = re.compile(r"```(?:\w*\n|sql\b)?(.*?)(?:```|$)", re.S | re.I)
+_REMARK = re.compile(r"\n\n(?:This|The|It|Note|Explanation)\b.*", re.S)
 _DATE_PARTS = {"year": slice(0, 4), "month": slice(5, 7), "day": slice(8, 10)}
 
 
@@ -124,16 +129,18 @@ class Database:
             return "Only SELECT is allowed."
         message = f"SQLite says: {str(error).rstrip('.')}."
         if "no such column" in message and self.tables:
-            names = dict.fromkeys(it.name for table in self.tables for it in table.columns)
-            listed = ", ".join(list(names)[:_MAX_NAMES_LISTED])
-            return f"{message} The columns are {listed}. A text goes in single quotes."
+            listed = " ".join(
+                f"{it.name} has {', '.join(each.name for each in it.columns[:_MAX_NAMES_LISTED])}."
+                for it in self.tables
+            )
+            return f"{message} {listed} A text goes in single quotes."
         return message
 
 
 def without_fence(sql: str) -> str:
-    """Return a model's SQL without the Markdown fence that it may stand in."""
-    fenced = re.search(r"```(?:\w*\n|sql\b)?(.*?)(?:```|$)", sql, re.S | re.I)
-    return (fenced[1] if fenced and not re.match(r"\s*(select|with)\b", sql, re.I) else sql).strip()
+    """Return a model's SQL without the Markdown fence that it may stand in, or words after it."""
+    fenced = None if _STATEMENT.match(sql) else _FENCED.search(sql)
+    return _REMARK.sub("", fenced[1] if fenced else sql).strip()
 
 
 def define_table(table: TypedTable, remark: Callable[[TableColumn], str] = lambda _: "") -> str:
@@ -178,8 +185,8 @@ def _collation(column: TableColumn) -> str:
     """Let `'paid'` find `Paid`, unless letter case is all that tells two values apart."""
     if column.kind != "text":
         return ""
-    hashes = {hash(str(value).lower()) for value in column.distinct}
-    return " COLLATE NOCASE" if len(hashes) == len(column.distinct) else ""
+    hashes = np.fromiter((hash(str(value).lower()) for value in column.distinct), np.int64)
+    return " COLLATE NOCASE" if len(np.unique(hashes)) == len(hashes) else ""
 
 
 def _with_strict_names(sql: str) -> str:

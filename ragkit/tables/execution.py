@@ -23,9 +23,10 @@ _MAX_CHARACTERS_KEPT = 20_000
 _NEAREST_ROWS = 5
 _MAX_TIES = 100
 _MAX_YEARS_NAMED = 4
-# The planner's results without a doubt were right about this often, on questions it had not seen.
+# Estimates of the chance of being right. docs/how-it-works/benchmarks.md has the measured ones.
 _SCORE = 0.95
 _SCORE_WITH_A_DOUBT = 0.55
+_SCORE_OF_A_LAST_RESORT = 0.45
 
 
 def run_plan(plan: Plan, database: Database, rivals: Sequence[Plan] = ()) -> DraftAnswer:
@@ -44,7 +45,11 @@ def run_plan(plan: Plan, database: Database, rivals: Sequence[Plan] = ()) -> Dra
     doubts = list(dict.fromkeys(filter(None, doubts)))
     draft = DraftAnswer(
         kind="computed",
-        score=_SCORE_WITH_A_DOUBT if doubts else _SCORE,
+        score=_SCORE_OF_A_LAST_RESORT
+        if plan.is_last_resort
+        else _SCORE_WITH_A_DOUBT
+        if doubts
+        else _SCORE,
         calculation=f"{plan.words}. From {describe_use(plan.table, used)}.",
         query=plan.sql,
         doubts=doubts,

@@ -68,6 +68,10 @@ class ParsedQuery:
     def can_negate(self) -> bool:
         return self._tree.find(*_NEGATIONS) is not None
 
+    @property
+    def is_compound(self) -> bool:
+        return isinstance(self._tree, exp.Union)
+
     def compared_texts(self) -> Iterator[tuple[TableColumn, str]]:
         """Yield each text that a column of texts is tested to be, with that column."""
         for test in self._tree.find_all(exp.EQ, exp.NEQ, exp.In):

@@ -36,6 +36,7 @@ class Plan:
         doubts: What was guessed in planning it.
         doubt_on_many_rows: A guess that matters only if more than one row passes `where`.
         doubt_on_no_rows: Why a count of 0 may mislead.
+        is_last_resort: Whether a guess was made only for want of any other meaning.
     """
 
     table: TypedTable
@@ -55,6 +56,7 @@ class Plan:
     doubts: Sequence[str] = ()
     doubt_on_many_rows: str = ""
     doubt_on_no_rows: str = ""
+    is_last_resort: bool = False
 
     @property
     def outputs(self) -> list[Expression]:

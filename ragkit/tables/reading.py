@@ -3,7 +3,6 @@
 import itertools
 import re
 from array import array
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -26,7 +25,8 @@ from ragkit.tables.typed import (
     sql_name,
 )
 
-_ROWS_PER_BLOCK = 10_000
+_ROWS_PER_BLOCK = 2000
+_MAX_TEXTS_REMEMBERED = 100_000
 _DECIMAL_MARKS: tuple[DecimalMark, ...] = (".", ",")
 _UNTYPED = type_column([])
 _NOTE = re.compile(r"\W*$|.*:|\W|(?:\S+ ){3}")
@@ -89,32 +89,41 @@ def likely_decimal_mark(table: Table) -> DecimalMark | None:
     return next((mark for mark in _DECIMAL_MARKS if mark == table.decimal), None)
 
 
+class _ColumnReader:
+    """A column's cells so far, as codes of their texts. A text that repeats is held once."""
+
+    def __init__(self, empty_rows: int) -> None:
+        self.texts, self.codes = [""], array("i", [0]) * empty_rows
+        self._known = {"": 0}
+
+    def extend(self, cells: Sequence[str]) -> None:
+        if len(self._known) > _MAX_TEXTS_REMEMBERED:  # So many seldom repeat, and take much memory.
+            self._known = {"": 0}
+        new = [text for text in dict.fromkeys(cells) if text not in self._known]
+        self._known.update(zip(new, itertools.count(len(self.texts))))
+        self.texts += new
+        self.codes.extend(map(self._known.__getitem__, cells))
+
+
 def _read_body(document: Document, table: Table) -> _Body:
-    """Read the rows in blocks, and keep each column's different texts once. The first is empty."""
+    """Read the rows under the header, a block at a time."""
     top, headings = read_header(document, table)
     lines = itertools.islice(iter_texts(document.text, table.start, table.end), top, None)
-    starts, ends = array("q"), array("q")
-    columns: list[tuple[dict[str, int], array[int]]] = []
+    starts, ends, readers = array("q"), array("q"), [_ColumnReader(0) for _ in headings]
     while block := list(itertools.islice(lines, _ROWS_PER_BLOCK)):
         cells = list(itertools.zip_longest(*(row for _, _, row in block), fillvalue=""))
-        cells += [("",) * len(block)] * (max(len(columns), len(headings)) - len(cells))
-        for _ in cells[len(columns) :]:
-            known = defaultdict(itertools.count(1).__next__, {"": 0})
-            columns.append((known, array("i", [0]) * len(starts)))
-        for (known_codes, codes), texts in zip(columns, cells, strict=True):
-            codes.extend(map(known_codes.__getitem__, texts))
+        readers += (_ColumnReader(len(starts)) for _ in cells[len(readers) :])
+        for reader, texts in itertools.zip_longest(readers, cells):
+            reader.extend(texts or [""] * len(block))
         starts.extend(start for start, _, _ in block)
         ends.extend(end for _, end, _ in block)
-    columns = columns or [({"": 0}, array("i")) for _ in headings]
-    untyped = [
-        TableColumn("", heading, list(texts), _UNTYPED, np.array(codes, np.int32))
-        for (texts, codes), heading in zip(
-            columns, itertools.chain(headings, itertools.repeat("")), strict=False
-        )
+    columns = [
+        TableColumn("", heading or "", reader.texts, _UNTYPED, np.array(reader.codes, np.int32))
+        for reader, heading in itertools.zip_longest(readers, headings)
     ]
     numbers = np.arange(top, top + len(starts))
     spans = RowSpans(document, table, np.array(starts), np.array(ends), numbers)
-    return _Body([_with_stored_numbers(it, n, top, table) for n, it in enumerate(untyped)], spans)
+    return _Body([_with_stored_numbers(it, n, top, table) for n, it in enumerate(columns)], spans)
 
 
 def _with_stored_numbers(column: TableColumn, index: int, top: int, table: Table) -> TableColumn:
@@ -184,7 +193,7 @@ def _without_repeated_headers(body: _Body) -> _Body:
     for column in body.columns:
         if not repeats.any() or column.heading not in column.texts:
             return body
-        repeats &= column.codes == column.texts.index(column.heading)
+        repeats &= np.array([text == column.heading for text in column.texts])[column.codes]
     return body.without(np.flatnonzero(repeats))
 
 

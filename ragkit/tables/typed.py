@@ -22,12 +22,12 @@ _NAMES_YEARS = re.compile(r"year|\byr\b|\bfy\b|season|built|opened|founded|born"
 
 @dataclass(frozen=True, eq=False)
 class TableColumn:
-    """A column of a table. Each different text is held and typed once.
+    """A column of a table. A text that repeats is held and typed once.
 
     Attributes:
         name: Its name in SQL.
         heading: Its name in the document.
-        texts: The different texts of its cells.
+        texts: The texts of its cells. The first is empty.
         typed: The value of each of those.
         codes: For each row, the index of its text.
         unit_column: The name of the column that gives each row's currency or unit, if they differ.

@@ -83,7 +83,7 @@ def _find_rows(query: ParsedQuery, database: Database) -> dict[TypedTable, Seque
 
 
 def _find_omissions(query: ParsedQuery, mentions: Sequence[Mention]) -> Iterator[str]:
-    """Yield a doubt for each cell, number or negation of the question that the query lacks."""
+    """Yield a doubt for each cell, number or negation that the question and the query differ in."""
     literals = [fold(literal).strip("%") for literal in query.literals]
     numbers = {float(it) for it in re.findall(r"\d+(?:\.\d+)?", " ".join(literals))}
     for mention in mentions:
@@ -102,6 +102,12 @@ def _find_omissions(query: ParsedQuery, mentions: Sequence[Mention]) -> Iterator
             is_there = query.can_negate or not mention.has("not", "without")
         if not is_there:
             yield f"The query does not seem to use “{mention.text}”."
+    named = {fold(str(it)) for mention in mentions for it in (mention.text, *mention.cells)}
+    for column, text in query.compared_texts():
+        if fold(text) not in named:
+            yield f"The query tests {column.heading} for “{text}”, which the question does not say."
+    if query.is_compound:
+        yield "The result joins the rows of several queries, so see which is which."
     if unclear := [it.text for it in mentions if it.doubt or it.has("unknown", "unplaced")]:
         listed = ", ".join(f"“{word}”" for word in unclear)
         yield f"The table has no {listed}, so check that the query means what you do."

@@ -54,7 +54,7 @@ def test_nothing_but_reading_is_possible(tmp_path, sql):
 
 
 def test_a_misspelt_name_is_an_error_and_not_a_text():
-    with pytest.raises(ConfigError, match="The columns are item, count"):
+    with pytest.raises(ConfigError, match="stock has item, count"):
         catalog({"stock.csv": STOCK}).query("""SELECT sum("cuont"), '"a"' FROM stock""")
 
 

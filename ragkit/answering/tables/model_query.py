@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from ragkit.answering.checks import CONFIDENT
 from ragkit.answering.findings import Findings
@@ -23,9 +24,13 @@ from ragkit.tables.planner.planner import Planned
 from ragkit.tables.typed import TableColumn, TypedTable
 
 _MAX_TABLES = 5
+_MAX_LABELS = 6
 _TRIES = 2
+_GOOD_GUESS = 0.5  # A small model is not asked to better code's plan with such a score.
 _COMPUTING = ("count", "sum", "mean", "median", "share", "extreme", "difference", "change", "ratio")
-_ONE_SELECT = r"start: /(SELECT|WITH) [^;`]+/ /;/?"
+# One statement, with FROM before WHERE. A semicolon or a blank line ends it, and so any comment.
+_ONE_SELECT = r"""start: SQL
+SQL: /(SELECT|WITH) ([^;`\n]+\n?)+[;\n]?/ & ~/SELECT [^F]*WHERE[^`]*/"""
 
 
 def draft_with_model(findings: Findings, model: Model) -> Run[DraftAnswer | None]:
@@ -40,8 +45,10 @@ def draft_with_model(findings: Findings, model: Model) -> Run[DraftAnswer | None
     planned = planned or min(asked.tried, key=lambda it: it.cost)
     if planned.table.has_prose and not any(it.has(*_COMPUTING) for it in planned.mentions):
         return None
-    written = yield from _write_query(asked, planned, model)
     has_result = by_code and by_code.table and not by_code.declined
+    if by_code and has_result and by_code.score >= _GOOD_GUESS and model._is_constrained:
+        return by_code
+    written = yield from _write_query(asked, planned, model)
     if written is None or (written.declined and has_result):
         return by_code or explain_failure(asked) or DraftAnswer(declined=True)
     return _with_second_opinion(written, by_code) if by_code and has_result else written
@@ -52,9 +59,10 @@ def _write_query(asked: TableQuestion, planned: Planned, model: Model) -> Run[Dr
     from ragkit.tables.written import run_written
 
     tables = _choose_tables(asked, planned)
-    values = {"tables": _define(tables, asked), "question": asked.findings.typed}
-    while len(tables) > 1 and model.count_tokens(values["tables"]) > model.prompt_room // 2:
-        values["tables"] = _define(tables := tables[:-1], asked)
+    text = _define(tables, asked, not model._is_constrained)
+    while len(tables) > 1 and model.count_tokens(text) > model.prompt_room // 2:
+        text = _define(tables := tables[:-1], asked, not model._is_constrained)
+    values = {"tables": text, "question": asked.findings.typed}
     mentions = _mentions_on(tables, asked, planned)
     messages = list(as_messages(built_in_prompt("table-query").for_model(model).invoke(values)))
     writer = model._with_short_replies()
@@ -105,11 +113,28 @@ def _mentions_on(
     return list(map(meaning, planned.mentions))
 
 
-def _define(tables: Sequence[TypedTable], asked: TableQuestion) -> str:
+def _define(tables: Sequence[TypedTable], asked: TableQuestion, shows_labels: bool) -> str:
+    """Define tables with the cells that the question names, and say how they join."""
     named: dict[TableColumn, list[str | float]] = defaultdict(list)
     for mention in (it for planned in asked.tried for it in planned.mentions if it.has("cell")):
         named[mention.own_column] += mention.cells
-    return "\n".join(define_for_a_model(table, named) for table in tables)
+    if shows_labels:
+        for column in (it for table in tables for it in table.columns if it.kind == "text"):
+            named[column] += column.distinct if len(column.distinct) <= _MAX_LABELS else ()
+    joins = (
+        f"-- JOIN ON {first.name}.{it.name} = {second.name}.{other.name}"
+        for first, second in combinations(tables, 2)
+        for it in first.columns
+        for other in second.columns
+        if _are_joined(it, other)
+    )
+    return "\n".join([*(define_for_a_model(table, named) for table in tables), *joins])
+
+
+def _are_joined(first: TableColumn, second: TableColumn) -> bool:
+    """Tell whether two columns have one name, and one of them is a key to the other's values."""
+    is_key = first.name == second.name and (first.is_unique or second.is_unique)
+    return is_key and not set(first.distinct).isdisjoint(second.distinct)
 
 
 def _with_second_opinion(written: DraftAnswer, by_code: DraftAnswer) -> DraftAnswer:

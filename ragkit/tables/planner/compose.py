@@ -66,9 +66,14 @@ def compose(reading: Reading, table: TypedTable) -> list[Plan]:
         doubt_on_no_rows="No row is of that time." * any(it.has("dated") for it in reading.filters),
     )
     plans = _with_none_of_the_rows(reading, _choose_shape(reading, base))
-    doubts = list(dict.fromkeys(reading.doubts))
     return [
-        replace(it, doubts=doubts, doubt_on_many_rows=reading.doubt_on_many_rows) for it in plans
+        replace(
+            plan,
+            doubts=list(dict.fromkeys(reading.doubts)),
+            doubt_on_many_rows=reading.doubt_on_many_rows,
+            is_last_resort=reading.is_last_resort,
+        )
+        for plan in plans
     ]
 
 

@@ -121,6 +121,7 @@ class Reading:
         filters: The conditions, once they have been taken out of `mentions`.
         doubts: What the rules had to guess.
         doubt_on_many_rows: A guess that matters only if several rows pass the conditions.
+        is_last_resort: Whether a guess was made only for want of any other meaning.
     """
 
     profile: Profile
@@ -129,6 +130,7 @@ class Reading:
     doubts: list[str] = field(default_factory=list)
     filters: list[Mention] = field(default_factory=list)
     doubt_on_many_rows: str = ""
+    is_last_resort: bool = False
 
     def all(self, *tags: str) -> list[Mention]:
         return [it for it in self.mentions if it.has(*tags)]
@@ -165,6 +167,7 @@ class Reading:
     def guess(self, doubt: str, cost: float = 0.0) -> None:
         self.doubts.append(doubt)
         self.cost += cost
+        self.is_last_resort |= cost >= 1
 
     def apply(self, *rules: Rule) -> None:
         """Apply each rule in turn, from the left. A run that got shorter is tried again."""
