@@ -26,6 +26,7 @@ from ragkit.tables.catalog import Catalog
 Rewriter = Callable[[SearchPipeline, str], Run[list[Hit]]]
 
 _HITS_READ = 10  # These hold the answer for 61 of 65 questions, and the best three for 50.
+_MIN_ROWS_OF_RECORDS, _MAX_CELL_CHARACTERS = 1000, 25
 _HITS_OF_A_SIDE = 3
 _PHRASES_DROPPED = "No passage has the exact words in quotes, so they were searched freely."
 
@@ -95,7 +96,7 @@ class EvidenceSearch:
         """Rank the hits' windows. Where a question says whose document, no other answers for it."""
         if chunks and (route := chunks[0].route) and route.is_explicit:
             chunks = [it for it in chunks if route.reaches(it.hit)] or chunks
-        if not chunks or chunks[0].hit.relevance is None:
+        if all(map(_is_records, chunks)) or chunks[0].hit.relevance is None:
             return rank_windows(chunks, None)
         is_english = all_english(chunks[0].question.in_context, [chunks[0].hit.text])
         return rank_windows(chunks, functools.partial(self.rerank, is_english=is_english))
@@ -119,3 +120,9 @@ class EvidenceSearch:
         """Return a question without its quotation marks, if no passage has the words in them."""
         query, search = Query.parse(text), replace(self.pipeline, load_reranker=None)
         return query.words if query.phrases and not search.search(text) else text
+
+
+def _is_records(item: Evidence) -> bool:
+    """Tell whether a hit is rows of short cells in a long table, for a query to choose among."""
+    is_long = item.table is not None and len(item.table.rows) >= _MIN_ROWS_OF_RECORDS
+    return is_long and len(item.text) < _MAX_CELL_CHARACTERS * item.text.count(" | ")
