@@ -178,7 +178,7 @@ def _likely_windows(item: Evidence) -> list[Evidence]:
 
 
 def _window_spans(item: Evidence) -> Iterator[tuple[int, int]]:
-    """Group a hit's sentences and rows. A window ends with its paragraph, if that ends in a full stop."""
+    """Group a hit's sentences and rows. A window ends at a paragraph's last full stop."""
     text, first, spans = item.text, 0, list[tuple[int, int]]()
     for start, end in sentence_spans(text):
         in_row = spans and item.document and item.document.table_at(item.start + start)

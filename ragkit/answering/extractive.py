@@ -25,9 +25,11 @@ from ragkit.core.events import Run, TextDelta
 from ragkit.core.text import readable
 from ragkit.core.turns import Turn
 from ragkit.embeddings.embedder import Embedder
+from ragkit.indexes.analysis.languages import language_of
 from ragkit.inference.reader import Reader
 
 _MAX_PASSAGES = 3
+_MEASURED_LANGUAGES = ("german", "russian", "spanish")
 _MIN_SIMILARITY = 0.3  # a cosine by the default embedder. Unrelated texts have about 0.1.
 # A further passage is shown if its score is this near the best one's, in log-odds.
 _NARROW_GAP, _WIDE_GAP = 2.0, 7.0
@@ -92,7 +94,10 @@ class ExtractiveWriter:
             leads = [] if chance >= CONFIDENT else _near_best(reading, _NARROW_GAP)[1:]
             citations = _quote([reading.sentence, *leads]).citations
             return DraftAnswer(text=reading.span, kind="span", citations=citations, score=chance)
-        if features.get("reader", 0) < 0:  # The reranker's word alone is not enough.
+        # Where there is a reader, it must agree. With none, the language must be a measured one.
+        if features.get("reader", 0) < 0 or not (
+            "reader" in features or language_of(best.hit.text) in _MEASURED_LANGUAGES
+        ):
             chance = 0
         shown = _near_best(reading, _NARROW_GAP if chance >= CONFIDENT else _WIDE_GAP)
         return replace(_quote(shown), score=chance)
