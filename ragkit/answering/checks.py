@@ -40,7 +40,7 @@ def check_draft(
                     conflicts.append(rival.cite())
         doubts += _unmet_conditions(draft, findings)
         if not conflicts and any(is_marked_old(it) and not it.hit.copies for it in cited):
-            doubts.append("The answer's source is marked as old, or as a draft.")
+            doubts.append("The answer's source is an old version, a draft or a quoted mail.")
     is_quoted_truly = all(citation.status != "invalid" for citation in citations)
     found = findings.warnings if findings else ()
     return Answer(

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.question import NEGATION, text_terms
-from ragkit.answering.versions import are_apart, prevails
+from ragkit.answering.versions import are_apart, corrects, is_mail, prevails
 from ragkit.core.numbers import NUMBER_WORDS
-from ragkit.retrievers.names import find_names
+from ragkit.retrievers.names import find_names, find_years
 
 _MAX_COMPARED = 12
 _MAX_RELEVANCE_GAP = 4.0  # in log-odds. A far less relevant window is on another subject.
 _MIN_SIMILARITY = 0.4  # for sentences with other figures
 _MIN_SIMILARITY_OTHERWISE = 0.7  # for those with another name, or a "not"
 _LIST_NUMBER = re.compile(r"^\W*\d[\d.]*[.)]\s|^\d+(\.\d+)+\s|\[\d+\]")
+_UNIT = re.compile(r"([$€£]) ?\d|\d(?:st|nd|rd|th)? ?([a-z]{2,}|%)")
 _FIGURE = re.compile(rf"\d+(?:[.,:/-]\d+)*|\b(?:{'|'.join(NUMBER_WORDS)})\b")
 
 
@@ -45,7 +46,35 @@ def open_conflicts(anchor: Evidence, others: Sequence[Evidence], asked: str) -> 
     Two tables with like rows are no such conflict. The table code tells which one is meant.
     """
     conflicts = find_conflicts(anchor, others)
-    return [it for it in conflicts if not (it.table or prevails(anchor, it, asked))]
+    unsettled = [it for it in conflicts if not (it.table or prevails(anchor, it, asked))]
+    return unsettled or _find_corrections(anchor, others, asked)
+
+
+def _find_corrections(anchor: Evidence, others: Sequence[Evidence], asked: str) -> list[Evidence]:
+    """Return the sentences of a later mail or an amendment that may put a figure right.
+
+    They seldom repeat the old words, so what they correct is not certain.
+    """
+    claim, question = anchor.key_sentences()[0], anchor.question
+    corrections = []
+    for other in others[:_MAX_COMPARED]:
+        if not (corrects(other) and prevails(other, anchor, asked) and figures_in(claim.text)):
+            continue
+        for sentence in other.sentences():
+            is_of_its_kind = is_mail(other) and _units(sentence.text) & _units(claim.text)
+            is_on_subject = question.coverage(text_terms(sentence.text)) >= 0.5
+            if (is_of_its_kind or is_on_subject) and figures_in(sentence.text) - figures_in(
+                claim.text
+            ):
+                corrections.append(sentence)
+    return corrections[:2]
+
+
+def _units(text: str) -> set[str]:
+    """Return what a text's figures count: a currency, or the word that follows."""
+    return {
+        sign or "".join(text_terms(word)) or word for sign, word in _UNIT.findall(text.lower())
+    } - {""}
 
 
 def set_aside_superseded(
@@ -86,7 +115,7 @@ def _contradict(ours: Evidence, theirs: Evidence) -> bool:
     def differ(first: set[str], second: set[str]) -> bool:
         return bool(first - second and second - first)
 
-    figures = [figures_in(it.text) - figures_in(asked) for it in (ours, theirs)]
+    figures = [figures_in(it.text) - set(map(str, find_years(asked))) for it in (ours, theirs)]
     if differ(*figures) or (
         figures[0] != figures[1] and all(figures) and prevails(theirs, ours, "") is not None
     ):

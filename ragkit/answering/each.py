@@ -13,7 +13,9 @@ from ragkit.http.errors import fails_every_call
 EACH_HEADER = ("source", "answer", "location", "quote", "status", "warnings", "confident")
 _FAILED = "The model failed on this document."
 # `Which contracts renew?` asks about the documents, so no phrase within one of them answers it.
-_WHICH_ONES = re.compile(r"\s*(in )?which (of|\w{2,}[^\Wisu]s(?<!does))\b", re.I)
+_WHICH_ONES = re.compile(
+    r"\s*(in )?which (of|\w{2,}[^\Wisu]s(?<!does))\b( (mention|discuss|(talk|are) about)\b)?", re.I
+)
 
 
 class FailedAnswer(Answer):

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
@@ -18,6 +19,9 @@ from ragkit.retrievers.routing import Route
 GetDocument = Callable[[str], Document | None]  # finds a stored document by its source
 Rerank = Callable[[str, Sequence[str]], Sequence[float] | None]
 
+MAIL_FORMATS = ("eml", "mbox", "msg")
+_QUOTED_TAIL = re.compile(r"\s*(?:^.*:\s*)?((?:^>.*+\s*+)+)\Z", re.M)
+_YES_OR_NO = re.compile(r"(Yes|No)\b[.,]")
 _WINDOW_CHARACTERS = 150  # A shorter window takes in the next sentence,
 _MAX_WINDOW_CHARACTERS = 380  # unless that would make it longer than this.
 _MAX_WINDOWS = 36  # The reranker reads so many, which takes about as long as the search.
@@ -70,7 +74,10 @@ class Evidence:
 
     @property
     def header(self) -> str:
-        """The header of the table that the span is in, if the span begins below that."""
+        """The header of the span's table, or the question over its "Yes" or "No" in an FAQ."""
+        heading = self.hit.context.rpartition(" > ")[2]
+        if heading.endswith("?") and _YES_OR_NO.match(self.text):
+            return heading
         if not (self.document and (table := self.table)):
             return ""
         rows = islice(row_spans(self.document.text, table.start, table.end), table.header_rows)
@@ -94,10 +101,13 @@ class Evidence:
     def terms(self) -> frozenset[str]:
         return self.title_terms | text_terms(self.header) | text_terms(self.text)
 
+    def sentences(self) -> list["Evidence"]:
+        spans = ((self.start + a, self.start + b) for a, b in sentence_spans(self.text))
+        return [replace(self, start=start, end=end) for start, end in spans]
+
     def key_sentences(self) -> list["Evidence"]:
         """Return those of the span's sentences that have most of the question's words."""
-        spans = ((self.start + a, self.start + b) for a, b in sentence_spans(self.text))
-        sentences = [replace(self, start=start, end=end) for start, end in spans]
+        sentences = self.sentences()
         shares = [self.question.coverage(text_terms(it.text)) for it in sentences]
         return [it for it, share in zip(sentences, shares, strict=True) if share == max(shares)]
 
@@ -137,9 +147,19 @@ def hits_as_evidence(
             document = None
         if document and skip_headings(document, start) < end:
             start, end = trim(document.text, skip_headings(document, start), end)
+        if (tail := _repeated_quotation(hit, hits)) > start:
+            end = tail
         item = Evidence(hit, document, question, rank, start, end, route)
         evidence.append(replace(item, relevance=_as_log_odds(hit.relevance, item)))
     return evidence
+
+
+def _repeated_quotation(hit: Hit, hits: Sequence[Hit]) -> int:
+    """Return where a reply begins to quote a mail that is among the hits itself, or else 0."""
+    tail = hit.metadata.get("format") in MAIL_FORMATS and _QUOTED_TAIL.search(hit.text)
+    words = tail[1].strip("> \n").partition("\n")[0] if tail else ""
+    is_repeated = any(words in it.text and f"> {words}" not in it.text for it in hits)
+    return hit.start + tail.start() if tail and is_repeated else 0
 
 
 def rank_windows(hits: Sequence[Evidence], rerank: Rerank | None) -> list[Evidence]:

@@ -17,6 +17,7 @@ from ragkit.answering.reading import Reading, read_evidence
 from ragkit.answering.search import EvidenceSearch
 from ragkit.answering.tables.draft import draft_from_tables
 from ragkit.answering.thoughts import is_list, whole_thought
+from ragkit.answering.versions import prevails
 from ragkit.answering.yes_no import EntailmentModel, denies, settle
 from ragkit.core.answers import Hit
 from ragkit.core.drafts import DraftAnswer
@@ -27,12 +28,14 @@ from ragkit.core.turns import Turn
 from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes.analysis.languages import language_of
 from ragkit.inference.reader import Reader
+from ragkit.retrievers.names import WORD
 
 _MAX_PASSAGES = 3
 _MEASURED_LANGUAGES = ("german", "russian", "spanish")
 _MIN_SIMILARITY = 0.3  # a cosine by the default embedder. Unrelated texts have about 0.1.
 # A further passage is shown if its score is this near the best one's, in log-odds.
 _NARROW_GAP, _WIDE_GAP = 2.0, 7.0
+_CLEAR_RELEVANCE = 4.0
 _MIN_RELEVANCE = -10.0  # The reranker gives about -11 to a passage on another subject.
 
 # These are probabilities. docs/how-it-works/benchmarks.md tells how they were chosen.
@@ -85,12 +88,13 @@ class ExtractiveWriter:
         if declined := self._decline(findings, reading):
             return declined
         if rivals := open_conflicts(best, findings.evidence, findings.asked):
-            return _quote([best.key_sentences()[0], *rivals])
+            later = [it for it in rivals if prevails(it, best, findings.asked)]
+            return _quote([*later, best.key_sentences()[0], *rivals])
         if findings.is_english and findings.question.intent.best == "yes-no":
             return self._draft_yes_or_no(reading)
         chance = reading.estimate("passage")
         if reading.span and (span_chance := reading.estimate("span")) >= _MIN_SPAN:
-            chance = (span_chance + chance) / 2
+            chance = min(span_chance, chance)
             leads = [] if chance >= CONFIDENT else _near_best(reading, _NARROW_GAP)[1:]
             citations = _quote([reading.sentence, *leads]).citations
             return DraftAnswer(text=reading.span, kind="span", citations=citations, score=chance)
@@ -137,7 +141,7 @@ class ExtractiveWriter:
         return DraftAnswer(text=text, kind="yes-no", citations=citations, score=chance)
 
     def _draft(self, findings: Findings) -> DraftAnswer:
-        if not findings.evidence:
+        if not (findings.evidence and WORD.search(findings.asked)):
             return DraftAnswer(declined=True)
         if self.selects_by:
             return _select(findings.evidence[0], self.selects_by)
@@ -168,7 +172,7 @@ def _select(window: Evidence, predicate: str) -> DraftAnswer:
     """Give the sentence by which a document does what is asked, or decline if it does not."""
     question = Question(predicate)
     sentence = replace(window, question=question).key_sentences()[0]
-    is_on_subject = question.coverage(sentence.terms) >= 0.5 or window.relevance > 0
+    is_on_subject = question.coverage(sentence.terms) == 1 or window.relevance > _CLEAR_RELEVANCE
     if is_on_subject and not denies(predicate, sentence.text):
         return _quote([sentence])
     return DraftAnswer(declined=True)
@@ -176,6 +180,8 @@ def _select(window: Evidence, predicate: str) -> DraftAnswer:
 
 def _near_best(reading: Reading, gap: float) -> list[Evidence]:
     best, *others = reading.thoughts
+    if best.route and best.route.identity(best.hit.source):  # Another party's clause is no lead.
+        others = [it for it in others if best.route.reaches(it.hit)]
     floor = best.score - gap
     return [best, *(it for it in others if it.score >= floor and it.relevance > _MIN_RELEVANCE)]
 

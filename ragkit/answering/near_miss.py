@@ -77,7 +77,11 @@ def describe_other_kind(
     for qualifier, head in pairwise(question.words):
         pattern = rf"{re.escape(qualifier.text)}(['’]s?)?[ -]{re.escape(head.text)}"
         phrase = re.search(pattern, question.text)
-        turns_on_it = qualifier in absent and len(question.subject) <= _MAX_SUBJECT_WORDS
+        turns_on_it = (
+            qualifier in absent
+            and qualifier.text.isalpha()
+            and len(question.subject) <= _MAX_SUBJECT_WORDS
+        )
         if not (phrase and turns_on_it and head.is_subject) or head.is_name:
             continue
         others = [

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePosixPath
 
-from ragkit.answering.evidence import Evidence
+from ragkit.answering.evidence import MAIL_FORMATS, Evidence
 from ragkit.answering.question import text_terms
 from ragkit.indexes.analysis.literals import literal_terms
 from ragkit.indexes.analysis.terms import file_name_words
@@ -89,13 +89,24 @@ def are_apart(first: Evidence, second: Evidence) -> bool:
     )
 
 
+def is_mail(item: Evidence) -> bool:
+    return _mail_start(item) is not None
+
+
+def corrects(item: Evidence) -> bool:
+    """Tell whether a span is of a mail or an amendment, which changes only what it speaks of."""
+    return is_mail(item) or bool(_read_version(item).mentions)
+
+
 def names_a_version(word: str) -> bool:
     """Tell whether a question's word, such as `current`, chooses a version and is no subject."""
     return bool(_ASKS_FOR_OLD.match(word) or _NEW_PATH.match(word.lower()))
 
 
 def is_marked_old(item: Evidence) -> bool:
-    """Tell whether a document is in a folder of old files, or says that it has been replaced."""
+    """Tell whether a span is quoted in a reply, in a folder of old files, or in a replaced text."""
+    if is_mail(item) and re.search("^>", item.text, re.M):
+        return True
     folders = PurePosixPath(item.hit.source.lower()).parent.parts
     opening = item.document.text[:_OPENING_CHARACTERS] if item.document else ""
     return any(_OLD_PATH.fullmatch(it.strip("_")) for it in folders) or bool(
@@ -133,7 +144,7 @@ def _read_version(item: Evidence) -> Version:
 
 def _mail_start(item: Evidence) -> int | None:
     """Return where the mail that a span is in begins, or None if it is in no mail."""
-    if item.document is None or item.hit.metadata.get("format") not in ("eml", "mbox", "msg"):
+    if item.document is None or item.hit.metadata.get("format") not in MAIL_FORMATS:
         return None
     starts = (it.start for it in item.document.headings if it.level == 1)
     return max((start for start in starts if start <= item.start), default=0)

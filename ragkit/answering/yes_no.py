@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ragkit.answering.conflicts import figures_in, similarity
+from ragkit.answering.conflicts import figures_in
 from ragkit.answering.evidence import Evidence
-from ragkit.answering.question import NEGATION, text_terms
+from ragkit.answering.question import NEGATION, Question, text_terms
 from ragkit.core.text import readable
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
@@ -18,7 +18,6 @@ from ragkit.inference.pairs import pair_windows
 _LIKELY, _CLEAR, _MAX_OPPOSITE = 0.6, 0.85, 0.4  # the model's probabilities
 _MIN_RELEVANCE = 2.0  # in log-odds
 _MIN_COVERAGE, _FULL_COVERAGE = 0.5, 0.85  # shares of the question's words
-_MIN_FAQ_SIMILARITY = 0.8
 _MAX_PREMISE_CHARACTERS = 900
 
 _AUXILIARY = r"is|are|was|were|am|can|could|may|must|should|will|would|has|have"
@@ -28,7 +27,7 @@ _BEFORE_A_PRONOUN = re.compile(
 _OPENING = re.compile(rf"(?:^|(?<=, ))({_AUXILIARY}|do|does|did)(n['’]t)? ", re.I)
 _REQUEST = re.compile(r"(can|could|would) you (please )?(give|provide|tell|show|explain)\b", re.I)
 _LIMIT = re.compile(
-    r"\b(up to|at (least|most)|(more|less|fewer) than|maximum|minimum|within)\b", re.I
+    r"\b(up to|at (least|most)|(more|less|fewer) than|maximum|minimum|within|over|under)\b", re.I
 )
 _FAQ = re.compile(
     r"([^.?!\n>|]+\?)[\s|*_]*(?:A(?:nswer)?[:.][\s*_]*)?((?:yes|no)\b[.,:;!–— ][^|\n]*)", re.I
@@ -56,9 +55,9 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
     """Return `Yes.` or `No.` with the sentence that shows it, and its chance, or None in doubt."""
     question, sentence = thought.question, thought.key_sentences()[0]
     said, whole = (" ".join(readable(it.text).split()) for it in (sentence, thought))
-    for asked, reply in _FAQ.findall(f"{thought.label}\n{readable(thought.text)}"):
-        if _is_same_question(asked, question.text):
-            return reply, 1.0
+    if faq := _FAQ.findall(f"{thought.header}\n{readable(thought.text)}"):
+        # Its yes or no is to its own question, and may be the opposite for a narrower one.
+        return next(((reply, 1.0) for asked, reply in faq if _is_same(asked, question.text)), None)
     coverage = question.coverage(sentence.terms)
     is_on_subject = coverage >= (_MIN_COVERAGE if thought.relevance >= _MIN_RELEVANCE else 1)
     is_statement = "?" not in said and len(said) <= _MAX_PREMISE_CHARACTERS and not thought.table
@@ -69,28 +68,31 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
     yes, no = model().judge([said, whole[:_MAX_PREMISE_CHARACTERS]], f"{statement}.")
     # The model compares figures poorly, and takes a sentence on something else for a denial.
     has_other_figure = not figures_in(question.text) <= figures_in(f"{thought.label} {said}")
+    limits = {it[0].lower() for it in _LIMIT.finditer(said)}
+    if figures_in(question.text) and any(it not in question.text.lower() for it in limits):
+        return None
     is_negated = bool(NEGATION.search(said))
     if max(yes) >= (_CLEAR if is_negated else _LIKELY) and max(no) < _MAX_OPPOSITE:
         word, chances = ("" if has_other_figure else "Yes"), yes
     elif max(no) >= (_LIKELY if is_negated else _CLEAR) and max(yes) < _MAX_OPPOSITE:
-        word, chances = ("" if has_other_figure and _LIMIT.search(said) else "No"), no
+        word, chances = ("" if has_other_figure and limits else "No"), no
     else:
         return None
     chance = sum(chances) / len(chances) if coverage >= _FULL_COVERAGE else _LIKELY
     return (f"{word}. {said.lstrip('-+*• ')}", chance) if word else None
 
 
-def _is_same_question(asked: str, question: str) -> bool:
+def _is_same(asked: str, question: str) -> bool:
     """Tell whether an FAQ's question is the user's, so that its own yes or no holds."""
-    is_negated_alike = bool(NEGATION.search(asked)) == bool(NEGATION.search(question))
-    has_its_figures = figures_in(question) <= figures_in(asked)
-    return (
-        similarity(asked, question) >= _MIN_FAQ_SIMILARITY and is_negated_alike and has_its_figures
+    ours, theirs = Question(question), Question(asked)
+    has_same_words = not (
+        ours.unexplained(text_terms(asked)) or theirs.unexplained(text_terms(question))
     )
+    return has_same_words and bool(NEGATION.search(asked)) == bool(NEGATION.search(question))
 
 
 def denies(predicate: str, sentence: str) -> bool:
-    """Tell whether a sentence has a predicate's verb after a "not", as in `shall not renew`."""
-    verb = text_terms("".join(predicate.split()[:1]))
-    negated = (sentence[it.end() :].split()[:4] for it in NEGATION.finditer(sentence))
-    return not NEGATION.search(predicate) and any(verb & text_terms(" ".join(it)) for it in negated)
+    """Tell whether only one of a predicate and a sentence negates the verb, as in `not renew`."""
+    verb = {word.term for word in Question(NEGATION.sub(" ", predicate)).words[:1]}
+    negated = (" ".join(sentence[it.end() :].split()[:4]) for it in NEGATION.finditer(sentence))
+    return any(verb & text_terms(it) for it in negated) != bool(NEGATION.search(predicate))

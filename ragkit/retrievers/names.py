@@ -34,7 +34,7 @@ def find_names(query: str, also: frozenset[str] = frozenset()) -> list[Name]:
 
     `also` has terms that are known to be names, however they are typed.
     """
-    tells_case = any(word.islower() for word in query.split())
+    tells_case = any(word.islower() for word in query.split()) or len(query.split()) <= 3
     spans: list[tuple[int, int]] = []
     for word in WORD.finditer(query):
         before, text = query[: word.start()].rstrip(' "“('), word[0]

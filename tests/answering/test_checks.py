@@ -84,7 +84,7 @@ def test_a_conversation_keeps_to_its_contract_until_another_is_named(library):
     chat = Session(library)
     chat.invoke("Which law governs Cormere's agreement?")
     assert "31 days" in chat.invoke("How much notice is needed to terminate?").text
-    assert "36 days" in chat.invoke("And for Dunmere?").text
+    assert "36 days" in chat.invoke("And Dunmere?").text
 
 
 def test_no_hard_case_of_a_confident_answer_is_confident(library):

@@ -50,7 +50,38 @@ def test_the_current_version_answers_and_names_the_other(
     assert f"{now} cents" in answer.text
     assert str(before) not in answer.text
     assert [(it.source, f"{before} cents" in it.quote) for it in answer.conflicts] == [(old, True)]
-    assert answer.confident
+    assert answer.warnings == []
+
+
+def test_the_current_version_is_confident_and_the_old_figure_is_no_yes(folder):
+    files = {
+        f"leave-{year}.md": f"Parental leave lasts {n} weeks."
+        for year, n in ((2021, 16), (2024, 22))
+    }
+    answer = ask(folder, files, "How long is parental leave?")
+    assert (answer.text, answer.confident) == ("22 weeks", True)
+    answer = ask(folder, files, "Does parental leave last 16 weeks?")
+    assert (answer.text.startswith("Yes"), answer.citations[0].source) == (False, "leave-2024.md")
+
+
+@pytest.mark.parametrize("question", ["What is the price of the fence?", "Is the fence £900?"])
+def test_a_reply_that_corrects_in_other_words_goes_first(folder, question):
+    claim = "The price of the fence is £900."
+    reply = f"Oops, that should have been £1,900.\n\nOn Monday Jo wrote:\n> {claim}"
+    files = {"1.eml": mail(3, "Fence", claim), "2.eml": mail(4, "Re: Fence", reply)}
+    answer = ask(folder, files, question)
+    assert answer.text == f"Oops, that should have been £1,900.\n\n{claim}"
+    assert not answer.confident
+
+
+def test_an_amendment_in_other_words_casts_doubt_only_on_its_subject(folder):
+    files = {
+        "lease.txt": "LEASE\n\nThe tenant has 3 storage rooms.\n\nThe deposit is 5,000 euros.",
+        "deed.txt": "Amendment to the Lease\n\nTwo further storage rooms are granted, making 5.",
+    }
+    answer = ask(folder, files, "How many storage rooms does the tenant have?")
+    assert (answer.confident, answer.citations[0].source) == (False, "deed.txt")
+    assert ask(folder, files, "How much is the deposit?").text == "5,000 euros"
 
 
 @pytest.mark.parametrize("words", ["in 2021", "under the previous policy"])

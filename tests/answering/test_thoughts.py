@@ -49,6 +49,11 @@ def test_an_faq_gives_its_own_yes_or_no(library, question, start):
     assert library.ask(question).text.startswith(start)
 
 
+def test_an_faqs_no_is_not_given_to_another_question(library):
+    answer = library.ask("Can I bring a member as a guest?")
+    assert answer.text.startswith("Can I bring a guest?\nNo, the gym")
+
+
 @pytest.mark.parametrize("question", ["Is the pool open at 21:00?", "Can I borrow three floats?"])
 def test_beyond_a_limit_is_never_yes(library, question):
     answer = library.ask(question)
@@ -72,6 +77,8 @@ def test_which_ones_gives_only_those_that_do(folder):
     with Library(write(folder, files)) as library:
         answers = library.ask_each("Which contracts renew automatically?")
         assert [source for source, answer in answers if not answer.abstained] == ["a.txt"]
+        answers = library.ask_each("Which contracts do not renew automatically?")
+        assert [source for source, answer in answers if not answer.abstained] == ["b.txt"]
 
 
 def test_the_authors_are_those_of_the_first_page(folder):
