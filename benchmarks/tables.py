@@ -20,9 +20,9 @@ from datetime import date, timedelta
 from pathlib import Path
 
 QUESTIONS = [
-    "Top 3 customers by amount in March, excluding cancelled orders",
-    "What is the total amount?",
     "How many orders have an amount above 4000?",
+    "Top 3 customers by amount in March, excluding cancelled orders",
+    "What is the average amount in the North?",
     "Which order has the highest amount?",
 ]
 FIRMS = "Alder Birch Cedar Damson Elm Fir Gorse Hazel Ivy Juniper Larch Maple Oak Pine".split()
@@ -44,7 +44,7 @@ def write_orders(path: Path, rows: int) -> None:
             writer.writerow([f"A{number:07}", day, *labels, *figures])
 
 
-def measure(folder: str, embed: str) -> None:
+def measure(folder: str, embed: str, questions: str) -> None:
     from ragkit import Library
 
     def timed(run) -> float:
@@ -54,8 +54,8 @@ def measure(folder: str, embed: str) -> None:
 
     with tempfile.TemporaryDirectory() as index, Library(folder, index=index) as library:
         seconds = {"index": timed(lambda: library.sync(embed=embed))}
-        seconds["first question"] = timed(lambda: library.ask(QUESTIONS[1]))
-        warm = (timed(lambda it=it: library.ask(it)) for it in QUESTIONS)
+        seconds["first question"] = timed(lambda: library.ask("What is the total amount?"))
+        warm = (timed(lambda it=it: library.ask(it)) for it in QUESTIONS[: int(questions)])
         seconds["warm question"] = statistics.median(warm)
     peak = max(
         resource.getrusage(it).ru_maxrss for it in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
@@ -63,8 +63,8 @@ def measure(folder: str, embed: str) -> None:
     print(json.dumps(seconds | {"peak MB": peak / (1e6 if sys.platform == "darwin" else 1e3)}))
 
 
-def run(checkout: Path, folder: Path, embed: str) -> dict[str, float]:
-    command = [sys.executable, __file__, "--measure", str(folder), embed]
+def run(checkout: Path, folder: Path, embed: str, questions: int) -> dict[str, float]:
+    command = [sys.executable, __file__, "--measure", str(folder), embed, str(questions)]
     environment = os.environ | {"PYTHONPATH": str(checkout)}
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
     return json.loads(done.stdout)
@@ -75,7 +75,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--beside", type=Path, help="another checkout of ragkit")
     parser.add_argument("--no-vectors", action="store_true", help="leave out the embedding")
-    parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--questions", type=int, default=len(QUESTIONS), help="how many warm ones")
+    parser.add_argument("--measure", nargs=3, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.measure:
         return measure(*given.measure)
@@ -83,8 +84,8 @@ def main() -> None:
     for rows in given.rows:
         with tempfile.TemporaryDirectory() as folder:
             write_orders(Path(folder, "orders.csv"), rows)
-            ours = run(Path(__file__).resolve().parents[1], Path(folder), embed)
-            other = run(given.beside, Path(folder), embed) if given.beside else {}
+            ours = run(Path(__file__).resolve().parents[1], Path(folder), embed, given.questions)
+            other = run(given.beside, Path(folder), embed, given.questions) if given.beside else {}
         for name, value in ours.items():
             beside = f"  beside {other[name]:8.2f}  {other[name] / value:5.1f}x" if other else ""
             print(f"{rows:>9,} rows  {name:15}{value:8.2f}{beside}", flush=True)
