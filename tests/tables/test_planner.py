@@ -41,6 +41,9 @@ def orders():
         ("Which customers never cancelled?", "Customer: Alder, Cedar, Damson"),
         ("Which customers have orders in both East and West?", "Cedar"),
         ("What is the average number of orders per customer?", "2"),
+        ("Count the number of different regions", "3"),
+        ("What is the total amount of the 2 largest orders?", "510.00"),
+        ("Which customers start with B?", "Birch"),
         ("Is order A3 paid?", "No."),
         (
             "Top 2 customers by amount",
@@ -96,6 +99,8 @@ def test_a_follow_up_changes_the_last_query(orders, questions, text):
         "What is the total amount after tax?",
         "What is the total amount for Zelkova?",
         "How many orders are not?",
+        "How many orders are paid and how many are open?",
+        "How many orders have the highest quantity?",
         "Are all orders above 7 or?",
     ],
 )

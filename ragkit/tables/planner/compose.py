@@ -86,6 +86,10 @@ def _choose_shape(reading: Reading, base: Plan) -> list[Plan]:
     for ranking in rankings:  # Each asks only for a value, as in `What is the highest price?`
         if ranking.column is None or ranking.value.is_aggregate:
             raise NotUnderstoodError(ranking)
+        if any(
+            it.has("aggregate") and it.value.style == "count" for it in reading.before(ranking)[-1:]
+        ):
+            raise NotUnderstoodError(ranking)  # as in `How many have the highest price?`
         extreme = expressions.aggregate(
             "highest" if ranking.descending else "lowest", ranking.value
         )

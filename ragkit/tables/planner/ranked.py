@@ -56,7 +56,12 @@ def plan_ranking(reading: Reading, ranking: Mention, base: Plan) -> list[Plan]:
         ]
         labels = labels or _names_of_rows(reading, ranking)
         shown = [key, *(it.value for it in (*ranking.parts, *reading.all("aggregate")))]
-        return [_grouped(plan, labels, shown)]
+        first = [
+            it.value
+            for it in reading.all("aggregate")
+            if it.start < min(t.start for t in (ranking, *targets))
+        ]
+        return [replace(_grouped(plan, labels, shown), asked=[*first, *labels])]
     if totals := reading.all("aggregate"):
         if targets or plan.within or plan.having or not reading.all("limit"):
             raise NotUnderstoodError(*totals)

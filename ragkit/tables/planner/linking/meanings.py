@@ -41,6 +41,8 @@ def link(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
         return
     meanings = [found for find in finders for found in find(phrase, profile)]
     is_clear = any(it.has("cell", "subject") and it.cost <= 0 for it in meanings)
+    if phrase.start and any(it.has("column") for it in meanings):  # `name` is no command there.
+        meanings = [it for it in meanings if not it.has("list")]
     for found in meanings:
         is_outdone = is_clear and found.has("column") and found.cost > _OPERATION
         yield placed(replace(found, cost=found.cost + _WEAK * is_outdone), phrase)
@@ -65,6 +67,8 @@ def _operations(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
     if phrase.is_quoted:
         yield mention("quotation", _WEAK)
         return
+    if phrase.is_marked and len(phrase.text) == 1:
+        yield mention("quotation", _WEAK)  # as in `starts with A`
     for role in profile.vocabulary.roles.get(phrase.key, ()):
         if role == "rows":
             yield mention("subject", _FILLER + _NAME_OF_THE_ROWS)
@@ -156,6 +160,8 @@ def _columns(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
             continue
         if profile.vocabulary.has_role(phrase.key, "which", "who", "when", "where", "from", "to"):
             cost += _OPERATION * 2
+        if column in profile.names and profile.says_of(phrase.words, "name") and not is_verbatim:
+            cost -= _NAME_OF_THE_ROWS  # A bare `name` is that of the rows.
         if column in profile.keys and _names_the_rows(phrase, column, profile):
             yield mention("subject", cost / 2 - 0.25, column=column)
         is_verb = profile.is_identifier(column) and is_participle(phrase.key)  # as in `ordered`
@@ -168,7 +174,9 @@ def _columns(phrase: Phrase, profile: Profile) -> Iterator[Mention]:
 def _names_the_rows(phrase: Phrase, key: TableColumn, profile: Profile) -> bool:
     """Tell whether a phrase is a noun for the rows, as `orders` is if each has its `Order ID`."""
     last = phrase.words.rpartition(" ")[2]
-    if profile.says_of(last, "name") or profile.says_of(last, "identifier") or is_participle(last):
+    if any(profile.says_of(phrase.words, it) for it in ("name", "identifier")) or is_participle(
+        last
+    ):
         return False
     return profile.is_identifier(key) or (is_plural(last) and last not in profile.words[key])
 

@@ -22,7 +22,7 @@ def find_aggregates(reading: Reading) -> None:
     """Take the conditions out of a reading, and rewrite sums and the like into an `aggregate`."""
     reading.apply(_count_of_things)
     reading.filters = reading.take("filter")
-    reading.apply(_one_column, _total_count, _number_of_a_measure, _count, _another_count)
+    reading.apply(_one_column, _number_of_a_measure, _total_count, _count, _another_count)
     reading.apply(_bare_count, _aggregate, _spread, _loose_function)
 
 
@@ -88,9 +88,9 @@ def _count_of_things(
     return [count.becomes("aggregate", total, column=quantities[0]), thing, noun]
 
 
-@rule("sum comma? count:count")
+@rule("sum|count comma? count:count")
 def _total_count(reading: Reading, count: Mention) -> Rewritten:
-    """Read `the total number of`."""
+    """Read `the total number of`, and `count the number of`."""
     return count
 
 

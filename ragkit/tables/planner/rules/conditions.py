@@ -113,7 +113,11 @@ def _versus_all(
     named = {it.column for it in (before, sign, own, after) if it and it.column}
     has_than = any(it.has("than") and it.start < total.start for it in reading.after(sign))
     is_comparative = sign.column or sign.text.lower() in reading.profile.vocabulary.comparatives
-    if len(named) != 1 or (is_comparative and not has_than):
+    if (
+        len(named) != 1
+        or not named <= {*reading.profile.measures}
+        or (is_comparative and not has_than)
+    ):
         return None
     if reading.all("filter", "each", "per"):
         reading.guess(f"“{total.text}” was taken to be that of all rows.")

@@ -77,6 +77,8 @@ def _shared_column(reading: Reading, first: Mention, second: Mention) -> Rewritt
         return None
     if first.has("first", "last") and second.column.kind != "date":
         return None
+    if not first.has("extreme") and second.column.kind != "number":
+        return None
     field = expressions.field(second.column)
     if first.has("extreme"):
         return [_ranking(reading, first, second.becomes("measure", field)), second]
