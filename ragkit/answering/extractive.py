@@ -32,7 +32,7 @@ from ragkit.retrievers.names import WORD
 
 _MAX_PASSAGES = 3
 _MEASURED_LANGUAGES = ("german", "russian", "spanish")
-_MIN_SIMILARITY = 0.3  # a cosine by the default embedder. Unrelated texts have about 0.1.
+_NEAR, _NEAR_WITH_A_SPAN = 0.42, 0.3  # cosines by the default embedder. Unrelated texts have 0.1.
 # A further passage is shown if its score is this near the best one's, in log-odds.
 _NARROW_GAP, _WIDE_GAP = 2.0, 7.0
 _CLEAR_RELEVANCE = 4.0
@@ -122,10 +122,11 @@ class ExtractiveWriter:
     def _is_reworded(self, findings: Findings, reading: Reading) -> bool:
         """Tell whether evidence that lacks the question's words still has its meaning."""
         best = reading.thoughts[0]
-        if reading.features.get("reader", 0) <= 0 or unmatched_names(findings, [best]):
+        if not findings.is_english or unmatched_names(findings, [best]):
             return False
         asked, found = self.embedder().embed_documents([findings.question.text, best.text])
-        return bool(np.dot(asked, found) >= _MIN_SIMILARITY)
+        has_span = reading.features.get("reader", 0) > 0
+        return bool(np.dot(asked, found) >= (_NEAR_WITH_A_SPAN if has_span else _NEAR))
 
     def _draft_yes_or_no(self, reading: Reading) -> DraftAnswer:
         """Begin with yes or no if that is clear. Passages alone leave it open, so are not sure."""

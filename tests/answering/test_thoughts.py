@@ -33,6 +33,7 @@ def library(tmp_path_factory):
         ("What can the court be booked for?", ["tennis", "netball", "football", "party"]),
         ("What happens on late payment?", ["four per cent above the base rate"]),
         ("How does a locker in Derby compare with one in Exeter?", ["24 pounds", "31 pounds"]),
+        ("Why does an unpaid invoice cost more?", ["An unpaid invoice bears interest"]),
         ("My motor died on me, what should I do?", ["call the roadside number"]),
     ],
 )
