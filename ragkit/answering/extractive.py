@@ -124,9 +124,9 @@ class ExtractiveWriter:
         best = reading.thoughts[0]
         if not findings.is_english or unmatched_names(findings, [best]):
             return False
-        asked, found = self.embedder().embed_documents([findings.question.text, best.text])
+        vectors = np.asarray(self.embedder().embed_documents([findings.question.text, best.text]))
         has_span = reading.features.get("reader", 0) > 0
-        return bool(np.dot(asked, found) >= (_NEAR_WITH_A_SPAN if has_span else _NEAR))
+        return bool(vectors[0] @ vectors[1] >= (_NEAR_WITH_A_SPAN if has_span else _NEAR))
 
     def _draft_yes_or_no(self, reading: Reading) -> DraftAnswer:
         """Begin with yes or no if that is clear. Passages alone leave it open, so are not sure."""

@@ -271,3 +271,12 @@ def test_terminal_json_and_csv(shop):
     summary = ragkit("summarize", shop / "orders.csv").stdout
     assert "orders.csv has 8 rows and 7 columns.\n" in summary
     assert "- Date: 2024-01-08 to 2025-04-13\n" in summary
+
+
+@pytest.mark.parametrize("question", ["Compare Lite and Max", "How do Lite and Max differ?"])
+def test_two_single_rows_are_shown_and_not_counted(tmp_path, question):
+    plans = (
+        "# Plans\n\n| Plan | Price | Seats |\n|---|---|---|\n| Lite | 12 | 3 |\n| Max | 45 | 20 |\n"
+    )
+    answer = Library(write(tmp_path, {"plans.md": plans})).ask(question)
+    assert ("12" in answer.text, "45" in answer.text, answer.confident) == (True, True, False)

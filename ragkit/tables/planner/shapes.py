@@ -43,6 +43,9 @@ def plan_aggregates(reading: Reading, plan: Plan) -> list[Plan]:
     if not (plan.groups or values):
         raise NotUnderstoodError(*reading.mentions)
     if not (values or plan.having or order):
+        keys = [expressions.field(it) for it in plan.groups[0].columns if it.is_unique]
+        if plan.groups[0] in keys:
+            raise NotUnderstoodError(*reading.all("group"))  # Each count would be 1.
         values, reading.cost = [ROW_COUNT], reading.cost + 0.5
     _doubt_aggregates(reading, totals)
     operands = [part.value for total in totals for part in total.parts]

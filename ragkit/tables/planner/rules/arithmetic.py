@@ -93,6 +93,8 @@ def _of_two_conditions(
 ) -> tuple[str, Expression, Expression]:
     """Return what is compared, and its value under each condition. A change ends with the first."""
     profile, value = reading.profile, _take_value(reading, word)
+    if value is None and pair.own_column.is_unique:  # Two single rows may differ in any column.
+        raise NotUnderstoodError(word)
     if (
         value is None
         and not reading.all("subject")
