@@ -20,7 +20,8 @@ _THOUGHTS_READ = 2
 _READER_WEIGHT = 0.2  # of the reader's log-odds in the choice between those, beside their scores
 _MAX_ODDS = 10.0  # Beyond these log-odds, a model's score tells no more.
 _MAX_MARGIN = 6.0
-_ASKS_WHY = re.compile(r"\b(why|reasons?)\b", re.I)
+# A reason is a whole sentence, and a question of two parts has two answers.
+_ASKS_FOR_MORE = re.compile(r"\b(why|reasons?|and (who|what|when|where|which|how))\b", re.I)
 # A span that is one item of several is not the whole answer.
 _ITEM = r"(?!(?:for|in|on|at|by|to|with|as|but|which|who|when|where|if) )(?:[^\s,]+ ){0,4}[^\s,]+"
 _ITEM_BEFORE = re.compile(rf", {_ITEM},? (and|or) (an? |the )?\Z")
@@ -72,7 +73,9 @@ def read_evidence(findings: Findings, reader: Reader | None) -> Reading:
         "best_reader": max(scores),
         "rival": max(scores[1], 0) if len(scores) > 1 and not agrees else 0,
     }
-    wants_more = question.intent.of("how-to", "yes-no") > 0.6 or _ASKS_WHY.search(question.text)
+    wants_more = question.intent.of("how-to", "yes-no") > 0.6 or _ASKS_FOR_MORE.search(
+        question.text
+    )
     if not spans[0] or wants_more or is_list(best.text) or (own and own <= asked):
         return reading
     start, end = sentences_around(best.text, spans[0].start, spans[0].end)

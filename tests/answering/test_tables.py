@@ -197,7 +197,7 @@ def test_files_with_the_same_columns(tmp_path, names, question, text, is_confide
     [
         ("What were costs as a percentage of revenue in 2024?", "108.33%", True),
         ("By what percentage did net income change from 2023 to 2024?", "345", False),
-        ("What was revenue in 2024, excluding exports?", "The", False),  # It declines.
+        ("What was revenue in 2024, excluding exports?", "Item", False),
     ],
 )
 def test_a_statement_makes_no_guess(tmp_path, question, text, is_confident):
@@ -273,10 +273,21 @@ def test_terminal_json_and_csv(shop):
     assert "- Date: 2024-01-08 to 2025-04-13\n" in summary
 
 
-@pytest.mark.parametrize("question", ["Compare Lite and Max", "How do Lite and Max differ?"])
+@pytest.mark.parametrize("question", ["Compare Lite and Gold", "How do Lite and Gold differ?"])
 def test_two_single_rows_are_shown_and_not_counted(tmp_path, question):
-    plans = (
-        "# Plans\n\n| Plan | Price | Seats |\n|---|---|---|\n| Lite | 12 | 3 |\n| Max | 45 | 20 |\n"
-    )
+    plans = "# Plans\n\n| Plan | Price | Seats |\n|---|---|---|\n| Lite | 12 | 3 |\n| Gold | 45 | 20 |\n"
     answer = Library(write(tmp_path, {"plans.md": plans})).ask(question)
     assert ("12" in answer.text, "45" in answer.text, answer.confident) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many fares were in the North?",
+        "How many people are in the North?",
+        "How many Alpine routes are there?",
+    ],
+)
+def test_a_count_that_may_mean_something_else_is_not_sure(tmp_path, question):
+    rows = "Route,Zone,Total fare\nOld Alpine Pass,North,12.50\nBay,North,7.25\nFen,South,3.10\n"
+    assert not Library(write(tmp_path, {"routes.csv": rows})).ask(question).confident

@@ -34,6 +34,7 @@ def library(tmp_path_factory):
         ("What happens on late payment?", ["four per cent above the base rate"]),
         ("How does a locker in Derby compare with one in Exeter?", ["24 pounds", "31 pounds"]),
         ("Why does an unpaid invoice cost more?", ["An unpaid invoice bears interest"]),
+        ("Who is called if the engine fails and where do I wait?", ["roadside", "safe place"]),
         ("My motor died on me, what should I do?", ["call the roadside number"]),
     ],
 )

@@ -76,8 +76,9 @@ def _in_part(phrase: Phrase, column: TableColumn, profile: Profile) -> Mention |
     cells = [cell for cell, _ in found]
     is_head = all(own[-1] == stems[-1] and len(own) <= _MAX_WORDS_OF_A_KIND for _, own in found)
     is_as_typed = all(f" {phrase.words} " in f" {normalize(cell)} " for cell in cells)
+    is_at_an_end = all(stems[0] in (own[0], own[-1]) for _, own in found)
     is_clear = (
-        (len(cells) == 1 and (phrase.is_marked or len(words) > 1))
+        (len(cells) == 1 and ((phrase.is_marked and is_at_an_end) or len(words) > 1))
         or (is_head and len(cells) > 1 and not phrase.is_marked)
         or all(fold(phrase.text) in _SEGMENT_BREAK.split(fold(cell)) for cell in cells)
     ) and not phrase.words.isdigit()

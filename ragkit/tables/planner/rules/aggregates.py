@@ -106,9 +106,15 @@ def _count(reading: Reading, count: Mention, distinct: Mention | None, noun: Men
     if noun.clause != count.clause or (distinct and noun.has("guessed")):
         return None
     if noun.has("measure") and not distinct:
-        reading.cost += 0.3 * reading.profile.says(noun.own_column, "money")
+        is_money = reading.profile.says(noun.own_column, "money")
+        reading.cost += 0.3 * is_money
+        if is_money or any(float(it) % 1 for it in noun.own_column.distinct[:100]):
+            reading.guess(f"“{noun.text}” was added up, though it may mean the rows.")
         return noun.becomes("aggregate implied", expressions.aggregate("sum", noun.value))
     column = noun.column
+    is_people = "people" in reading.profile.vocabulary.roles.get(noun.text.lower(), ())
+    if is_people and column is None and not reading.profile.of_kind("person"):
+        reading.guess("Each row was taken to be a person.")
     is_chosen = any(it.column is column and len(it.cells) == 1 for it in reading.filters)
     if column is None or noun.has("subject") or (is_chosen and not distinct) or _is_key(noun):
         return _counted(count, noun, ROW_COUNT)
