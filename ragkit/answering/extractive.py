@@ -76,8 +76,17 @@ class ExtractiveWriter:
         return draft, findings.hits
 
     def read(self, findings: Findings) -> Reading:
-        is_read = findings.is_english or not self.reader_is_default
-        return read_evidence(findings, self.reader() if is_read else None)
+        """Read the evidence. Where the reader lacks the language, the reranker picks a sentence."""
+        if findings.is_english or not self.reader_is_default:
+            return read_evidence(findings, self.reader())
+        reading = read_evidence(findings, None)
+        best, *others = reading.thoughts
+        if is_list(best.text) or "```" in best.text:
+            return reading
+        sentences, question = best.sentences(), findings.question.in_context
+        scores = self.search.rerank(question, [it.text for it in sentences], is_english=False)
+        sentence = sentences[scores.index(max(scores))] if scores else reading.sentence
+        return replace(reading, thoughts=[sentence, *others])
 
     def draft_from_text(self, findings: Findings, reading: Reading) -> DraftAnswer:
         """Decline, or give the best thought: only its span, if that is all there is to say."""
@@ -183,8 +192,16 @@ def _near_best(reading: Reading, gap: float) -> list[Evidence]:
     best, *others = reading.thoughts
     if best.route and best.route.identity(best.hit.source):  # Another party's clause is no lead.
         others = [it for it in others if best.route.reaches(it.hit)]
-    floor = best.score - gap
-    return [best, *(it for it in others if it.score >= floor and it.relevance > _MIN_RELEVANCE)]
+    near = (it for it in others if it.score >= best.score - gap)
+    return [
+        best,
+        *(it for it in near if it.relevance > _MIN_RELEVANCE and _shares_a_word(it, best)),
+    ]
+
+
+def _shares_a_word(lead: Evidence, best: Evidence) -> bool:
+    """Tell whether a lead has some word of the question, unless the best has none either."""
+    return bool(lead.question.coverage(lead.terms)) or not best.question.coverage(best.terms)
 
 
 def _quote(thoughts: Sequence[Evidence]) -> DraftAnswer:

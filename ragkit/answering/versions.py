@@ -120,7 +120,9 @@ def _read_version(item: Evidence) -> Version:
     text = item.document.text if item.document else ""
     opening = text[start or 0 :][:_OPENING_CHARACTERS]
     if start is None:
-        undated = without_years(_ISO_DATE.sub(" ", _NUMBER.sub(" ", str(path.with_suffix("")))))
+        undated = without_years(
+            _ISO_DATE.sub(" ", _NUMBER.sub(" ", item.hit.source.removesuffix(path.suffix)))
+        )
         words = " ".join(re.findall(r"[^\W_]+", file_name_words(f"{undated}.x"))).lower()
         series = text_terms(_MONTH.sub(" ", _NEW_PATH.sub(" ", _OLD_PATH.sub(" ", words))))
     else:

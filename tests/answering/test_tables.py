@@ -275,7 +275,7 @@ def test_terminal_json_and_csv(shop):
 
 @pytest.mark.parametrize("question", ["Compare Lite and Gold", "How do Lite and Gold differ?"])
 def test_two_single_rows_are_shown_and_not_counted(tmp_path, question):
-    plans = "# Plans\n\n| Plan | Price | Seats |\n|---|---|---|\n| Lite | 12 | 3 |\n| Gold | 45 | 20 |\n"
+    plans = "| Plan | Price | Seats |\n|---|---|---|\n| Lite | 12 | 3 |\n| Gold | 45 | 20 |\n"
     answer = Library(write(tmp_path, {"plans.md": plans})).ask(question)
     assert ("12" in answer.text, "45" in answer.text, answer.confident) == (True, True, False)
 

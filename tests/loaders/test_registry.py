@@ -13,7 +13,6 @@ from kit import pdf, python, ragkit, write
 
 from ragkit import Document, Library, LimitError, LoadError
 from ragkit.loaders import Limits, load
-from ragkit.testing import ScriptedModel
 
 DOCX = office.docx("<w:p><w:r><w:t>Fee is ten.</w:t></w:r></w:p>")
 SLIDE = "<p:sp><p:txBody><a:p><a:r><a:t>{}</a:t></a:r></a:p></p:txBody></p:sp>".format
@@ -109,7 +108,7 @@ def test_a_citation_names_the_slide_or_the_sheet_and_row(folder):
     with Library(write(folder, files)) as library:
         assert [problem.source for problem in library.sync().skipped] == ["backup.zip"]
         slide = library.ask("When is the launch?").citations[0]
-        row = library.ask("Walnut desk?", model=ScriptedModel(['"desk | 870" [1]']), k=1)
+        row = library.ask("What is the price of the walnut desk?", k=1)
     assert (slide.page, slide.location) == (2, "slide 2")
     assert row.hits[0].context.endswith("Product | Price")
     assert row.hits[0].location.startswith("Sales, rows ")

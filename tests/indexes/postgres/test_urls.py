@@ -12,7 +12,6 @@ from kit import ragkit, write
 from ragkit import ConfigError, Document, Library, StoreError
 from ragkit.evaluation import LibrarySystem
 from ragkit.indexes import FaissStore
-from ragkit.indexes.postgres.schema import TABLES
 from ragkit.indexes.postgres.url import is_url
 from ragkit.memory import PostgresHistory, Recall, SqliteHistory
 
@@ -146,6 +145,8 @@ def test_the_password_may_come_from_anywhere(role, opened, sql, schema, monkeypa
 
 
 def test_a_role_that_may_only_read_can_search(role, opened, sql, schema, folder):
+    from ragkit.indexes.postgres.schema import TABLES  # It needs the postgres extra.
+
     opened(write(folder, {"a.txt": "The fee is ten."})).sync()
     sql(f"GRANT USAGE ON SCHEMA {schema} TO {schema}")
     for table in ("ragkit_index", *TABLES):  # as the guide lists them

@@ -253,6 +253,7 @@ def test_a_missing_token_is_asked_for_until_it_is_right(visit):
 
 
 def test_the_link_that_the_command_prints_opens_the_page_and_can_be_pasted(browser, folder):
+    pytest.importorskip("fastapi", reason="needs the serve extra")
     (folder / "a.txt").write_text("Ice is free.")
     command = [sys.executable, "-m", "ragkit", "serve", folder, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
