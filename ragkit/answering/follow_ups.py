@@ -110,7 +110,8 @@ def standalone_question(turn: Turn, model: "Model") -> Run[str]:
     values = {"history": _format_recent(said, model.prompt_room // 2), "question": turn.text}
     reply = yield from without_streaming(model.run(built_in_prompt("follow-up").invoke(values)))
     question = re.sub(r"^\W*(full|standalone|rewritten)? ?question\W*:", "", reply.text, flags=re.I)
-    return re.sub(r'^["“]([^"“”]*)["”]$', r"\1", question.strip()) or turn.text
+    question = _MARKERS.sub("", question).strip()
+    return re.sub(r'^["“]([^"“”]*)["”]$', r"\1", question) or turn.text
 
 
 def _format_recent(messages: Sequence[Message], tokens: int) -> str:

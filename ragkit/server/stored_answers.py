@@ -35,7 +35,7 @@ class PassageLookup:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._documents: dict[str, Document | None] = {}
-        self._contexts: dict[str, dict[tuple[int, int], str]] = {}
+        self._contexts: dict[str, list[tuple[int, int, str]]] = {}
 
     def restore(self, stored: Mapping[str, Any]) -> Json:
         """Return a stored answer with those of its passages that the index still holds."""
@@ -52,13 +52,19 @@ class PassageLookup:
         if chunk.source not in self._contexts:
             with self._library._index.store.read() as snapshot:
                 spans = snapshot.spans(chunk.source)
-            self._contexts[chunk.source] = {(start, end): text for start, end, text in spans}
+            self._contexts[chunk.source] = spans
+        # A passage that a model read need not be a whole chunk. It has the nearest one's context.
+        _, _, context = max(
+            self._contexts[chunk.source],
+            key=lambda span: min(span[1], chunk.end) - max(span[0], chunk.start),
+            default=(0, 0, ""),
+        )
         return {
             **reference,
             "text": chunk.text,
             "page": chunk.page,
             "location": chunk.location,
-            "context": self._contexts[chunk.source].get((chunk.start, chunk.end), ""),
+            "context": context,
             "metadata": chunk.metadata,
         }
 

@@ -152,7 +152,7 @@ def test_one_press_asks_a_rewritten_question_as_typed(visit):
     page = visit(PRICES, model)
     ask(page, "What does crushed ice cost?")
     ask(page, "And a box?").get_by_role("button", name="Ask as typed").click()
-    expect(page.locator(".turn .card").nth(4)).to_be_visible()
+    expect(page.locator(".turn").nth(2).locator(".card").first).to_be_visible()
     assert "crushed" not in str(model.requests[3].messages)
 
 

@@ -165,7 +165,7 @@ def test_follow_up_leans_on_its_own_session_only(start_with):
         return searched("And then?", session=f"s{number}")
 
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(converse, range(16))) == [f"topic{n}: And then?" for n in range(16)]
+        assert list(pool.map(converse, range(16))) == [f"And then? (topic{n})" for n in range(16)]
     searched("How long is leave?")
     assert searched("Is it paid?") == searched("Is it paid?", session="new") == "Is it paid?"
 

@@ -18,8 +18,9 @@ NO_MODELS = {"model": ScriptedModel([]), "rerank": False, "sync": False}
 
 
 @pytest.fixture
-def serving(start, library, folder):
-    """Indexes files, and serves them with no further sync."""
+def serving(start, library, folder, monkeypatch):
+    """Indexes files, and serves them with no further sync, which any question would run."""
+    monkeypatch.setattr("ragkit.server.config.ServerConfig.warm_up", lambda self: None)
 
     def serving(files, library=library):
         write(folder, files)
