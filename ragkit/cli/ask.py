@@ -37,11 +37,13 @@ def ask(
     **flags: Any,
 ) -> None:
     """Answer a question, with the sentence, the file and the page."""
-    from ragkit.chains.factory import get_chain
-
     if csv and json:
         raise click.UsageError("--csv does not go with --json.")
-    combine_chain = get_chain(chain, options.take_model(flags))
+    model, combine_chain = options.take_model(flags), None
+    if model is not None or chain is not None:  # Importing the chains takes a tenth of an answer.
+        from ragkit.chains.factory import get_chain
+
+        combine_chain = get_chain(chain, model)
     search_arguments = options.take_search_arguments(flags)
     with options.synced_library(**flags) as library:
         if each:
