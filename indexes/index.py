@@ -17,7 +17,7 @@ from ragkit.indexes import settings
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.store import DocumentRecord, Store, Transaction, View, chunk_key
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
-from ragkit.indexes.sync.executor import Executor, LocalExecutor, batches, zip_results
+from ragkit.indexes.sync.executor import Executor, LocalExecutor, batches, iter_records, zip_results
 from ragkit.inference import defaults
 from ragkit.loaders import Splitter
 from ragkit.system.threads import thread_count
@@ -82,10 +82,9 @@ class Index:
             if not settings.can_switch_embedder(transaction.settings()):
                 return False
             transaction.set_settings({"embedder": settings.embedder_setting(embedder)})
-            for sources in batches(transaction.sources()):
-                for record in transaction.records(sources):
-                    if record.splitter:
-                        transaction.put_record(replace(record, splitter="for another embedder"))
+            for record in iter_records(transaction):
+                if record.splitter:
+                    transaction.put_record(replace(record, splitter="for another embedder"))
         return True
 
     def put(

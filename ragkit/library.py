@@ -26,7 +26,7 @@ from ragkit.indexes.location import locate, open_store
 from ragkit.indexes.reports import OnProgress, Status, SyncReport
 from ragkit.indexes.status import status, unread_files
 from ragkit.indexes.sync import added
-from ragkit.indexes.sync.executor import batches, choose_executor
+from ragkit.indexes.sync.executor import choose_executor, iter_records
 from ragkit.indexes.sync.following import FolderFollower
 from ragkit.indexes.sync.metadata import MetadataChoice
 from ragkit.indexes.sync.pipeline import EmbedMode, require_embed_mode
@@ -412,8 +412,7 @@ class Library:
     def metadata_fields(self) -> list[str]:
         """List the fields that a `where` filter can test: `source`, and any metadata's keys."""
         with self._index.store.read() as snapshot:
-            sources = snapshot.sources(self._scope)
-            records = (record for batch in batches(sources) for record in snapshot.records(batch))
+            records = iter_records(snapshot, snapshot.sources(self._scope))
             return ["source", *sorted({key for it in records for key in it.metadata} - {"source"})]
 
     def check(self) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Protocol, TypeVar
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
+from ragkit.indexes.store import DocumentRecord, Snapshot
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.reading import ReadJob, ReadResult, fetch, parse, with_chunks
 from ragkit.loaders.workers import WorkerPool
@@ -104,6 +105,14 @@ def batches(items: Iterable[T], size: int = RECORDS_PER_BATCH) -> Iterator[list[
     stream = iter(items)
     while batch := list(islice(stream, size)):
         yield batch
+
+
+def iter_records(
+    snapshot: Snapshot, sources: Iterable[str] | None = None
+) -> Iterator[DocumentRecord]:
+    """Yield the records of these sources, or of all, with only a batch of them in memory."""
+    for batch in batches(snapshot.sources() if sources is None else sources):
+        yield from snapshot.records(batch)
 
 
 def zip_results(

@@ -20,7 +20,7 @@ from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.store import DocumentRecord, Transaction, UnreadFile
 from ragkit.indexes.sync import changes, rereading, rescreening, reserved
 from ragkit.indexes.sync.chunker import ChunkedDocument
-from ragkit.indexes.sync.executor import batches, zip_results
+from ragkit.indexes.sync.executor import batches, iter_records, zip_results
 from ragkit.indexes.sync.failures import Failure, Retry, describe_conditions
 from ragkit.indexes.sync.metadata import GivenMetadata
 from ragkit.indexes.sync.reading import ReadJob, ReadResult, when_to_retry_empty
@@ -70,7 +70,7 @@ class FolderSync:
         self._given = GivenMetadata(folder.metadata, folder.path, stored.get("metadata"))
         if stored.get("metadata") and not self._given.setting and writer.scope is None:
             with self._store.read() as snapshot:  # The user has taken the metadata back.
-                added = (it for it in reserved.all_records(snapshot) if it.origin == "added")
+                added = (it for it in iter_records(snapshot) if it.origin == "added")
                 writer.reserved = reserved.program_fields(added)
         writer.reserved |= self._given.fields
         self._added_without_metadata: list[str] = []
@@ -417,10 +417,9 @@ class FolderSync:
             transaction.set_settings({"folder": identity, "partial": is_partial or None})
 
     def _store_copied_signatures(self, transaction: Transaction) -> None:
-        for sources in batches(self._copied_signatures):
-            for record in transaction.records(sources):
-                signature = self._copied_signatures[record.source]
-                transaction.put_record(replace(record, signature=signature))
+        for record in iter_records(transaction, self._copied_signatures):
+            signature = self._copied_signatures[record.source]
+            transaction.put_record(replace(record, signature=signature))
 
     def _signature(self, status: os.stat_result) -> str:
         """Return a text that changes with the file, or "" if its times cannot be trusted yet."""

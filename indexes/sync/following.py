@@ -16,7 +16,7 @@ from ragkit.indexes.reports import OnProgress, SyncReport
 from ragkit.indexes.store import BusyIndexError
 from ragkit.indexes.sync import changes
 from ragkit.indexes.sync.backlog import embed_likeliest
-from ragkit.indexes.sync.executor import Executor, batches
+from ragkit.indexes.sync.executor import Executor, iter_records
 from ragkit.indexes.sync.pipeline import EmbedMode, sync
 from ragkit.indexes.sync.source_folder import Folder
 from ragkit.system.forks import ForkSafeLock
@@ -223,7 +223,7 @@ class FolderFollower:
         with self._index.store.read() as snapshot:
             sources = snapshot.sources(self._scope)
             absent = [it for it in sources if changes.is_deleted(self._folder, it)]
-            records = (record for batch in batches(absent) for record in snapshot.records(batch))
+            records = iter_records(snapshot, absent)
             return [record.source for record in records if record.origin == "file"]
 
     def failed(self) -> set[str]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ragkit.indexes.store import DocumentRecord, RetryCondition, Store
 from ragkit.indexes.sync import reserved
+from ragkit.indexes.sync.executor import iter_records
 
 
 def migrate_records(store: Store) -> None:
@@ -12,10 +13,10 @@ def migrate_records(store: Store) -> None:
         if reserved.SETTING in snapshot.settings():
             return
     with store.write() as transaction:
-        for record in reserved.all_records(transaction):
+        for record in iter_records(transaction):
             if record.origin == "file" and (awaits := _retry_condition(record)) != record.awaits:
                 transaction.put_record(replace(record, awaits=awaits))
-        fields = reserved.program_fields(reserved.all_records(transaction))
+        fields = reserved.program_fields(iter_records(transaction))
         reserved.set_reserved(transaction, fields)
 
 

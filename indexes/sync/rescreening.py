@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ragkit.indexes.store import DocumentRecord, Snapshot, Store
-from ragkit.indexes.sync.executor import batches
+from ragkit.indexes.sync.executor import iter_records
 from ragkit.loaders.ignore_rules import IgnoreRules
 
 _VERSION = 1  # Raise it when more kinds of secret are recognised.
@@ -31,10 +31,9 @@ def mark_outdated_files(store: Store, ignore_files: Mapping[str, str]) -> None:
     with store.read() as snapshot:
         if (previous := snapshot.settings().get(_SETTING)) == current:
             return
-        records = (it for batch in batches(snapshot.sources()) for it in snapshot.records(batch))
         outdated = [
             record
-            for record in records
+            for record in iter_records(snapshot)
             if record.origin == "file"
             and (_holds_too_much(snapshot, record, rules) or (previous and _may_gain(record)))
         ]

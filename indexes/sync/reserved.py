@@ -4,11 +4,11 @@ Whoever can write a file could otherwise put it into another's scope, by its fro
 stays reserved when its last document goes, since a scope may still rest on it.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from ragkit.indexes.store import DocumentRecord, Snapshot, Transaction
-from ragkit.indexes.sync.executor import batches
+from ragkit.indexes.store import DocumentRecord, Transaction
+from ragkit.indexes.sync.executor import iter_records
 
 SETTING = "reserved_fields"  # Only an index that has met a folder has it.
 _LOADED_FIELDS = {"title"}  # An added document mostly has this from a loader, not from the program.
@@ -37,12 +37,6 @@ def set_reserved(transaction: Transaction, reserved: Collection[str]) -> None:
     if transaction.settings().get(SETTING) == sorted(reserved):
         return
     transaction.set_settings({SETTING: sorted(reserved)})
-    for old in all_records(transaction):
+    for old in iter_records(transaction):
         if (record := withhold(old, reserved)) is not old:
             transaction.put_record(record)
-
-
-def all_records(snapshot: Snapshot) -> Iterator[DocumentRecord]:
-    """Yield every record, with only a batch of them in memory."""
-    for sources in batches(snapshot.sources()):
-        yield from snapshot.records(sources)

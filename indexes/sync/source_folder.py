@@ -7,7 +7,7 @@ from pathlib import Path
 from ragkit.core.errors import LoadError
 from ragkit.core.metadata import Metadata
 from ragkit.indexes.store import Snapshot
-from ragkit.indexes.sync.executor import batches
+from ragkit.indexes.sync.executor import iter_records
 from ragkit.indexes.sync.metadata import MetadataChoice
 from ragkit.loaders import registry
 from ragkit.loaders.limits import LoadOptions
@@ -87,5 +87,5 @@ def _count_missing_files(snapshot: Snapshot, listing: Listing) -> tuple[int, int
     """Return how many of the index's files the folder lacks, and how many it has."""
     known = snapshot.sources()
     absent = set(known).difference(listing.sources)
-    records = (record for batch in batches(absent) for record in snapshot.records(batch))
+    records = iter_records(snapshot, absent)
     return sum(record.origin == "file" for record in records), len(known) - len(absent)

@@ -94,9 +94,9 @@ def _cited_evidence(draft: DraftAnswer, findings: Findings) -> list[Evidence]:
     In an answer from prose, the further citations are only other leads.
     """
     has_leads = draft.kind in ("span", "passage", "list", "yes-no") and not findings.sides
+    known = (*findings.sides, *findings.evidence, *findings.superseded, *findings.chunks)
     cited = []
     for citation in draft.citations[:1] if has_leads else draft.citations:
-        known = (*findings.sides, *findings.evidence, *findings.superseded, *findings.chunks)
         under = [it for it in known if it.overlaps(citation)]
         cited += under[:1] or [it for it in findings.chunks if it.hit.source == citation.source][:1]
     return list(dict.fromkeys(cited))

@@ -15,9 +15,9 @@ def split_comparison(question: str) -> list[str]:
     """Return a query for each side, or none if the question compares nothing."""
     if not _COMPARES.search(question):
         return []
+    names = find_names(question)
     for link in _LINK.finditer(question):
         left, right = question[: link.start()], question[link.end() :]
-        names = find_names(question)
         first = [name for name in names if name.end <= link.start()][-1:]
         second = [name for name in names if name.start >= link.end()][:1]
         if first and second:  # The other words say what is compared, and are asked of both.

@@ -57,7 +57,8 @@ def as_passage_hits(evidence: Sequence[Evidence], count: int, characters: int) -
     passages = best_thoughts(evidence, count, lambda it: _widen(whole_thought(it), characters))
     hits = []
     for item in passages:
-        place = {key: getattr(item.cite(), key) for key in ("start", "end", "page", "location")}
+        citation = item.cite()
+        place = {key: getattr(citation, key) for key in ("start", "end", "page", "location")}
         hits.append(replace(item.hit, id=f"{item.hit.id}@{item.start}", text=item.text, **place))
     return hits
 

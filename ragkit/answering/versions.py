@@ -4,7 +4,6 @@ A file's modification time is no such sign, since copying a file changes it.
 """
 
 import re
-from calendar import month_abbr, month_name
 from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePosixPath
@@ -13,6 +12,7 @@ from ragkit.answering.evidence import MAIL_FORMATS, Evidence
 from ragkit.answering.question import text_terms
 from ragkit.indexes.analysis.literals import literal_terms
 from ragkit.indexes.analysis.terms import file_name_words
+from ragkit.loaders.tables.dates import MONTHS
 from ragkit.retrievers.names import find_years, without_years
 
 _OPENING_CHARACTERS = 500
@@ -33,7 +33,8 @@ _DATED_LINE = re.compile(
     r"\b(effective|dated?|updated|revised|issued|published|adopted|valid from|as of)\b.{0,40}", re.I
 )
 _ISO_DATE = re.compile(r"(?<!\d)(\d{4})[-_.]?(0[1-9]|1[0-2])(?:[-_.]?([0-3]\d))?(?!\d)")
-_MONTH = re.compile(rf"\b(\d\d? )?({'|'.join(month_name[1:] + month_abbr[1:])})\b( \d\d?\b)?", re.I)
+_MONTH_NAMES = "|".join([*MONTHS, *(month[:3] for month in MONTHS)])
+_MONTH = re.compile(rf"\b(\d\d? )?({_MONTH_NAMES})\b( \d\d?\b)?", re.I)
 _REPLY = re.compile(r"^((re|fwd?|aw): *)+", re.I)
 
 

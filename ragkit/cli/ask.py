@@ -51,12 +51,12 @@ def ask(
                 question, chain=combine_chain, verbose=verbose, **search_arguments
             )
             results.print_each(answers, json=json, csv=csv)
-        elif csv:
-            qa = library.qa(chain=combine_chain, **search_arguments)
+            return
+        qa = library.qa(chain=combine_chain, **search_arguments)
+        if csv:
             answer = results.run_with_progress(qa.verbose() if verbose else qa, question)
             print_whole_result(answer, library, search_arguments["where"])
         else:
-            qa = library.qa(chain=combine_chain, **search_arguments)
             results.run_and_print_answer(
                 qa, question, json=json, verbose=verbose, live=bool(combine_chain)
             )

@@ -84,7 +84,7 @@ def _print_tables(found: "list[TypedTable]") -> None:
         terminal.echo("\n" * bool(number) + f"{quote_name(table.name)} ({size})", bold=True)
         columns = [[quote_name(it.name), it.kind, describe_values(it)] for it in table.columns]
         tables.print_table([], columns)
-        for doubt in (*table.doubts, *(it for column in table.columns for it in column.doubts)):
+        for doubt in table.all_doubts:
             terminal.note(doubt)
 
 

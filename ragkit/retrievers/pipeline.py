@@ -100,9 +100,8 @@ class SearchPipeline:
 
     def find(self, query: str, rewrites: Sequence[str] = ()) -> SearchResult:
         """Search. Rewrites add candidates, but the reranker judges by the query."""
-        self._thin(
-            KeywordRetriever(self.index)
-        )  # A bad argument or query should not wait for a sync.
+        # A bad argument or query should not wait for a sync.
+        self._thin(KeywordRetriever(self.index))
         words = Query.parse(query).words
 
         def run(current: Where | None) -> SearchResult:

@@ -93,16 +93,11 @@ def _in_column_unit(
 def with_equal_places(rows: Sequence[Sequence[Shown]]) -> list[list[str]]:
     """Write the values of any query's rows, with the same decimal places within a column."""
 
-    def places(column: Sequence[Shown]) -> int:
-        return max((_places_of(it) for it in column if isinstance(it, float)), default=0)
+    def write(column: Sequence[Shown]) -> list[str]:
+        places = max((_places_of(it) for it in column if isinstance(it, float)), default=0)
+        return [f"{it:.{places}f}" if isinstance(it, int | float) else it or "" for it in column]
 
-    columns = [
-        [
-            "" if it is None else it if isinstance(it, str) else f"{it:.{places(column)}f}"
-            for it in column
-        ]
-        for column in zip(*rows, strict=True)
-    ]
+    columns = map(write, zip(*rows, strict=True))
     return list(map(list, zip(*columns, strict=True)))
 
 

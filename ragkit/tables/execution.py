@@ -25,7 +25,7 @@ _MAX_TIES = 100
 _MAX_YEARS_NAMED = 4
 # Estimates of the chance of being right. docs/how-it-works/benchmarks.md has the measured ones.
 _SCORE = 0.95
-_SCORE_WITH_A_DOUBT = 0.55
+SCORE_WITH_A_DOUBT = 0.55
 _SCORE_OF_A_LAST_RESORT = 0.45
 
 
@@ -43,13 +43,10 @@ def run_plan(plan: Plan, database: Database, rivals: Sequence[Plan] = ()) -> Dra
     if used != 1:
         doubts.append(plan.doubt_on_many_rows if used else plan.doubt_on_no_rows)
     doubts = list(dict.fromkeys(filter(None, doubts)))
+    score = SCORE_WITH_A_DOUBT if doubts else _SCORE
     draft = DraftAnswer(
         kind="computed",
-        score=_SCORE_OF_A_LAST_RESORT
-        if plan.is_last_resort
-        else _SCORE_WITH_A_DOUBT
-        if doubts
-        else _SCORE,
+        score=_SCORE_OF_A_LAST_RESORT if plan.is_last_resort else score,
         calculation=f"{plan.words}. From {describe_use(plan.table, used)}.",
         query=plan.sql,
         doubts=doubts,

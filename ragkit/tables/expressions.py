@@ -152,7 +152,7 @@ def negate(test: Expression, *, keeps_empty: bool) -> Expression:
     """Return the opposite condition. With `keeps_empty`, a row with no value passes it."""
     is_simple = test.words.count(" is ") == 1
     words = test.words.replace(" is ", " is not ") if is_simple else f"not ({test.words})"
-    has_gaps = keeps_empty and any(it.filled < len(it.codes) for it in test.columns)
+    has_gaps = keeps_empty and any(it.has_gaps for it in test.columns)
     sql = f"({test.sql}) IS NOT TRUE" if has_gaps else f"NOT ({test.sql})"
     return replace(test, sql=sql, words=words)
 

@@ -15,7 +15,7 @@ class Order:
 
     @property
     def sql(self) -> str:
-        has_gaps = any(column.filled < len(column.codes) for column in self.key.columns)
+        has_gaps = any(column.has_gaps for column in self.key.columns)
         last = " NULLS LAST" if has_gaps or self.key.is_aggregate else ""
         return f"{self.key.sql} DESC" if self.descending else f"{self.key.sql}{last}"
 

@@ -69,6 +69,10 @@ class TableColumn:
         return int(has_value[self.codes].sum())
 
     @property
+    def has_gaps(self) -> bool:
+        return self.filled < len(self.codes)
+
+    @property
     def is_unique(self) -> bool:
         return len(self.distinct) == self.filled
 
@@ -148,6 +152,11 @@ class TypedTable:
     @property
     def sources(self) -> list[str]:
         return list(dict.fromkeys(part.document.source for part in self.parts))
+
+    @property
+    def all_doubts(self) -> list[str]:
+        """Its own doubts, and those of each of its columns."""
+        return [*self.doubts, *(doubt for column in self.columns for doubt in column.doubts)]
 
     @property
     def unit(self) -> str:

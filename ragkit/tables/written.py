@@ -11,14 +11,13 @@ from ragkit.core.errors import ConfigError
 from ragkit.core.text import fold
 from ragkit.tables.display import MAX_ITEMS_SHOWN, format_result, format_value
 from ragkit.tables.engine import Database, quote_value
-from ragkit.tables.execution import MAX_ROWS_KEPT, count_rows, shorten
+from ragkit.tables.execution import MAX_ROWS_KEPT, SCORE_WITH_A_DOUBT, count_rows, shorten
 from ragkit.tables.parsed import ParsedQuery
 from ragkit.tables.planner.mentions import Mention
 from ragkit.tables.provenance import cite_header, cite_rows, describe_use
 from ragkit.tables.typed import TypedTable
 
 _SCORE = 0.9
-_SCORE_WITH_A_DOUBT = 0.55
 _MAX_CELLS_COMPARED = 5000
 
 
@@ -39,7 +38,7 @@ def run_written(sql: str, database: Database, mentions: Sequence[Mention]) -> Dr
     uses = " and ".join(describe_use(table, len(rows)) for table, rows in used.items())
     draft = DraftAnswer(
         kind="computed",
-        score=_SCORE_WITH_A_DOUBT if doubts else _SCORE,
+        score=SCORE_WITH_A_DOUBT if doubts else _SCORE,
         calculation=f"{query.words}. From {uses}." if uses else f"{query.words}.",
         query=query.sql,
         doubts=doubts,

@@ -132,7 +132,7 @@ def _read_sheets(
     documents = {it.source: it for it in (_load(path, names) for path in paths)}
     tables = Catalog(lambda: list(documents), documents.get, decimal=decimal).tables()
     for table in (it for it in tables if len(it.parts) == 1):
-        for doubt in (*table.doubts, *(it for column in table.columns for it in column.doubts)):
+        for doubt in table.all_doubts:
             log.warning("In %s: %s", table.name, doubt)
     return [replace(table, name=unique_name(table.name, taken)) for table in tables]
 

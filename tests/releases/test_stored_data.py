@@ -156,7 +156,8 @@ def test_first_sync_migrates_the_records_once(without_scan, monkeypatch):
     with without_scan.open(limits=stored.LOW_LIMITS) as library:
         assert library.sources({"team": "people"}) == ["handbook.pdf"]
         assert library.sources({"tags": "money"}) == []  # An added document has tags.
-        monkeypatch.setattr("ragkit.indexes.sync.reserved.all_records", None)
+        for module in ("folder", "migrations", "reserved"):
+            monkeypatch.setattr(f"ragkit.indexes.sync.{module}.iter_records", None)
         assert library.sync(embed="quick").updated == 0
 
 

@@ -26,22 +26,9 @@ _PLANNED = (
     "distinct",
 )
 _IDLE = (
-    *(
-        "which",
-        "who",
-        "when",
-        "where",
-        "how_much",
-        "list",
-        "any",
-        "whether",
-        "apart",
-        "both",
-        "each",
-        "used",
-    ),
-    *("and", "comma", "stop", "by", "from", "to", "than", "between", "continues", "refers"),
-)
+    "which who when where how_much list any whether apart both each used "
+    "and comma stop by from to than between continues refers"
+).split()
 
 
 def compose(reading: Reading, table: TypedTable) -> list[Plan]:
@@ -196,8 +183,7 @@ def _columns_asked_by(word: Mention, reading: Reading) -> list[TableColumn] | No
 def _drop_verbs_of_dates(reading: Reading) -> None:
     """Account for `ordered` in `the product ordered most`, since every row has an order date."""
     for verb in reading.all("time") if not reading.all("when") else ():
-        is_filled = verb.own_column.filled == len(verb.own_column.codes)
-        if is_filled and is_participle(verb.text) and " " not in verb.text:
+        if not verb.own_column.has_gaps and is_participle(verb.text) and " " not in verb.text:
             reading.remove(verb)
 
 

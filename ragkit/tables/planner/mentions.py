@@ -138,6 +138,10 @@ class Reading:
     def first(self, *tags: str) -> Mention | None:
         return next(iter(self.all(*tags)), None)
 
+    def number(self, tag: str) -> int | None:
+        """Return the whole number of the first mention with a tag, such as `limit`."""
+        return next((int(it.figure.value) for it in self.all(tag) if it.figure), None)
+
     def before(self, place: Mention) -> list[Mention]:
         return self.mentions[: self.mentions.index(place)]
 

@@ -45,8 +45,8 @@ def plan_ranking(reading: Reading, ranking: Mention, base: Plan) -> list[Plan]:
     plan = replace(
         base,
         order=Order(key, ranking.descending),
-        limit=_number(reading, "limit") or _default_limit(reading, ranking),
-        offset=(_number(reading, "offset") or 1) - 1,
+        limit=reading.number("limit") or _default_limit(reading, ranking),
+        offset=(reading.number("offset") or 1) - 1,
         within=base.groups,
         groups=(),
     )
@@ -139,10 +139,6 @@ def _names_of_rows(reading: Reading, ranking: Mention) -> list[Expression]:
     if not (subject and columns) or ranking.has("counting"):
         raise NotUnderstoodError(ranking)
     return [expressions.field(column) for column in columns]
-
-
-def _number(reading: Reading, tag: str) -> int | None:
-    return next((int(it.figure.value) for it in reading.all(tag) if it.figure), None)
 
 
 def _default_limit(reading: Reading, ranking: Mention) -> int:

@@ -37,7 +37,9 @@ def plan_aggregates(reading: Reading, plan: Plan) -> list[Plan]:
         if not (key.is_aggregate or key in plan.groups):
             same = [it for it in values if order.column in it.columns]
             key = same[0] if same else _implied_aggregate(reading, order, "")
-        plan = replace(plan, order=Order(key, order.descending), limit=_limit(reading), shown=[key])
+        plan = replace(
+            plan, order=Order(key, order.descending), limit=reading.number("limit"), shown=[key]
+        )
     elif len(plan.groups) == 1 and plan.groups[0].columns[0] in reading.profile.months:
         plan = replace(plan, groups_keep_order=True)
     if not (plan.groups or values):
@@ -62,7 +64,7 @@ def _with_label(reading: Reading, plan: Plan, label: Mention) -> Plan:
         return plan
     if not totals or label.start < totals[0].start or _is_listed(reading, label):
         return replace(plan, groups=[*plan.groups, label.value])
-    if column.filled < len(column.codes) and not label.has("part"):
+    if column.has_gaps and not label.has("part"):
         is_filled = expressions.negate(expressions.is_empty(label.value), keeps_empty=False)
         return _with_guessed_condition(reading, plan, label, is_filled)
     _pass_over_noun(reading, label)
@@ -127,7 +129,9 @@ def plan_rows(reading: Reading, plan: Plan) -> Plan:
     if not (columns or plan.where or order or (is_list and reading.all("subject"))):
         raise NotUnderstoodError(*reading.mentions)
     if order:
-        plan = replace(plan, order=Order(order.value, order.descending), limit=_limit(reading))
+        plan = replace(
+            plan, order=Order(order.value, order.descending), limit=reading.number("limit")
+        )
     if total := _as_total(reading, plan):
         return total
     if not (plan.where or is_list):
@@ -139,7 +143,7 @@ def plan_rows(reading: Reading, plan: Plan) -> Plan:
         or (repeats and not _is_one_row(reading) and (not order or order.value in asked))
     ):
         _doubt_bounds_on_rows(reading)
-        gaps = [it for it in asked[:1] if it.columns[0].filled < len(it.columns[0].codes)]
+        gaps = [it for it in asked[:1] if it.columns[0].has_gaps]
         filled = [expressions.negate(expressions.is_empty(it), keeps_empty=False) for it in gaps]
         return replace(plan, asked=asked, distinct=True, where=[*plan.where, *filled])
     return as_rows(reading, plan, asked, [order.value] if order else [])
@@ -261,10 +265,6 @@ def _is_listed(reading: Reading, column: Mention) -> bool:
 def _is_one_row(reading: Reading) -> bool:
     chosen = (it for it in reading.filters if it.has("equal") and len(it.cells) == 1)
     return any(it.own_column.is_unique for it in chosen)
-
-
-def _limit(reading: Reading) -> int | None:
-    return next((int(it.figure.value) for it in reading.all("limit") if it.figure), None)
 
 
 def _doubt_bounds_on_rows(reading: Reading) -> None:

@@ -112,7 +112,7 @@ def _count(reading: Reading, count: Mention, distinct: Mention | None, noun: Men
             reading.guess(f"“{noun.text}” was added up, though it may mean the rows.")
         return noun.becomes("aggregate implied", expressions.aggregate("sum", noun.value))
     column = noun.column
-    is_people = "people" in reading.profile.vocabulary.roles.get(noun.text.lower(), ())
+    is_people = reading.profile.vocabulary.has_role(noun.text.lower(), "people")
     if is_people and column is None and not reading.profile.of_kind("person"):
         reading.guess("Each row was taken to be a person.")
     is_chosen = any(it.column is column and len(it.cells) == 1 for it in reading.filters)

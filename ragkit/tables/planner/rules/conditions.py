@@ -180,7 +180,7 @@ def _empty(reading: Reading, no: Mention | None, gap: Mention, column: Mention) 
     test = expressions.is_empty(expressions.field(found))
     if gap.has("without") and column.has("measure"):
         test = expressions.any_of([test, expressions.compare(column.value, "=", 0)])
-    elif gap.has("without") and found.filled == len(found.codes):
+    elif gap.has("without") and not found.has_gaps:
         return None  # What no row lacks is rather missing from the table.
     return make_filter(gap, test, no)
 
