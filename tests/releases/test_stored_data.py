@@ -157,7 +157,10 @@ def test_first_sync_migrates_the_records_once(without_scan, monkeypatch):
         assert library.sources({"team": "people"}) == ["handbook.pdf"]
         assert library.sources({"tags": "money"}) == []  # An added document has tags.
         for module in ("folder", "migrations", "reserved"):
-            monkeypatch.setattr(f"ragkit.indexes.sync.{module}.iter_records", None)
+            monkeypatch.setattr(  # A scan of all the records, which names no sources, now fails.
+                f"ragkit.indexes.sync.{module}.iter_records",
+                lambda snapshot, sources: snapshot.records(sources),
+            )
         assert library.sync(embed="quick").updated == 0
 
 
