@@ -161,3 +161,33 @@ def test_only_the_rows_that_were_used_are_cited_and_a_long_result_stays_short():
     assert listed.text.endswith("… and 2,980 more")
     assert (listed.table.truncated, len(repr(listed)) < 10_000) == (True, True)
     assert len(tables.query(listed.query).rows) == 3000
+
+
+ACCOUNTS = """Account,Plan,Class,Fee
+A1,Max,First,10
+A2,Pro,Second,90
+A3,Max,Second,30
+A4,Pro,First,20
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("Which accounts are on max?", "Account: A1, A3"),
+        ("list the max accounts", "Account: A1, A3"),
+        ("what is the total fee of max accounts", "40"),
+        ("what is the fee for max", "40"),
+        ("What is the highest fee on max?", "30"),
+        ("which accounts are first class", "Account: A1, A4"),
+        ("what is the max fee?", "90"),
+    ],
+)
+def test_a_word_that_is_a_cell_and_an_operation_is_read_by_its_place(question, text):
+    assert ask(catalog({"accounts.csv": ACCOUNTS}), question).text == text
+
+
+@pytest.mark.parametrize("question", ["what is the max fee?", "what is the fee for max"])
+def test_such_a_word_is_doubted_if_both_meanings_give_a_plan(question):
+    (doubt,) = ask(catalog({"accounts.csv": ACCOUNTS}), question).doubts
+    assert doubt.startswith("The question may also mean this")

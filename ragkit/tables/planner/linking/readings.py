@@ -11,11 +11,13 @@ from ragkit.tables.planner.linking.meanings import FILLERS, link, placed
 from ragkit.tables.planner.linking.phrases import list_phrases
 from ragkit.tables.planner.mentions import Mention, Reading, mention
 from ragkit.tables.planner.profile import Profile
+from ragkit.tables.planner.rules.aggregates import FUNCTIONS
 from ragkit.tables.planner.vocabulary import is_plural
 
 _MAX_READINGS = 60
 _MAX_GUESSED_WORDS = 4
 _UNKNOWN = 10.0
+_TIE_BREAK = 0.05  # so small that the other meaning stays a rival
 
 _Path = tuple[float, tuple[Mention, ...]]
 
@@ -25,7 +27,7 @@ def list_readings(
 ) -> Iterator[Reading]:
     """Yield readings, each without its fillers. A word with no meaning is tagged `unknown`."""
     phrases = list(list_phrases(question))
-    mentions = [found for phrase in phrases for found in link(phrase, profile)]
+    mentions = _weigh_homonyms([found for phrase in phrases for found in link(phrase, profile)])
     tokens = [phrase for phrase in phrases if phrase.end == phrase.start + 1]
     clear = {at for it in mentions if not it.doubt for at in range(it.start, it.end)}
     unclear = [token for token in tokens if token.start not in clear]
@@ -37,6 +39,20 @@ def list_readings(
     for cost, path in _cheapest_paths(mentions, len(tokens)):
         kept = list(_without_fillers(path))
         yield Reading(profile, kept, cost, [it.doubt for it in kept if it.doubt])
+
+
+def _weigh_homonyms(mentions: Sequence[Mention]) -> list[Mention]:
+    """Keep both meanings of `max` likely, if it is a cell too. Before a measure it is `highest`."""
+    operations = {(it.start, it.end): it.cost for it in mentions if it.has("extreme", *FUNCTIONS)}
+    measures = {it.start for it in mentions if it.has("measure")}
+
+    def weigh(found: Mention) -> Mention:
+        cost = operations.get((found.start, found.end))
+        if cost is None or found.tags != {"cell"} or found.cost <= cost + _TIE_BREAK:
+            return found
+        return replace(found, cost=cost + (_TIE_BREAK if found.end in measures else -_TIE_BREAK))
+
+    return list(map(weigh, mentions))
 
 
 def _cheapest_paths(mentions: Sequence[Mention], length: int) -> list[_Path]:
