@@ -60,7 +60,7 @@ class Version:
 def prevails(first: Evidence, second: Evidence, question: str) -> bool | None:
     """Tell whether one piece of evidence holds over another, or None if nothing shows which.
 
-    The version that the question names holds, and otherwise the current one.
+    The version that the question names holds, and otherwise the one in force at its time.
     """
     if not are_apart(first, second):
         return None
@@ -70,9 +70,9 @@ def prevails(first: Evidence, second: Evidence, question: str) -> bool | None:
         return None
     if _is_named(ours, question) != _is_named(theirs, question):
         return _is_named(ours, question)
-    today, wants_old = date.today().timetuple()[:3], bool(_ASKS_FOR_OLD.search(question))
+    day, wants_old = _day_asked(question, first, second), bool(_ASKS_FOR_OLD.search(question))
     signs = (
-        ((ours.day <= today,), (theirs.day <= today,)),  # One may not be in force yet.
+        ((ours.day <= day,), (theirs.day <= day,)),  # One may not be in force yet.
         ((ours.mark >= 0,), (theirs.mark >= 0,)),
         (ours.number, theirs.number),
         (ours.day[: len(theirs.day)], theirs.day[: len(ours.day)]),
@@ -113,6 +113,15 @@ def is_marked_old(item: Evidence) -> bool:
     return any(_OLD_PATH.fullmatch(it.strip("_")) for it in folders) or bool(
         _IS_REPLACED.search(opening)
     )
+
+
+def _day_asked(question: str, *evidence: Evidence) -> tuple[int, ...]:
+    """Return today, or the end of the question's year if the evidence does not speak of that."""
+    years = find_years(question)
+    stated = find_years(" ".join(f"{it.header} {it.text}" for it in evidence))
+    if len(years) == 1 and years[0] not in stated:
+        return years[0], 12, 31
+    return date.today().timetuple()[:3]
 
 
 def _read_version(item: Evidence) -> Version:

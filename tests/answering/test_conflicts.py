@@ -161,3 +161,17 @@ def test_the_command_line_shows_the_conflict(folder):
         "  cars-2021.md, Car policy\n"
     )
     assert as_json("ask", folder, QUESTION)["conflicts"][0]["source"] == "cars-2021.md"
+
+
+@pytest.mark.parametrize(("year", "cents"), [(2022, 30), (2023, 30), (2025, 42)])
+def test_a_year_gets_the_version_that_was_in_force_then(folder, year, cents):
+    files = {"cars-2021.md": policy(30), "cars-2024.md": policy(42)}
+    answer = ask(folder, files, f"How much was the mileage allowance in {year}?")
+    assert f"{cents} cents" in answer.citations[0].quote
+
+
+def test_a_later_version_that_speaks_of_the_year_answers_for_it(folder):
+    later = "# Car policy\n\nThe mileage allowance is 42 cents a kilometre from 2023."
+    files = {"cars-2021.md": policy(30), "cars-2024.md": later}
+    answer = ask(folder, files, "How much was the mileage allowance in 2023?")
+    assert "42 cents" in answer.citations[0].quote
