@@ -115,8 +115,7 @@ class GraphBuilder:
                 self.node("Mul", x, self.constant(1 / smoothing)),
                 weight * smoothing[:, None],
             )
-        scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _MAX_QUANTIZED_WEIGHT
-        quantized = self.constant(np.rint(weight / scale).astype(np.int8)), self.constant(scale)
+        quantized = self.int8_constants(weight)
         if not per_token:
             return self.node(
                 "DynamicQuantizeMatMul", x, *quantized, "", bias, domain=CONTRIB_DOMAIN
@@ -126,6 +125,11 @@ class GraphBuilder:
         scaled = self.node("Mul", x, self.node("Reciprocal", peak))
         product = self.node("DynamicQuantizeMatMul", scaled, *quantized, domain=CONTRIB_DOMAIN)
         return self.node("Add", self.node("Mul", product, peak), bias)
+
+    def int8_constants(self, weight: NDArray[np.float32]) -> tuple[str, str]:
+        """Add a matrix's rounded steps, and the scale of each of its columns."""
+        scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _MAX_QUANTIZED_WEIGHT
+        return self.constant(np.rint(weight / scale).astype(np.int8)), self.constant(scale)
 
     def add_and_norm(self, x: str, skip: str, name: str) -> str:
         """Add a residual connection and a layer norm.

@@ -39,8 +39,8 @@ class LocalModel(Model):
 
     Args:
         model: The hub name or the folder.
-        precision: The weights' size. By default `int4`, or `int8` for a model of under a billion
-            parameters, which four bits would harm too much.
+        precision: The weights' size. The default, `int8`, reads fastest and is all but exact.
+            `int4` takes two thirds of its memory.
         threads: How many cores to use. By default, all that this process may.
     """
 
@@ -56,7 +56,7 @@ class LocalModel(Model):
         super().__init__(f"local:{model}", **settings)
         if precision not in (None, *_BITS):
             raise ConfigError(f"precision is 'int4', 'int8' or 'float32', not {precision!r}.")
-        self._precision, self._threads = precision, thread_count(threads)
+        self._precision, self._threads = precision or "int8", thread_count(threads)
         self._checkpoint = Lazy(lambda: find_checkpoint(model))
         self._architecture = Lazy(lambda: DecoderArchitecture.of(self._checkpoint()))
 
@@ -101,8 +101,7 @@ class LocalModel(Model):
 
     @property
     def _engine(self) -> Engine:
-        precision = self._precision or ("int8" if self._is_small else "int4")
-        return shared_engine(self._checkpoint(), _BITS[precision], self._threads)
+        return shared_engine(self._checkpoint(), _BITS[self._precision], self._threads)
 
     def _load(self) -> None:
         self._engine.network()

@@ -16,6 +16,7 @@ from ragkit.core.errors import ModelError
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.decoder.architecture import DecoderArchitecture
 from ragkit.inference.decoder.chat_template import ChatTemplate
+from ragkit.inference.decoder.drafting import DraftReader
 from ragkit.inference.decoder.loading import load_session
 from ragkit.inference.decoder.network import Network
 from ragkit.inference.decoder.sampling import Constraint, Sampler
@@ -71,9 +72,8 @@ class Engine:
         network, vocabulary = self.network(), self._vocabulary()
         constraint = Constraint(vocabulary, grammar) if grammar else None
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        # The last token is always read apart, so a cached prompt gives the logits of a new one.
-        yield from _read_in_batches(network, prompt[network.rewind(prompt) : -1])
-        unread, first = [prompt[-1]], completion.tokens
+        unread, reader = list(prompt[network.rewind(prompt) :]), DraftReader(network)
+        first = completion.tokens
         new = constraint.accept(None) if constraint else []
         while True:
             is_complete = constraint is not None and constraint.is_complete
@@ -84,7 +84,7 @@ class Engine:
             if is_complete or len(new) >= room:
                 completion.is_cut = not is_complete or len(new) > room
                 return
-            logits = yield from _read_in_batches(network, [*unread, *new])
+            logits = yield from _read_in_batches(reader, [*unread, *new])
             unread = []
             if constraint:
                 constraint.mask(logits)
@@ -114,7 +114,7 @@ class Engine:
         return LLTokenizer(self._tokenizer.to_str(), n_vocab=size, eos_token=self._ends[0])
 
 
-def _read_in_batches(network: Network, tokens: Sequence[int]) -> Generator[str, None, Any]:
+def _read_in_batches(reader: DraftReader, tokens: list[int]) -> Generator[str, None, Any]:
     """Return the logits after the last token. Between batches, the caller can stop the run."""
     logits = None
     for start in range(0, len(tokens), _PROMPT_BATCH):
@@ -122,7 +122,7 @@ def _read_in_batches(network: Network, tokens: Sequence[int]) -> Generator[str, 
             yield ""
         if (cancellation := current_cancellation.get()) and cancellation.requested:
             raise ModelError("The call was cancelled.")
-        logits = network.read(tokens[start : start + _PROMPT_BATCH])
+        logits = reader.read(tokens[start : start + _PROMPT_BATCH])
     return logits
 
 

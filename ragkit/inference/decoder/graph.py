@@ -1,8 +1,9 @@
-"""A language model's weights become an ONNX graph that gives the next token's logits.
+"""A language model's weights become an ONNX graph that gives the logits of its last tokens.
 
 Its keys and values are written in place into buffers that the caller keeps.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -13,9 +14,10 @@ from onnx import TensorProto, helper
 
 from ragkit.inference.builder import CONTRIB_DOMAIN, GraphBuilder, Weights
 from ragkit.inference.decoder.architecture import DecoderArchitecture
-from ragkit.inference.decoder.quantization import BLOCK_SIZE, quantize
+from ragkit.inference.decoder.quantization import BLOCK_SIZE, quantize_to_4_bits, rotate, rotation
 
 _INT8_ARITHMETIC = 4  # This is MatMulNBits' accuracy level that quantizes the inputs too.
+_INPUT_STEP, _INPUT_ZERO = np.array(1 / 127, np.float32), np.array(128, np.uint8)
 
 
 def build_decoder_graph(
@@ -41,6 +43,7 @@ def build_decoder_graph(
     shape: list[int | str] = [1, architecture.kv_heads, "capacity", architecture.head_size]
     inputs = [
         describe("ids", TensorProto.INT64, [1, "tokens"]),
+        describe("scored", TensorProto.INT64, ["scored"]),
         describe("last_position", TensorProto.INT32, [1]),
         describe("length", TensorProto.INT32, [1]),
         *(
@@ -71,6 +74,9 @@ class _DecoderBuilder(GraphBuilder):
     ) -> None:
         super().__init__(weights, architecture.epsilon, data, name)
         self._architecture, self._bits = architecture, bits
+        # Several projections read the same input, which is prepared once.
+        self._rotated = functools.cache(self._rotate)
+        self._quantized = functools.cache(self._quantize)
 
     def embed(self, ids: str) -> str:
         table = self.weights["embed_tokens.weight"]
@@ -83,9 +89,8 @@ class _DecoderBuilder(GraphBuilder):
     def add_layer(self, x: str, number: int) -> str:
         prefix, scale = f"layers.{number}.", self._architecture.residual_scale
         attended = self._attend(self._rms_norm(x, f"{prefix}input_layernorm"), number)
-        if number == self._architecture.layers - 1:  # From here on, only the last token matters.
-            last = self.constant(np.array([-1]))
-            x, attended = (self.node("Gather", it, last, axis=1) for it in (x, attended))
+        if number == self._architecture.layers - 1:  # From here on, no token needs another.
+            x, attended = (self.node("Gather", it, "scored", axis=1) for it in (x, attended))
         x = self.node("Add", x, self._project(attended, f"{prefix}self_attn.o_proj", scale))
         normed = self._rms_norm(x, f"{prefix}post_attention_layernorm")
         gate, up = (self._project(normed, f"{prefix}mlp.{name}_proj") for name in ("gate", "up"))
@@ -149,7 +154,10 @@ class _DecoderBuilder(GraphBuilder):
     def _multiply(self, x: str, weight: NDArray[np.float32], scale: float, bits: int) -> str:
         if bits == 32:
             return self.node("MatMul", x, self.constant(weight.T * scale))
-        steps, scales = quantize(weight, bits)
+        x, weight = self._rotated(x, weight.shape[1]), rotate(weight)
+        if bits == 8:
+            return self._multiply_in_8_bits(x, weight * scale)
+        steps, scales = quantize_to_4_bits(weight)
         return self.node(
             "MatMulNBits",
             x,
@@ -162,3 +170,23 @@ class _DecoderBuilder(GraphBuilder):
             block_size=BLOCK_SIZE,
             accuracy_level=_INT8_ARITHMETIC,
         )
+
+    def _multiply_in_8_bits(self, x: str, weight: NDArray[np.float32]) -> str:
+        """Multiply with one scale for each token and for each output, which is the fastest way."""
+        (steps, peak), (matrix, scales) = self._quantized(x), self.int8_constants(weight.T)
+        inputs = steps, matrix, self.constant(_INPUT_STEP), scales, self.constant(_INPUT_ZERO)
+        product = self.node("MatMulIntegerToFloat", *inputs, domain=CONTRIB_DOMAIN)
+        return self.node("Mul", product, peak)
+
+    def _rotate(self, x: str, width: int) -> str:
+        matrix = rotation(width)
+        runs = self.node("Reshape", x, self.constant(np.array([-1, len(matrix)])))
+        rotated = self.node("MatMul", runs, self.constant(matrix))
+        return self.node("Reshape", rotated, self.constant(np.array([1, -1, width])))
+
+    def _quantize(self, x: str) -> tuple[str, str]:
+        """Round each token by its own peak, so that no token's result depends on its batch."""
+        peak = self.node("ReduceMax", self.node("Abs", x), axes=[-1])
+        peak = self.node("Max", peak, self.constant(np.array(1e-20, np.float32)))
+        grid = self.constant(_INPUT_STEP), self.constant(_INPUT_ZERO)
+        return self.node("QuantizeLinear", self.node("Div", x, peak), *grid), peak

@@ -4,8 +4,9 @@ import hashlib
 import logging
 import os
 import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from ragkit.system.memory import available_memory
 
 _SHARD_INDEX = "model.safetensors.index.json"
 _CONFIG_FILES = (*hub.CONFIG_FILES, "generation_config.json", "chat_template.jinja", _SHARD_INDEX)
+_GRAPH_VERSION = "rotated"  # Any change to the graph's inputs or weights takes a new name.
 _TYPICAL_TOKENS = 2000  # The memory must hold the keys and values of so many.
 
 log = logging.getLogger("ragkit")
@@ -45,8 +47,8 @@ def load_session(
     checkpoint: Checkpoint, architecture: DecoderArchitecture, bits: int, threads: int
 ) -> Any:
     """Load the cached graph, building it first if it is absent or damaged."""
-    path = checkpoint.cache / f"decoder-{bits}.onnx"
-    size = architecture.parameters * (bits + 1.5) / 8  # Each block also has its scale.
+    path = checkpoint.cache / f"decoder-{bits}-{_GRAPH_VERSION}.onnx"
+    size = architecture.parameters * (bits + 1) / 8  # The scales and the output layer add a bit.
     needed = size + _TYPICAL_TOKENS * architecture.cache_bytes_per_token
     if needed > (free := available_memory()):
         raise ModelError(
@@ -63,23 +65,35 @@ def load_session(
                 return session
         del session
         log.warning("The graph of %s is damaged, so it is built again.", checkpoint.name)
-    _build_graph(checkpoint, _fetch_weights(checkpoint, size), architecture, bits, path)
+    for outdated in checkpoint.cache.glob("decoder-*"):
+        if _GRAPH_VERSION not in outdated.name:
+            outdated.unlink(missing_ok=True)
+    with _fetched_weights(checkpoint, size) as files:
+        _build_graph(checkpoint, files, architecture, bits, path)
     return _create_session(path, threads)
 
 
-def _fetch_weights(checkpoint: Checkpoint, graph_size: float) -> list[Path]:
+@contextmanager
+def _fetched_weights(checkpoint: Checkpoint, graph_size: float) -> Iterator[list[Path]]:
+    """Yield the weights' files. Those that are downloaded now are deleted once they have served."""
     shards = checkpoint.read_json(_SHARD_INDEX).get("weight_map", {}).values()
     names = sorted({Path(shard).name for shard in shards}) or [hub.WEIGHTS_FILE]
     if checkpoint.folder != checkpoint.cache:
         _require_disk(checkpoint.name, {checkpoint.cache: graph_size})
-        return [checkpoint.folder / name for name in names]
+        yield [checkpoint.folder / name for name in names]
+        return
     model, revision = checkpoint.name, (checkpoint.cache / "revision").read_text()
     missing = [name for name in names if hub.find_cached(model, revision, name) is None]
     download = sum(hub.file_size(model, revision, name) for name in missing)
     _require_disk(model, {checkpoint.cache: graph_size, hub.cache_folder(): download})
     if download:
         log.warning("Downloading %s, which is %s. This happens once.", model, _gigabytes(download))
-    return [hub.download_weights(model, revision, name, announce=False) for name in names]
+    files = {name: hub.download_weights(model, revision, name, announce=False) for name in names}
+    yield list(files.values())
+    for name in missing:
+        with suppress(OSError):  # Another process may have it open.
+            files[name].resolve().unlink()
+            files[name].unlink(missing_ok=True)
 
 
 def _require_disk(model: str, sizes: dict[Path, float]) -> None:

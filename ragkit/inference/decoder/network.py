@@ -32,14 +32,15 @@ class Network:
         del self.tokens[shared:]
         return shared
 
-    def read(self, tokens: Sequence[int]) -> NDArray[np.float32]:
-        """Append tokens to the sequence, and return the logits of the one that would follow."""
+    def read(self, tokens: Sequence[int], scored: int = 1) -> NDArray[np.float32]:
+        """Append tokens to the sequence, and return the logits after each of the last `scored`."""
         length = len(self.tokens) + len(tokens)
         if self._binding is None or length > self._caches[0].shape[2]:
             self._grow(length + -length % _CAPACITY_STEP)
-        logits = np.empty((1, 1, self._architecture.vocabulary), np.float32)
+        logits = np.empty((1, scored, self._architecture.vocabulary), np.float32)
         inputs = {
             "ids": np.array([tokens], np.int64),
+            "scored": np.arange(-scored, 0, dtype=np.int64),
             "last_position": np.array([length - 1], np.int32),
             "length": np.array([length], np.int32),
         }
@@ -48,7 +49,7 @@ class Network:
         self._bind_output("logits", logits)
         self._session.run_with_iobinding(self._binding)
         self.tokens += tokens
-        return logits.ravel()
+        return logits.reshape(scored, -1)
 
     def _grow(self, capacity: int) -> None:
         self._binding = None  # It would keep each old buffer alive beside the new one.
