@@ -1,6 +1,7 @@
 """These are the events that a step's `events` yields, and `Run`, the return type of its `run`."""
 
 from ragkit.core.events import (
+    BestEvidence,
     Draft,
     Event,
     Finished,
@@ -16,6 +17,7 @@ from ragkit.core.events import (
 )
 
 __all__ = [
+    "BestEvidence",
     "Draft",
     "Event",
     "Finished",

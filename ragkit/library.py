@@ -41,7 +41,6 @@ from ragkit.system.threads import Lazy, thread_count
 from ragkit.tables.cache import TableCache
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
-    from ragkit.answering.pipeline import AnswerPipeline
     from ragkit.answering.yes_no import EntailmentModel
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
@@ -230,7 +229,7 @@ class Library:
         Args:
             question: The question.
             model: A language model, or its name. With none, the answer is in the documents' own
-                words.
+                words. With `auto`, a model is asked only if that answer is not confident.
             chain: How the model reads the hits. By default it gets them in one call if they fit,
                 and else by map-reduce.
             k: How many chunks to answer from.
@@ -302,7 +301,7 @@ class Library:
         if where and not sources:
             log.warning("%s", NO_DOCUMENT_PASSES_FILTER)
 
-        def pipeline_for(source: str) -> AnswerPipeline:
+        def pipeline_for(source: str) -> Runnable[TurnInput, Answer]:
             one = self.scoped({"source": source})
             return one._answer_pipeline(model, chain, k, mode, None, rerank, rewrite)
 
@@ -459,7 +458,8 @@ class Library:
         rerank: bool,
         rewrite: Rewrite | None,
         exact: bool = False,
-    ) -> AnswerPipeline:
+    ) -> Runnable[TurnInput, Answer]:
+        from ragkit.answering.extractive import ExtractiveWriter
         from ragkit.answering.pipeline import AnswerPipeline
         from ragkit.answering.search import EvidenceSearch
 
@@ -467,12 +467,11 @@ class Library:
         search = EvidenceSearch(
             pipeline, lambda: self._catalog(where), self._limits, self._word_embedder
         )
+        models = self._reader, self._entailment, self._word_embedder
+        by_code = ExtractiveWriter(search, *models, self._reader_is_default, self._is_calibrated)
         if model is None and chain is None and rewrite is None:
-            from ragkit.answering.extractive import ExtractiveWriter
-
-            models = self._reader, self._entailment, self._word_embedder
-            writer = ExtractiveWriter(search, *models, self._reader_is_default, self._is_calibrated)
-            return AnswerPipeline(search.find, writer)
+            return AnswerPipeline(search.find, by_code)
+        from ragkit.chains.auto import AutoPipeline
         from ragkit.chains.combine.writer import ChainWriter
         from ragkit.chains.factory import get_chain
         from ragkit.chains.rewriting import QueryRewriter
@@ -482,7 +481,10 @@ class Library:
             rewriter = QueryRewriter.of(rewrite, combine.model if combine else None)
             search = replace(search, rewriter=rewriter.search)
         assert combine is not None  # A rewrite with no model has been refused.
-        return AnswerPipeline(search.find, ChainWriter(combine))
+        by_model = ChainWriter(combine, self._entailment)
+        if combine.model._is_auto:
+            return AutoPipeline(AnswerPipeline(search.find, by_code), by_model)
+        return AnswerPipeline(search.find, by_model)
 
     def _catalog(self, where: Where | None) -> Catalog:
         from ragkit.tables.catalog import Catalog

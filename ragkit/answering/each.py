@@ -8,6 +8,7 @@ from ragkit.answering.extractive import ExtractiveWriter
 from ragkit.answering.pipeline import AnswerPipeline
 from ragkit.core.answers import Answer
 from ragkit.core.runnable import Runnable
+from ragkit.core.turns import TurnInput
 from ragkit.http.errors import fails_every_call
 
 EACH_HEADER = ("source", "answer", "location", "quote", "status", "warnings", "confident")
@@ -25,7 +26,7 @@ class FailedAnswer(Answer):
 def ask_each(
     question: str,
     sources: Sequence[str],
-    pipeline_for: Callable[[str], AnswerPipeline],
+    pipeline_for: Callable[[str], Runnable[TurnInput, Answer]],
     batch_size: int,
     *,
     verbose: bool,
@@ -37,8 +38,8 @@ def ask_each(
     """
 
     def ask(source: str) -> Answer:
-        step = pipeline_for(source)
-        if isinstance(step.writer, ExtractiveWriter) and (found := _WHICH_ONES.match(question)):
+        step, found = pipeline_for(source), _WHICH_ONES.match(question)
+        if found and isinstance(step, AnswerPipeline) and isinstance(step.writer, ExtractiveWriter):
             step = replace(step, writer=replace(step.writer, selects_by=question[found.end() :]))
         return (step.verbose() if verbose else step).invoke(question)
 

@@ -111,7 +111,7 @@ class Evidence:
         shares = [self.question.coverage(text_terms(it.text)) for it in sentences]
         return [it for it, share in zip(sentences, shares, strict=True) if share == max(shares)]
 
-    def overlaps(self, other: "Evidence | Citation") -> bool:
+    def overlaps(self, other: "Evidence | Citation | Hit") -> bool:
         source = other.hit.source if isinstance(other, Evidence) else other.source
         return source == self.hit.source and self.start < other.end and other.start < self.end
 

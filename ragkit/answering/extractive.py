@@ -121,7 +121,7 @@ class ExtractiveWriter:
             reason := describe_other_party(findings, reading.thoughts[0])
             or describe_other_kind(reading.thoughts, findings.absent, self.embedder)
         ):
-            return DraftAnswer(declined=True, warnings=[reason])
+            return DraftAnswer(declined=True, warnings=[reason], is_final=True)
         if reading.estimate("answerable") >= _MIN_ANSWERABLE or self._is_reworded(
             findings, reading
         ):

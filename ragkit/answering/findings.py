@@ -29,7 +29,7 @@ class Findings:
         evidence: Their windows, best first, without those that another version supersedes.
         superseded: The windows that were left out for that reason.
         absent: The words of its subject that no document has.
-        sides: For a comparison, the best window on each thing that is compared.
+        sides: For a comparison or a question of two parts, the best window on each.
         route: The documents that the question names, if any.
         get_document: Finds a stored document by its source.
         warnings: What the search changed, or could not see.

@@ -73,6 +73,11 @@ def retrieve_for_turn(retriever: Runnable[str, Any], turn: Turn) -> Run[tuple[Qu
     )
 
 
+def leans_on_context(question: Question) -> bool:
+    """Tell whether a question may need what was said before it."""
+    return not _has_own_subject(question) or bool(_REFERS_BACK.search(question.text))
+
+
 def _has_own_subject(question: Question) -> bool:
     """Tell whether a question has words enough to stand alone. `Is it paid?` has not."""
     return len(question.subject) > 1 or (bool(question.subject) and len(question.words) > 2)

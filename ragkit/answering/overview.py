@@ -60,7 +60,7 @@ def _give_title_block(document: Document) -> DraftAnswer | None:
         document, *trim(document.text, start, document.text.rfind("\n", start, end + 1))
     )
     return (
-        DraftAnswer(text=citation.quote, kind="passage", citations=[citation])
+        DraftAnswer(text=citation.quote, kind="passage", citations=[citation], is_final=True)
         if citation.quote
         else None
     )
@@ -83,7 +83,7 @@ def give_overview(
         citations += (cite_span(document, *span) for span in spans)
     if not citations:
         return DraftAnswer(declined=True)
-    return DraftAnswer(text="\n\n".join(parts), citations=citations, kind="passage")
+    return DraftAnswer(text="\n\n".join(parts), citations=citations, kind="passage", is_final=True)
 
 
 def holds_only_records(document: Document) -> bool:

@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ragkit.answering.comparisons import split_comparison
+from ragkit.answering.comparisons import split_question
 from ragkit.answering.conflicts import set_aside_superseded
-from ragkit.answering.evidence import Evidence, GetDocument, hits_as_evidence, rank_windows
+from ragkit.answering.evidence import Evidence, hits_as_evidence, rank_windows
 from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import search_with_history
+from ragkit.answering.near_miss import unmatched_names
 from ragkit.answering.question import Question, Word
 from ragkit.answering.versions import names_a_version
 from ragkit.core.answers import Hit
@@ -58,7 +59,7 @@ class EvidenceSearch:
         chunks = hits_as_evidence(question, found.hits, get_document, route)
         evidence, superseded = set_aside_superseded(self._rank(chunks), asked)
         warnings = [*found.notices, *self.pipeline.warnings_for(hits)]
-        return Findings(
+        findings = Findings(
             asked=asked,
             question=question,
             history=turn.history,
@@ -67,7 +68,6 @@ class EvidenceSearch:
             evidence=evidence,
             superseded=superseded,
             absent=self._find_absent(question, chunks),
-            sides=self._find_sides(question, get_document),
             route=route,
             get_document=get_document,
             typed=turn.text,
@@ -75,6 +75,7 @@ class EvidenceSearch:
             load_embedder=self.load_embedder,
             warnings=[*warnings, _PHRASES_DROPPED] if hits and text != turn.text else warnings,
         )
+        return replace(findings, sides=self._find_sides(findings))
 
     def rerank(
         self, question: str, texts: Sequence[str], *, is_english: bool = True
@@ -107,10 +108,11 @@ class EvidenceSearch:
             w for w in unknown if not names_a_version(w.text) and self.pipeline.is_absent(w.text)
         ]
 
-    def _find_sides(self, question: Question, get_document: GetDocument) -> list[Evidence]:
-        """Search for each thing that a question compares, since one can crowd out the other."""
-        sides = []
-        for query in split_comparison(question.text):
+    def _find_sides(self, findings: Findings) -> list[Evidence]:
+        """Search for each thing that a question is on, since one can crowd out the other."""
+        sides, get_document = [], findings.get_document
+        lacks_a_name = bool(findings.evidence and unmatched_names(findings, findings.evidence[:1]))
+        for query in split_question(findings.question.text, by_names=lacks_a_name):
             found = replace(self.pipeline, k=_HITS_OF_A_SIDE).find(query)
             chunks = hits_as_evidence(Question(query), found.hits, get_document, found.route)
             sides += set_aside_superseded(self._rank(chunks), query)[0][:1]

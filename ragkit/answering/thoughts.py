@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from ragkit.answering.evidence import Evidence
 from ragkit.core.answers import Hit
@@ -52,9 +53,34 @@ def best_thoughts(
     return thoughts
 
 
-def as_passage_hits(evidence: Sequence[Evidence], count: int, characters: int) -> list[Hit]:
-    """Return the best thoughts for a language model, each with some of its section around it."""
-    passages = best_thoughts(evidence, count, lambda it: _widen(whole_thought(it), characters))
+def widened_thoughts(evidence: Sequence[Evidence], count: int, characters: int) -> list[Evidence]:
+    """Return the best thoughts, each with about so many characters of its section."""
+    return best_thoughts(evidence, count, lambda it: _widen(whole_thought(it), characters))
+
+
+def thoughts_within(
+    evidence: Sequence[Evidence], count: int, characters: int, *, kept: int = 1
+) -> list[Evidence]:
+    """Return the best thoughts that have at most so many characters in all, or the `kept` first.
+
+    A thought that does not fit is left as its window.
+    """
+    room = characters
+
+    def grow(window: Evidence) -> Evidence:
+        nonlocal room
+        thought = whole_thought(window)
+        thought = thought if len(thought.text) <= room else window
+        room -= len(thought.text)
+        return thought
+
+    thoughts = best_thoughts(evidence, max(count, kept), grow)
+    sizes = accumulate(len(it.text) for it in thoughts)
+    return thoughts[: max(sum(size <= characters for size in sizes), kept)]
+
+
+def as_hits(passages: Sequence[Evidence]) -> list[Hit]:
+    """Describe evidence as the hits that a language model is shown."""
     hits = []
     for item in passages:
         citation = item.cite()

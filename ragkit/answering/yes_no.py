@@ -26,6 +26,10 @@ _BEFORE_A_PRONOUN = re.compile(
 )
 _OPENING = re.compile(rf"(?:^|(?<=, ))({_AUXILIARY}|do|does|did)(n['’]t)? ", re.I)
 _REQUEST = re.compile(r"(can|could|would) you (please )?(give|provide|tell|show|explain)\b", re.I)
+_ASKS_WHICH = re.compile(
+    r"(^|, (and )?)(who|what|when|where|which|how|why)\b[^,]*$| or (?!not)", re.I
+)
+_VERDICT = re.compile(r"\A\W*(yes|no)(?:[,.:;!]\s*|\Z)", re.I)
 _LIMIT = re.compile(
     r"\b(up to|at (least|most)|(more|less|fewer) than|maximum|minimum|within|over|under)\b", re.I
 )
@@ -49,6 +53,31 @@ class EntailmentModel:
         odds = np.exp([np.ravel(logits) for logits in self._encoder.run(pairs, self._threads)])
         yes, no = (odds / odds.sum(axis=1, keepdims=True))[:, self._columns].T.tolist()
         return yes, no
+
+
+def asks_yes_or_no(question: str) -> bool:
+    """Tell whether an English question's last sentence is one of yes or no, by its word order."""
+    last = re.split(r"(?<=[.;:!?])\s+", question.strip())[-1]
+    return bool(_OPENING.search(last)) and not (_REQUEST.match(last) or _ASKS_WHICH.search(last))
+
+
+def verdict_of(answer: str) -> str:
+    """Return `yes` or `no` if an answer begins with that word, and else an empty text."""
+    found = _VERDICT.match(answer)
+    return found[1].lower() if found else ""
+
+
+def without_verdict(answer: str) -> str:
+    return _VERDICT.sub("", answer)
+
+
+def follows_from(answer: str, texts: Sequence[str], model: EntailmentModel) -> bool:
+    """Tell whether some text bears out the reason that an answer gives after its yes or no."""
+    reason = without_verdict(answer)
+    if not (reason and texts):
+        return False
+    yes, no = model.judge([it[:_MAX_PREMISE_CHARACTERS] for it in texts], reason)
+    return max(yes) >= _LIKELY and max(no) < _MAX_OPPOSITE
 
 
 def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str, float] | None:

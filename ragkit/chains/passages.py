@@ -22,7 +22,7 @@ PassageInput = Hit | Chunk | Document | str
 
 _DELIMITER = re.compile(r"<(?=\s*/?\s*(?:passage|note)\b)", re.I)
 _PATH = re.compile(r"[\w./ -]{0,60}[./][\w-]{1,20}/?")
-_MAX_LABEL_LENGTH = 300
+_MAX_LABEL_LENGTH, _MAX_HEADING_LENGTH = 300, 80
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,7 @@ class NumberedPassage:
         Only a chat model gets tags, since they confuse a small one. Rows from the middle of a table
         stand under its header.
         """
-        titles, header = split_context(self.hit.context)
-        text = f"{header}\n{self.text}" if header and has_separator(self.text) else self.text
+        titles, text = split_context(self.hit.context)[0], self._under_its_header()
         if style != "chat":
             return fence_passage(text)
         titles = titles if text != self.text else self.hit.context
@@ -55,6 +54,18 @@ class NumberedPassage:
         ]
         source = f' source="{label}"' if label else ""
         return f'<passage number="{self.number}"{source}>\n{escape_delimiters(text)}\n</passage>'
+
+    def shown_briefly(self) -> str:
+        """Return the passage under its file's name and its nearest heading."""
+        heading = split_context(self.hit.context)[0].rpartition(" > ")[2]
+        label = " ".join(
+            f"{self.hit.source} {heading[:_MAX_HEADING_LENGTH]}".replace('"', " ").split()
+        )
+        return f"{label}\n{fence_passage(self._under_its_header())}"
+
+    def _under_its_header(self) -> str:
+        header = split_context(self.hit.context)[1]
+        return f"{header}\n{self.text}" if header and has_separator(self.text) else self.text
 
 
 def fence_passage(text: str) -> str:

@@ -24,6 +24,14 @@ _MAX_QUERY_LENGTH = 300  # characters. A reranker takes 256 tokens, and a model 
 _LIST_MARK = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 
 
+def reword(question: str, model: Model) -> Run[str]:
+    """Return a question in other words, for a search that found nothing by its own."""
+    prompt = built_in_prompt("search-again").for_model(model).invoke({"question": question})
+    reply = yield from without_streaming(model._with_short_replies().bind(stop="\n").run(prompt))
+    words = reply.text.replace('"', " ").strip()[:_MAX_QUERY_LENGTH]
+    return words if re.search(r"\w", words) else question
+
+
 @dataclass(frozen=True)
 class QueryRewriter:
     """A query rewriter searches with the queries that a model writes for a question."""

@@ -57,9 +57,12 @@ def ask(
             answer = results.run_with_progress(qa.verbose() if verbose else qa, question)
             print_whole_result(answer, library, search_arguments["where"])
         else:
-            results.run_and_print_answer(
-                qa, question, json=json, verbose=verbose, live=bool(combine_chain)
+            live = results.streams(combine_chain)
+            answer = results.run_and_print_answer(
+                qa, question, json=json, verbose=verbose, live=live
             )
+            if not (combine_chain or json):
+                results.suggest_a_model(answer)
 
 
 @click.command()

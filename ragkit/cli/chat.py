@@ -13,6 +13,7 @@ from ragkit.core.errors import RagkitError
 from ragkit.core.text import pluralize
 
 if TYPE_CHECKING:
+    from ragkit.chains.combine.base import CombineChain
     from ragkit.chains.factory import ChainChoice
     from ragkit.library import Library
     from ragkit.memory import History, Session
@@ -54,7 +55,7 @@ def chat(
         conversation = Session(
             library.qa(chain=combine_chain, **search_arguments), history=stored, id=session
         )
-        failed = _run_chat(conversation, json=json, verbose=verbose, live=bool(combine_chain))
+        failed = _run_chat(conversation, json=json, verbose=verbose, chain=combine_chain)
     if failed and not sys.stdin.isatty():
         raise click.exceptions.Exit(1)
 
@@ -70,11 +71,13 @@ def _open_history(history: str | None, library: "Library") -> "History":
     return PostgresHistory(history) if is_url(history) else SqliteHistory(history)
 
 
-def _run_chat(conversation: "Session[Answer]", *, json: bool, verbose: bool, live: bool) -> bool:
+def _run_chat(
+    conversation: "Session[Answer]", *, json: bool, verbose: bool, chain: "CombineChain | None"
+) -> bool:
     """Answer each line, and return whether any turn failed. A failed turn is not stored."""
     if asked := [message.text for message in conversation.messages if message.role == "user"]:
         terminal.note(f"Going on after {pluralize(len(asked), 'question')}. The last: {asked[-1]}")
-    failed = False
+    failed, live = False, results.streams(chain)
     for line in _read_lines():
         if line in ("/exit", "/quit"):
             break
@@ -85,9 +88,11 @@ def _run_chat(conversation: "Session[Answer]", *, json: bool, verbose: bool, liv
             terminal.note(_HELP)
         else:
             try:
-                results.run_and_print_answer(
+                answer = results.run_and_print_answer(
                     conversation, line, json=json, verbose=verbose, live=live, indent=None
                 )
+                if not (chain or json):
+                    results.suggest_a_model(answer)
             except RagkitError as error:
                 if click.get_current_context().meta.get("debug"):
                     raise

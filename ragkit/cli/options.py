@@ -155,7 +155,8 @@ model_choice = _stack(
         "--model",
         metavar="PROVIDER:NAME",
         envvar="RAGKIT_MODEL",
-        help="local, or local:, ollama:, openai:, anthropic: or hf:NAME. Default: $RAGKIT_MODEL.",
+        help="local, or local:, ollama:, openai:, anthropic: or hf:NAME. auto, or auto: before one "
+        "of those, asks it only what code is not sure of. Default: $RAGKIT_MODEL.",
     ),
     click.option("--base-url", metavar="URL", help="The model's server, if not the usual one."),
     click.option(
@@ -258,7 +259,10 @@ def take_model(flags: dict[str, Any]) -> "Model | None":
 def require_model(flags: dict[str, Any]) -> "Model":
     """Return the model as `take_model` does, for a command that cannot do without one."""
     if (model := take_model(flags)) is None:
-        raise ConfigError("This needs a language model. Name one with --model, or RAGKIT_MODEL.")
+        raise ConfigError(
+            "This needs a language model. Add --model auto for one on this machine (a download of "
+            "5 GB, once), or name another with --model or RAGKIT_MODEL."
+        )
     return model
 
 

@@ -6,13 +6,24 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from itertools import dropwhile
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ragkit.cli import tables, terminal
 from ragkit.core.answers import NOT_SURE, SAYS_OTHERWISE, Answer, Citation, Hit
-from ragkit.core.events import Finished, ModelFinished, Notice, Retrieved, Retrying, TextDelta
+from ragkit.core.events import (
+    BestEvidence,
+    Finished,
+    ModelFinished,
+    Notice,
+    Retrieved,
+    Retrying,
+    TextDelta,
+)
 from ragkit.core.runnable import Runnable
 from ragkit.core.text import is_aligned, readable
+
+if TYPE_CHECKING:
+    from ragkit.chains.combine.base import CombineChain
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -36,8 +47,8 @@ def run_and_print_answer(
     verbose: bool,
     live: bool = True,
     indent: int | None = 2,
-) -> None:
-    """Run a step and print its answer. If `live`, the text is printed as it is written."""
+) -> Answer:
+    """Run a step, and print and return its answer. If `live`, text is printed as it is written."""
     live = live and not json and not (verbose and sys.stdout.isatty())
     answer = run_with_progress(step.verbose() if verbose else step, input, live=live)
     if json:
@@ -46,6 +57,18 @@ def run_and_print_answer(
         _print_answer(answer, was_streamed=live)
     for warning in answer.warnings:
         terminal.note(warning)
+    return answer
+
+
+def streams(chain: "CombineChain | None") -> bool:
+    """Tell whether answers come word by word. Those of code and of `auto` come whole."""
+    return chain is not None and not chain.model._is_auto
+
+
+def suggest_a_model(answer: Answer) -> None:
+    """Say how to have a language model try a question that code is not sure of."""
+    if answer.hits and not answer.confident:
+        terminal.note("To have a language model try, add --model auto (a download of 5 GB, once).")
 
 
 def run_with_progress(step: Runnable[In, Out], input: In, *, live: bool = False) -> Out:
@@ -60,6 +83,12 @@ def run_with_progress(step: Runnable[In, Out], input: In, *, live: bool = False)
                 text.count_call()
             elif isinstance(event, Retrieved) and isinstance(input, str) and event.query != input:
                 text.note(f"Searching for: {event.query}")
+            elif isinstance(event, BestEvidence):
+                best = event.citations[0]
+                text.note(
+                    f"Not sure, so the model is reading. So far, in {_format_location(best)}:"
+                )
+                text.note(f"  “{_shorten(readable(best.quote))}”")
             elif isinstance(event, Notice):
                 text.note(event.text)
     assert isinstance(event, Finished)
@@ -157,7 +186,11 @@ def _format_preview(hit: Hit) -> str:
     """Return how a passage begins, without the headings that would run into its first sentence."""
     headings = ["", *hit.context.split(" > ")]
     lines = dropwhile(lambda line: line.strip("# ") in headings, hit.text.splitlines())
-    text = " ".join(readable(" ".join(lines) or hit.text).split())
+    return _shorten(readable(" ".join(lines) or hit.text))
+
+
+def _shorten(text: str) -> str:
+    text = " ".join(text.split())
     return f"{text[:_MAX_PREVIEW_CHARACTERS]}…" if len(text) > _MAX_PREVIEW_CHARACTERS else text
 
 

@@ -20,6 +20,7 @@ class DraftAnswer:
         query, table: The SQL that was run, and its result.
         doubts: Faults that its writer found in it. Each is told to the user, and vetoes confidence.
         warnings: Anything else that the user should know.
+        is_final: Whether a language model that read the best evidence could only do worse.
     """
 
     text: str = NOT_FOUND
@@ -32,3 +33,4 @@ class DraftAnswer:
     table: QueryResult | None = None
     doubts: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    is_final: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ragkit.core.answers import Hit
+from ragkit.core.answers import Citation, Hit
 from ragkit.core.messages import Message, Reply, ToolCall
 
 
@@ -73,6 +73,13 @@ class Retrieved(Event):
 
     query: str
     hits: Sequence[Hit]
+
+
+@dataclass(frozen=True)
+class BestEvidence(Event):
+    """Code is not sure that these `citations` answer the question, so `auto` asks its model."""
+
+    citations: Sequence[Citation]
 
 
 @dataclass(frozen=True)

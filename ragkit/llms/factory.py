@@ -27,7 +27,9 @@ def get_model(name: str | None = None, **settings: Any) -> Model:
     Args:
         name: `PROVIDER:NAME`, where the provider is `local`, `ollama`, `openai`,
             `openai-responses`, `openai-completions`, `anthropic` or `hf`. `local` alone is a small
-            chat model that runs in this process. The default is the environment's `RAGKIT_MODEL`.
+            chat model that runs in this process. `auto:` before any of these has a library ask the
+            model only what code is not sure of, and `auto` alone is `auto:local`. The default is
+            the environment's `RAGKIT_MODEL`.
         **settings: Any of the settings of `Model`. A model on a server also takes `base_url` and
             `api_key`, which default to the environment's, and `timeout`, the longest silence in
             seconds (300). `openai:` takes `legacy_functions`, to send tools in their older form.
@@ -42,8 +44,12 @@ def get_model(name: str | None = None, **settings: Any) -> Model:
     name = os.environ.get("RAGKIT_MODEL", "").strip() or None if name is None else name
     if name is None:
         raise ConfigError(
-            "No model is named. Name one, such as local or ollama:llama3, or set RAGKIT_MODEL."
+            "No model is named. Name one, such as auto or ollama:llama3, or set RAGKIT_MODEL."
         )
+    if isinstance(name, str) and name.partition(":")[0] == "auto":
+        named = get_model(name.removeprefix("auto:") if ":" in name else "local", **settings)
+        named._is_auto = True
+        return named
     name = f"local:{defaults.LANGUAGE_MODEL}" if name == "local" else name
     provider, _, model = name.partition(":") if isinstance(name, str) else ("", "", "")
     if provider not in _PROVIDERS or not model.strip():

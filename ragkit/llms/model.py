@@ -95,6 +95,7 @@ class Model(Runnable[ModelInput, Reply]):
         self._cached_traits = Lazy(self.traits)
         self._learned = _Learned(ThinkingHabit(bool(_OPENS_THINK_TAG.search(name))))
         self._has_default_cap = False
+        self._is_auto = False  # whether a library asks it only what code is not sure of
 
     # What a provider writes.
 

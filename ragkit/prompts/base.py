@@ -53,8 +53,8 @@ class Prompt(Transform[Any, PromptValue]):
         """Return the prompt to use with a model, which is this one unless it is a selector."""
         return self
 
-    def _constrained(self) -> "Prompt | None":
-        """Return the wording for a reply that is held to JSON, if this prompt has one."""
+    def _wording(self, name: str) -> "Prompt | None":
+        """Return one of a selector's further wordings, such as `brief`, if this prompt has it."""
         return None
 
     def format(self, /, **values: Any) -> str:

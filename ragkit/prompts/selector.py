@@ -18,6 +18,9 @@ class PromptSelector(Prompt):
         small: The prompt for models of under a billion parameters.
         constrained: The prompt for a small model whose reply a combine chain holds to JSON. It
             must describe the fields, as the built-in one of the same job does.
+        brief: The prompt for a chat model of a few billion parameters, such as `local`, in a
+            combine chain. It asks for one sentence or `UNKNOWN`, and code finds the quotations.
+        brief_yes_no: The same, for a question of yes or no.
     """
 
     def __init__(
@@ -27,8 +30,11 @@ class PromptSelector(Prompt):
         completion: Prompt | str | None = None,
         small: Prompt | str | None = None,
         constrained: Prompt | str | None = None,
+        brief: Prompt | str | None = None,
+        brief_yes_no: Prompt | str | None = None,
     ) -> None:
         given = {"chat": chat, "completion": completion, "small": small, "constrained": constrained}
+        given |= {"brief": brief, "brief_yes_no": brief_yes_no}
         self.prompts = {style: as_prompt(p) for style, p in given.items() if p is not None}
         self._model: Model | None = None
         super().__init__(self.prompts["chat"].input_variables)
@@ -36,8 +42,8 @@ class PromptSelector(Prompt):
     def for_model(self, model: Model) -> Prompt:
         return self.prompts.get(model.style, self.prompts["chat"]).partial(**self.partial_variables)
 
-    def _constrained(self) -> Prompt | None:
-        prompt = self.prompts.get("constrained")
+    def _wording(self, name: str) -> Prompt | None:
+        prompt = self.prompts.get(name)
         return prompt and prompt.partial(**self.partial_variables)
 
     def _names(self) -> list[str]:

@@ -38,8 +38,8 @@ class ServerConfig:
         return self.library.retriever(**{**self.search_defaults, **overrides})
 
     def warm_up(self) -> None:
-        """Load the models that a question needs. A language model is not called."""
-        if self.chain is None:
+        """Load the models that every question needs. A language model is not called."""
+        if self.chain is None or self.chain.model._is_auto:
             self.library.ask(_WARM_UP_QUESTION, **self.search_defaults)
         else:
             self.retriever().invoke(_WARM_UP_QUESTION)

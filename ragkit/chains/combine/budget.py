@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, Protocol, TypeVar
 
+from ragkit.answering.yes_no import asks_yes_or_no
 from ragkit.chains.passages import NumberedPassage, number_passages, split_passage
 from ragkit.core.errors import ContextWindowError, LimitError
 from ragkit.core.events import Notice, Retrying, Run
@@ -27,6 +28,9 @@ class ContextItem(Protocol):
     def shown(self, style: Style) -> str:
         """Return the item as a model of this style is shown it."""
 
+    def shown_briefly(self) -> str:
+        """Return the item in as few tokens as tell where it is from."""
+
 
 T = TypeVar("T")
 Item = TypeVar("Item", bound=ContextItem)
@@ -38,6 +42,10 @@ _RETRY_SHRINK = 0.6  # the room of each retry, as a share of the prompt that ove
 _CHAT_TEMPLATE_TOKENS = 64  # allowed for what a model wraps around the messages
 _MAX_BYTES_PER_TOKEN = 32
 _FORM_TOKENS = 200  # for a constrained reply's JSON and its two quotes of up to 300 characters
+
+# One paragraph or list, or the decline alone. A small model would follow either with its reasons.
+_BRIEF_GRAMMAR = r"""start: "UNKNOWN" | TEXT
+TEXT: /([^\n]|:\n+|\n[-*0-9])+\n?/ & ~/UNKNOWN(?s:.*)/"""
 
 _WIDEST_NUMBER = 99_999  # stands in for a passage's number until that is known
 _DELIMITER_TOKENS = 32  # allowed for the tags around a passage
@@ -72,9 +80,17 @@ class PromptBudget:
         self.received_text = False  # whether any reply had some text
         self.overflow_sizes: list[int] = []  # the tokens of each prompt that the server refused
 
+    def brief_wording(self, prompt: Prompt) -> Prompt | None:
+        """Return the prompt's wording for a chat model that cannot quote, if this is one."""
+        if self.is_summary or self.style != "chat" or not self.model._is_constrained:
+            return None
+        is_yes_or_no = asks_yes_or_no(self.values["question"])
+        return (is_yes_or_no and prompt._wording("brief_yes_no")) or prompt._wording("brief")
+
     def is_constrained(self, prompt: Prompt) -> bool:
         """Return whether the reply to this prompt is held to a schema."""
-        return self.model._is_constrained and prompt._constrained() is not None
+        has_wording = prompt._wording("constrained") is not None
+        return self.model._is_constrained and has_wording and not self.brief_wording(prompt)
 
     def form_tokens(self, prompt: Prompt) -> int:
         """Return the tokens that a constrained reply gets on top of the user's `max_tokens`.
@@ -86,10 +102,13 @@ class PromptBudget:
 
     def fill(self, prompt: Prompt, items: Sequence[ContextItem], **values: str) -> PromptValue:
         """Fill the prompt, with the items as its `{context}`."""
-        constrained = self.model._is_constrained and prompt._constrained()
-        context = "\n\n".join(item.shown("chat" if constrained else self.style) for item in items)
-        chosen = constrained or prompt.for_model(self.model)
-        return chosen.invoke({**self.values, "context": context, **values})
+        if chosen := self.brief_wording(prompt):
+            shown = (item.shown_briefly() for item in items)
+        elif self.model._is_constrained and (chosen := prompt._wording("constrained")):
+            shown = (item.shown("chat") for item in items)
+        else:
+            chosen, shown = prompt.for_model(self.model), (item.shown(self.style) for item in items)
+        return chosen.invoke({**self.values, "context": "\n\n".join(shown), **values})
 
     def ask(
         self,
@@ -104,6 +123,8 @@ class PromptBudget:
         if schema:
             cap = model.reply_room + self.form_tokens(prompt)
             model = model.bind(max_tokens=cap)._held_to(schema=schema)
+        elif self.brief_wording(prompt) and model._traits().enforces == "grammar":
+            model = model._held_to(grammar=_BRIEF_GRAMMAR)
         key = hashlib.sha256(filled.to_string().encode()).digest()
         try:
             reply = self._reusable.get(key) or (yield from model.run(filled))

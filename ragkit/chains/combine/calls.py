@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from ragkit.chains.combine.brief import BriefAnswer
 from ragkit.chains.combine.budget import PromptBudget
 from ragkit.chains.combine.constrained import CitedPoints, QuotedAnswer
 from ragkit.chains.combine.notes import Note, passages_of
@@ -23,7 +24,7 @@ def ask(
     earlier: Note | None = None,
     is_scored: bool = False,
 ) -> Run[ChainReply]:
-    """Call the model, and read its reply from JSON if it is constrained, and else from its text.
+    """Call the model, and read its reply in the form that its prompt asks for.
 
     Args:
         budget: The model and the prompt's values.
@@ -34,6 +35,9 @@ def ask(
     """
     values = {"answer": earlier.text} if earlier else {}
     seen = [earlier, *items] if earlier else items
+    if budget.brief_wording(prompt):
+        brief = BriefAnswer(seen, budget.values["question"])
+        return brief.read((yield from brief.stream(budget.ask(prompt, items, **values))))
     if budget.is_constrained(prompt):
         form = CitedPoints(seen) if budget.is_summary else QuotedAnswer(seen, is_scored=is_scored)
         written = yield from form.stream(budget.ask(prompt, items, form.schema, **values))

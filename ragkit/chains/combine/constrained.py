@@ -11,7 +11,8 @@ from typing import Any
 
 from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.citations.quotations import find_quotation
-from ragkit.chains.citations.verify import Quote, check_citations
+from ragkit.chains.citations.support import without_false_quotes
+from ragkit.chains.citations.verify import Quote
 from ragkit.chains.combine.notes import Note, passages_of
 from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply, declines, is_no_answer
 from ragkit.chains.passages import NumberedPassage
@@ -96,7 +97,7 @@ class QuotedAnswer(ReplyForm):
 
     def text_so_far(self, values: Mapping[str, Any]) -> str:
         answer = str(values.get("answer", "")) if values.get("answers_question") else ""
-        return _MAY_CHANGE.split(answer, maxsplit=1)[0].strip()
+        return settled_text(answer)
 
     def reply(self, values: Mapping[str, Any]) -> ChainReply:
         text = without_markers(str(values.get("answer", ""))).strip()
@@ -109,17 +110,10 @@ class QuotedAnswer(ReplyForm):
             text = " ".join(kept)  # It said that they answer, and got no further.
         if declines(text) and not any(text in it for it in kept):  # in spite of its boolean
             return ChainReply(text, declined=True, informative=False)
-        if not self._quotes_truly(text):
-            text = re.sub(r"""["“”„«»「」`]|(?<!\w)['‘]|['’](?!\w)""", "", text)
+        text = without_false_quotes(text, self._passages)
         quotes = [self._quotes[it] for it in kept]
         score = values["score"] if isinstance(values.get("score"), int) else None
         return ChainReply(text, self._passages, quotes, informative=bool(text), score=score)
-
-    def _quotes_truly(self, answer: str) -> bool:
-        """Tell whether the answer's own quotation marks come in pairs, around a passage's words."""
-        citations, _ = check_citations(answer, self._passages)
-        is_paired = answer.count('"') % 2 == answer.count("`") % 2 == answer.count("“") == 0
-        return is_paired and all(citation.status != "invalid" for citation in citations)
 
 
 class CitedPoints(ReplyForm):
@@ -144,6 +138,11 @@ class CitedPoints(ReplyForm):
         numbers = [point.get("passage") for point in points]
         cited = [passage for passage in self._passages if passage.number in numbers]
         return ChainReply("\n".join(lines), cited, informative=bool(lines))
+
+
+def settled_text(answer: str) -> str:
+    """Return the start of an unfinished answer that its checks will not change."""
+    return _MAY_CHANGE.split(answer, maxsplit=1)[0].strip()
 
 
 def _plain(text: str) -> str:

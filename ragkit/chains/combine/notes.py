@@ -26,10 +26,15 @@ class Note:
             return fence_passage(self.text)
         return f"<note>\n{escape_delimiters(self.text)}\n</note>"
 
+    def shown_briefly(self) -> str:
+        return fence_passage(self.text)
+
 
 def make_note(budget: PromptBudget, reply: ChainReply) -> Note:
     """Turn a reply into a note that a later call can weigh and cite."""
-    if reply.quotes:
+    if reply.quotes and budget.style == "chat":  # Code will find the quotes again.
+        text = " ".join([*(quote.text for quote in reply.quotes), reply.text])
+    elif reply.quotes:
         text = "\n\n".join([reply.text, *(f"“{it.text}” [{it.number}]" for it in reply.quotes)])
     elif budget.style == "chat":
         text = _correct_markers(reply.text, reply.passages)

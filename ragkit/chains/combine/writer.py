@@ -1,21 +1,24 @@
 """How a chain takes part in the answer pipeline: what it reads, and where that comes from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from ragkit.answering.evidence import hits_as_evidence, rank_windows
+from ragkit.answering.evidence import Evidence, hits_as_evidence, rank_windows
 from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import retrieve_for_turn
 from ragkit.answering.question import Question
 from ragkit.answering.tables.model_query import draft_with_model
-from ragkit.answering.thoughts import as_passage_hits
+from ragkit.answering.thoughts import as_hits, thoughts_within, widened_thoughts
+from ragkit.answering.yes_no import EntailmentModel, follows_from, verdict_of
+from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.passages import as_passages
 from ragkit.core.answers import Hit
 from ragkit.core.drafts import DraftAnswer
-from ragkit.core.errors import ConfigError
+from ragkit.core.errors import ConfigError, ModelError
 from ragkit.core.events import Run, TextDelta
 from ragkit.core.runnable import Runnable
+from ragkit.core.text import readable
 from ragkit.core.turns import Turn
 from ragkit.llms import Model
 
@@ -23,16 +26,23 @@ if TYPE_CHECKING:
     from ragkit.chains.combine.base import CombineChain
 
 _PASSAGES_COMPARED = 10  # So many of a caller's own passages are looked through for conflicts.
-_SMALL_MODEL_CHARACTERS = 500  # of each passage. More would slow a small model, and mislead it.
-_MAX_CHARACTERS = 2400
+# A small model reads so many for each hit that is asked for: 250 words by default. Twice as many
+# hold the answer hardly more often.
+_SMALL_MODEL_CHARACTERS = 300
+_MIN_CHARACTERS, _MAX_CHARACTERS = 500, 2400  # of each passage, for a large model
 _CHARACTERS_PER_TOKEN = 3
 
 
 @dataclass(frozen=True)
 class ChainWriter:
-    """The writer that has a chain's model draft the answer."""
+    """The writer that has a chain's model draft the answer.
+
+    Attributes:
+        entailment: Gives the model that checks a small language model's yes or no.
+    """
 
     chain: "CombineChain"
+    entailment: Callable[[], EntailmentModel] | None = None
 
     @property
     def model(self) -> Model:
@@ -46,16 +56,29 @@ class ChainWriter:
         if from_table := (yield from draft_with_model(findings, self.model)):
             yield TextDelta(from_table.text)
             return from_table, findings.hits
-        count = len(findings.hits)
-        hits = as_passage_hits([*findings.sides, *findings.evidence], count, self._room(count))
-        return (yield from self.chain.draft(hits, values))
+        draft, hits = yield from self.chain.draft(as_hits(self._choose_passages(findings)), values)
+        if self.model._is_constrained and verdict_of(draft.text) and findings.is_english:
+            draft = self._check_verdict(draft, hits)
+        return draft, hits
 
-    def _room(self, count: int) -> int:
-        """Return how many characters of its section each piece of evidence may bring."""
+    def _choose_passages(self, findings: Findings) -> list[Evidence]:
+        evidence, count = [*findings.sides, *findings.evidence], len(findings.hits)
         if self.model.style != "chat" or self.model._is_constrained:
-            return _SMALL_MODEL_CHARACTERS
+            room = _SMALL_MODEL_CHARACTERS * count
+            return thoughts_within(evidence, count, room, kept=len(findings.sides) or 1)
         share = _CHARACTERS_PER_TOKEN * self.model.prompt_room // (2 * count or 1)
-        return min(max(share, _SMALL_MODEL_CHARACTERS), _MAX_CHARACTERS)
+        return widened_thoughts(evidence, count, min(max(share, _MIN_CHARACTERS), _MAX_CHARACTERS))
+
+    def _check_verdict(self, draft: DraftAnswer, hits: Sequence[Hit]) -> DraftAnswer:
+        """Score a yes or no by entailment, since shared words cannot tell the two apart."""
+        cited = [hits[it.number - 1].text for it in draft.citations if it.number]
+        texts = [readable(it) for it in (*(c.quote for c in draft.citations), *cited)]
+        try:
+            model = self.entailment and self.entailment()
+        except ModelError as error:
+            return replace(draft, score=0, warnings=[f"Yes or no could not be checked. {error}"])
+        follows = model and follows_from(without_markers(draft.text), texts, model)
+        return replace(draft, score=1 if follows else 0)
 
 
 def find_given(retriever: Runnable[str, Any] | None, turn: Turn) -> Run[Findings]:

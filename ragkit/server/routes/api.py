@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ragkit.core.answers import Answer, Hit
-from ragkit.core.events import Event, Finished, Retrieved, Retrying, TextDelta
+from ragkit.core.events import BestEvidence, Event, Finished, Retrieved, Retrying, TextDelta
 from ragkit.core.runnable import Runnable
 from ragkit.indexes.reports import Progress, Status
 from ragkit.inference import hub
@@ -192,6 +192,8 @@ async def _format_events(events: AsyncIterator[Event]) -> AsyncIterator[str]:
         match event:
             case Retrieved():
                 yield format_sse(asdict(event), "retrieved")
+            case BestEvidence():
+                yield format_sse(asdict(event), "evidence")
             case TextDelta():
                 yield format_sse(asdict(event), "text")
             case Retrying():

@@ -40,6 +40,11 @@ export function answerParts(answer, told, askAsTyped) {
   ].filter(Boolean);
 }
 
+/** What code has found, shown for as long as a model works on the answer. */
+export function evidenceParts(citations) {
+  return [element("h3", "The best evidence so far"), cards("The best evidence so far", citations.map(citationCard))];
+}
+
 /** A model's text is formatted, with each [n] that has a citation as a way to it. */
 export function answerWords({ text, citations, hits, usage, query }) {
   if ((query || !usage.calls) && ALIGNED_ROWS.test(text)) return [Object.assign(element("pre", text), { tabIndex: 0 })];

@@ -1,6 +1,6 @@
 // Shows one question, and its answer as it comes or as it was stored.
 
-import { answerParts } from "./answers.js";
+import { answerParts, evidenceParts } from "./answers.js";
 import { describeChoice } from "./documents.js";
 import { tableParts } from "./each.js";
 import { announce, button, byId, counted, element } from "./elements.js";
@@ -61,6 +61,10 @@ export class Turn {
       if (name === "retrieved") {
         activity.textContent = `Reading ${counted(data.hits.length, "passage")}…`;
         this.showQuery(data.query);
+      } else if (name === "evidence") {
+        activity.textContent = "Not sure, so the model is reading…";
+        this.following(() => activity.after(...evidenceParts(data.citations)));
+        announce(activity.textContent);
       } else if (name === "retrying") {
         activity.textContent = `${data.reason} Trying again…`;
       } else if (name === "text") {

@@ -1,0 +1,67 @@
+"""The reply of a model of a few billion parameters: one plain sentence, whose quotes code finds.
+
+Held to JSON, such a model hardly ever declines, and it picks the wrong sentence to quote in a third
+of its answers.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ragkit.answering.yes_no import without_verdict
+from ragkit.chains.citations.parse import without_markers
+from ragkit.chains.citations.support import choose_quotes, share_borne_out, without_false_quotes
+from ragkit.chains.combine.constrained import settled_text
+from ragkit.chains.combine.notes import Note, passages_of
+from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply, declines
+from ragkit.chains.passages import NumberedPassage
+from ragkit.core.events import Draft, Event, Run, TextDelta
+from ragkit.core.messages import Reply
+from ragkit.core.runs import map_events
+
+# The prompts ask for this word, since a model takes NO_ANSWER for the way to say no.
+_UNKNOWN = re.compile(r"\bUNKNOWN\b")
+_OPENING_CHARACTERS = 60  # A decline in a model's own words shows within so many.
+
+
+class BriefAnswer:
+    """The reader of such a reply.
+
+    Args:
+        items: The passages or notes that the model is shown.
+        question: What it is asked.
+    """
+
+    def __init__(self, items: Sequence[NumberedPassage | Note], question: str) -> None:
+        self._passages, self._question = passages_of(items), question
+
+    def stream(self, call: Run[Reply]) -> Run[Reply]:
+        """Stream as much of the reply's text as is certain."""
+        written = streamed = ""
+
+        def translate(event: Event) -> Iterator[Event]:
+            nonlocal written, streamed
+            if not isinstance(event, TextDelta):
+                yield event
+                return
+            written += event.text
+            is_answer = len(written) > _OPENING_CHARACTERS and not _is_decline(written)
+            new = settled_text(written)[len(streamed) :] if is_answer else ""
+            streamed += new
+            yield TextDelta(new) if new else Draft(event.text)
+
+        return map_events(call, translate)
+
+    def read(self, written: Reply) -> ChainReply:
+        """Return the typed reply. Its score is how much of it the quotes bear out."""
+        text = without_markers(written.text).strip()
+        if _is_decline(text):
+            return NOTHING_FOUND
+        text = without_false_quotes(text, self._passages)
+        quotes = choose_quotes(text, self._question, self._passages)
+        score = 100 * share_borne_out(text, self._question, quotes, self._passages)
+        return ChainReply(text, self._passages, quotes, informative=bool(text), score=score)
+
+
+def _is_decline(text: str) -> bool:
+    """Tell whether a reply declines, as `No, the passages do not mention it` does too."""
+    return bool(_UNKNOWN.search(text)) or declines(without_verdict(text))
