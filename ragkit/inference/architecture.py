@@ -90,6 +90,7 @@ class Architecture:
     classifier: tuple[str, str, str]  # a dense layer, its activation, and the output layer
     layers: int
     heads: int
+    activation: str
     epsilon: float
     first_position: int
     max_tokens: int
@@ -100,13 +101,14 @@ class Architecture:
         """Read a checkpoint's architecture, or raise UnsupportedModelError."""
         config = checkpoint.read_json("config.json")
         family = config.get("model_type")
+        activation = config.get("hidden_act", config.get("activation", "gelu"))
+        positions = config.get("position_embedding_type", "absolute")
         if is_modern := family == "modernbert":  # It ignores the keys that it inherited from BERT.
-            activation = config.get("hidden_activation", "gelu")
-            config = config | {"position_embedding_type": "absolute", "hidden_act": activation}
+            activation, positions = config.get("hidden_activation", "gelu"), "absolute"
         for feature, value, supported in (
             ("model type", family, _FAMILIES),
-            ("activation", config.get("hidden_act", config.get("activation", "gelu")), ["gelu"]),
-            ("positions", config.get("position_embedding_type", "absolute"), ["absolute"]),
+            ("activation", activation, ["gelu", "silu"]),
+            ("positions", positions, ["absolute"]),
             ("custom code", list(config.get("auto_map", ())), [[]]),
         ):
             if value not in supported:
@@ -123,6 +125,7 @@ class Architecture:
             classifier,
             layers=config.get("num_hidden_layers") or config["n_layers"],
             heads=config.get("num_attention_heads") or config["n_heads"],
+            activation=activation,
             epsilon=config.get("norm_eps" if is_modern else "layer_norm_eps", 1e-12),
             first_position=first_position,
             max_tokens=config["max_position_embeddings"] - first_position,

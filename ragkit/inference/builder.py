@@ -142,6 +142,12 @@ class GraphBuilder:
         self._channel_ranges[output] = 3 * np.abs(gain) + np.abs(bias)
         return output
 
+    def activate(self, x: str, activation: str) -> str:
+        """Add SiLU, which is QuickGelu with a slope of 1, or else GELU."""
+        if activation == "silu":
+            return self.node("QuickGelu", x, alpha=1.0, domain=CONTRIB_DOMAIN)
+        return self.node("Gelu", x, domain=CONTRIB_DOMAIN)
+
     def split(self, x: str, parts: int) -> list[str]:
         """Cut a tensor into equal parts along its last axis."""
         outputs = [f"Split{len(self.nodes)}_{part}" for part in range(parts)]

@@ -90,6 +90,6 @@ def _add_layer(
     x = graph.add_and_norm(
         linear(attended, names.attention_output), x, prefix + names.attention_norm
     )
-    expanded = graph.node("Gelu", linear(x, names.intermediate), domain=CONTRIB_DOMAIN)
+    expanded = graph.activate(linear(x, names.intermediate), architecture.activation)
     contracted = linear(expanded, names.output, per_token=True)
     return graph.add_and_norm(contracted, x, prefix + names.output_norm)

@@ -37,7 +37,7 @@ def add_model(graph: GraphBuilder, architecture: Architecture, head: Head, *, in
         x = graph.node("Add", x, linear(attended, f"{layer}.attn.Wo"))
         normed = graph.norm(x, f"{layer}.mlp_norm")
         inner, gate = graph.split(linear(normed, f"{layer}.mlp.Wi"), 2)
-        gated = graph.node("Mul", graph.node("Gelu", inner, domain=CONTRIB_DOMAIN), gate)
+        gated = graph.node("Mul", graph.activate(inner, architecture.activation), gate)
         # A few of its values are far larger than the rest, so this layer stays in float32.
         x = graph.node("Add", x, graph.linear(gated, f"{layer}.mlp.Wo"))
     return _add_head(graph, graph.norm(x, "final_norm"), head, settings)
@@ -69,9 +69,5 @@ def _add_head(graph: GraphBuilder, x: str, head: Head, settings: ModernBert) -> 
         x = graph.node("ReduceMean", x, axes=[1])
     elif head == "score":
         x = graph.node("Gather", x, graph.constant(np.array([0])), axis=1)
-    x = graph.linear(x, "head.dense")
-    if settings.head_activation == "silu":
-        x = graph.node("Mul", x, graph.node("Sigmoid", x))
-    else:
-        x = graph.node("Gelu", x, domain=CONTRIB_DOMAIN)
+    x = graph.activate(graph.linear(x, "head.dense"), settings.head_activation)
     return graph.linear(graph.norm(x, "head.norm"), "classifier")
