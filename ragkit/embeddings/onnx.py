@@ -46,8 +46,8 @@ class OnnxEmbedder:
     ) -> None:
         checkpoint = Checkpoint.find(model)
         self.name = checkpoint.name
-        self._encoder = shared_encoder(checkpoint, "tokens", precision)
         self._config = EmbeddingConfig.of(checkpoint)
+        self._encoder = shared_encoder(checkpoint, self._config.head, precision)
         self._threads = thread_count(threads)
 
     @property

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
-Head = Literal["tokens", "score", "span"]
-"""A graph outputs a vector per token, one logit, or a start and an end logit per token."""
+Head = Literal["tokens", "first_token", "score", "span"]
+"""What a graph outputs: a vector per token, the first token's alone (which only ModernBERT has),
+one logit, or a start and an end logit per token."""
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,10 @@ _MAX_QUANTIZED_WEIGHT = 63
 # Tensors of this size go to a file of their own at page bounds, which ONNX Runtime maps. So only
 # the rows of the embedding table that a text uses are ever read.
 _PAGE_SIZE = 65_536
-_MIN_TOKEN_SCALE = 2  # only a token with a value above this is scaled down by more
 _LEGACY_NAMES = {"gamma": "weight", "beta": "bias"}
+
+Part = tuple[int, int]
+"""One of the equal parts of a fused layer's outputs: its index, and the number of parts."""
 
 
 class Weights:
@@ -94,21 +96,23 @@ class GraphBuilder:
     def lookup(self, table: NDArray[np.float32], indices: str) -> str:
         return self.node("Gather", self.constant(table), indices)
 
-    def linear(self, x: str, name: str) -> str:
-        weight, bias = self.weights[f"{name}.weight"].T, self._bias(name)
+    def linear(self, x: str, name: str, part: Part = (0, 1)) -> str:
+        weight, bias = self._parameters(name, part)
         return self.node("Add", self.node("MatMul", x, self.constant(weight)), self.constant(bias))
 
-    def int8_linear(self, x: str, name: str, *, per_token: bool = False) -> str:
+    def int8_linear(
+        self, x: str, name: str, part: Part = (0, 1), *, peaks: str | None = None
+    ) -> str:
         """Add a linear layer with int8 weights, and an input that is quantized as it runs.
 
         An input has one 8-bit scale for all its values, so its few outliers are smoothed first.
         After a norm they lie in fixed channels, which the weights can make up for (as in
-        SmoothQuant). After GELU they lie in a few tokens, which `per_token` scales down. Smoothing
-        both lifts MiniLM's lowest cosine from 0.983 to 0.994, and takes two thirds off the error of
-        RoBERTa's logits.
+        SmoothQuant). After an activation they lie in a few tokens, so each token is divided by its
+        entry in `peaks`. Smoothing both lifts MiniLM's lowest cosine from 0.983 to 0.994, and takes
+        two thirds off the error of RoBERTa's logits.
         """
-        weight = self.weights[f"{name}.weight"].T
-        bias = self.constant(self._bias(name))
+        weight, bias_values = self._parameters(name, part)
+        bias = self.constant(bias_values)
         if (ranges := self._channel_ranges.get(x)) is not None:
             smoothing = np.sqrt((ranges + 1e-6) / (np.abs(weight).max(axis=1) + 1e-6))
             x, weight = (
@@ -117,15 +121,18 @@ class GraphBuilder:
             )
         scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / _MAX_QUANTIZED_WEIGHT
         quantized = self.constant(np.rint(weight / scale).astype(np.int8)), self.constant(scale)
-        if not per_token:
+        if peaks is None:
             return self.node(
                 "DynamicQuantizeMatMul", x, *quantized, "", bias, domain=CONTRIB_DOMAIN
             )
-        floor = self.constant(np.array(_MIN_TOKEN_SCALE, np.float32))
-        peak = self.node("Max", self.node("ReduceMax", x, axes=[-1]), floor)
-        scaled = self.node("Mul", x, self.node("Reciprocal", peak))
+        scaled = self.node("Mul", x, self.node("Reciprocal", peaks))
         product = self.node("DynamicQuantizeMatMul", scaled, *quantized, domain=CONTRIB_DOMAIN)
-        return self.node("Add", self.node("Mul", product, peak), bias)
+        return self.node("Add", self.node("Mul", product, peaks), bias)
+
+    def peaks(self, x: str, floor: float) -> str:
+        """Add each token's largest value, or `floor` if that is larger."""
+        largest = self.node("ReduceMax", x, axes=[-1])
+        return self.node("Max", largest, self.constant(np.array(floor, np.float32)))
 
     def add_and_norm(self, x: str, skip: str, name: str) -> str:
         """Add a residual connection and a layer norm.
@@ -148,11 +155,15 @@ class GraphBuilder:
             return self.node("QuickGelu", x, alpha=1.0, domain=CONTRIB_DOMAIN)
         return self.node("Gelu", x, domain=CONTRIB_DOMAIN)
 
-    def split(self, x: str, parts: int) -> list[str]:
-        """Cut a tensor into equal parts along its last axis."""
-        outputs = [f"Split{len(self.nodes)}_{part}" for part in range(parts)]
-        self.nodes.append(helper.make_node("Split", [x], outputs, axis=-1))
-        return outputs
+    def first(self, x: str, count: int, axis: int) -> str:
+        """Keep up to `count` leading entries of a tensor along an axis."""
+        return self.node("Slice", x, *(self.constant(np.array([n])) for n in (0, count, axis)))
+
+    def _parameters(self, name: str, part: Part) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return the weights, by input and output, and the bias of a part of a linear layer."""
+        index, parts = part
+        weight, bias = self.weights[f"{name}.weight"], self._bias(name)
+        return np.split(weight, parts)[index].T, np.split(bias, parts)[index]
 
     def _bias(self, name: str) -> NDArray[np.float32]:
         if f"{name}.bias" in self.weights:

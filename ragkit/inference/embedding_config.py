@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ragkit.inference import defaults
-from ragkit.inference.architecture import Architecture
+from ragkit.inference.architecture import Architecture, Head
 from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
 _POOLING_FLAGS = {
@@ -16,9 +15,12 @@ _POOLING_FLAGS = {
     "pooling_mode_lasttoken": "lasttoken",
 }
 _MODULE_FOLDERS = {"Transformer": "", "Pooling": "1_Pooling"}
-# The multilingual default states 128 tokens. It ranks as well at 256, and chunks of that size hold
-# the answer more often.
-_MULTILINGUAL_WINDOW = 256
+_WINDOWS = {
+    # It states 128 tokens. It ranks as well at 256, and such chunks hold the answer more often.
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": 256,
+    # It states 32,768, for which one layer's attention scores take 50 GB. These take 200 MB.
+    "ibm-granite/granite-embedding-97m-multilingual-r2": 2048,
+}
 _E5 = re.compile(r"(intfloat/|local:)(multilingual-)?e5-(small|base|large)(-v2)?(@.*)?")
 
 
@@ -32,6 +34,7 @@ class EmbeddingConfig:
     lowercase: bool
     query_prefix: str
     passage_prefix: str
+    head: Head
 
     @staticmethod
     def of(checkpoint: Checkpoint) -> "EmbeddingConfig":
@@ -42,7 +45,8 @@ class EmbeddingConfig:
                 raise UnsupportedModelError(
                     f"{checkpoint.name} has a {kind} module that ragkit's own engine lacks."
                 )
-        limit = Architecture.of(checkpoint).max_tokens
+        architecture = Architecture.of(checkpoint)
+        limit = architecture.max_tokens
         transformer = checkpoint.read_json("sentence_bert_config.json")
         stated = checkpoint.read_json("tokenizer_config.json").get("model_max_length") or limit
         pooling = checkpoint.read_json("1_Pooling/config.json")
@@ -56,19 +60,23 @@ class EmbeddingConfig:
             prompt_config.get("default_prompt_name"),
         )
         window = min(transformer.get("max_seq_length") or stated, limit)
+        modes = (modes,) if isinstance(modes, str) else tuple(modes or ["mean"])
+        includes_prefix = pooling.get("include_prompt", True) or not (query or passage)
+        pools_first_token = modes == ("cls",) and includes_prefix
         return EmbeddingConfig(
             window=choose_window(checkpoint.name, window),
-            pooling=(modes,) if isinstance(modes, str) else tuple(modes or ["mean"]),
-            pooling_includes_prefix=pooling.get("include_prompt", True),
+            pooling=modes,
+            pooling_includes_prefix=includes_prefix,
             lowercase=transformer.get("do_lower_case", False),
             query_prefix=query,
             passage_prefix=passage,
+            head="first_token" if pools_first_token and architecture.modern else "tokens",
         )
 
 
 def choose_window(name: str, stated: int) -> int:
     """Return the window to use for a model, given the one that its files state."""
-    return _MULTILINGUAL_WINDOW if name == defaults.MULTILINGUAL_EMBEDDER else int(stated)
+    return _WINDOWS.get(name, int(stated))
 
 
 def choose_prefixes(name: str, prompts: dict[str, str], default: str | None) -> tuple[str, str]:

@@ -11,6 +11,8 @@ from ragkit.inference import modernbert
 from ragkit.inference.architecture import Architecture, Head
 from ragkit.inference.builder import CONTRIB_DOMAIN, GraphBuilder, Weights
 
+_MIN_TOKEN_SCALE = 2  # only a token with a value above this is scaled down by more
+
 
 def build_graph(
     model: str,
@@ -80,7 +82,8 @@ def _add_layer(
 
     def linear(source: str, name: str, *, per_token: bool = False) -> str:
         if int8:
-            return graph.int8_linear(source, prefix + name, per_token=per_token)
+            peaks = graph.peaks(source, _MIN_TOKEN_SCALE) if per_token else None
+            return graph.int8_linear(source, prefix + name, peaks=peaks)
         return graph.linear(source, prefix + name)
 
     projections = [linear(x, name) for name in names.query_key_value]

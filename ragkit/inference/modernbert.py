@@ -6,6 +6,7 @@ from ragkit.inference.architecture import Architecture, Head, ModernBert
 from ragkit.inference.builder import CONTRIB_DOMAIN, GraphBuilder
 
 _MASKED = -1e4
+_MIN_TOKEN_SCALE = 1e-3  # keeps a token of zeros from dividing by zero
 
 
 def add_model(graph: GraphBuilder, architecture: Architecture, head: Head, *, int8: bool) -> str:
@@ -19,28 +20,56 @@ def add_model(graph: GraphBuilder, architecture: Architecture, head: Head, *, in
         is_global: _add_rotations(graph, theta, size, architecture.max_tokens)
         for is_global, theta in ((True, settings.global_theta), (False, settings.local_theta))
     }
-    window = _add_window_mask(graph, settings.window)
-
+    positions, window = "positions", _add_window_mask(graph, settings.window)
+    heads = {"domain": CONTRIB_DOMAIN, "num_heads": architecture.heads}
     linear = graph.int8_linear if int8 else graph.linear
 
-    for number, is_global in enumerate(settings.is_global):
-        layer = f"layers.{number}"
+    for number, needed in enumerate(_needed_tokens(settings, head)):
+        layer, is_global = f"layers.{number}", settings.is_global[number]
         normed = graph.norm(x, f"{layer}.attn_norm") if number else x
-        query, key, value = graph.split(linear(normed, f"{layer}.attn.Wqkv"), 3)
-        heads = {"domain": CONTRIB_DOMAIN, "num_heads": architecture.heads}
-        query, key = (
-            graph.node("RotaryEmbedding", part, "positions", *rotations[is_global], **heads)
-            for part in (query, key)
-        )
-        mask = () if is_global else ("", "", window)
+        query, key, value = (linear(normed, f"{layer}.attn.Wqkv", (n, 3)) for n in range(3))
+        key = graph.node("RotaryEmbedding", key, positions, *rotations[is_global], **heads)
+        bias = window
+        if needed:
+            x, query, positions = (graph.first(it, needed, axis=1) for it in (x, query, positions))
+            bias = graph.first(window, needed, axis=2)
+            window = graph.first(bias, needed, axis=3)
+        query = graph.node("RotaryEmbedding", query, positions, *rotations[is_global], **heads)
+        mask = () if is_global else ("", "", bias)
         attended = graph.node("MultiHeadAttention", query, key, value, *mask, **heads)
         x = graph.node("Add", x, linear(attended, f"{layer}.attn.Wo"))
-        normed = graph.norm(x, f"{layer}.mlp_norm")
-        inner, gate = graph.split(linear(normed, f"{layer}.mlp.Wi"), 2)
-        gated = graph.node("Mul", graph.activate(inner, architecture.activation), gate)
-        # A few of its values are far larger than the rest, so this layer stays in float32.
-        x = graph.node("Add", x, graph.linear(gated, f"{layer}.mlp.Wo"))
+        x = graph.node("Add", x, _add_feed_forward(graph, x, layer, architecture, head, int8=int8))
     return _add_head(graph, graph.norm(x, "final_norm"), head, settings)
+
+
+def _add_feed_forward(
+    graph: GraphBuilder, x: str, layer: str, architecture: Architecture, head: Head, *, int8: bool
+) -> str:
+    """Add the gated network. A few of its inner values are far larger than the rest.
+
+    With a scale for each token, its last layer in int8 leaves Granite's embedders a cosine of 0.995
+    with float32, and with one scale 0.938. For the other heads it stays in float32.
+    """
+    linear = graph.int8_linear if int8 else graph.linear
+    normed = graph.norm(x, f"{layer}.mlp_norm")
+    inner, gate = (linear(normed, f"{layer}.mlp.Wi", (n, 2)) for n in range(2))
+    gated = graph.node("Mul", graph.activate(inner, architecture.activation), gate)
+    if int8 and head == "first_token":
+        peaks = graph.peaks(graph.node("Abs", gated), _MIN_TOKEN_SCALE)
+        return graph.int8_linear(gated, f"{layer}.mlp.Wo", peaks=peaks)
+    return graph.linear(gated, f"{layer}.mlp.Wo")
+
+
+def _needed_tokens(settings: ModernBert, head: Head) -> list[int | None]:
+    """Return how many leading tokens each layer must output, or None for all of them.
+
+    A local layer sees only half a window ahead. So where only the first token's vector is wanted,
+    the last layers can leave most tokens out, with the same result.
+    """
+    needed = [1 if head == "first_token" else None]
+    for is_global in reversed(settings.is_global[1:]):
+        needed.append(None if is_global or not needed[-1] else needed[-1] + settings.window // 2)
+    return needed[::-1]
 
 
 def _add_rotations(graph: GraphBuilder, theta: float, size: int, length: int) -> tuple[str, str]:
@@ -63,7 +92,7 @@ def _add_window_mask(graph: GraphBuilder, window: int) -> str:
 
 
 def _add_head(graph: GraphBuilder, x: str, head: Head, settings: ModernBert) -> str:
-    if head == "tokens":
+    if head in ("tokens", "first_token"):
         return x
     if head == "score" and settings.pools_by_mean:
         x = graph.node("ReduceMean", x, axes=[1])
