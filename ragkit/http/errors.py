@@ -1,6 +1,6 @@
 """A server's error response becomes a typed error, which decides whether and when to retry.
 
-Servers share no error codes, so this is the one place that matches the words of their messages.
+Servers share no error codes, so the kind of an error is told from the words of its message.
 """
 
 import email.utils

@@ -1,11 +1,8 @@
 """This provider uses Anthropic's Messages API."""
 
 import functools
-import json
-import re
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 from urllib.parse import quote
@@ -17,9 +14,10 @@ from ragkit.core.messages import Message
 from ragkit.core.tokens import estimate_tokens
 from ragkit.http.client import Json
 from ragkit.http.endpoints import anthropic_endpoint
-from ragkit.http.errors import RejectedError, UnreachableError
-from ragkit.llms.hosted import UNKNOWN_WINDOW, HostedModel, HostedSettings
+from ragkit.http.errors import UnreachableError
+from ragkit.llms.hosted import UNKNOWN_WINDOW, HostedModel, HostedSettings, ParsedReply
 from ragkit.llms.ollama import OllamaDetector
+from ragkit.llms.refusals import Refused, Setting
 from ragkit.llms.requests import (
     Ending,
     Generation,
@@ -34,8 +32,6 @@ from ragkit.system.threads import Lazy
 _VERSION = "2026-10-21"
 _VERSION_WITH_SAMPLING = "2023-06-01"  # the later one refuses temperature, top_p and top_k
 _MAX_TOKENS = 4096  # The API needs a cap. This one is for a model whose own is not known.
-_MAX_UNIONS = 16  # An enforced schema may have so many fields that are nullable, or of two types.
-_UNENFORCED_CONSTRAINT = re.compile(r'"(\w*[mM](in|ax)imum|m(in|ax)(Length|Items)|multipleOf)": \d')
 _INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -67,16 +63,7 @@ class AnthropicModel(HostedModel):
 
     def generate(self, request: Request) -> Generation:
         self._ollama.refuse_if_too_long(request)
-        # A thinking block is bound to all that precedes it, which memory or a retriever changes
-        # from turn to turn. Only those of the turn under way are needed.
-        asked = max((n for n, m in enumerate(request.messages) if m.role == "user"), default=0)
-        try:
-            return (yield from self._generate(_without_thinking(request, asked)))
-        except RejectedError as error:
-            has_thinking = any("anthropic" in m.provider_data for m in request.messages[asked:])
-            if not (has_thinking and "signature" in error.response_text):
-                raise
-        return (yield from self._generate(_without_thinking(request, len(request.messages))))
+        return (yield from super().generate(request))
 
     def _reply_cap(self, request: Request) -> int:
         """Return the model's own cap, as thinking counts against it, or what the window leaves."""
@@ -87,32 +74,36 @@ class AnthropicModel(HostedModel):
         prompt = estimate_tokens(request.text + "".join(map(repr, request.tools)))
         return min(cap, max(self.context_window - prompt, self.reply_room))
 
-    def _generate(self, request: Request) -> Generation:
-        body, blocks = self._body(request), dict[int, dict[str, Any]]()
+    def _stream(self, body: Json, refused: Refused) -> Generator[Json, None, None]:
         sampled = body.keys() & {"temperature", "top_p", "top_k"}
-        client = self._sampling_client if sampled else self._client
-        reason, usage = "", dict[str, Any]()
-        with client.parsing_reply(), closing(client.stream("../v1/messages", body)) as events:
-            for event in events:
-                match event.get("type"):
-                    case "message_start":
-                        usage |= event["message"].get("usage") or {}
-                    case "content_block_start":
-                        block = blocks[event["index"]] = dict(event["content_block"])
-                        yield block.get("text") or ""
-                    case "content_block_delta":
-                        yield from _apply_delta(blocks[event["index"]], event["delta"])
-                    case "message_delta":
-                        reason = event["delta"].get("stop_reason") or reason
-                        usage |= {k: v for k, v in (event.get("usage") or {}).items() if v}
-                    case "message_stop" if reason:
-                        return self._ending(reason, list(blocks.values()), usage)
-        raise client.incomplete_reply_error()
+        return (self._sampling_client if sampled else self._client).stream("../v1/messages", body)
 
-    def _body(self, request: Request) -> Json:
-        strict_form = strict(request.schema) if request.schema else None
-        if strict_form and (not _can_enforce(strict_form) or self._ollama.traits()):
-            strict_form = None  # Ollama ignores the schema.
+    def _parse(self, events: Iterator[Json], refused: Refused) -> ParsedReply:
+        blocks, reason, usage = dict[int, dict[str, Any]](), "", dict[str, Any]()
+        for event in events:
+            match event.get("type"):
+                case "message_start":
+                    usage |= event["message"].get("usage") or {}
+                case "content_block_start":
+                    block = blocks[event["index"]] = dict(event["content_block"])
+                    yield block.get("text") or ""
+                case "content_block_delta":
+                    yield from _apply_delta(blocks[event["index"]], event["delta"])
+                case "message_delta":
+                    reason = event["delta"].get("stop_reason") or reason
+                    usage |= {k: v for k, v in (event.get("usage") or {}).items() if v}
+                case "message_stop" if reason:
+                    return self._ending(reason, list(blocks.values()), usage)
+        raise self._client.incomplete_reply_error()
+
+    def _body(self, request: Request, refused: Refused) -> Json:
+        # A thinking block is bound to all that precedes it, which memory or a retriever changes
+        # from turn to turn. Only those of the turn under way are needed.
+        asked = max((n for n, m in enumerate(request.messages) if m.role == "user"), default=0)
+        stale = len(request.messages) if Setting.THINKING_BLOCKS in refused else asked
+        request = _without_thinking(request, stale)
+        schema = None if Setting.SCHEMA in refused else request.schema
+        strict_form = strict(schema) if schema else None
         extra = dict(request.extra)
         output_format = {"format": {"type": "json_schema", "schema": strict_form}}
         output_config = (output_format if strict_form else {}) | extra.pop("output_config", {})
@@ -173,12 +164,6 @@ class AnthropicModel(HostedModel):
         if count is None:
             self._cannot_count.set()
         return count
-
-
-def _can_enforce(schema: Json) -> bool:
-    text = json.dumps(schema)
-    unions = text.count('"anyOf": [') + text.count('"type": [')
-    return unions <= _MAX_UNIONS and not _UNENFORCED_CONSTRAINT.search(text)
 
 
 def _without_thinking(request: Request, count: int) -> Request:

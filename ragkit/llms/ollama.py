@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from contextlib import closing
+from collections.abc import Generator, Iterator
 from dataclasses import asdict
 from typing import Any, Unpack
 
@@ -14,12 +14,12 @@ from ragkit.core.messages import Message
 from ragkit.core.tokens import estimate_tokens
 from ragkit.http.client import ApiClient, Json
 from ragkit.http.endpoints import ollama_endpoint
-from ragkit.llms.hosted import HostedModel, HostedSettings
+from ragkit.llms.hosted import HostedModel, HostedSettings, ParsedReply
+from ragkit.llms.refusals import Refused, Setting
 from ragkit.llms.requests import (
     CONSTRAINED_MODEL_PARAMETERS,
     SMALL_MODEL_PARAMETERS,
     Ending,
-    Generation,
     Request,
     Traits,
     parse_tool_call,
@@ -28,6 +28,7 @@ from ragkit.system.threads import Lazy
 
 _DEFAULT_WINDOW = 8192  # a model's full window can take many gigabytes
 _MIN_WINDOW = 4096  # what a server allots unless it is told otherwise
+_CLOUD_TAG = re.compile(r":(.*-)?cloud$")
 _TOP_LEVEL_FIELDS = {"think", "keep_alive", "logprobs", "top_logprobs"}
 
 
@@ -39,29 +40,32 @@ class OllamaModel(HostedModel):
         super().__init__(
             "ollama", model, functools.partial(ollama_endpoint, model=model), **settings
         )
+        self._refusals.assume(Setting.FORCED_TOOL)  # The API has no field for it.
 
     def traits(self) -> Traits:
         details = self._client.probe("api/show", {"model": self._model})
-        return _parse_traits(details, _DEFAULT_WINDOW if details else _MIN_WINDOW)
+        window = _DEFAULT_WINDOW if details else _MIN_WINDOW
+        return _parse_traits(details, window, self._model, self._client.endpoint.host)
 
-    def generate(self, request: Request) -> Generation:
+    def _stream(self, body: Json, refused: Refused) -> Generator[Json, None, None]:
+        return self._client.stream("api/chat", body)
+
+    def _parse(self, events: Iterator[Json], refused: Refused) -> ParsedReply:
         calls, thinking = list[Any](), ""
-        body = self._body(request)
-        with self._client.parsing_reply(), closing(self._client.stream("api/chat", body)) as lines:
-            for line in lines:
-                message = line.get("message") or {}
-                if thought := message.get("thinking"):
-                    thinking += thought
-                    yield Draft(thought)
-                yield message.get("content") or ""
-                calls += message.get("tool_calls") or []
-                if line.get("done"):
-                    return self._ending(line, calls, thinking)
+        for line in events:
+            message = line.get("message") or {}
+            if thought := message.get("thinking"):
+                thinking += thought
+                yield Draft(thought)
+            yield message.get("content") or ""
+            calls += message.get("tool_calls") or []
+            if line.get("done"):
+                return self._ending(line, calls, thinking)
         raise self._client.incomplete_reply_error()
 
-    def _body(self, request: Request) -> Json:
-        if request.tool_choice not in (None, "auto", "none"):
-            raise ConfigError("Ollama cannot force a tool call. Leave choice= out.")
+    def _body(self, request: Request, refused: Refused) -> Json:
+        if Setting.SCHEMA in refused:
+            request = request.with_schema_in_words()
         if "num_ctx" in request.extra:
             raise ConfigError("Set Ollama's num_ctx with context_window=, so that chains know it.")
         # An old server ignores `truncate`, so the prompt is counted here too.
@@ -131,17 +135,18 @@ def _encode_message(message: Message, names: dict[str, str]) -> Json:
     return wire
 
 
-def _parse_traits(details: Json, default_window: int) -> Traits:
+def _parse_traits(details: Json, default_window: int, model: str, host: str) -> Traits:
     """Read a model's traits from the reply of `api/show`."""
     model_info = details.get("model_info") or {}
     configured = re.search(r"^num_ctx\s+(\d+)", details.get("parameters") or "", re.M)
     size = model_info.get("general.parameter_count") or math.inf
     thinks = "thinking" in (details.get("capabilities") or ())  # and so needs a long reply
+    is_cloud = details.get("remote_host") or _CLOUD_TAG.search(model) or host == "ollama.com"
     return Traits(
         context_window=int(configured[1]) if configured else default_window,
         largest_window=model_info.get(f"{model_info.get('general.architecture')}.context_length"),
         style="small" if size < SMALL_MODEL_PARAMETERS and not thinks else "chat",
-        enforces="schema",
+        enforces=None if is_cloud else "schema",  # A cloud model ignores `format`.
         needs_constraints=size < CONSTRAINED_MODEL_PARAMETERS and not thinks,
         calls_tools="tools" in (details.get("capabilities") or ["tools"]),
     )
@@ -169,4 +174,5 @@ class OllamaDetector:
         """Return the model's traits, or None if the server is not Ollama."""
         if not self._client.is_ollama():
             return None
-        return _parse_traits(self._client.probe("../api/show", {"model": self._model}), _MIN_WINDOW)
+        details = self._client.probe("../api/show", {"model": self._model})
+        return _parse_traits(details, _MIN_WINDOW, self._model, self._client.endpoint.host)

@@ -10,12 +10,11 @@ from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft
 from ragkit.core.messages import Message
 from ragkit.http.client import ApiClient, Json
+from ragkit.llms.refusals import Refused, Setting
 from ragkit.llms.requests import Ending, Request, parse_tool_call, truncated_call_error
 from ragkit.llms.schemas import strict
 
 PATH = "chat/completions"
-# This stands among the refused fields if the server wants reasoning with every earlier reply.
-MISSING_REASONING = "no reasoning_content"
 _COMPLETE_FINISH_REASONS = {
     "stop",
     "length",
@@ -27,24 +26,24 @@ _COMPLETE_FINISH_REASONS = {
 }
 
 
-def encode_prompt(request: Request, refused: set[str], *, legacy_functions: bool) -> dict[str, Any]:
+def encode_prompt(request: Request, refused: Refused, *, legacy_functions: bool) -> dict[str, Any]:
     """Return the fields for a request's messages, tools and schema."""
     fields = _encode_tools(request, legacy_functions)
     schema = request.schema
-    if schema and schema.get("type") == "object" and "json_schema" not in refused:
+    if schema and schema.get("type") == "object" and Setting.SCHEMA not in refused:
         strict_form = strict(schema)
         named = {"name": "reply", "schema": strict_form or schema, "strict": bool(strict_form)}
         fields["response_format"] = {"type": "json_schema", "json_schema": named}
     elif schema is not None:
         request = request.with_schema_in_words()
-        if schema.get("type") == "object":
+        if schema.get("type") == "object" and Setting.JSON_MODE not in refused:
             fields["response_format"] = {"type": "json_object"}
     names = {call.id: call.name for m in request.messages for call in m.tool_calls}
     messages = [
         _encode_legacy_message(m, names) if legacy_functions else _encode_message(m)
         for m in request.messages
     ]
-    if MISSING_REASONING in refused:
+    if Setting.REPLIES_WITHOUT_REASONING in refused:
         messages = [
             {"reasoning_content": "", **m} if m["role"] == "assistant" else m for m in messages
         ]
@@ -115,11 +114,9 @@ class StreamParser:
         self._reasoning: str | None = None
         self._reasoning_details: list[dict[str, Any]] = []
         self._usage: Usage | None = None
-        self.has_started = False
 
     def feed(self, chunk: Json) -> Iterator[str | Draft]:
         """Take in a chunk, and yield its text and drafts."""
-        self.has_started = True
         if (usage := chunk.get("usage")) and usage.get("prompt_tokens") is not None:
             tokens_in, tokens_out = usage["prompt_tokens"], usage.get("completion_tokens") or 0
             self._usage = Usage(calls=1, input_tokens=tokens_in, output_tokens=tokens_out)

@@ -14,11 +14,13 @@ from ragkit.core.errors import ModelError
 from ragkit.core.events import Draft
 from ragkit.core.messages import Message
 from ragkit.http.client import ApiClient, Json
+from ragkit.llms.refusals import Refused, Setting
 from ragkit.llms.requests import Ending, Request, parse_tool_call, truncated_call_error
 from ragkit.llms.schemas import strict
 
 PATH = "responses"
 _PROVIDER = "openai-responses"
+_INCLUDED = ["reasoning.encrypted_content"]
 _DRAFT_EVENTS = (
     "response.reasoning_text.delta",
     "response.reasoning_summary_text.delta",
@@ -26,10 +28,10 @@ _DRAFT_EVENTS = (
 )
 
 
-def encode_request(request: Request, model: str, refused: set[str]) -> Json:
+def encode_request(request: Request, model: str, refused: Refused) -> Json:
     """Return a request's body. The API has no stop sequences, so ragkit alone applies those."""
     schema, text_format = request.schema, None
-    if schema and schema.get("type") == "object" and "json_schema" not in refused:
+    if schema and schema.get("type") == "object" and Setting.SCHEMA not in refused:
         strict_form = strict(schema)
         described = {"name": "reply", "schema": strict_form or schema, "strict": bool(strict_form)}
         text_format = {"format": {"type": "json_schema", **described}}
@@ -45,7 +47,7 @@ def encode_request(request: Request, model: str, refused: set[str]) -> Json:
         "input": [item for message in request.messages for item in _encode_message(message)],
         "stream": True,
         "store": False,
-        "include": ["reasoning.encrypted_content"],
+        "include": None if Setting.ENCRYPTED_REASONING in refused else _INCLUDED,
         "max_output_tokens": request.max_tokens,
         "temperature": request.temperature,
         "tools": tools or None,
@@ -55,7 +57,7 @@ def encode_request(request: Request, model: str, refused: set[str]) -> Json:
     extra = dict(request.extra)
     if "reasoning_effort" in extra:
         extra["reasoning"] = {"effort": extra.pop("reasoning_effort"), **extra.get("reasoning", {})}
-    return {k: v for k, v in body.items() if v is not None and k not in refused} | extra
+    return {k: v for k, v in body.items() if v is not None} | extra
 
 
 def _encode_message(message: Message) -> Iterator[Json]:
@@ -86,11 +88,9 @@ class ResponsesParser:
         self._items: list[Json] = []
         self._response: Json | None = None
         self._refusal = ""
-        self.has_started = False
 
     def feed(self, event: Json) -> Iterator[str | Draft]:
         """Take in an event, and yield its text and drafts."""
-        self.has_started = True
         match event.get("type"):
             case "response.output_text.delta":
                 yield event["delta"]

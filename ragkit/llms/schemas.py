@@ -93,7 +93,8 @@ def strict(schema: JsonSchema) -> JsonSchema | None:
     field that cannot be left empty.
     """
     if "$ref" in schema:
-        return {"$ref": schema["$ref"]}
+        # A recursive type is a reference beside its definitions, and must keep them.
+        return None if "$defs" in schema else {"$ref": schema["$ref"]}
     result = {key: value for key, value in schema.items() if key != "default"}
     if "properties" in schema or schema.get("type") == "object":
         if "properties" not in schema or schema.get("additionalProperties", False) is not False:

@@ -259,11 +259,14 @@ def test_claudes_own_cap_and_window_outlast_an_overloaded_server(claude):
 
 @pytest.mark.parametrize(("fields", "is_enforced"), [(16, True), (17, False)])
 def test_claude_enforces_a_schema_with_up_to_sixteen_nullable_fields(claude, fields, is_enforced):
+    def reply(body):
+        is_too_wide = str(body["output_config"]).count("anyOf") > 16
+        return refusal("Too many union types.") if is_too_wide else anthropic.OK
+
     schema = create_model("Record", **{f"f{n}": (str | None, None) for n in range(fields)})
-    extra = {"output_config": {"effort": "low"}}
-    model, server = claude(lambda _: anthropic.OK, schema=schema, extra=extra)
+    model, server = claude(reply, schema=schema, extra={"output_config": {"effort": "low"}})
     model.invoke("Hi")
-    body = server.sent_to(anthropic.PATH)[0].body
+    body = server.sent_to(anthropic.PATH)[-1].body
     assert body["output_config"].keys() == {"effort"} | ({"format"} if is_enforced else set())
     assert ("JSON schema" in str(body["messages"])) != is_enforced
 

@@ -101,6 +101,8 @@ def test_legacy_functions_both_ways(serve):
 
 def test_fields_that_a_server_refuses_are_said_another_way(serve):
     def respond(seen):
+        if seen.method == "GET":
+            return None
         for field, words in (("max_tokens", "Use max_completion_tokens"), ("stop", "")):
             if field in seen.body:
                 return Response(
@@ -114,7 +116,7 @@ def test_fields_that_a_server_refuses_are_said_another_way(serve):
     model = get_model("openai:m", base_url=server.url, max_tokens=9, stop=" 100", schema=Pet)
     assert [reply.text for reply in model.batch(["a", "b"], concurrency=1)] == ["The fee is"] * 2
     body = server.seen[-1].body
-    assert (len(server.seen), body["max_completion_tokens"]) == (5, 9)
+    assert (len(server.sent_to("/chat/completions")), body["max_completion_tokens"]) == (5, 9)
     assert "JSON schema" in body["messages"][0]["content"]
 
 
