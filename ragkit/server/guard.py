@@ -18,6 +18,8 @@ _MAX_BODY_BYTES = 1_000_000
 _MAX_BODY_SECONDS = 30
 _PUBLIC_PATHS = re.compile(r"/|/static/[\w.-]+|/docs|/openapi\.json")  # these hold no data
 _HOST_HEADER = re.compile(r"(?:\[([^\]]+)\]|([^:]+))(?::\d+)?")
+# A container reaches this machine's loopback by these names. No site can own one under .internal.
+_CONTAINER_HOSTS = ("host.docker.internal", "host.containers.internal")
 _ORIGIN = re.compile(r"[a-z][a-z+.-]*://[^/*\s@]+")
 _JSON_CONTENT_TYPE = re.compile(r"application/json\s*(;|$)", re.I)
 _SECURITY_HEADERS = {
@@ -108,11 +110,15 @@ class GuardMiddleware:
         name = (match[1] or match[2]) if match else ""
         if name in self._hosts:
             return
-        if not is_loopback(name):
+        if not (is_loopback(name) or name in _CONTAINER_HOSTS):
+            remedy = (
+                "add the name to hosts="
+                if self._hosts
+                else "give the server a token (leave out --no-token, or pass token=)"
+            )
             raise HTTPException(
                 403,
-                f"This server does not answer to the host {name!r}. Use localhost, or start it "
-                "with a token, or name the host in hosts=.",
+                f"This server does not answer to the host {name!r}. Use localhost, or {remedy}.",
             )
         address, port = scope.get("server") or ("", None)
         if port and not (self._token or is_loopback(address)):

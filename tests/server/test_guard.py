@@ -13,17 +13,24 @@ JSON = {"Content-Type": "application/json"}
 
 def test_only_loopback_names_are_answered_without_a_token(start_with):
     client = start_with()
-    for host in ("localhost:8000", "LOCALHOST", "127.0.0.1", "[::1]:8000"):
+    for host in (
+        "localhost:8000",
+        "LOCALHOST",
+        "127.0.0.1",
+        "[::1]:8000",
+        "host.docker.internal:8000",
+    ):
         assert client.get("/api/status", headers={"Host": host}).is_success
     for host in (
         "other.example",
         "localhost.other.example",
         "127.0.0.1.example",
+        "host.docker.internal.example",
         "localhost:1@a",
         "",
     ):
         for path in ("/", "/api/status"):
-            assert "host" in error(client.get(path, headers={"Host": host}), 403)
+            assert "--no-token" in error(client.get(path, headers={"Host": host}), 403)
 
 
 def test_token_admits_any_host_unless_hosts_are_named(start_with):
