@@ -73,11 +73,11 @@ class Grown:
 
     def grow(self, size: int) -> float:
         """Return the seconds that the keyword and FAISS indexes took to follow."""
-        embedder = settings.embedder_setting(get_embedder(defaults.EMBEDDER))
+        embedder = settings.embedder_settings(get_embedder(defaults.EMBEDDER))
         with closing(LocalStore(self.location)) as store:
             while wanted := min((size - self.exact.ntotal) // PER_DOCUMENT, 500):
                 with store.write() as transaction:
-                    transaction.set_settings({"embedder": embedder, "dimensions": self.exact.d})
+                    transaction.set_settings(embedder | {"dimensions": self.exact.d})
                     for chunks, vectors in itertools.islice(self._documents, wanted):
                         document = chunks[0].chunk.document
                         facts = {"content_hash": document.content_hash, "source": document.source}

@@ -36,9 +36,10 @@ class Index:
         self.store = store
         self.executor = LocalExecutor(thread_count(threads))
         self._named_embedder, self._named_splitter = embedder, splitter
-        self._load = functools.cache(functools.partial(get_embedder, threads=threads))
+        self._threads = threads
+        self._load = functools.cache(self._load_embedder)
         if embedder is not None:
-            settings.require_same_embedder(self.settings(), embedder.name)
+            self._embedder(self.settings())
 
     def settings(self) -> dict[str, Any]:
         with self.store.read() as snapshot:
@@ -47,7 +48,6 @@ class Index:
     def embed_query(self, query: str) -> Vectors:
         stored = self.settings()
         embedder = self._embedder(stored)
-        settings.require_same_embedder(stored, embedder.name)
         vector = unit_vectors(embedder.embed_query(query), 1, embedder.name).ravel()
         settings.require_same_dimensions(stored, len(vector))
         return vector
@@ -72,7 +72,7 @@ class Index:
         if self._named_embedder or not settings.can_switch_embedder(self.settings()):
             return False
         try:
-            embedder = self._load(defaults.MULTILINGUAL_EMBEDDER)
+            embedder = self._load(defaults.MULTILINGUAL_EMBEDDER, None)
         except ModelError as error:
             raise ModelError(
                 f"Most of the text is not English, and needs a multilingual embedder. {error} "
@@ -81,7 +81,7 @@ class Index:
         with self.store.write() as transaction:
             if not settings.can_switch_embedder(transaction.settings()):
                 return False
-            transaction.set_settings({"embedder": settings.embedder_setting(embedder)})
+            transaction.set_settings(settings.embedder_settings(embedder))
             for record in iter_records(transaction):
                 if record.splitter:
                     transaction.put_record(replace(record, splitter="for another embedder"))
@@ -93,11 +93,9 @@ class Index:
         """Store chunked documents, and record the embedder that their chunks were sized for."""
         if not documents:
             return
-        stored = transaction.settings()
-        embedder = self._embedder(stored)
-        settings.require_same_embedder(stored, embedder.name)
+        embedder = self._embedder(transaction.settings())
         named = {"embedder_named": True} if self._named_embedder else {}
-        transaction.set_settings({"embedder": settings.embedder_setting(embedder), **named})
+        transaction.set_settings(settings.embedder_settings(embedder) | named)
         for record, split in documents:
             transaction.put(split.update_record(record), split.document, split.chunks)
 
@@ -148,11 +146,11 @@ class Index:
             for batch, vectors in work:
                 with self.store.write() as transaction:
                     stored = transaction.settings()
-                    if self._embedder(stored).name != embedder.name:
-                        return  # another sync has made the index multilingual meanwhile
-                    settings.require_same_embedder(stored, embedder.name)
+                    recorded = settings.embedder_settings(embedder)
+                    if settings.embedder_settings(self._embedder(stored)) != recorded:
+                        return  # another sync has chosen the embedder or its revision meanwhile
                     settings.require_same_dimensions(stored, vectors.shape[1])
-                    transaction.set_settings({"dimensions": vectors.shape[1]})
+                    transaction.set_settings(recorded | {"dimensions": vectors.shape[1]})
                     embedded_chunks = transaction.put_vectors(list(batch), vectors)
                 in_flight.difference_update(batch)
                 yield len(batch), embedded_chunks
@@ -170,4 +168,26 @@ class Index:
             yield from map(dict, batches(new, size))
 
     def _embedder(self, stored: Mapping[str, Any]) -> Embedder:
-        return self._named_embedder or self._load(settings.stored_embedder(stored))
+        """Return the embedder that gives the index's vectors, or refuse one that does not."""
+        named = self._named_embedder
+        name = named.name if named else settings.stored_embedder(stored)
+        if named:
+            settings.require_same_name(stored, name)
+        embedder = self._load(name, settings.stored_revision(stored))
+        settings.require_same_name(stored, embedder.name)
+        settings.require_same_revision(stored, embedder)
+        return embedder
+
+    def _load_embedder(self, name: str, revision: str | None) -> Embedder:
+        named = self._named_embedder
+        if revision is None:
+            return named or get_embedder(name, threads=self._threads)
+        try:
+            if named:
+                return settings.at_revision(named, revision)
+            return get_embedder(f"{name}@{revision}", threads=self._threads)
+        except ModelError as error:
+            raise ModelError(
+                f"The index needs revision {revision} of {name}, which made its vectors. {error} "
+                "Or make a new index (index=, or --index)."
+            ) from error

@@ -69,6 +69,7 @@ class Status:
         chunks: The number of chunks.
         missing_vectors: The number of chunks that have no vector yet.
         embedder: The embedder's name, or None in an empty index.
+        revision: The embedder's commit on the hub, or None if the index records none.
         splitter: The splitter with its settings, or None in an empty index.
         failed: The files that could not be read.
         skipped: The files that were left out.
@@ -79,6 +80,7 @@ class Status:
     chunks: int
     missing_vectors: int
     embedder: str | None
+    revision: str | None = None
     splitter: str | None
     failed: list[Problem]
     skipped: list[Problem]

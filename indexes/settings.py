@@ -7,12 +7,12 @@ hub model or a part of ragkit. Anything else must come from the caller each time
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from ragkit.core.errors import ConfigError, LoadError, StoreError
 from ragkit.embeddings import Embedder, OnnxEmbedder, SentenceTransformerEmbedder
 from ragkit.inference import defaults
-from ragkit.inference.checkpoint import HUB_NAME
+from ragkit.inference.checkpoint import COMMIT, HUB_NAME
 from ragkit.loaders import Loader, SentenceSplitter, Splitter
 from ragkit.loaders.descriptions import Description, describe, from_description
 from ragkit.loaders.splitters.splitter import TokenSizedSplitter
@@ -20,9 +20,42 @@ from ragkit.loaders.splitters.splitter import TokenSizedSplitter
 StoredSettings = Mapping[str, Any]
 
 
-def embedder_setting(embedder: Embedder) -> dict[str, Any]:
-    is_built_in = type(embedder) in (OnnxEmbedder, SentenceTransformerEmbedder)
-    return {"name": embedder.name, "hub": is_built_in and bool(HUB_NAME.fullmatch(embedder.name))}
+def embedder_settings(embedder: Embedder) -> dict[str, Any]:
+    """Return the settings that record an embedder.
+
+    The revision is a setting of its own, so that it outlasts a writer that does not know of it.
+    """
+    is_on_hub = _is_built_in(embedder) and bool(HUB_NAME.fullmatch(embedder.name))
+    revision = _revision_of(embedder)
+    revisions = {"revisions": {embedder.name: revision}} if revision else {}
+    return {"embedder": {"name": embedder.name, "hub": is_on_hub}, **revisions}
+
+
+def stored_revision(settings: StoredSettings) -> str | None:
+    """Return the hub's commit of the index's embedder, if the index has recorded one."""
+    revisions, name = settings.get("revisions", {}), settings.get("embedder", {}).get("name")
+    revision = revisions.get(name) if isinstance(revisions, dict) else revisions
+    if revision is not None and not (isinstance(revision, str) and COMMIT.fullmatch(revision)):
+        raise StoreError(
+            "The revision that the index gives for its embedder is not a commit. Delete the "
+            "index, and sync again."
+        )
+    return revision
+
+
+def at_revision(embedder: Embedder, revision: str) -> Embedder:
+    """Return a hub model at an index's revision, unless the caller has named one."""
+    if _is_built_in(embedder) and not embedder._is_pinned and embedder.revision != revision:
+        return embedder._at_revision(revision)
+    return embedder
+
+
+def _is_built_in(embedder: Embedder) -> TypeGuard[OnnxEmbedder | SentenceTransformerEmbedder]:
+    return type(embedder) in (OnnxEmbedder, SentenceTransformerEmbedder)
+
+
+def _revision_of(embedder: Embedder) -> str | None:
+    return embedder.revision if _is_built_in(embedder) else None
 
 
 def stored_embedder(settings: StoredSettings) -> str:
@@ -46,11 +79,21 @@ def can_switch_embedder(settings: StoredSettings) -> bool:
     return "dimensions" not in settings and has_default_english_embedder(settings)
 
 
-def require_same_embedder(settings: StoredSettings, name: str) -> None:
+def require_same_name(settings: StoredSettings, name: str) -> None:
     if (stored := settings.get("embedder")) and stored["name"] != name:
         raise StoreError(
             f"The index was made with the embedder {stored['name']}, and {name} gives other "
             "vectors. Use the first, or give the second an index of its own (index=, or --index)."
+        )
+
+
+def require_same_revision(settings: StoredSettings, embedder: Embedder) -> None:
+    stored, given = stored_revision(settings), _revision_of(embedder)
+    if stored and given and stored != given:
+        raise StoreError(
+            f"The index was made with {embedder.name}@{stored}, and the revision {given} may give "
+            "other vectors. Leave the revision out, or give it an index of its own (index=, or "
+            "--index)."
         )
 
 

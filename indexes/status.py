@@ -30,6 +30,7 @@ def status(store: Store, scope: Where | None) -> Status:
             chunks=snapshot.chunk_count(sources),
             missing_vectors=snapshot.backlog(sources).chunks,
             embedder=stored["embedder"]["name"] if "embedder" in stored else None,
+            revision=settings.stored_revision(stored),
             splitter=settings.format_description(stored["splitter"])
             if "splitter" in stored
             else None,

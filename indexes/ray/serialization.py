@@ -75,17 +75,23 @@ def _reduce_embedder(value: object, for_gpu: bool) -> tuple[Any, ...] | None:
     """Return the function and arguments that rebuild one of ragkit's embedders, or else None."""
     if type(value) is OnnxEmbedder:
         checkpoint, name = value._encoder.checkpoint, value.name
-        model = os.fspath(checkpoint.folder) if name.startswith("local:") else name
+        model = os.fspath(checkpoint.folder) if value.revision is None else _pinned_name(value)
         if for_gpu:
             return _load_on_gpu, (model, name)
         return _load_onnx, (model, name, value._encoder._precision)
     if type(value) is SentenceTransformerEmbedder:
         name = value.name
-        model = value._model.tokenizer.name_or_path if name.startswith("local:") else name
+        model = (
+            value._model.tokenizer.name_or_path if value.revision is None else _pinned_name(value)
+        )
         return _load_pytorch, (model, name, value._batch_size)
     if isinstance(value, HOSTED_EMBEDDERS) and type(value) in HOSTED_EMBEDDERS:
         return _HostedEmbedderStandIn, (value.name, value.max_tokens)
     return None
+
+
+def _pinned_name(embedder: OnnxEmbedder | SentenceTransformerEmbedder) -> str:
+    return f"{embedder.name}@{embedder.revision}"
 
 
 def _load_onnx(model: str, name: str, precision: Precision) -> Embedder:

@@ -10,6 +10,7 @@ from ragkit.core.errors import ConfigError, require_count
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.embedding_config import EmbeddingConfig
+from ragkit.inference.hub import EMBEDDER_FILES
 from ragkit.inference.tokenizer import Tokenizer
 from ragkit.loaders.splitters.packing import SizeLimit
 
@@ -76,7 +77,7 @@ class _DefaultTokenCounter:
     """Count tokens as the default embedder does, without loading its model."""
 
     def __init__(self) -> None:
-        checkpoint = Checkpoint.from_hub(defaults.EMBEDDER)
+        checkpoint = Checkpoint.from_hub(defaults.EMBEDDER, EMBEDDER_FILES)
         self._tokenizer = Tokenizer(checkpoint)
         self.max_tokens = EmbeddingConfig.of(checkpoint).window - self._tokenizer.frame_size(
             pair=False

@@ -96,6 +96,8 @@ def _print_status(state: "Status", fields: Sequence[str]) -> None:
     terminal.echo(f"Documents  {state.documents:,}")
     terminal.echo(f"Chunks     {state.chunks:,}{missing}")
     terminal.echo(f"Embedder   {state.embedder or '-'}")
+    if state.revision:
+        terminal.echo(f"Revision   {state.revision}")
     terminal.echo(f"Splitter   {state.splitter or '-'}")
     terminal.echo_line(f"Fields     {', '.join(fields)}")
     _print_problems(state.failed, state.skipped, state.warnings)

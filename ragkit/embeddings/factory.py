@@ -20,8 +20,9 @@ def get_embedder(
     A local model runs on ragkit's own engine if it can, and otherwise on sentence-transformers.
 
     Args:
-        model: A hub name, a folder, or an embedder, which is returned as it is. `st:NAME` asks for
-            sentence-transformers. `openai:NAME` and `ollama:NAME` embed on a server.
+        model: A hub name, a folder, or an embedder, which is returned as it is. `NAME@REVISION`
+            names a commit, tag or branch. `st:NAME` asks for sentence-transformers. `openai:NAME`
+            and `ollama:NAME` embed on a server.
         threads: The cores that ragkit's own engine may use. The default is all.
 
     Returns:

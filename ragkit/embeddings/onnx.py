@@ -7,7 +7,7 @@ import numpy as np
 
 from ragkit.core.text import clean
 from ragkit.embeddings.embedder import Vectors, unit_vectors
-from ragkit.inference import defaults
+from ragkit.inference import defaults, hub
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.embedding_config import EmbeddingConfig
 from ragkit.inference.encoder import Precision, shared_encoder
@@ -25,10 +25,10 @@ _BATCH_SIZE = 256  # bounds the memory that token vectors take before they are p
 
 
 class OnnxEmbedder:
-    """This embedder runs a BERT, DistilBERT, RoBERTa or XLM-R model on ragkit's own engine.
+    """This embedder runs a model of BERT's kind, or a ModernBERT, on ragkit's own engine.
 
     Args:
-        model: A hub name or a folder.
+        model: A hub name, which may end in `@REVISION`, or a folder.
         precision: `int8` is faster, and `float32` is exact.
         threads: The cores to use. The default is all.
 
@@ -44,8 +44,9 @@ class OnnxEmbedder:
         precision: Precision = "int8",
         threads: int | None = None,
     ) -> None:
-        checkpoint = Checkpoint.find(model)
-        self.name = checkpoint.name
+        checkpoint = Checkpoint.find(model, hub.EMBEDDER_FILES)
+        self.name, self.revision = checkpoint.name, checkpoint.revision
+        self._is_pinned = os.fspath(model) != self.name
         self._config = EmbeddingConfig.of(checkpoint)
         self._encoder = shared_encoder(checkpoint, self._config.head, precision)
         self._threads = thread_count(threads)
@@ -84,6 +85,11 @@ class OnnxEmbedder:
             A unit vector.
         """
         return self._embed(self._config.query_prefix, [text]).ravel()
+
+    def _at_revision(self, revision: str) -> "OnnxEmbedder":
+        """Return the same model at another commit."""
+        model = f"{self.name}@{revision}"
+        return OnnxEmbedder(model, precision=self._encoder._precision, threads=self._threads)
 
     def _max_text_tokens(self) -> int:
         return self._config.window - self._encoder.tokenizer().frame_size(pair=False)

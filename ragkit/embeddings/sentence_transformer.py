@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ragkit.core.text import clean
 from ragkit.embeddings.embedder import Vectors, unit_vectors
-from ragkit.inference import defaults, pytorch
+from ragkit.inference import defaults, hub, pytorch
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.embedding_config import choose_prefixes, choose_window
 
@@ -18,7 +17,7 @@ class SentenceTransformerEmbedder:
     """This embedder runs a model on sentence-transformers. It needs the `transformers` extra.
 
     Args:
-        model: A hub name or a folder.
+        model: A hub name, which may end in `@REVISION`, or a folder.
         device: A PyTorch device. The default is a GPU if there is one.
         batch_size: The number of texts in one pass of the model.
 
@@ -34,11 +33,12 @@ class SentenceTransformerEmbedder:
         device: str | None = None,
         batch_size: int = 32,
     ) -> None:
-        folder = Path(model).expanduser().resolve()
-        self.name = Checkpoint.from_folder(folder).name if folder.is_dir() else os.fspath(model)
         self._model = pytorch.load("SentenceTransformer", model, device)
+        checkpoint = Checkpoint.find(model, hub.EMBEDDER_FILES)
+        self.name, self.revision = checkpoint.name, checkpoint.revision
+        self._is_pinned = os.fspath(model) != self.name
         self._model.max_seq_length = choose_window(self.name, self._model.max_seq_length)
-        self._batch_size = batch_size
+        self._device, self._batch_size = device, batch_size
         self._query_prefix, self._passage_prefix = choose_prefixes(
             self.name, self._model.prompts, self._model.default_prompt_name
         )
@@ -75,6 +75,11 @@ class SentenceTransformerEmbedder:
             A unit vector.
         """
         return self._embed(self._model.encode_query, self._query_prefix, [text]).ravel()
+
+    def _at_revision(self, revision: str) -> "SentenceTransformerEmbedder":
+        """Return the same model at another commit."""
+        model = f"{self.name}@{revision}"
+        return SentenceTransformerEmbedder(model, device=self._device, batch_size=self._batch_size)
 
     def _embed(self, encode: Any, prefix: str, texts: Sequence[str]) -> Vectors:
         options = {"prompt": prefix, "batch_size": self._batch_size, "show_progress_bar": False}

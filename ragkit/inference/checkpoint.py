@@ -6,6 +6,7 @@ import logging
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from ragkit.inference import hub
 from ragkit.inference.cache import is_cached, is_damaged, write_cache_file
 from ragkit.system.files import cache_folder
 
-HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*(?:@\w[\w.-]*)?", re.ASCII)  # with any revision
+COMMIT = re.compile("[0-9a-f]{40}")
 _CACHE_VERSION = 1  # raise it when a graph or a tokenizer is built differently
 
 log = logging.getLogger("ragkit")
@@ -34,21 +36,25 @@ class Checkpoint:
             a path.
         folder: The folder of the model's configuration and tokenizer.
         cache: The folder of the graphs that are built from it.
+        revision: The hub's commit, or None for a folder.
     """
 
     name: str
     folder: Path
     cache: Path
+    revision: str | None = None
 
     @staticmethod
-    def find(model: str | os.PathLike[str]) -> "Checkpoint":
+    def find(
+        model: str | os.PathLike[str], files: Sequence[str] = hub.CONFIG_FILES
+    ) -> "Checkpoint":
         """Open the folder of this name if there is one, and otherwise the model on the hub."""
         path = Path(model).expanduser()
         if path.is_dir():
             return Checkpoint.from_folder(path.resolve())
         if not isinstance(model, str) or not HUB_NAME.fullmatch(model):
             raise ModelError(f"{model} is neither a folder nor a model's name. Check the path.")
-        return Checkpoint.from_hub(model)
+        return Checkpoint.from_hub(model, files)
 
     @staticmethod
     def from_folder(folder: Path) -> "Checkpoint":
@@ -57,7 +63,7 @@ class Checkpoint:
             if not (folder / name).is_file():
                 raise ModelError(f"{folder} holds no {name}. Pass the folder of a saved model.")
         digest = hashlib.sha256()
-        for name in (*hub.CONFIG_FILES, hub.WEIGHTS_FILE):
+        for name in (*hub.EMBEDDER_FILES, hub.WEIGHTS_FILE):
             if (folder / name).is_file():
                 with (folder / name).open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -67,32 +73,37 @@ class Checkpoint:
         )
 
     @staticmethod
-    def from_hub(name: str, files: Sequence[str] = hub.CONFIG_FILES) -> "Checkpoint":
-        """Open a model of the hub, downloading its configuration if need be.
+    def from_hub(model: str, files: Sequence[str] = hub.CONFIG_FILES) -> "Checkpoint":
+        """Open `NAME` or `NAME@REVISION` of the hub, downloading its configuration if need be.
 
         The configuration is copied to ragkit's cache, as importing the hub's client costs 0.3 s.
         """
-        cache = cache_entry(name.replace("/", "--"))
-        checkpoint, revision = Checkpoint(name, cache, cache), cache / "revision"
-        if not is_cached(revision) or is_damaged(revision):
-            checkpoint._copy_config(None, files)
-        elif any(is_damaged(cache / file) for file in files):
+        name, commit = model.partition("@")[0], _resolve_commit(model, files)
+        cache = _hub_entry(f"{name}@{commit}")
+        if not cache.exists() and _read_commit(_hub_entry(name)) == commit:
+            cache = _hub_entry(name)
+        checkpoint = Checkpoint(name, cache, cache, commit)
+        present = [file for file in files if is_cached(cache / file)]
+        absent = [file for file in files if is_cached(cache / f"{file}.absent")]
+        if any(is_damaged(cache / file) for file in present):
             log.warning("The cached files of %s are damaged, so they are fetched again.", name)
-            checkpoint._copy_config(revision.read_text(), files)
-        return checkpoint
-
-    def _copy_config(self, revision: str | None, files: Sequence[str]) -> None:
-        snapshot = hub.download_config(self.name, revision, files)
+        elif _read_commit(cache) and hub.is_whole(files, present, absent):
+            return checkpoint
+        snapshot = hub.download_config(name, commit, files)
         for file in files:
             if (snapshot / file).exists():
-                write_cache_file(self.cache / file, (snapshot / file).read_bytes())
-        write_cache_file(self.cache / "revision", snapshot.name.encode())
+                write_cache_file(cache / file, (snapshot / file).read_bytes())
+            else:
+                write_cache_file(cache / f"{file}.absent")
+                (cache / file).unlink(missing_ok=True)
+        write_cache_file(cache / "revision", commit.encode())
+        return checkpoint
 
     def weights_path(self) -> Path:
         """Return the path of the safetensors file, downloading it if need be."""
-        if self.folder != self.cache:
+        if self.revision is None:
             return self.folder / hub.WEIGHTS_FILE
-        return hub.download_weights(self.name, (self.cache / "revision").read_text())
+        return hub.download_weights(self.name, self.revision)
 
     def read_json(self, file: str) -> Any:
         """Return the content of one of the model's JSON files, or an empty dict if it is absent."""
@@ -108,3 +119,26 @@ class Checkpoint:
 
 def cache_entry(entry: str) -> Path:
     return cache_folder(f"models-{_CACHE_VERSION}") / entry
+
+
+def _hub_entry(model: str) -> Path:
+    return cache_entry(model.replace("/", "--"))
+
+
+def _read_commit(entry: Path) -> str | None:
+    path = entry / "revision"
+    return path.read_text() if is_cached(path) and not is_damaged(path) else None
+
+
+def _resolve_commit(model: str, files: Sequence[str]) -> str:
+    """Return a model's commit. On each machine, a branch or tag stays what it was at first use."""
+    name, _, revision = model.partition("@")
+    entry = _hub_entry(model)
+    if commit := revision if COMMIT.fullmatch(revision) else _read_commit(entry):
+        return commit
+    for checksum in entry.rglob("*.crc32"):  # What is left there may be of another commit.
+        with suppress(OSError):  # A cache that cannot be written is reported below.
+            checksum.unlink()
+    commit = hub.download_config(name, revision or None, files).name
+    write_cache_file(entry / "revision", commit.encode())
+    return commit

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ragkit.core.errors import ModelError
 from ragkit.inference.architecture import Architecture, Head
 from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
@@ -44,6 +45,11 @@ class EmbeddingConfig:
             if kind != "Normalize" and _MODULE_FOLDERS.get(kind) != module["path"]:
                 raise UnsupportedModelError(
                     f"{checkpoint.name} has a {kind} module that ragkit's own engine lacks."
+                )
+            if kind == "Pooling" and not checkpoint.read_json("1_Pooling/config.json"):
+                raise ModelError(
+                    f"{checkpoint.name} lacks the 1_Pooling/config.json that its modules.json "
+                    "names. Copy the whole model, with its subfolders."
                 )
         architecture = Architecture.of(checkpoint)
         limit = architecture.max_tokens

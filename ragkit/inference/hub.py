@@ -1,10 +1,9 @@
 """A model's files are downloaded from the Hugging Face hub, unless they are in its cache."""
 
-import functools
 import hashlib
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,38 +13,75 @@ from ragkit.http.transport import CERTIFICATE_HINT, is_certificate_error
 WEIGHTS_FILE = "model.safetensors"
 CONFIG_FILES = (
     "config.json",
-    "config_sentence_transformers.json",
-    "modules.json",
-    "sentence_bert_config.json",
-    "1_Pooling/config.json",
     "tokenizer.json",
     "tokenizer_config.json",
     "vocab.json",
     "vocab.txt",
     "merges.txt",
 )
+# A local embedder is named by a hash of these, in this order.
+EMBEDDER_FILES = (
+    CONFIG_FILES[0],
+    "config_sentence_transformers.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "1_Pooling/config.json",
+    *CONFIG_FILES[1:],
+)
+_VOCABULARIES = ({"tokenizer.json"}, {"vocab.txt"}, {"vocab.json", "merges.txt"})  # any one will do
+_DOWNLOAD_PATTERNS = ("*.json", "*.txt", "*.jinja", "model*.safetensors")
 
 log = logging.getLogger("ragkit")
 downloads: list[str] = []  # the models whose weights are being downloaded, for a server to show
 
 
 def download_config(name: str, revision: str | None, files: Sequence[str]) -> Path:
-    """Return the folder of a model's configuration and tokenizer, without fetching its weights."""
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import LocalEntryNotFoundError
+    """Return the folder, named by its commit, with each of these files that the model has."""
+    from huggingface_hub import HfApi, snapshot_download
 
-    fetch = functools.partial(
-        snapshot_download, name, revision=revision, allow_patterns=list(files)
-    )
-    with suppress(LocalEntryNotFoundError):
-        folder = Path(str(fetch(local_files_only=True)))
-        is_sound = all([_delete_if_damaged(folder / file) for file in files])  # noqa: C419
-        if is_sound and _has_tokenizer(folder) and (folder / "config.json").exists():
-            return folder
+    if folder := _find_whole_snapshot(name, revision, files):
+        return folder
     try:
-        return Path(str(fetch(tqdm_class=_hidden_progress_bar())))
+        # If the hub fails, `snapshot_download` alone would return whatever part is cached.
+        listed = HfApi().model_info(name, revision=revision).siblings or ()
+        snapshot = snapshot_download(
+            name, revision=revision, allow_patterns=list(files), tqdm_class=_hidden_progress_bar()
+        )
     except Exception as error:  # the hub's, its HTTP client's, or the disk's
-        raise _to_model_error(error, name) from error
+        raise _to_model_error(error, name, revision) from error
+    folder, wanted = Path(str(snapshot)), [it.rfilename for it in listed if it.rfilename in files]
+    if missing := [file for file in wanted if not (folder / file).exists()]:
+        raise ModelError(f"The download of {name} broke off before {missing[0]}. Try again.")
+    return folder
+
+
+def is_whole(files: Collection[str], present: Collection[str], absent: Collection[str]) -> bool:
+    """Tell whether each file is either present, or known to be no part of the model."""
+    unknown = set(files).difference(present, absent)
+    if any(vocabulary.issubset(present) for vocabulary in _VOCABULARIES):
+        unknown = unknown.difference(*_VOCABULARIES)
+    return not unknown
+
+
+def _find_whole_snapshot(name: str, revision: str | None, files: Sequence[str]) -> Path | None:
+    """Return the cached folder, unless it may be a part, as other programs fetch file by file."""
+    from huggingface_hub import get_cached_repo_tree, snapshot_download, try_to_load_from_cache
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError, LocalEntryNotFoundError
+
+    try:
+        snapshot = snapshot_download(
+            name, revision=revision, allow_patterns=list(files), local_files_only=True
+        )
+    except LocalEntryNotFoundError:
+        return None
+    folder = Path(str(snapshot))
+    present = [it for it in files if _delete_if_damaged(folder / it) and (folder / it).exists()]
+    # The cache marks each file that was asked for in vain, and may have the list of all files.
+    marks = {file: try_to_load_from_cache(name, file, revision=folder.name) for file in files}
+    absent = {file for file, mark in marks.items() if not isinstance(mark, str | None)}
+    with suppress(CachedRepoTreeNotFoundError):
+        absent = set(files) - {it.path for it in get_cached_repo_tree(name, revision=folder.name)}
+    return folder if is_whole(files, present, absent) else None
 
 
 def download_weights(
@@ -62,7 +98,7 @@ def download_weights(
     try:
         path = Path(hf_hub_download(name, file, revision=revision))
     except Exception as error:
-        raise _to_model_error(error, name) from error
+        raise _to_model_error(error, name, revision) from error
     finally:
         downloads.remove(name)
     if not _delete_if_damaged(path):
@@ -77,7 +113,7 @@ def file_size(name: str, revision: str, file: str) -> int:
     try:
         return get_hf_file_metadata(hf_hub_url(name, file, revision=revision)).size or 0
     except Exception as error:
-        raise _to_model_error(error, name) from error
+        raise _to_model_error(error, name, revision) from error
 
 
 def cache_folder() -> Path:
@@ -112,10 +148,6 @@ def _delete_if_damaged(path: Path) -> bool:
     return False
 
 
-def _has_tokenizer(folder: Path) -> bool:
-    return any((folder / name).exists() for name in ("tokenizer.json", "vocab.txt", "merges.txt"))
-
-
 def _hidden_progress_bar() -> type:
     """Return a tqdm class that shows nothing: the bars of a few small files would only flicker."""
     from tqdm import tqdm
@@ -128,7 +160,7 @@ def _hidden_progress_bar() -> type:
     return HiddenProgressBar
 
 
-def _to_model_error(error: Exception, name: str) -> ModelError:
+def _to_model_error(error: Exception, name: str, revision: str | None) -> ModelError:
     """Convert a failed download's error to a ModelError that names the cause and the remedy."""
     from huggingface_hub.errors import (
         HfHubHTTPError,
@@ -147,14 +179,22 @@ def _to_model_error(error: Exception, name: str) -> ModelError:
             f"{CERTIFICATE_HINT}."
         )
     http_error = error if isinstance(error, HfHubHTTPError) else error.__cause__
-    if isinstance(http_error, HfHubHTTPError) and http_error.response.status_code in (
-        401,
-        403,
-        404,
-    ):
+    status = http_error.response.status_code if isinstance(http_error, HfHubHTTPError) else 0
+    model = f"{name}@{revision}" if revision else name
+    if status in (401, 403, 404):
         return ModelError(
-            f"{name} is neither a folder nor a model that huggingface.co will serve "
-            f"(HTTP {http_error.response.status_code}). Check the name, or set HF_TOKEN."
+            f"{model} is neither a folder nor a model that huggingface.co will serve (HTTP "
+            f"{status}). Check the name{' and the revision' if revision else ''}, or set HF_TOKEN."
+        )
+    if status == 429:
+        return ModelError(
+            f"{model} cannot be downloaded now, as huggingface.co limits the rate of requests "
+            "(HTTP 429). Try again in a few minutes, or set HF_TOKEN for a higher limit."
+        )
+    if status >= 500:
+        return ModelError(
+            f"{model} cannot be downloaded now, as huggingface.co failed (HTTP {status}). "
+            "Try again later."
         )
     if (
         isinstance(error, OSError)
@@ -162,9 +202,10 @@ def _to_model_error(error: Exception, name: str) -> ModelError:
         and not isinstance(error, LocalEntryNotFoundError)
     ):
         return ModelError(f"The model {name} cannot be saved: {error}. Make room, or set HF_HOME.")
+    options = [f"--revision {revision}"] if revision else []
+    options += (f'--include "{pattern}"' for pattern in _DOWNLOAD_PATTERNS)
     return ModelError(
-        f"The model {name} is not on this machine, and huggingface.co cannot be reached. "
-        f"Run this once with a connection, or run `hf download {name} "
-        '--include "*.json" --include "*.txt" --include model.safetensors` on a machine that has '
-        "one and copy its ~/.cache/huggingface here."
+        f"The model {name} is not on this machine, or not whole, and huggingface.co cannot be "
+        f"reached. Run this once with a connection, or run `hf download {name} "
+        f"{' '.join(options)}` on a machine that has one and copy its ~/.cache/huggingface here."
     )

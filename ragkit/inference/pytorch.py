@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ragkit.core.errors import ConfigError, ModelError
-from ragkit.inference.checkpoint import UnsupportedModelError
+from ragkit.inference import hub
+from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 from ragkit.system.openmp import reserve_for_pytorch
 
 ModelClass = Literal["SentenceTransformer", "CrossEncoder"]
@@ -59,9 +60,16 @@ def _load_cached(model_class: ModelClass, model: str, device: str | None) -> Any
     except ImportError as error:
         raise ConfigError(f"{model} needs sentence-transformers. {_INSTALL_HINT}") from error
 
+    revision = None
+    if not Path(model).is_dir():
+        files = hub.EMBEDDER_FILES if model_class == "SentenceTransformer" else hub.CONFIG_FILES
+        checkpoint = Checkpoint.find(model, files)
+        model, revision = checkpoint.name, checkpoint.revision
+        hub.download_config(model, revision, files)  # It would take a part for the whole.
     build = functools.partial(
         getattr(sentence_transformers, model_class),
         model,
+        revision=revision,
         device=device,
         model_kwargs={"use_safetensors": True},
     )
