@@ -11,7 +11,7 @@ from ragkit.core.answers import Hit
 from ragkit.core.documents import with_context
 from ragkit.core.errors import ConfigError, LimitError, ModelError, require_count
 from ragkit.core.filters import Where
-from ragkit.embeddings.diversity import maximal_marginal_relevance, require_diversity
+from ragkit.embeddings.diversity import cosine_floor, maximal_marginal_relevance, require_diversity
 from ragkit.indexes import Searchable
 from ragkit.retrievers.base import Query, Retriever, RetrieverStep
 from ragkit.retrievers.first_stage import min_max_normalize
@@ -163,9 +163,10 @@ class MMRRetriever(RetrieverStep):
             if vector is None:
                 vector = self.store.embed_query(with_context(hit.context, hit.text))
             vectors.append(vector)
-        scores = min_max_normalize(hits, floor=min(0, *(hit.score for hit in hits)))
+        floor = cosine_floor(rows := np.array(vectors))  # The scores may be cosines too.
+        scores = min_max_normalize(hits, floor=min(floor, *(hit.score for hit in hits)))
         picked = maximal_marginal_relevance(
-            np.array(vectors), [scores[hit.id] for hit in hits], k, self.diversity
+            rows, [scores[hit.id] for hit in hits], k, self.diversity, floor
         )
         return [hits[index] for index in picked]
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,6 +113,20 @@ def angles(tmp_path):
 def test_mmr_passes_over_near_copies(angles):
     assert angles(2) == angles(2, diversity=0) == ["20", "21"]
     assert angles(2, diversity=0.5) == ["20", "320"]
+
+
+@pytest.mark.parametrize("mode", ["dense", "hybrid"])
+def test_mmr_passes_over_near_copies_where_all_cosines_are_high(tmp_path, mode):
+    class NarrowEmbedder(WordEmbedder):
+        def embed_query(self, text):
+            vector = super().embed_query(text)
+            return np.append(vector / np.linalg.norm(vector), 3)
+
+    texts = {"a": "fee due may", "copy": "fee due may", "b": "fee due june too", "c": "leave lasts"}
+    with Library(index=tmp_path, embedder=NarrowEmbedder()) as library:
+        library.add(Document(text, source) for source, text in texts.items())
+        hits = library.search("fee may", 2, mode=mode, rerank=False, diversity=0.7)
+    assert len({hit.text for hit in hits}) == 2
 
 
 def test_minimum_score_drops_the_far_hits(angles):
