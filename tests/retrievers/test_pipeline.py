@@ -122,11 +122,11 @@ def test_mmr_passes_over_near_copies_where_all_cosines_are_high(tmp_path, mode):
             vector = super().embed_query(text)
             return np.append(vector / np.linalg.norm(vector), 3)
 
-    texts = {"a": "fee due may", "copy": "fee due may", "b": "fee due june too", "c": "leave lasts"}
+    texts = ["The fee is due in May.", "The fee is due in May now.", "A fee for parking.", "Leave"]
     with Library(index=tmp_path, embedder=NarrowEmbedder()) as library:
-        library.add(Document(text, source) for source, text in texts.items())
+        library.add(Document(text, str(number)) for number, text in enumerate(texts))
         hits = library.search("fee may", 2, mode=mode, rerank=False, diversity=0.7)
-    assert len({hit.text for hit in hits}) == 2
+    assert sources(hits)[0] == "0" and "1" not in sources(hits)
 
 
 def test_minimum_score_drops_the_far_hits(angles):
