@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from itertools import chain
@@ -14,11 +14,11 @@ from ragkit.core.filters import Where
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
 from ragkit.embeddings.factory import get_embedder
 from ragkit.indexes import settings
+from ragkit.indexes.analysis.languages import choose_multilingual_embedder
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.store import DocumentRecord, Store, Transaction, View, chunk_key
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.executor import Executor, LocalExecutor, batches, iter_records, zip_results
-from ragkit.inference import defaults
 from ragkit.loaders import Splitter
 from ragkit.system.threads import thread_count
 
@@ -36,8 +36,7 @@ class Index:
         self.store = store
         self.executor = LocalExecutor(thread_count(threads))
         self._named_embedder, self._named_splitter = embedder, splitter
-        self._threads = threads
-        self._load = functools.cache(self._load_embedder)
+        self._load = functools.cache(functools.partial(_load_embedder, embedder, threads))
         if embedder is not None:
             self._embedder(self.settings())
 
@@ -63,8 +62,8 @@ class Index:
         setting = settings.splitter_setting(stored, self._named_splitter, self._named_embedder)
         return Chunker(self._named_splitter, setting, lambda: self._embedder(stored))
 
-    def switch_to_multilingual(self) -> bool:
-        """Switch to the multilingual embedder, unless one was named or has made vectors already.
+    def switch_to_multilingual(self, texts: Iterable[str]) -> bool:
+        """Switch to the embedder that suits these texts, unless one was named or has made vectors.
 
         Documents that were split by the old embedder's tokenizer are marked to be split again. The
         result tells whether the switch was made.
@@ -72,7 +71,7 @@ class Index:
         if self._named_embedder or not settings.can_switch_embedder(self.settings()):
             return False
         try:
-            embedder = self._load(defaults.MULTILINGUAL_EMBEDDER, None)
+            embedder = self._load(choose_multilingual_embedder(texts), None)
         except ModelError as error:
             raise ModelError(
                 f"Most of the text is not English, and needs a multilingual embedder. {error} "
@@ -178,16 +177,19 @@ class Index:
         settings.require_same_revision(stored, embedder)
         return embedder
 
-    def _load_embedder(self, name: str, revision: str | None) -> Embedder:
-        named = self._named_embedder
-        if revision is None:
-            return named or get_embedder(name, threads=self._threads)
-        try:
-            if named:
-                return settings.at_revision(named, revision)
-            return get_embedder(f"{name}@{revision}", threads=self._threads)
-        except ModelError as error:
-            raise ModelError(
-                f"The index needs revision {revision} of {name}, which made its vectors. {error} "
-                "Or make a new index (index=, or --index)."
-            ) from error
+
+def _load_embedder(
+    named: Embedder | None, threads: int | None, name: str, revision: str | None
+) -> Embedder:
+    """Return the caller's embedder, or else the one of this name, at the index's revision."""
+    if revision is None:
+        return named or get_embedder(name, threads=threads)
+    try:
+        if named:
+            return settings.at_revision(named, revision)
+        return get_embedder(f"{name}@{revision}", threads=threads)
+    except ModelError as error:
+        raise ModelError(
+            f"The index needs revision {revision} of {name}, which made its vectors. {error} "
+            "Or make a new index (index=, or --index)."
+        ) from error

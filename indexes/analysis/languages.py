@@ -7,11 +7,12 @@ does. This one goes by script, and within the Latin script by tantivy's stop wor
 import functools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from ragkit.core.text import UNSPACED_SCRIPTS
+from ragkit.inference import defaults
 
 ENGLISH = "english"
 OTHER = "other"  # not English, and with no stemmer
@@ -41,6 +42,10 @@ IN_OTHER_SCRIPTS = tuple(_BY_SCRIPT)
 _LATIN_LETTER = re.compile("[A-Za-z\xc0-\u024f\u1e00-\u1eff]")
 _OTHER_LETTER = re.compile(r"[^\W\d_\0-\u036f\u1e00-\u2bff\U0001d400-\U0001d7ff]")
 _UNSPACED_LETTER = re.compile(f"[{UNSPACED_SCRIPTS}]")
+# Armenian, Georgian, Ethiopic, and the scripts of South and Southeast Asia but for Devanagari,
+# Bengali and Telugu. In those measured, Granite's embedder takes 1.3 to 2.8 times XLM-R's tokens.
+_COSTLY_LETTER = re.compile("[\u0530-\u058f\u0a00-\u0bff\u0c80-\u10ff\u1200-\u18af]")
+_LETTER = re.compile(r"[^\W\d_]")
 # Five words in a row. Code, tables and lists of names tell nothing about a language.
 _PROSE = re.compile(r"(?<!\S)(?:[^\W\d_]+(?:['’][^\W\d_]+)?[,.]? ){4,}[^\W\d_]+")
 # In lower case with an accent, or common in Indonesian, Tagalog or Swahili, which use none.
@@ -66,6 +71,13 @@ def all_english(query: str, passages: Sequence[str]) -> bool:
     """Tell whether an English model suits a query and the first of its passages."""
     asks_in_english = language_of(query) == ENGLISH or _count_stop_words(ENGLISH, query)
     return bool(asks_in_english) and language_of("\n".join([query, *passages[:1]])) == ENGLISH
+
+
+def choose_multilingual_embedder(texts: Iterable[str]) -> str:
+    """Return the default embedder for texts that are not English, by their main script."""
+    letters = "".join(_LETTER.findall("".join(map(_sample, texts))))
+    is_costly = 2 * _count(_COSTLY_LETTER, letters) > len(letters)
+    return defaults.OTHER_SCRIPTS_EMBEDDER if is_costly else defaults.MULTILINGUAL_EMBEDDER
 
 
 def without_stop_words(builder: TextAnalyzerBuilder, language: str) -> TextAnalyzerBuilder:

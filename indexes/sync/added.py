@@ -114,9 +114,9 @@ def _choose_embedder(index: Index, documents: Collection[Document]) -> None:
     if "embedder" in index.settings():
         return
     total = sum(len(document.text.encode()) for document in documents)
-    foreign = sum(len(d.text.encode()) for d in documents if language_of(d.text) != ENGLISH)
-    if 2 * foreign > total:
-        index.switch_to_multilingual()
+    foreign = [document.text for document in documents if language_of(document.text) != ENGLISH]
+    if 2 * sum(len(text.encode()) for text in foreign) > total:
+        index.switch_to_multilingual(foreign[:: len(foreign) // RECORDS_PER_BATCH + 1])
 
 
 def _language_warnings(index: Index) -> list[str]:

@@ -209,7 +209,9 @@ class BatchWriter:
         with self.index.store.read() as snapshot:
             if 2 * snapshot.chunk_count(self._foreign) <= snapshot.chunk_count():
                 return []
-        if not self.index.switch_to_multilingual():
+        sample = self._foreign[:: len(self._foreign) // RECORDS_PER_BATCH + 1]
+        texts = (document.text for _, document in self._stored_documents(sample))
+        if not self.index.switch_to_multilingual(texts):
             return english_only_warnings(self.index) if self._added_foreign else []
         with self.index.store.read() as snapshot:
             sources = snapshot.sources()

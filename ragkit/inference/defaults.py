@@ -11,5 +11,7 @@ ENTAILMENT = (
 LANGUAGE_MODEL = "ibm-granite/granite-3.3-2b-instruct"
 
 # These are for text that is not English.
-MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL_EMBEDDER = "ibm-granite/granite-embedding-97m-multilingual-r2"
+# The one above splits some scripts, such as Thai, into more tokens, and finds less in Thai.
+OTHER_SCRIPTS_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"

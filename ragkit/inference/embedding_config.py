@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ragkit.core.errors import ModelError
+from ragkit.inference import defaults
 from ragkit.inference.architecture import Architecture, Head
 from ragkit.inference.checkpoint import Checkpoint, UnsupportedModelError
 
@@ -18,9 +19,9 @@ _POOLING_FLAGS = {
 _MODULE_FOLDERS = {"Transformer": "", "Pooling": "1_Pooling"}
 _WINDOWS = {
     # It states 128 tokens. It ranks as well at 256, and such chunks hold the answer more often.
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": 256,
+    defaults.OTHER_SCRIPTS_EMBEDDER: 256,
     # It states 32,768, for which one layer's attention scores take 50 GB. These take 200 MB.
-    "ibm-granite/granite-embedding-97m-multilingual-r2": 2048,
+    defaults.MULTILINGUAL_EMBEDDER: 2048,
 }
 _E5 = re.compile(r"(intfloat/|local:)(multilingual-)?e5-(small|base|large)(-v2)?(@.*)?")
 

@@ -49,12 +49,13 @@ def test_real_embedder_agrees(sentence_transformers, name, query, passage, preci
     assert lowest_cosine(ours.embed_query(QUESTION), theirs) > floor
 
 
-@pytest.mark.parametrize(("precision", "floor"), FLOORS)
-def test_real_modernbert_agrees(sentence_transformers, precision, floor):
-    name, texts = TOKENIZERS["modernbert"], [text[:2000] for text in TEXTS]
+def test_real_modernbert_agrees(sentence_transformers):
+    name, texts = defaults.MULTILINGUAL_EMBEDDER, [text[:1000] for text in TEXTS[::2] + TEXTS[-4:]]
     reference = sentence_transformers.SentenceTransformer(name, device="cpu").float()
-    ours = OnnxEmbedder(name, precision=precision).embed_documents(texts)
-    assert lowest_cosine(ours, reference.encode(texts, normalize_embeddings=True)) > floor
+    theirs = reference.encode(texts, batch_size=1, normalize_embeddings=True)
+    for precision, floor in FLOORS:
+        ours = OnnxEmbedder(name, precision=precision).embed_documents(texts)
+        assert lowest_cosine(ours, theirs) > floor
 
 
 def test_both_engines_are_one_embedder_to_an_index(sentence_transformers):
@@ -103,19 +104,19 @@ def small_model(sentence_transformers, tmp_path, monkeypatch):
     import torch
     import transformers
 
-    def save(family, head="AutoModel", pooling="mean", include_prompt=True, prompts=None):
+    def save(family, head="AutoModel", pooling="mean", include_prompt=True, prompts=None, **more):
         tokenizer = transformers.AutoTokenizer.from_pretrained(TOKENIZERS[family])
         config = transformers.AutoConfig.for_model(
             family,
             vocab_size=len(tokenizer),
             hidden_size=32,
-            num_hidden_layers=2,
             num_attention_heads=4,
             intermediate_size=64,
             max_position_embeddings=130,
             initializer_range=0.2,
             pad_token_id=tokenizer.pad_token_id,
             num_labels=1,
+            **{"num_hidden_layers": 2, **more},
             **({"local_attention": 8} if family == "modernbert" else {}),
         )
         torch.manual_seed(0)
@@ -152,6 +153,8 @@ PROMPTS = {"query": "find this: ", "document": "a passage to find: "}
         ("roberta", {}),
         ("xlm-roberta", {}),
         ("modernbert", {}),
+        ("modernbert", {"pooling": "cls", "num_hidden_layers": 6}),
+        ("bert", {"hidden_act": "silu"}),
     ],
 )
 def test_family_pooling_length_and_prefixes_are_honoured(

@@ -126,7 +126,8 @@ def test_mmr_passes_over_near_copies_where_all_cosines_are_high(tmp_path, mode):
     with Library(index=tmp_path, embedder=NarrowEmbedder()) as library:
         library.add(Document(text, str(number)) for number, text in enumerate(texts))
         hits = library.search("fee may", 2, mode=mode, rerank=False, diversity=0.7)
-    assert sources(hits)[0] == "0" and "1" not in sources(hits)
+    assert sources(hits)[0] == "0"
+    assert "1" not in sources(hits)
 
 
 def test_minimum_score_drops_the_far_hits(angles):

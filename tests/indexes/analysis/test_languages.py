@@ -13,6 +13,7 @@ GERMAN = (
     "Die Übernachtung in einem Hotel darf höchstens 140 Euro kosten."
 )
 CHINESE = "产品的保修期为两年。电池不在保修范围内。退货须在三十天内办理。"
+THAI = "สินค้ารับประกันสองปี แบตเตอรี่ไม่อยู่ในการรับประกัน คืนสินค้าได้ภายในสามสิบวัน"
 ENGLISH = "The office opens at nine, and the canteen is on the second floor of the building."
 
 
@@ -115,6 +116,7 @@ def hub(monkeypatch):
     embedders = {
         defaults.EMBEDDER: WordEmbedder(defaults.EMBEDDER, max_tokens=40),
         defaults.MULTILINGUAL_EMBEDDER: WordEmbedder(defaults.MULTILINGUAL_EMBEDDER, max_tokens=12),
+        defaults.OTHER_SCRIPTS_EMBEDDER: WordEmbedder(defaults.OTHER_SCRIPTS_EMBEDDER),
     }
     monkeypatch.setattr("ragkit.indexes.index.get_embedder", lambda name, threads: embedders[name])
     monkeypatch.setattr("ragkit.indexes.settings.OnnxEmbedder", WordEmbedder)
@@ -130,6 +132,31 @@ def test_most_of_a_new_folder_decides_on_the_embedder(hub, folder):
         assert library.sync().unchanged == 3
     assert hub[defaults.EMBEDDER].embedded == []
     assert max(len(text.split()) for text in hub[defaults.MULTILINGUAL_EMBEDDER].embedded) <= 12
+
+
+@pytest.mark.parametrize(
+    ("texts", "chosen"),
+    [
+        ([THAI, THAI * 2, CHINESE], defaults.OTHER_SCRIPTS_EMBEDDER),
+        ([GERMAN, THAI, CHINESE], defaults.MULTILINGUAL_EMBEDDER),
+    ],
+)
+def test_main_script_chooses_among_the_multilingual_embedders(hub, folder, tmp_path, texts, chosen):
+    files = {f"{number}.txt": text for number, text in enumerate(texts)}
+    with Library(write(folder, files)) as synced, Library(index=tmp_path / "added") as added:
+        synced.sync()
+        added.add(Document(text, source) for source, text in files.items())
+        assert synced.status().embedder == added.status().embedder == chosen
+
+
+def test_an_index_keeps_its_embedder_when_the_default_changes(hub, folder, monkeypatch):
+    with Library(write(folder, {"de.txt": GERMAN})) as library:
+        library.sync()
+    former = defaults.MULTILINGUAL_EMBEDDER
+    monkeypatch.setattr(defaults, "MULTILINGUAL_EMBEDDER", "maker/newer")
+    with Library(write(folder, {"zh.txt": CHINESE})) as library:
+        assert not library.sync().warnings
+        assert (library.status().embedder, library.status().documents) == (former, 2)
 
 
 def test_a_few_foreign_files_leave_the_embedder_english(hub, folder):
