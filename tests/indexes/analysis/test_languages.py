@@ -120,6 +120,7 @@ def hub(monkeypatch):
     }
     monkeypatch.setattr("ragkit.indexes.index.get_embedder", lambda name, threads: embedders[name])
     monkeypatch.setattr("ragkit.indexes.settings.OnnxEmbedder", WordEmbedder)
+    monkeypatch.setattr(WordEmbedder, "revision", None, raising=False)
     return embedders
 
 

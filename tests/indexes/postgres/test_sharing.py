@@ -12,6 +12,7 @@ import pytest
 from kit import ROOT, texts, write
 
 from ragkit import Document, LoadError, StoreError
+from ragkit.embeddings import get_embedder
 from ragkit.indexes.sync.folder import FolderSync
 
 WRITER = """
@@ -151,3 +152,12 @@ def test_schemas_are_apart_and_others_tables_are_left_alone(url, opened, sql, sc
     with pytest.raises(StoreError, match="dropped"):
         library.sources()
     assert len(opened(index=f"{url}_other").search("fee", mode="dense", rerank=False)) == 1
+
+
+def test_every_machine_is_held_to_the_embedders_revision(opened, sql):
+    embedder, other = get_embedder(), "a" * 40
+    opened(embedder=embedder).add(Document("Fee is 10.", "a"))
+    assert opened(embedder=None).status().revision == embedder.revision
+    sql(f"UPDATE settings SET value = replace(value, '{embedder.revision}', '{other}')")
+    with pytest.raises(StoreError, match=f"made with {embedder.name}@{other}"):
+        opened(embedder=f"{embedder.name}@{embedder.revision}")
