@@ -82,7 +82,8 @@ class HostedModel(Model):
                 if isinstance(error, WrongApiError) and Setting.CHAT_API not in refused:
                     raise
                 suspects = refusals.suspects(request, error.response_text)
-                setting = next((it for it in suspects if encode(refused | {it}) != body), None)
+                untried = (it for it in suspects if it not in refused)
+                setting = next((it for it in untried if encode(refused | {it}) != body), None)
                 if setting is None:
                     raise
                 refused.add(setting)
