@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from itertools import chain
@@ -14,11 +14,11 @@ from ragkit.core.filters import Where
 from ragkit.embeddings.embedder import Embedder, Vectors, unit_vectors
 from ragkit.embeddings.factory import get_embedder
 from ragkit.indexes import settings
+from ragkit.indexes.analysis.languages import choose_multilingual_embedder
 from ragkit.indexes.reports import OnProgress, Progress
 from ragkit.indexes.store import DocumentRecord, Store, Transaction, View, chunk_key
 from ragkit.indexes.sync.chunker import ChunkedDocument, Chunker
 from ragkit.indexes.sync.executor import Executor, LocalExecutor, batches, iter_records, zip_results
-from ragkit.inference import defaults
 from ragkit.loaders import Splitter
 from ragkit.system.threads import thread_count
 
@@ -36,9 +36,9 @@ class Index:
         self.store = store
         self.executor = LocalExecutor(thread_count(threads))
         self._named_embedder, self._named_splitter = embedder, splitter
-        self._load = functools.cache(functools.partial(get_embedder, threads=threads))
+        self._load = functools.cache(functools.partial(_load_embedder, embedder, threads))
         if embedder is not None:
-            settings.require_same_embedder(self.settings(), embedder.name)
+            self._embedder(self.settings())
 
     def settings(self) -> dict[str, Any]:
         with self.store.read() as snapshot:
@@ -47,7 +47,6 @@ class Index:
     def embed_query(self, query: str) -> Vectors:
         stored = self.settings()
         embedder = self._embedder(stored)
-        settings.require_same_embedder(stored, embedder.name)
         vector = unit_vectors(embedder.embed_query(query), 1, embedder.name).ravel()
         settings.require_same_dimensions(stored, len(vector))
         return vector
@@ -63,8 +62,8 @@ class Index:
         setting = settings.splitter_setting(stored, self._named_splitter, self._named_embedder)
         return Chunker(self._named_splitter, setting, lambda: self._embedder(stored))
 
-    def switch_to_multilingual(self) -> bool:
-        """Switch to the multilingual embedder, unless one was named or has made vectors already.
+    def switch_to_multilingual(self, texts: Iterable[str]) -> bool:
+        """Switch to the embedder that suits these texts, unless one was named or has made vectors.
 
         Documents that were split by the old embedder's tokenizer are marked to be split again. The
         result tells whether the switch was made.
@@ -72,7 +71,7 @@ class Index:
         if self._named_embedder or not settings.can_switch_embedder(self.settings()):
             return False
         try:
-            embedder = self._load(defaults.MULTILINGUAL_EMBEDDER)
+            embedder = self._load(choose_multilingual_embedder(texts), None)
         except ModelError as error:
             raise ModelError(
                 f"Most of the text is not English, and needs a multilingual embedder. {error} "
@@ -81,7 +80,7 @@ class Index:
         with self.store.write() as transaction:
             if not settings.can_switch_embedder(transaction.settings()):
                 return False
-            transaction.set_settings({"embedder": settings.embedder_setting(embedder)})
+            transaction.set_settings(settings.embedder_settings(embedder))
             for record in iter_records(transaction):
                 if record.splitter:
                     transaction.put_record(replace(record, splitter="for another embedder"))
@@ -93,11 +92,9 @@ class Index:
         """Store chunked documents, and record the embedder that their chunks were sized for."""
         if not documents:
             return
-        stored = transaction.settings()
-        embedder = self._embedder(stored)
-        settings.require_same_embedder(stored, embedder.name)
+        embedder = self._embedder(transaction.settings())
         named = {"embedder_named": True} if self._named_embedder else {}
-        transaction.set_settings({"embedder": settings.embedder_setting(embedder), **named})
+        transaction.set_settings(settings.embedder_settings(embedder) | named)
         for record, split in documents:
             transaction.put(split.update_record(record), split.document, split.chunks)
 
@@ -148,11 +145,11 @@ class Index:
             for batch, vectors in work:
                 with self.store.write() as transaction:
                     stored = transaction.settings()
-                    if self._embedder(stored).name != embedder.name:
-                        return  # another sync has made the index multilingual meanwhile
-                    settings.require_same_embedder(stored, embedder.name)
+                    recorded = settings.embedder_settings(embedder)
+                    if settings.embedder_settings(self._embedder(stored)) != recorded:
+                        return  # another sync has chosen the embedder or its revision meanwhile
                     settings.require_same_dimensions(stored, vectors.shape[1])
-                    transaction.set_settings({"dimensions": vectors.shape[1]})
+                    transaction.set_settings(recorded | {"dimensions": vectors.shape[1]})
                     embedded_chunks = transaction.put_vectors(list(batch), vectors)
                 in_flight.difference_update(batch)
                 yield len(batch), embedded_chunks
@@ -170,4 +167,29 @@ class Index:
             yield from map(dict, batches(new, size))
 
     def _embedder(self, stored: Mapping[str, Any]) -> Embedder:
-        return self._named_embedder or self._load(settings.stored_embedder(stored))
+        """Return the embedder that gives the index's vectors, or refuse one that does not."""
+        named = self._named_embedder
+        name = named.name if named else settings.stored_embedder(stored)
+        if named:
+            settings.require_same_name(stored, name)
+        embedder = self._load(name, settings.stored_revision(stored))
+        settings.require_same_name(stored, embedder.name)
+        settings.require_same_revision(stored, embedder)
+        return embedder
+
+
+def _load_embedder(
+    named: Embedder | None, threads: int | None, name: str, revision: str | None
+) -> Embedder:
+    """Return the caller's embedder, or else the one of this name, at the index's revision."""
+    if revision is None:
+        return named or get_embedder(name, threads=threads)
+    try:
+        if named:
+            return settings.at_revision(named, revision)
+        return get_embedder(f"{name}@{revision}", threads=threads)
+    except ModelError as error:
+        raise ModelError(
+            f"The index needs revision {revision} of {name}, which made its vectors. {error} "
+            "Or make a new index (index=, or --index)."
+        ) from error
