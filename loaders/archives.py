@@ -5,7 +5,7 @@ import lzma
 import posixpath
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import NoReturn
@@ -16,8 +16,9 @@ from xml.parsers import expat
 from ragkit.core.causes import PasswordError
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
+from ragkit.loaders.text.decoding import detect_name_encoding
 
-_ENCRYPTED = 0x1  # a member's flag
+_ENCRYPTED, _UTF8 = 0x1, 0x800  # a member's flags
 _AES = 99  # WinZip's number for it, in place of the method of compression
 
 
@@ -34,23 +35,24 @@ class Archive:
         self.unpacked_size = sum(member.file_size for member in self._zip.infolist())
         if self.unpacked_size > allowed.unpacked_megabytes * 1e6:
             raise allowed.exceeded(source, "unpacked_megabytes")
-        self._members = {
-            _lookup_key(_member_name(member)): member for member in self._zip.infolist()
-        }
+        named = zip(_member_names(self._zip.infolist()), self._zip.infolist(), strict=True)
+        self._members = {name: member for name, member in named if not name.endswith("/")}
+        self._names = {_lookup_key(name): name for name in self._members}
 
     def __contains__(self, name: str) -> bool:
-        return _lookup_key(name) in self._members
+        return _lookup_key(name) in self._names
 
     def file_names(self) -> list[str]:
         """Return the path of each member that is no folder, in the order of the alphabet."""
-        members = (member for member in self._members.values() if not member.is_dir())
-        return sorted(_member_name(member).replace("\\", "/") for member in members)
+        return sorted(self._members)
+
+    def size(self, name: str) -> int:
+        """Return the size of a member once it is unpacked."""
+        return self._member(name).file_size
 
     def read(self, name: str) -> bytes:
-        if name not in self:
-            raise damaged_file_error(self.source, f"it lacks {name}")
+        member = self._member(name)
         try:
-            member = self._members[_lookup_key(name)]
             return (
                 self._decrypt(member) if member.flag_bits & _ENCRYPTED else self._zip.read(member)
             )
@@ -65,6 +67,12 @@ class Archive:
             ValueError,
         ) as error:
             raise damaged_file_error(self.source, error) from error
+
+    def _member(self, name: str) -> zipfile.ZipInfo:
+        """Find a member by its name, or else by a link that spells the name another way."""
+        if name not in self:
+            raise damaged_file_error(self.source, f"it lacks {name}")
+        return self._members.get(name) or self._members[self._names[_lookup_key(name)]]
 
     def _decrypt(self, member: zipfile.ZipInfo) -> bytes:
         if member.compress_type == _AES:
@@ -148,11 +156,21 @@ def _without_namespace(name: str) -> str:
     return f"r:{bare}" if is_link else bare
 
 
-def _member_name(member: zipfile.ZipInfo) -> str:
-    """Return a member's name. Many writers store it in UTF-8 without the flag that says so."""
-    with suppress(UnicodeError):
-        return member.filename.encode("cp437").decode()
-    return member.filename
+def _member_names(members: Sequence[zipfile.ZipInfo]) -> list[str]:
+    """Return the members' names, which are UTF-8, or else all in their writer's code page."""
+    names, undecoded = [member.filename for member in members], dict[int, bytes]()
+    for index, member in enumerate(members):
+        if not member.flag_bits & _UTF8:
+            stored = member.orig_filename.encode("cp437")
+            try:
+                names[index] = stored.decode()  # Many writers omit the flag that says so.
+            except UnicodeDecodeError:
+                undecoded[index] = stored
+    if undecoded:
+        encoding = detect_name_encoding(b" ".join(undecoded.values()))
+        for index, stored in undecoded.items():
+            names[index] = stored.decode(encoding, "replace")
+    return [name.replace("\\", "/") for name in names]
 
 
 def _lookup_key(name: str) -> str:

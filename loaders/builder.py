@@ -1,12 +1,14 @@
 """Build a document from its blocks, in the layout that every format shares."""
 
 from array import array
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 from ragkit.core.cells import format_row
 from ragkit.core.documents import Document, Heading, Page, PageKind, Table
 from ragkit.core.metadata import Metadata
+from ragkit.core.text import pluralize
 from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.tables.grid import Grid
 
@@ -18,10 +20,15 @@ class Builder:
     """A builder collects a document's blocks, and keeps the offsets of its structure.
 
     It puts a blank line between blocks. A table has a line for each row, with ` | ` between cells.
+
+    Attributes:
+        warnings: The document's warnings.
+        hidden: How many parts of each kind, such as `slide`, are left out for being hidden.
     """
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
+        self.hidden = Counter[str]()
         self._parts: list[str] = []
         self._length = 0
         self._headings: list[Heading] = []
@@ -41,6 +48,10 @@ class Builder:
         """Add a heading on one line, unless its title is blank."""
         if title := " ".join(title.split()):
             self._headings.append(Heading(title, level, *self._append_block(title)))
+
+    def hide(self, text: str) -> None:
+        """Count the words of a text that is left out for being hidden."""
+        self.hidden["word"] += count_words(text)
 
     def mark_section(self, title: str, level: int) -> None:
         """Begin a section whose title names it in citations, and is no part of the text."""
@@ -85,7 +96,7 @@ class Builder:
             pages=pages,
             headings=self._headings,
             tables=self._tables,
-            warnings=self.warnings,
+            warnings=[*self.warnings, *hidden_warnings(source, self.hidden)],
         )
         return describe_tables(document)
 
@@ -100,3 +111,13 @@ class Builder:
             self._parts.append(text)
             self._length += len(text)
         return self._length - len(text), self._length
+
+
+def count_words(text: str) -> int:
+    return sum(any(map(str.isalnum, word)) for word in text.split())
+
+
+def hidden_warnings(where: str, counts: Mapping[str, int]) -> list[str]:
+    """Return the warning for the hidden parts of a file or a sheet, if it has any."""
+    parts = " and ".join(pluralize(n, f"hidden {kind}") for kind, n in counts.items() if n)
+    return [f"{where} is read without {parts}. Unhide what should be read."] if parts else []

@@ -1,5 +1,6 @@
 """The zip and OLE formats begin with the same bytes, so they are told apart by their content."""
 
+import re
 from dataclasses import dataclass
 
 from ragkit.core.documents import Document
@@ -9,7 +10,7 @@ from ragkit.loaders.detection import OLD_FORMATS
 from ragkit.loaders.epub import EpubLoader
 from ragkit.loaders.mail.outlook import OutlookLoader
 from ragkit.loaders.office import ole
-from ragkit.loaders.office.doc import DocLoader
+from ragkit.loaders.office.doc import DocLoader, old_text_error
 from ragkit.loaders.office.docx import DocxLoader
 from ragkit.loaders.office.odp import OdpLoader
 from ragkit.loaders.office.odt import OdtLoader
@@ -36,6 +37,14 @@ _OLE_LOADERS: dict[str, Loader] = {
     "doc": DocLoader(),
     "msg": OutlookLoader(),
 }
+_BARE_WORKBOOK = re.compile(rb"\x09[\0\2\4\x08][\x04-\x14]\0")  # as Excel 2 to 4 save one
+_OLD_SIGNATURES = {  # of other files that are named .doc
+    b"\x9b\xa5": "Word 1",
+    b"\xdb\xa5": "Word 2",
+    b"\x31\xbe\0\0": "Word for DOS or Write",
+    b"\xfe\x37\0": "Word for Macintosh",
+    b"\xffWPC": "WordPerfect",
+}
 _PARTS = {
     "word/document.xml": b"wordprocessingml",
     "ppt/presentation.xml": b"presentationml",
@@ -50,6 +59,12 @@ class ContainerLoader:
     """This loader passes a zip or OLE file to the loader for what is inside."""
 
     def __call__(self, data: bytes, source: str) -> Document:
+        if not data:
+            raise LoadError(f"{source} is empty: it has 0 bytes. Replace it, or delete it.")
+        if _BARE_WORKBOOK.match(data):
+            return WorkbookLoader()(data, source)
+        if kind := next((it for mark, it in _OLD_SIGNATURES.items() if data.startswith(mark)), ""):
+            raise old_text_error(source, kind)
         data = ole.decrypt_if_needed(data, source)
         if data.startswith(ole.SIGNATURE):
             if (kind := ole.detect_ole_type(data)) in OLD_FORMATS:

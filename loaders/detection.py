@@ -67,7 +67,7 @@ _MARKUP = re.compile(
 )
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<\?xml")
 _MAIL = re.compile(
-    rb"(From .*\n)?(?=(.+\n)*?(MIME-Version:|Message-ID:|Received:|From:.*@))"
+    rb"(>*From .*\n)*+(?=(.+\n)*?(MIME-Version:|Message-ID:|Received:|From:.*@))"
     rb"([\w-]+:.*\n([ \t].*\n)*+){2}",
     re.I,
 )

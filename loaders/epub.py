@@ -9,7 +9,7 @@ from ragkit.core.errors import LoadError
 from ragkit.core.text import fold
 from ragkit.loaders.archives import Archive, damaged_file_error, resolve_link
 from ragkit.loaders.builder import Builder
-from ragkit.loaders.html.loader import HtmlLoader
+from ragkit.loaders.html.loader import read_page
 from ragkit.loaders.limits import FileLimitError
 from ragkit.loaders.office.blocks import (
     Block,
@@ -72,8 +72,13 @@ def _refuse_drm(archive: Archive, parts: set[str]) -> None:
 
 
 def _read_part(archive: Archive, name: str, title: str, warnings: list[str]) -> Iterator[Block]:
+    def read_stylesheet(address: str) -> str:
+        path = resolve_link(name, address)
+        return archive.read(path).decode("utf-8-sig", "replace") if path in archive else ""
+
     try:
-        part = HtmlLoader("beautifulsoup")(archive.read(name), f"{name} in {archive.source}")
+        source = f"{name} in {archive.source}"
+        part = read_page(archive.read(name), source, "beautifulsoup", read_stylesheet)
     except FileLimitError:
         raise
     except LoadError as error:

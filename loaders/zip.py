@@ -4,7 +4,7 @@ import posixpath
 from collections import defaultdict
 from dataclasses import dataclass
 
-from ragkit.core.causes import LoadWarning, PasswordError
+from ragkit.core.causes import LoadWarning, PasswordError, cause_of
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders.archives import Archive
@@ -19,7 +19,15 @@ from ragkit.loaders.attachments import (
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.exclusions import ENVIRONMENT_MARKS
 from ragkit.loaders.ignore_rules import IGNORE_FILE, IgnoreRules
+from ragkit.loaders.limits import TooLargeForMemoryError, current_options
 from ragkit.loaders.office.blocks import write_blocks
+from ragkit.system.memory import fits_in_memory
+
+# Prose packs about 3 to 1 and a log about 20 to 1. What packs far better repeats itself, and would
+# let a small file take minutes and gigabytes.
+_MAX_PACKING_RATIO = 50
+_ALWAYS_UNPACKED = 100_000_000  # bytes, which take a few seconds whatever they hold
+_MEMORY_PER_BYTE = 8  # for a file's bytes, its own text, and the copies in the archive's text
 
 
 @dataclass(frozen=True)
@@ -28,26 +36,46 @@ class ZipLoader:
 
     def __call__(self, data: bytes, source: str) -> Document:
         archive, builder = Archive(data, source), Builder()
-        locked = []
+        locked, too_large = [], []
+        room = max(_ALWAYS_UNPACKED, _MAX_PACKING_RATIO * len(data))
         with shared_unpacking_limit(archive.unpacked_size, source):
             for name in _names_to_read(archive, builder.warnings):
+                if error := _size_error(f"{name} in {source}", archive.size(name), room):
+                    too_large.append(error)
+                    continue
+                room -= archive.size(name)
                 try:
                     content = archive.read(name)
                 except PasswordError:
                     locked.append(name)
                     continue
-                except LoadError as error:
-                    builder.warnings.append(f"{name} was left out: {error}")
+                except LoadError as damage:
+                    builder.warnings.append(f"{name} was left out: {damage}")
                     continue
                 if blocks := load_attachment(content, name, source, builder.warnings, below=1):
                     builder.heading(name, 1)
                     write_blocks(builder, blocks)
+        if too_large and not builder.document(source, {}).text:
+            raise too_large[0]
+        builder.warnings += (LoadWarning(str(error), cause_of(error)) for error in too_large)
         if locked:
             problem = f"{source} needs a password for {', '.join(locked)}. Pass --password."
             if not builder.document(source, {}).text:
                 raise PasswordError(problem)
             builder.warnings.append(LoadWarning(problem, "password"))
         return builder.document(source, {"format": "zip"})
+
+
+def _size_error(name: str, size: int, room: int) -> LoadError | None:
+    """Return why a file is too large to unpack, going by the size that the archive declares."""
+    if (allowed := current_options().limits).is_too_large(size):
+        return allowed.exceeded(name, "file_megabytes")
+    if size > room:
+        return LoadError(
+            f"{name} is not read: with its {size / 1e6:,.0f} MB, the archive unpacks to over "
+            f"{_MAX_PACKING_RATIO} times its size. Unpack it, or leave it out with .ragkitignore."
+        )
+    return None if fits_in_memory(_MEMORY_PER_BYTE * size) else TooLargeForMemoryError.of(name)
 
 
 def _names_to_read(archive: Archive, warnings: list[str]) -> list[str]:

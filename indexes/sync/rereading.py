@@ -13,16 +13,16 @@ from ragkit.loaders.registry import Loader
 
 # Raise a built-in loader's version when it reads better. Any other loader has version 1.
 LOADER_VERSIONS = {
-    "container": 2,
+    "container": 3,
     "csv": 2,
-    "html": 2,
+    "html": 3,
     "image": 2,
     "json": 2,
-    "mail": 2,
+    "mail": 3,
     "markdown": 2,
     "notebook": 2,
     "pdf": 2,
-    "rtf": 2,
+    "rtf": 3,
     "text": 2,
 }
 

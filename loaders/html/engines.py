@@ -1,6 +1,7 @@
 """Lexbor and BeautifulSoup are wrapped in one small interface to a parsed page."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Protocol
 
 
@@ -10,6 +11,10 @@ class Element(Protocol):
     tag: str
     attributes: Mapping[str, str | None]
 
+    @property
+    def key(self) -> int:
+        """A number that no other element of the page has."""
+
     def children(self) -> Iterator["Element | str"]: ...
 
     def select(self, css: str) -> "Element | None":
@@ -17,9 +22,15 @@ class Element(Protocol):
 
     def select_all(self, css: str) -> Iterator["Element"]: ...
 
+    def select_if_valid(self, css: str) -> list["Element"]:
+        """Return the descendants that match a selector of the page's, which may be unknown."""
+
     def ancestors(self) -> Iterator["Element"]: ...
 
     def text(self) -> str: ...
+
+    def remove_code(self) -> None:
+        """Keep the scripts and the styles out of `text`."""
 
 
 class LexborElement:
@@ -32,9 +43,11 @@ class LexborElement:
     def parse(html: str) -> Element:
         from selectolax.lexbor import LexborHTMLParser
 
-        page = LexborHTMLParser(html)
-        page.strip_tags(["script", "style"])  # as BeautifulSoup does, keep them out of text()
-        return LexborElement(page.root)
+        return LexborElement(LexborHTMLParser(html).root)
+
+    @property
+    def key(self) -> int:
+        return int(self._node.mem_id)
 
     def children(self) -> Iterator[Element | str]:
         for child in self._node.iter(include_text=True):
@@ -53,6 +66,13 @@ class LexborElement:
         # Lexbor matches the element itself too.
         return (LexborElement(n) for n in self._node.css(css) if n.mem_id != self._node.mem_id)
 
+    def select_if_valid(self, css: str) -> list[Element]:
+        from selectolax.lexbor import SelectolaxError
+
+        with suppress(SelectolaxError):
+            return list(self.select_all(css))
+        return []
+
     def ancestors(self) -> Iterator[Element]:
         node = self._node
         while (node := node.parent) is not None and node.is_element_node:
@@ -60,6 +80,9 @@ class LexborElement:
 
     def text(self) -> str:
         return str(self._node.text())
+
+    def remove_code(self) -> None:
+        self._node.strip_tags(["script", "style"])
 
 
 class SoupElement:
@@ -77,6 +100,10 @@ class SoupElement:
             BeautifulSoup(f"<html>{html}", "html.parser", multi_valued_attributes=None)
         )
 
+    @property
+    def key(self) -> int:
+        return id(self._node)
+
     def children(self) -> Iterator[Element | str]:
         from bs4.element import PreformattedString
 
@@ -93,8 +120,18 @@ class SoupElement:
     def select_all(self, css: str) -> Iterator[Element]:
         return map(SoupElement, self._node.select(css))
 
+    def select_if_valid(self, css: str) -> list[Element]:
+        from soupsieve import SelectorSyntaxError
+
+        with suppress(SelectorSyntaxError, NotImplementedError, ValueError):
+            return list(self.select_all(css))
+        return []
+
     def ancestors(self) -> Iterator[Element]:
         return map(SoupElement, self._node.parents)
 
     def text(self) -> str:
         return str(self._node.get_text())
+
+    def remove_code(self) -> None:
+        """Do nothing, since BeautifulSoup gives code only as the text of its own element."""

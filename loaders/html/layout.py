@@ -1,15 +1,20 @@
 """A page is laid out as text, with a blank line between blocks and a line for each row."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from typing import NamedTuple
 
 from ragkit.core.cells import format_row
 from ragkit.core.documents import Heading, Table
 from ragkit.core.text import trim
 from ragkit.loaders import limits
+from ragkit.loaders.builder import count_words
+from ragkit.loaders.html.controls import form_value, icon_label
 from ragkit.loaders.html.engines import Element
-from ragkit.loaders.html.roles import is_aside, is_gutter, is_hidden, is_left_out, is_unseen
+from ragkit.loaders.html.mathml import formula
+from ragkit.loaders.html.roles import is_aside, is_gutter, is_left_out, is_unseen
 from ragkit.loaders.html.tables import TableState
+from ragkit.loaders.links import address_suffix
 from ragkit.loaders.office.numbering import numeral
 
 _Children = Iterator[Element | str]
@@ -19,13 +24,25 @@ _BLOCKS = frozenset(
     "address article aside blockquote caption center details div dl fieldset figcaption figure "
     "footer form header hr legend main nav ol p pre section summary table td th ul".split()
 ).union(_HEADINGS)
-_MATH_SIGNS = {"mfrac": "/", "msup": "^", "msub": "_"}
+_NEVER_WITHIN = dict.fromkeys(("td", "th"), ("td", "th", "tr")) | {
+    tag: (tag,) for tag in ("tr", "li", "p")
+}
+_SITE = re.compile(r"https?://[^/]+/")
 _EXPONENT = re.compile(r"(?!(st|nd|rd|th|er|re|e|TM)$)[-−+(]?\w")
 _SPACE, _LINE, _BLANK_LINE = 1, 2, 3
 
 
-def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
-    """Return the text of a page without its menus and scripts, with its headings and tables."""
+class LaidOut(NamedTuple):
+    """A page's text and its structure, and how many hidden words it is without."""
+
+    text: str
+    headings: list[Heading]
+    tables: list[Table]
+    hidden_words: int
+
+
+def lay_out(root: Element, hidden: Set[int]) -> LaidOut:
+    """Lay out a page without its menus and scripts, and the elements whose keys are `hidden`."""
     page = _Layout(root)
     stack, deepest = [page.visit(root)], limits.current_options().limits.depth
     while stack:  # not recursion: unclosed tags nest thousands deep
@@ -34,6 +51,8 @@ def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
             stack.pop()
         elif isinstance(child, str):
             page.write(child.replace("\xad", ""))
+        elif child.key in hidden:
+            stack.append(page.leave_out(child))
         elif not is_unseen(child):
             # To judge an element is to look through it, which would take minutes at every depth.
             stack.append(
@@ -42,7 +61,7 @@ def lay_out(root: Element) -> tuple[str, list[Heading], list[Table]]:
     text = "".join(page.parts)
     spans = ((level, *trim(text, start, end)) for level, start, end in page.headings)
     headings = [Heading(" ".join(text[a:b].split()), n, a, b) for n, a, b in spans if a < b]
-    return text, headings, page.tables
+    return LaidOut(text, headings, page.tables, page.hidden_words)
 
 
 class _ListMarkers:
@@ -70,12 +89,10 @@ class _Layout:
 
     def __init__(self, root: Element) -> None:
         self._page_size = len(root.text())
-        self._controlled = {
-            target
-            for control in root.select_all("[aria-controls]")
-            for target in (control.attributes.get("aria-controls") or "").split()
-        }
-        self._heading_end = -1
+        own = root.select("link[rel=canonical], base[href]")
+        site = _SITE.match(own.attributes.get("href") or "") if own else None
+        self._site = (site[0],) if site else ()
+        self.hidden_words = 0
         self.parts: list[str] = []
         self.headings: list[tuple[int, int, int]] = []
         self.tables: list[Table] = []
@@ -85,30 +102,33 @@ class _Layout:
         self._one_line = 0  # how many cells and headings are open
         self._verbatim = 0  # how many <pre> are
         self._code_start = 0
+        self._in_heading = False
         self._asides = 0  # how many side boxes and headings are, within which nothing is a heading
         self._table = TableState()
         self._markers = _ListMarkers()
+        self._icons: list[str] = []  # the labels of those in the latest cell
 
     def visit_if_content(self, element: Element) -> _Children:
         """Visit an element, unless it is no part of the content."""
-        if element.tag in ("td", "th") and self._table.is_data(element) and not is_gutter(element):
-            if is_hidden(element):
-                if element.attributes.get("id") not in self._controlled:
-                    return self._empty_cell(element)
-                return self.visit(element)
-            # A class such as "footer" styles a total. Only a page laid out by table has menus here.
-            if self._table.plain or not element.select("a[href]"):
-                return self.visit(element)
-        # An accordion hides each answer until its question is clicked.
-        is_answer = self._length == self._heading_end and element.tag in _BLOCKS
-        opens = is_answer or element.attributes.get("id") in self._controlled
-        if is_left_out(element, self._page_size, opens=opens):
-            return iter(())
-        return (
-            self._hidden_answer(element)
-            if is_answer and is_hidden(element)
-            else self.visit(element)
-        )
+        is_cell = element.tag in ("td", "th") and self._table.is_data(element)
+        # A class such as "footer" styles a total. Only a page laid out by table has menus here.
+        if (
+            is_cell
+            and not is_gutter(element)
+            and (self._table.plain or not element.select("a[href]"))
+        ):
+            return self.visit(element)
+        return iter(()) if is_left_out(element, self._page_size) else self.visit(element)
+
+    def leave_out(self, element: Element) -> _Children:
+        """Count a hidden element's words, and keep a cell's place so that its row stays in line."""
+        if not (is_unseen(element) or is_left_out(element, self._page_size)):
+            self.hidden_words += count_words(element.text())
+        if element.tag in ("td", "th") and self._table.is_data(element):
+            self._start_cell(element)
+        # BeautifulSoup puts the later cells, rows and paragraphs inside one that was never closed.
+        later = _NEVER_WITHIN.get(element.tag, ())
+        return (it for it in element.children() if not isinstance(it, str) and it.tag in later)
 
     def visit(self, element: Element) -> _Children:
         """Yield an element's children, and lay out around them what its tag calls for."""
@@ -127,8 +147,6 @@ class _Layout:
             yield from self._block(element)
         else:
             yield from self._inline(element)
-        if tag in _HEADINGS:
-            self._heading_end = self._length
 
     def write(self, text: str) -> None:
         if self._verbatim and not self._one_line:
@@ -147,10 +165,16 @@ class _Layout:
 
     def _inline(self, element: Element) -> _Children:
         """Mark what only the type showed, or else 10<sup>6</sup> would read as 106."""
-        if element.tag in _MATH_SIGNS:
-            operands = (child for child in element.children() if not isinstance(child, str))
-            for position, operand in enumerate(operands):
-                yield from (_MATH_SIGNS[element.tag] if position else "", operand)
+        if self._one_line and (label := icon_label(element)):
+            self._icons.append(label)
+        if element.tag == "svg":
+            return
+        if element.tag.rpartition(":")[2] == "math":
+            yield formula(element)
+        elif element.tag in ("input", "select"):
+            yield f" {form_value(element)} "
+        elif element.tag == "a":
+            yield from self._link(element)
         elif element.tag in ("s", "strike"):
             yield from ("~~", *element.children(), "~~ ")
         else:
@@ -159,6 +183,16 @@ class _Layout:
             elif element.tag == "sub" and element.text().strip().isdigit():
                 self._repair_fraction()
             yield from element.children()
+
+    def _link(self, element: Element) -> _Children:
+        """Add the address of a link that leads to another site, unless it is in code or a title."""
+        parts, start = self.parts, len(self.parts)
+        yield from element.children()
+        address = element.attributes.get("href") or ""
+        if not (self._verbatim or self._in_heading or address.startswith(self._site)):
+            gap, self._gap = self._gap, 0
+            yield address_suffix("".join(parts[start:]).strip(), address)
+            self._gap = gap
 
     def _repair_fraction(self) -> None:
         """Remove the caret from a <sup> once a slash and a <sub> show it to be a numerator."""
@@ -169,10 +203,6 @@ class _Layout:
             follows_whole = len(self.parts) > 3 and self.parts[-4][-1:].isalnum()
             self.parts[-3] = caret[:-1] or (" " if follows_whole else "")
             self._length += len(self.parts[-3]) - len(caret)
-
-    def _hidden_answer(self, element: Element) -> _Children:
-        yield from self.visit(element)
-        self._heading_end = self._length  # the answer may go on in the next hidden block
 
     def _block(self, element: Element) -> _Children:
         outer = self._table, self._markers, self._asides, self._verbatim
@@ -226,14 +256,6 @@ class _Layout:
         yield from self._visit_with_gap(_LINE, element)
         self._one_line = open_cells
 
-    def _empty_cell(self, element: Element) -> _Children:
-        """Keep the place of a cell that is left out, so that the later ones keep their columns."""
-        self._start_cell(element)
-        # BeautifulSoup puts the later cells and rows inside a cell that was never closed.
-        for child in element.children():
-            if not isinstance(child, str) and child.tag in ("td", "th", "tr"):
-                yield child
-
     def _start_cell(self, element: Element) -> tuple[int, int]:
         """Place a cell, and return its row and column. In a layout table, write its bars."""
         previous = self._table.column
@@ -249,12 +271,12 @@ class _Layout:
         table, place = self._table, self._start_cell(element)
         page = self.parts, self._length, self._gap, self._joins_previous
         if table.plain:
-            self.parts = []
+            self.parts, self._icons = [], []
         self._one_line += 1
         yield from element.children()
         self._one_line -= 1
         if table.plain:
-            table.fill(*place, "".join(self.parts))
+            table.fill(*place, "".join(self.parts), " ".join(self._icons))
             self.parts, self._length, self._gap, self._joins_previous = page
 
     def _item(self, element: Element) -> _Children:
@@ -275,13 +297,18 @@ class _Layout:
         self._require_gap(_BLANK_LINE)
         start = self._length
         self._one_line, self._asides = self._one_line + 1, self._asides + 1
+        self._in_heading = True
         yield from element.children()
+        self._in_heading = False
         self._one_line, self._asides = self._one_line - 1, self._asides - 1
         self.headings.append((_HEADINGS[element.tag], start, self._length))
         self._require_gap(_BLANK_LINE)
 
     def _require_gap(self, gap: int) -> None:
-        widest = _SPACE if self._one_line or self._joins_previous else _BLANK_LINE
+        widest = _BLANK_LINE
+        if self._one_line or self._joins_previous:
+            # A table of data tells by a cell's lines whether it holds several rows.
+            widest = _LINE if self._table.plain and not self._joins_previous else _SPACE
         self._gap = max(self._gap, min(gap, widest))
 
     def _add(self, text: str) -> None:

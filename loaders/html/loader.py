@@ -1,13 +1,16 @@
 """The HTML loader reads a page's text, headings and tables, and the metadata in its head."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import ConfigError
+from ragkit.loaders.builder import hidden_warnings
 from ragkit.loaders.html.engines import Element, LexborElement, SoupElement
 from ragkit.loaders.html.layout import lay_out
+from ragkit.loaders.html.visibility import find_hidden
 from ragkit.loaders.limits import current_options
 from ragkit.loaders.tables.captions import describe_tables
 from ragkit.loaders.text.decoding import decode
@@ -47,24 +50,32 @@ class HtmlLoader:
             raise ConfigError(f"The HTML engine is lexbor or beautifulsoup, not {self.engine!r}.")
 
     def __call__(self, data: bytes, source: str) -> Document:
-        charset = _CHARSET.search(data, 0, 4096)
-        decoded = decode(data, source, charset[1].decode() if charset else None)
-        html = _SELF_CLOSED.sub("", decoded.text)
-        _refuse_deep_nesting(html, source)
-        warnings = decoded.warnings
-        try:
-            root = _ENGINES[self.engine](html)
-        except Exception as error:
-            failed, other = sorted(_ENGINES, key=lambda name: name != self.engine)
-            root = _ENGINES[other](html)
-            warnings.append(
-                f"{_NAMES[failed]} failed on {source} ({error}), so {_NAMES[other]} read it."
-            )
-        text, headings, tables = lay_out(root)
-        metadata = {"format": "html", **decoded.metadata, **_head_metadata(root)}
-        return describe_tables(
-            Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+        return read_page(data, source, self.engine, lambda address: "")
+
+
+def read_page(
+    data: bytes, source: str, engine: str, read_stylesheet: Callable[[str], str]
+) -> Document:
+    """Load a page. `read_stylesheet` gives the CSS at an address, if that is at hand."""
+    charset = _CHARSET.search(data, 0, 4096)
+    decoded = decode(data, source, charset[1].decode() if charset else None)
+    html = _SELF_CLOSED.sub("", decoded.text)
+    _refuse_deep_nesting(html, source)
+    warnings = decoded.warnings
+    try:
+        root = _ENGINES[engine](html)
+    except Exception as error:
+        failed, other = sorted(_ENGINES, key=lambda name: name != engine)
+        root = _ENGINES[other](html)
+        warnings.append(
+            f"{_NAMES[failed]} failed on {source} ({error}), so {_NAMES[other]} read it."
         )
+    text, headings, tables, hidden_words = lay_out(root, find_hidden(root, read_stylesheet))
+    warnings += hidden_warnings(source, {"word": hidden_words})
+    metadata = {"format": "html", **decoded.metadata, **_head_metadata(root)}
+    return describe_tables(
+        Document(text, source, metadata, headings=headings, tables=tables, warnings=warnings)
+    )
 
 
 def _refuse_deep_nesting(html: str, source: str) -> None:

@@ -1,12 +1,10 @@
-"""These rules tell a page's content from what is hidden, and from its menus and footers."""
+"""These rules tell a page's content from its menus and footers."""
 
 import re
 
 from ragkit.loaders.html.engines import Element
 
-_UNSEEN = frozenset(
-    "title script style template svg iframe object select datalist rp del annotation".split()
-)
+_UNSEEN = frozenset("title script style template iframe object datalist rp del".split())
 _LANDMARKS = {"nav": "navigation", "footer": "contentinfo", "header": "banner"}
 _BOXES = frozenset("a aside center div ol p span table td ul".split())
 # Whole names only: class="has-footer" is on the box around everything.
@@ -32,9 +30,9 @@ def is_unseen(element: Element) -> bool:
     return element.tag in _UNSEEN
 
 
-def is_left_out(element: Element, page_size: int, *, opens: bool = False) -> bool:
-    """Tell whether an element is boilerplate. One that a reader `opens` may be hidden and stay."""
-    if not (role := _role(element, opens)):
+def is_left_out(element: Element, page_size: int) -> bool:
+    """Tell whether an element is boilerplate."""
+    if not (role := _role(element)):
         return False
     if role == "numbers":
         return not re.search(r"[^\d\s]", element.text())
@@ -42,8 +40,6 @@ def is_left_out(element: Element, page_size: int, *, opens: bool = False) -> boo
     is_content = element.tag in ("main", "article") or element.select(_CONTENT)
     if is_content or len(element.text()) >= page_size * 0.8:
         return False
-    if role == "hidden":
-        return True
     linked = sum(_size(link) for link in element.select_all("a[href]"))
     prose = _size(element) - linked
     # A name alone proves nothing: a ship's manual has a section on navigation, and a café a menu.
@@ -59,10 +55,6 @@ def is_left_out(element: Element, page_size: int, *, opens: bool = False) -> boo
     return role != "banner" or prose < linked  # else it has the page's title or date
 
 
-def is_hidden(element: Element) -> bool:
-    return _role(element) == "hidden"
-
-
 def is_gutter(cell: Element) -> bool:
     """Tell whether a cell holds the line numbers beside code. Those of an invoice are data."""
     return _role(cell) == "numbers" and bool(next(cell.ancestors()).select("pre, code, .code"))
@@ -74,17 +66,11 @@ def is_aside(element: Element) -> bool:
     return any(map(_ASIDE.fullmatch, [element.tag, *classes]))
 
 
-def _role(element: Element, opens: bool = False) -> str | None:
+def _role(element: Element) -> str | None:
     """Return what an element declares itself to be, unless that is content."""
     if not (attributes := element.attributes):
         return _LANDMARKS.get(element.tag)
     role = attributes.get("role")
-    if (
-        attributes.get("hidden", "until-found") != "until-found"
-        and role != "tabpanel"
-        and not opens
-    ):
-        return "hidden"
     if role in _LANDMARKS.values():
         return role
     if element.tag not in _BOXES:

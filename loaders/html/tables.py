@@ -6,6 +6,7 @@ from ragkit.loaders import limits
 from ragkit.loaders.html.engines import Element
 from ragkit.loaders.tables.grid import Grid, Merge, drop_top_rows, make_grid
 from ragkit.loaders.tables.signs import join_sign_columns
+from ragkit.loaders.tables.stacked import split_stacked_rows
 
 
 def number(element: Element, attribute: str) -> int:
@@ -38,6 +39,7 @@ class TableState:
         self._merges: list[Merge] = []
         self._marked_rows = 1  # The first row only holds the cells that come before any <tr>.
         self._taken_until: dict[int, int] = {}
+        self._icons: dict[tuple[int, int], str] = {}
 
     def is_data(self, cell: Element) -> bool:
         return self.plain or (self._is_judged and _fits_in_rows(cell))
@@ -60,16 +62,23 @@ class TableState:
             self._merges.append(Merge(row, column, max(height, 1), width))
         return row, column
 
-    def fill(self, row: int, column: int, text: str) -> None:
+    def fill(self, row: int, column: int, text: str, icon: str = "") -> None:
+        """Set a cell's text. `icon` is the label of a picture in it."""
+        if icon and not text:
+            self._icons[row, column] = icon
         cells = self._rows[row]
         cells += [""] * (column + 1 - len(cells))
-        cells[column] = " ".join(text.split())
+        cells[column] = text
 
     def finish(self) -> tuple[list[str], Grid]:
         """Return the rows of one cell at the table's top, which are its titles, and the rest."""
-        rows = self._rows
+        # Pictures are values if some share a row with text. Otherwise the table only lays them out.
+        if any(any(self._rows[row]) for row, _ in self._icons):
+            for (row, column), label in self._icons.items():
+                self._rows[row][column] = " ".join(label.split())
+        rows, all_merges = split_stacked_rows(self._rows, self._merges)
         top = next((number for number, row in enumerate(rows) if any(row[1:])), 0)
-        merges = drop_top_rows(self._merges, top)
+        merges = drop_top_rows(all_merges, top)
         grid = make_grid(rows[top:], merges, marked_rows=self._marked_rows - top)
         return [row[0] for row in rows[:top] if row], join_sign_columns(grid)
 

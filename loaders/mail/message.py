@@ -35,14 +35,20 @@ from ragkit.loaders.office.blocks import (
     flatten,
     write_blocks,
 )
-from ragkit.loaders.text.decoding import decode
+from ragkit.loaders.office.rtf import RtfLoader
+from ragkit.loaders.registry import Loader
+from ragkit.loaders.text.decoding import decode, decode_label
 
 _SHOWN_HEADERS = ("From", "To", "Cc", "Bcc", "Date")
 _TELLING_HEADERS = (*_SHOWN_HEADERS, "Subject", "Content-Type")
-# A sentence may begin with "From" too, but has no time in it and no header after it.
-_MAILBOX_SEPARATOR = re.compile(rb"^From (?=.*\d:\d\d).*\n(?=[\w-]+:)", re.M)
+# A separator has a time, or one word at most, and headers after it, which a sentence has not. A
+# mail that was moved between mailboxes may have kept its earlier one, as `>From`.
+_MAILBOX_SEPARATOR = re.compile(
+    rb"(?:\A>*|^)From (?:(?=.*\d:\d\d).*|\S*[ \r]*)\n(?:>*From .*\n)*+(?=[\w-]+:)", re.M
+)
 _ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.M)
-_BODIES = ("text/plain", "text/html")
+_BODY_LOADERS: dict[str, Loader] = {"text/html": HtmlLoader(), "application/rtf": RtfLoader()}
+_BODIES = ("text/plain", *_BODY_LOADERS)
 # For an attachment with no name. Other kinds are told by their content.
 _EXTENSIONS = {"text/html": ".html", "text/csv": ".csv", "application/json": ".json"}
 # Signatures, and the body once more for a watch or for AMP.
@@ -66,8 +72,8 @@ class MailLoader:
         first = data.removeprefix(codecs.BOM_UTF8).lstrip()
         parts = _MAILBOX_SEPARATOR.split(first)[1:] if _MAILBOX_SEPARATOR.match(first) else []
         if not parts:
-            return read_messages(map(_parse_message, [data]), source, "eml")
-        messages = (_parse_message(_ESCAPED_FROM.sub(b"", part)) for part in parts)
+            return read_messages(map(parse_message, [data]), source, "eml")
+        messages = (parse_message(_ESCAPED_FROM.sub(b"", part)) for part in parts)
         return read_messages(messages, source, "mbox" if len(parts) > 1 else "eml")
 
 
@@ -130,8 +136,10 @@ class _Reader:
         if depth > (allowed := limits.current_options().limits).depth:
             raise allowed.exceeded(self.source, "depth")
         kind, inner = part.get_content_type(), _subparts(part)
+        if kind.endswith("pkcs7-mime") and (signed := _signed_content(_payload(part))):
+            return self._body(parse_message(signed), level, depth + 1, files)
         if kind == "multipart/encrypted" or kind.endswith("pkcs7-mime"):
-            self.warnings.append(f"The body of {self.source} is encrypted or sealed, and unread.")
+            self.warnings.append(f"The body of {self.source} is encrypted, and unread.")
         elif kind.startswith("multipart/") and inner:
             bodies = [self._body(child, level, depth + 1, files) for child in inner]
             if kind == "multipart/alternative":  # of which the richest comes last
@@ -146,9 +154,9 @@ class _Reader:
     def _text(self, part: Message, level: int) -> list[Block]:
         try:
             data = self._content(part)
-            if part.get_content_type() == "text/html":
-                page = HtmlLoader()(data, self.source)
-                self.warnings.extend(page.warnings)
+            if loader := _BODY_LOADERS.get(part.get_content_type()):
+                page = loader(data, self.source)
+                self.warnings.extend(page.warnings if page.text else ())
                 return list(blocks_from_document(page, level))
             decoded = decode(data, self.source)
         except limits.FileLimitError:
@@ -170,7 +178,7 @@ class _Reader:
         if inner := _subparts(part):
             yield Paragraph(name or "Attached message", level)
             if _header(part, "Content-Transfer-Encoding").lower() == "base64":  # against the rules
-                inner = [_parse_message(base64.b64decode(_payload(inner[0]) + b"=="))]
+                inner = [parse_message(base64.b64decode(_payload(inner[0]) + b"=="))]
             if part.get_content_type() == "message/delivery-status":
                 yield Paragraph("\n".join(f"{k}: {v}" for each in inner for k, v in each.items()))
             else:
@@ -194,8 +202,17 @@ class _Reader:
         return decoded.text.encode(errors="replace")
 
 
-def _parse_message(data: bytes) -> Message:
+def parse_message(data: bytes) -> Message:
     return message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=_LenientPolicy())
+
+
+def _signed_content(data: bytes) -> bytes:
+    """Return the mail within an S/MIME signature, or nothing if it is encrypted."""
+    from asn1crypto.cms import ContentInfo
+
+    with suppress(ValueError, TypeError, KeyError):
+        return bytes(ContentInfo.load(data)["content"]["encap_content_info"]["content"].native)
+    return b""
 
 
 def _subparts(part: Message) -> list[Message]:
@@ -235,7 +252,7 @@ class _LenientPolicy(Compat32):
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         if not value.isascii():
-            value = _header_text(value.encode("utf-8", "surrogateescape"), None)
+            value = decode_label(value.encode("utf-8", "surrogateescape"), None)
         return " ".join(value.split())
 
 
@@ -249,7 +266,7 @@ def _decode_words(value: str) -> str:
     def decoded(run: re.Match[str]) -> str:
         with suppress(HeaderParseError, ValueError):
             return "".join(
-                _header_text(piece, charset) if isinstance(piece, bytes) else piece
+                decode_label(piece, charset) if isinstance(piece, bytes) else piece
                 for piece, charset in decode_header(run[0])
             )
         return run[0]
@@ -269,10 +286,3 @@ def _unwrap_flowed(text: str, *, delete_space: bool) -> str:
         open_at = depth if content.endswith(" ") and content != "-- " else None
         lines[-1].append(content[:-1] if delete_space and open_at is not None else content)
     return "\n".join(map("".join, lines))
-
-
-def _header_text(data: bytes, charset: str | None) -> str:
-    try:
-        return decode(data, "A header", charset).text
-    except LoadError:
-        return data.decode(errors="replace")

@@ -10,10 +10,12 @@ from typing import Literal
 from ragkit.core.cells import cell_value, iter_rows
 from ragkit.core.documents import Document, Heading, Page, Table
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.links import address_suffix
 from ragkit.loaders.tables.grid import Grid, Merge, count_title_rows, drop_top_rows, make_grid
 from ragkit.loaders.tables.signs import join_sign_columns
+from ragkit.loaders.tables.stacked import split_stacked_rows
 
-TextStyle = Literal["plain", "raised", "struck"]
+TextStyle = Literal["plain", "raised", "struck", "address"]
 
 # LibreOffice may write a superscript as a shift. A smaller one only lines text up with a picture.
 MIN_RAISED_HALF_POINTS = 5
@@ -33,12 +35,14 @@ _PAGE_NUMBER = re.compile(r"\W*(page\W*)?(\d+\W*)?(of\W*)?(\d+\W*)?", re.I)
 class Paragraph:
     """This is a paragraph, which is a heading if it has a `level`.
 
-    One of the kind `section` only names what follows, and is no part of the text.
+    One of the kind `section` only names what follows, and is no part of the text. One with
+    no text counts only in a table's cell: as an empty line, or for the `alt` text of its picture.
     """
 
     text: str
     level: int = 0
     kind: Literal["prose", "item", "note", "section"] = "prose"
+    alt: str = ""
 
 
 class Covered(Enum):
@@ -58,17 +62,23 @@ class InlineText:
 
     runs: list[tuple[str, TextStyle]] = field(default_factory=list)
     after: list[Block] = field(default_factory=list)
+    alt: str = ""
 
     def add(self, text: str, text_style: TextStyle = "plain") -> None:
         if text:
             self.runs.append((text, text_style))
+
+    def add_address(self, address: str | None, first_run: int) -> None:
+        """Add the address of a link whose words are the runs from `first_run` on."""
+        label = "".join(text for text, _ in self.runs[first_run:])
+        self.add(address_suffix(label, address), "address")
 
     def add_note(self, number: int, note: Iterable[Block]) -> None:
         """Add a note with Markdown's marks, since a model would take `[1]` for a citation."""
         self.add(f"[^{number}]")
         self.after.append(Paragraph(f"[^{number}]: {flatten(note)}", kind="note"))
 
-    def text(self) -> str:
+    def text(self, *, addresses: bool = True) -> str:
         """Return the text, with signs for what only the type showed, such as an exponent."""
         parts = []
         for text_style, runs in groupby(self.runs, key=lambda run: run[1]):
@@ -77,13 +87,14 @@ class InlineText:
                 text = f"^{text}"
             elif text_style == "struck" and (words := text.strip()):
                 text = text.replace(words, f"~~{words}~~")
-            parts.append(text)
+            if addresses or text_style != "address":
+                parts.append(text)
         return "".join(parts).replace("\xad", "")
 
     def blocks(self, level: int = 0, label: str = "", indent: int = 0) -> list[Block]:
         """Return the paragraph and what follows it. `label` is an item's bullet or number."""
-        if not (text := self.text()).strip():
-            return self.after
+        if not (text := self.text(addresses=not level)).strip():
+            return self.after or [Paragraph("", alt=self.alt)]
         if label:
             item = f"{'  ' * min(indent, 9)}{label} {text.lstrip()}"
             return [Paragraph(item, level, "item"), *self.after]
@@ -116,8 +127,8 @@ def table_blocks(rows: Sequence[Sequence[CellBlocks]], marked_rows: int = 0) -> 
     cells = [cell for row in contents for cell in row]
     if all(len(row) < 2 for row in rows) or any(map(_is_section, cells)):
         return [block for cell in cells for block in cell]
-    texts = [[flatten(b for b in cell if not _is_note(b)) for cell in row] for row in contents]
-    merges = list(_find_merges(rows))
+    lines = [list(map(_cell_lines, row)) for row in contents]
+    texts, merges = split_stacked_rows(lines, list(_find_merges(rows)))
     top = count_title_rows(texts, merges)
     grid = make_grid(texts[top:], drop_top_rows(merges, top), marked_rows=marked_rows - top)
     return [
@@ -161,7 +172,7 @@ def blocks_from_document(document: Document, below: int = 0) -> Iterator[Block]:
 def write_blocks(builder: Builder, blocks: Iterable[Block]) -> None:
     """Add blocks to a builder. The items of a list stay together, with a line for each."""
     items: list[str] = []
-    for block in blocks:
+    for block in filter(_has_text, blocks):
         if isinstance(block, Paragraph) and block.kind == "item" and not _is_heading(block):
             items.append(block.text.rstrip())
             continue
@@ -189,6 +200,17 @@ def finish_document(builder: Builder, source: str, metadata: Mapping[str, str | 
     return document
 
 
+def _cell_lines(cell: Sequence[Block]) -> str:
+    """Return a cell's lines without its notes, or else the alt text of the icon that it shows."""
+    blocks = [block for block in cell if not _is_note(block)]
+    text = "\n".join(it.text if isinstance(it, Paragraph) else flatten([it]) for it in blocks)
+    return text if text.strip() else " ".join(it.alt for it in blocks if isinstance(it, Paragraph))
+
+
+def _has_text(block: Block) -> bool:
+    return isinstance(block, Grid) or bool(block.text)
+
+
 def _is_heading(block: Block) -> bool:
     return (
         isinstance(block, Paragraph) and block.level > 0 and len(block.text) <= _MAX_HEADING_LENGTH
@@ -201,7 +223,8 @@ def _is_note(block: Block) -> bool:
 
 def _is_section(cell: Sequence[Block]) -> bool:
     """Tell whether a cell holds a heading with text under it. One alone is a column's name."""
-    return any(map(_is_heading, cell)) and not all(_is_heading(b) or _is_note(b) for b in cell)
+    rest = (block for block in cell if not (_is_heading(block) or _is_note(block)))
+    return any(map(_is_heading, cell)) and any(map(_has_text, rest))
 
 
 def _find_merges(rows: Sequence[Sequence[CellBlocks]]) -> Iterator[Merge]:

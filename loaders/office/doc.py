@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 # anydoc does not report raised text. These are Word's records for it: sprmCIss and sprmCHpsPos.
 _RAISED_TEXT = re.compile(rb"\x48\x2a\x01|\x45\x48[\x05-\x30]\0")
+_WORD_6_AND_95 = range(101, 106)  # the versions that their files state
 _SERIES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
@@ -39,6 +40,12 @@ class DocLoader:
         import anydoc
 
         try:
+            stream = read_stream(data, "WordDocument")
+        except Exception as error:  # On a damaged container, olefile can fail in any way.
+            raise damaged_file_error(source, error) from error
+        if int.from_bytes(stream[2:4], "little") in _WORD_6_AND_95:
+            raise old_text_error(source, "Word 6 or Word 95")
+        try:
             parsed = anydoc.to_document(data, "doc")
         except (anydoc.EncryptedError, anydoc.UnsupportedError, anydoc.ResourceLimitError) as error:
             raise LoadError(
@@ -48,13 +55,20 @@ class DocLoader:
         except anydoc.ConvertError as error:
             raise damaged_file_error(source, error) from error
         builder = Builder()
-        if _RAISED_TEXT.search(read_stream(data, "WordDocument")):
+        if _RAISED_TEXT.search(stream):
             builder.warnings.append(
                 f"{source} has raised text, which is read as level, so 10^6 would read as 106. "
                 "Save it as DOCX to keep that."
             )
         write_blocks(builder, _Reader(parsed.notes).blocks(parsed.blocks))
         return finish_document(builder, source, {"format": "doc"})
+
+
+def old_text_error(source: str, program: str) -> LoadError:
+    return LoadError(
+        f"{source} is a file of {program}, which ragkit cannot read. "
+        "Save it as DOCX, as with `soffice --convert-to docx`."
+    )
 
 
 class _Reader:
@@ -106,6 +120,10 @@ class _Reader:
             elif (note := self._notes.pop(part.note_id or "", None)) is not None:
                 line.add_note(next(self._note_numbers), self.blocks(note))
             elif part.content is not None:
+                first_run = len(line.runs)
                 self._inline(part.content, line)
+                line.add_address(part.target and part.target.value, first_run)
+            elif part.kind == "image":
+                line.alt = part.alt or ""
             else:
                 line.add(part.text or "", "struck" if part.style and part.style.strike else "plain")

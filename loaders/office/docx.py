@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
 from ragkit.loaders.attachments import load_attachment
+from ragkit.loaders.links import field_address
 from ragkit.loaders.office.blocks import (
     MIN_RAISED_HALF_POINTS,
     Block,
@@ -30,6 +31,16 @@ _MAX_COLUMNS = 63  # Word's own limit
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _CODE_POINT = re.compile("0*[0-9a-f]{1,5}", re.I)
 _HIDDEN = frozenset("del moveFrom pPr rPr sdtPr rt".split())
+_HIDDEN_SHAPE = re.compile(r"visibility:\s*hidden")
+
+
+@dataclass
+class _Field:
+    """An open field, such as a link, with the index of its first run in the paragraph."""
+
+    first_run: int
+    code: str = ""
+    shows_result: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,21 +77,23 @@ class _Reader:
         line = InlineText()
         for element in _find_through_wrappers(container, "p", "tbl", "altChunk"):
             if element.tag == "p":
-                self._inline(element, part, line, [])
+                self._inline(element, part, line, [], value(element, "pPr/pStyle"))
                 if any(element.find(f"pPr/rPr/{gone}") is not None for gone in ("del", "moveFrom")):
                     continue  # with its end deleted, it runs on into the next
                 blocks += line.blocks(self._styles.level(element), *self._numbering.label(element))
             elif element.tag == "tbl":
-                blocks += line.blocks() + self._table(element, part)
+                blocks += _unfinished(line) + self._table(element, part)
             else:
-                blocks += line.blocks() + self._read_imported_file(element, part)
+                blocks += _unfinished(line) + self._read_imported_file(element, part)
             line = InlineText()
-        return blocks + line.blocks()
+        return blocks + _unfinished(line)
 
     def _table(self, table: Element, part: str) -> list[Block]:
         rows = [row for row in _find_through_wrappers(table, "tr") if row.find("trPr/del") is None]
-        header = list(takewhile(lambda row: is_on(value(row, "trPr/tblHeader")), rows))
-        return table_blocks([self._cells(row, part) for row in rows], len(header))
+        shown = [row for row in rows if not is_on(value(row, "trPr/hidden"))]
+        self._package.builder.hidden["row"] += len(rows) - len(shown)
+        header = list(takewhile(lambda row: is_on(value(row, "trPr/tblHeader")), shown))
+        return table_blocks([self._cells(row, part) for row in shown], len(header))
 
     def _cells(self, row: Element, part: str) -> list[CellBlocks]:
         cells: list[CellBlocks] = [()] * min(number(value(row, "trPr/gridBefore")), _MAX_COLUMNS)
@@ -105,34 +118,47 @@ class _Reader:
             package.archive.read(name), shown, package.source, package.builder.warnings
         )
 
-    def _inline(self, element: Element, part: str, line: InlineText, fields: list[bool]) -> None:
-        """Add an element's text to a paragraph. `fields` tells which open fields show a result."""
-        text_style = self._text_style(element)
+    def _inline(
+        self, element: Element, part: str, line: InlineText, fields: list[_Field], style: str | None
+    ) -> None:
+        """Add an element's text to a paragraph of a `style`, within the open `fields`."""
+        text_style, first_run = self._text_style(element, style), len(line.runs)
         for child in children(element):
             if child.tag in _HIDDEN:
                 continue
             if child.tag == "fldChar":
-                line.add(_field(child, fields))
-            elif text_style is None or (element.tag == "r" and not all(fields)):
+                line.add(_field(child, fields, line))
+            elif child.tag == "instrText" and fields:
+                fields[-1].code += child.text or ""
+            elif element.tag == "r" and not all(field.shows_result for field in fields):
                 continue
+            elif text_style is None or _is_hidden_shape(child):
+                self._package.builder.hide(" ".join(it.text or "" for it in child.iter("t")))
             elif (text := _text(child, element)) is not None:
                 line.add(text, text_style)
+            elif child.tag == "docPr":
+                line.alt = child.get("descr") or child.get("title", "")
             elif child.tag == "txbxContent":
                 line.after += self.blocks(child, part)
             elif child.tag == "txBody":
-                line.after += shape_text(child)
+                line.after.append(shape_text(child, self._package, part))
             elif child.tag in ("relIds", "chart"):
                 line.after += read_graphic(child, self._package, part)
             elif note := self._notes.pop((child.tag, child.get("id")), None):
                 line.add_note(next(self._note_numbers), self.blocks(*note))
             else:
-                self._inline(child, part, line, fields)
+                self._inline(child, part, line, fields, style)
+        if element.tag == "hyperlink":
+            line.add_address(self._package.address(part, element.get("r:id")), first_run)
+        elif element.tag == "fldSimple":
+            line.add_address(field_address(element.get("instr", "")), first_run)
 
-    def _text_style(self, run: Element) -> TextStyle | None:
+    def _text_style(self, run: Element, paragraph_style: str | None) -> TextStyle | None:
         """Return how a run is set, or None if it is hidden."""
-        if run.tag != "r" or run.find("rPr") is None:
+        if run.tag != "r":
             return "plain"
-        styles = self._styles.inheritance_chain(value(run, "rPr/rStyle"))
+        chain = self._styles.inheritance_chain
+        styles = chain(value(run, "rPr/rStyle")) + chain(paragraph_style)
         settings = {
             setting.tag: setting.get("val", "")
             for holder in (*reversed(styles), run)
@@ -145,6 +171,17 @@ class _Reader:
             return "struck"
         is_lifted = number(settings.get("position")) >= MIN_RAISED_HALF_POINTS
         return "raised" if is_lifted or settings.get("vertAlign") == "superscript" else "plain"
+
+
+def _unfinished(line: InlineText) -> list[Block]:
+    """Return the blocks of a paragraph whose end was deleted, if there is one."""
+    return line.blocks() if line.runs or line.after else []
+
+
+def _is_hidden_shape(element: Element) -> bool:
+    if element.tag in ("anchor", "inline"):
+        return any(is_on(facts.get("hidden")) for facts in element.findall("docPr"))
+    return bool(_HIDDEN_SHAPE.search(element.get("style", "")))
 
 
 def _find_through_wrappers(element: Element, *tags: str) -> Iterator[Element]:
@@ -174,14 +211,15 @@ def _text(element: Element, run: Element) -> str | None:
     return _CHARACTERS.get(element.tag)
 
 
-def _field(mark: Element, fields: list[bool]) -> str:
+def _field(mark: Element, fields: list[_Field], line: InlineText) -> str:
     """Open or close a field, and return the answer of a form's box or list, if it is one."""
     if mark.get("fldCharType") == "begin":
-        fields.append(False)
+        fields.append(_Field(len(line.runs)))
     elif fields and mark.get("fldCharType") == "separate":
-        fields[-1] = True
+        fields[-1].shows_result = True
     elif fields:
-        fields.pop()
+        closed = fields.pop()
+        line.add_address(field_address(closed.code), closed.first_run)
     if (box := mark.find("ffData/checkBox")) is not None:
         checked = value(box, "checked")
         return "☒" if is_on(value(box, "default") if checked is None else checked) else "☐"

@@ -1,10 +1,11 @@
-"""Word and PowerPoint store shapes, tables, SmartArt, charts and formulas in the same way."""
+"""Word, PowerPoint and Excel store shapes, tables, SmartArt, charts and formulas alike."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import groupby
 from xml.etree.ElementTree import Element
 
 from ragkit.loaders.archives import number
@@ -24,6 +25,7 @@ from ragkit.loaders.tables.grid import Grid
 
 _SERIES = {"alphaLc": "a", "alphaUc": "A", "romanLc": "i", "romanUc": "I"}
 _OPERATORS = {"num": "", "den": "/", "sup": "^", "sub": "_", "lim": "_"}
+_SHAPES = ("sp", "grpSp", "graphicFrame", "pic")
 _PRIVATE = re.compile(r"[\uf020-\uf0ff\s]+")
 _DATE_FORMAT = re.compile("yy|mmm|d[-/.]m|m[-/.]d", re.I)
 
@@ -32,15 +34,50 @@ def read_graphic(element: Element, package: Package, part: str) -> list[Block]:
     """Read the SmartArt or the chart that a `relIds` or `chart` element links to."""
     if not (name := package.take(part, element.get("r:dm") or element.get("r:id"))):
         return []
-    root = package.xml(name)
-    return list(_chart(root) if element.tag == "chart" else _smart_art(root))
+    read = _chart if element.tag == "chart" else _smart_art
+    return list(read(package.xml(name), lambda it: flatten([shape_text(it, package, name)])))
 
 
-def shape_text(body: Element) -> list[Block]:
-    """Read a shape's text, with a line for each paragraph and its number if it has one."""
-    lines, counts = [], dict[int, int]()
+def remove_hidden_shapes(parent: Element) -> int:
+    """Remove the shapes that are marked as hidden, and return how many of them had text."""
+    count = 0
+    for child in list(parent):
+        facts = child.find("*/cNvPr") if child.tag in _SHAPES else None
+        if facts is not None and is_on(facts.get("hidden")):
+            parent.remove(child)
+            count += 1 if has_text(child) else 0
+        else:
+            count += remove_hidden_shapes(child)
+    return count
+
+
+def has_text(shape: Element) -> bool:
+    """Tell whether a shape, a group or a slide has words, a chart or SmartArt."""
+    return any(it.tag in ("chart", "relIds") or (it.tag == "t" and it.text) for it in shape.iter())
+
+
+def shape_text(body: Element, package: Package, part: str) -> Paragraph:
+    """Read a shape's text, with a line for each paragraph that has any."""
+    return Paragraph("\n".join(filter(None, _lines(body, package, part))))
+
+
+def drawn_table(element: Element, package: Package, part: str) -> list[Block]:
+    def cell(tc: Element) -> CellBlocks:
+        if is_on(tc.get("vMerge")):
+            return Covered.FROM_ABOVE
+        if is_on(tc.get("hMerge")):
+            return Covered.FROM_LEFT
+        return [Paragraph("\n".join(_lines(tc, package, part)))]
+
+    return table_blocks([[cell(tc) for tc in row.findall("tc")] for row in element.findall("tr")])
+
+
+def _lines(body: Element, package: Package, part: str) -> Iterator[str]:
+    """Yield the text of each paragraph, after its number if it has one."""
+    counts = dict[int, int]()
     for paragraph in body.iter("p"):
-        if not (text := _runs(paragraph).strip()):
+        if not (text := _runs(paragraph, package, part).strip()):
+            yield ""
             continue
         settings, numbered = paragraph.find("pPr"), paragraph.find("pPr/buAutoNum")
         level = 0 if settings is None else min(number(settings.get("lvl")), 8)
@@ -51,17 +88,7 @@ def shape_text(body: Element) -> list[Block]:
             text = f"{_label(numbered, before)} {text}"
         elif paragraph.find("pPr/buChar") is not None:
             text = f"- {text}"
-        lines.append("  " * level + text)
-    return [Paragraph("\n".join(lines))] if lines else []
-
-
-def drawn_table(element: Element) -> list[Block]:
-    def cell(tc: Element) -> CellBlocks:
-        if is_on(tc.get("vMerge")):
-            return Covered.FROM_ABOVE
-        return Covered.FROM_LEFT if is_on(tc.get("hMerge")) else shape_text(tc)
-
-    return table_blocks([[cell(tc) for tc in row.findall("tc")] for row in element.findall("tr")])
+        yield "  " * level + text
 
 
 def formula(element: Element) -> str:
@@ -94,19 +121,26 @@ def formula(element: Element) -> str:
     return text
 
 
-def _runs(paragraph: Element) -> str:
+def _runs(paragraph: Element, package: Package, part: str) -> str:
+    def address(run: Element) -> str | None:
+        link = run.find("rPr/hlinkClick")
+        return None if link is None else package.address(part, link.get("r:id"))
+
     line = InlineText()
-    for run in children(paragraph):
-        if run.tag == "br":
-            line.add("\n")
-        elif run.tag == "m":
-            line.add(formula(run))
-        elif run.tag in ("r", "fld"):
-            text = run.findtext("t", "")
-            # The symbol font of a run is only for the characters that no other font has.
-            font = run.find("rPr/sym" if _PRIVATE.fullmatch(text) else "rPr/latin")
-            face = "" if font is None else font.get("typeface", "")
-            line.add(decode_symbol_font(text, face), _text_style(run.find("rPr")))
+    for target, runs in groupby(children(paragraph), key=address):
+        first = len(line.runs)
+        for run in runs:
+            if run.tag == "br":
+                line.add("\n")
+            elif run.tag == "m":
+                line.add(formula(run))
+            elif run.tag in ("r", "fld"):
+                text = run.findtext("t", "")
+                # The symbol font of a run is only for the characters that no other font has.
+                font = run.find("rPr/sym" if _PRIVATE.fullmatch(text) else "rPr/latin")
+                face = "" if font is None else font.get("typeface", "")
+                line.add(decode_symbol_font(text, face), _text_style(run.find("rPr")))
+        line.add_address(target, first)
     return line.text()
 
 
@@ -126,9 +160,9 @@ def _label(numbered: Element, before: int) -> str:
     return f"{shown})" if scheme.endswith("ParenR") else f"{shown}."
 
 
-def _smart_art(model: Element) -> Iterator[Block]:
+def _smart_art(model: Element, text_of: Callable[[Element], str]) -> Iterator[Block]:
     """Read SmartArt as the outline from which it is drawn."""
-    texts = {point.get("modelId"): flatten(shape_text(point)) for point in model.iter("pt")}
+    texts = {point.get("modelId"): text_of(point) for point in model.iter("pt")}
     links = [link for link in model.iter("cxn") if link.get("type", "parOf") == "parOf"]
     under = defaultdict(list)
     for link in sorted(links, key=lambda link: number(link.get("srcOrd"))):
@@ -143,10 +177,10 @@ def _smart_art(model: Element) -> Iterator[Block]:
             stack += [(child, indent + 1 if text else indent) for child in reversed(under[point])]
 
 
-def _chart(chart: Element) -> Iterator[Block]:
+def _chart(chart: Element, text_of: Callable[[Element], str]) -> Iterator[Block]:
     """Read a chart's titles and the values that it last showed, with a row for each category."""
     for title in chart.iter("title"):
-        yield Paragraph(flatten(shape_text(title)) or title.findtext(".//v", ""))
+        yield Paragraph(text_of(title) or title.findtext(".//v", ""))
     tables: dict[tuple[tuple[int, str], ...], list[Element]] = defaultdict(list)
     for series in chart.iter("ser"):
         tables[tuple(_points(series, "cat", "xVal").items())].append(series)

@@ -10,25 +10,63 @@ from ragkit.loaders.builder import Builder
 from ragkit.loaders.office.blocks import Block, Paragraph, finish_document, flatten, write_blocks
 from ragkit.loaders.office.odt import BlockReader, open_package, read_metadata, read_part
 from ragkit.loaders.office.odt_styles import Styles
-from ragkit.loaders.office.positions import Box, sort_by_position
+from ragkit.loaders.office.positions import Box, find_unseen, sort_by_position
 
 _ON_EVERY_SLIDE = ("page-number", "date-time", "footer", "header")
+_RECTANGLES = {"rect", "rectangle", "ooxml-rect"}
 _LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(cm|mm|in|pt)")
 _POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pt": 1}
 
 
 @dataclass(frozen=True)
 class OdpLoader:
-    """This loads ODP. Hidden slides are read too, so each has the number that Impress shows."""
+    """The loader of ODP. A hidden slide is left empty, so the others keep their numbers."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         archive, builder = open_package(data, source), Builder()
         content = archive.xml_without_namespaces("content.xml")
-        reader = BlockReader(Styles(read_part(archive, "styles.xml"), content), archive)
+        shared = read_part(archive, "styles.xml")
+        styles = Styles(shared, content)
+        reader = BlockReader(styles, archive, builder)
         for slide in content.findall("body/presentation/page"):
             builder.page("slide")
+            if styles.settings(slide, "drawing-page-properties").get("visibility") == "hidden":
+                builder.hidden["slide"] += 1
+                continue
+            builder.hidden["shape"] += _remove_unseen(slide, styles, _area(slide, shared))
             write_blocks(builder, _slide(slide, reader))
         return finish_document(builder, source, {"format": "odp", **read_metadata(archive)})
+
+
+def _area(slide: Element, shared: Element) -> Box | None:
+    layouts = {it.get("name"): it.get("page-layout-name") for it in shared.iter("master-page")}
+    for layout in shared.iter("page-layout"):
+        if layout.get("name") == layouts.get(slide.get("master-page-name")):
+            for size in layout.findall("page-layout-properties"):
+                if points := _points(size, "page-width", "page-height"):
+                    return Box(0, 0, *points)
+    return None
+
+
+def _remove_unseen(slide: Element, styles: Styles, area: Box | None) -> int:
+    """Remove the shapes with text that are hidden, covered or off a slide, and count them."""
+    groups = (slide, *slide.iter("g"))
+    unseen = {shape: group for group in groups for shape in group if styles.is_hidden(shape)}
+    # An animation may move a shape, or take its cover away.
+    if slide.find(".//*[@targetElement]") is None:
+        placed = [(_box(it), _is_opaque(it, styles), it) for it in slide if it not in unseen]
+        unseen |= {it: slide for it in find_unseen(placed, area) if it.get("class") != "title"}
+    for shape, group in unseen.items():
+        group.remove(shape)
+    return sum(any(text.strip() for p in it.iter("p") for text in p.itertext()) for it in unseen)
+
+
+def _is_opaque(shape: Element, styles: Styles) -> bool:
+    """Tell whether a shape is a rectangle that is filled with a solid colour."""
+    look = styles.settings(shape, "graphic-properties")
+    kinds = {shape.tag, *(it.get("type") for it in shape.findall("enhanced-geometry"))}
+    is_solid = look.get("fill") == "solid" and not look.get("opacity-name")
+    return is_solid and look.get("opacity", "100%") == "100%" and bool(kinds & _RECTANGLES)
 
 
 def _slide(slide: Element, reader: BlockReader) -> Iterator[Block]:
@@ -49,7 +87,7 @@ def _shapes(group: Element, reader: BlockReader) -> list[Block]:
             continue
         else:
             blocks = reader.blocks(shape) + reader.object_blocks(shape)
-        if blocks and shape.tag != "annotation":
+        if flatten(blocks) and shape.tag != "annotation":
             shapes.append((_box(shape), blocks))
     return [block for blocks in sort_by_position(shapes) for block in blocks]
 
@@ -60,9 +98,14 @@ def _box(shape: Element) -> Box | None:
             return None
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         return Box(min(lefts), min(tops), max(rights), max(bottoms))
-    lengths = [_LENGTH.fullmatch(shape.get(name, "")) for name in ("x", "y", "width", "height")]
-    points = [float(found[1]) * _POINTS[found[2]] for found in lengths if found]
-    if len(points) < len(lengths):
+    if not (points := _points(shape, "x", "y", "width", "height")):
         return None
     left, top, width, height = points
     return Box(left, top, left + width, top + height)
+
+
+def _points(element: Element, *names: str) -> list[float]:
+    """Return these lengths in points, or none of them if one is missing."""
+    lengths = [_LENGTH.fullmatch(element.get(name, "")) for name in names]
+    points = [float(found[1]) * _POINTS[found[2]] for found in lengths if found]
+    return points if len(points) == len(names) else []

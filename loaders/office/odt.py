@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, tostring
 
 from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
 from ragkit.loaders.archives import Archive, damaged_file_error, number, resolve_link
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.html.engines import LexborElement
+from ragkit.loaders.html.mathml import formula
 from ragkit.loaders.office.blocks import (
     Block,
     CellBlocks,
     Covered,
     InlineText,
+    Paragraph,
     TextStyle,
     finish_document,
     flatten,
@@ -45,9 +48,9 @@ class OdtLoader:
         if (body := content.find("body/text")) is None:
             raise damaged_file_error(source, "it holds no text document")
         builder = Builder()
-        write_blocks(builder, BlockReader(Styles(styles, content), archive).blocks(body))
+        write_blocks(builder, BlockReader(Styles(styles, content), archive, builder).blocks(body))
         pages = styles.findall("master-styles/master-page")
-        reader = BlockReader(Styles(styles), archive)
+        reader = BlockReader(Styles(styles), archive, builder)
         write_blocks(
             builder, headers_and_footers(block for page in pages for block in reader.blocks(page))
         )
@@ -75,19 +78,15 @@ def read_metadata(archive: Archive) -> dict[str, str | None]:
 class BlockReader:
     """This reads the paragraphs, lists and tables of a text or a slide."""
 
-    def __init__(self, styles: Styles, archive: Archive) -> None:
-        self._styles, self._archive = styles, archive
+    def __init__(self, styles: Styles, archive: Archive, builder: Builder) -> None:
+        self._styles, self._archive, self._builder = styles, archive, builder
         self._objects: set[str] = set()
         self._note_numbers = count(1)
         self._lists: dict[str | None, ListCounter] = {}  # by id, and the latest of each style
         self._repeated_bytes = 0
 
     def blocks(self, container: Element) -> list[Block]:
-        return [
-            block
-            for child in _find_through_wrappers(container, *_BLOCKS)
-            for block in self._block(child)
-        ]
+        return [block for child in self._find(container, *_BLOCKS) for block in self._block(child)]
 
     def object_blocks(self, frame: Element) -> list[Block]:
         """Read the charts and formulas that a slide's frame holds."""
@@ -119,7 +118,7 @@ class BlockReader:
     def _items(self, element: Element, counter: ListCounter, level: int) -> Iterator[Block]:
         style = self._styles.lists.get(element.get("style-name"))
         for item in element:
-            for place, child in enumerate(_find_through_wrappers(item, *_BLOCKS)):
+            for place, child in enumerate(self._find(item, *_BLOCKS)):
                 if child.tag == "list":
                     yield from self._items(child, counter, level + 1)
                 elif place or item.tag == "list-header":
@@ -131,10 +130,10 @@ class BlockReader:
                     yield from self._block(child, label, level - 1)
 
     def _rows(self, element: Element) -> Iterator[list[CellBlocks]]:
-        for row in _find_through_wrappers(element, "table-row"):
+        for row in self._find(element, "table-row"):
             cells: list[CellBlocks] = []
             merged_until = 0
-            for cell in _find_through_wrappers(row, "table-cell", "covered-table-cell"):
+            for cell in self._find(row, "table-cell", "covered-table-cell"):
                 times = number(cell.get("number-columns-repeated")) or 1
                 if cell.tag == "covered-table-cell":
                     for column in range(len(cells), len(cells) + min(times, _MAX_GAP)):
@@ -143,6 +142,7 @@ class BlockReader:
                     continue
                 merged_until = len(cells) + number(cell.get("number-columns-spanned"))
                 blocks = self.blocks(cell)
+                blocks = blocks if any(block != Paragraph("") for block in blocks) else []
                 times = times if blocks else min(times, _MAX_GAP)
                 cells += [blocks] * self._charge_repeats(times, blocks)
             if any(cells):
@@ -163,7 +163,9 @@ class BlockReader:
 
     def _inline(self, element: Element, line: InlineText, outer: TextStyle) -> None:
         if (text_style := self._styles.text_style(element, outer)) is None:
+            self._builder.hide("".join(element.itertext()))
             return
+        first_run = len(line.runs)
         line.add(_WHITE_SPACE.sub(" ", element.text or ""), text_style)
         for child in element:
             if child.tag == "s":
@@ -175,11 +177,15 @@ class BlockReader:
             elif child.tag == "object":
                 self._object(child, line)
             elif child.tag in _BLOCKS:  # in a frame or a shape
-                line.after += self._block(child)
-            # A shape's title is a tip for screen readers, but within text a title is a field.
-            elif _is_visible(child) and (child.tag != "title" or element.tag in _INLINE):
+                line.after += self._block(child) if self._is_visible(child) else ()
+            # A shape's title is its alt text, but within text a title is a field.
+            elif child.tag in ("title", "desc") and element.tag not in _INLINE:
+                line.alt = child.text or line.alt
+            elif self._is_visible(child):
                 self._inline(child, line, text_style)
             line.add(_WHITE_SPACE.sub(" ", child.tail or ""), text_style)
+        if element.tag == "a":
+            line.add_address(element.get("href"), first_run)
 
     def _object(self, element: Element, line: InlineText) -> None:
         """Read an embedded formula as it was typed, or a chart's or a sheet's table, once each."""
@@ -188,25 +194,29 @@ class BlockReader:
             self._objects.add(name)
             content = read_part(self._archive, name)
             if content.tag == "math":
-                typed = content.findtext(".//annotation") or "".join(content.itertext())
+                typed = content.findtext(".//annotation") or formula(
+                    LexborElement.parse(tostring(content, "unicode"))
+                )
                 line.add(" ".join(typed.split()))
             else:
                 line.after += self.blocks(content)
 
+    def _find(self, element: Element, *tags: str) -> Iterator[Element]:
+        """Yield the nearest elements with these tags, through sections, frames and the like."""
+        for child in filter(self._is_visible, element):
+            if child.tag in tags:
+                yield child
+            else:
+                yield from self._find(child, *tags)
+
+    def _is_visible(self, element: Element) -> bool:
+        """Tell whether an element shows, and count the words of one that its author hid."""
+        if element.tag in _HIDDEN:
+            return False
+        if is_hidden := self._styles.is_hidden(element):
+            self._builder.hide(" ".join(element.itertext()))
+        return not is_hidden
+
 
 def read_part(archive: Archive, name: str) -> Element:
     return archive.xml_without_namespaces(name) if name in archive else Element(name)
-
-
-def _find_through_wrappers(element: Element, *tags: str) -> Iterator[Element]:
-    """Yield the nearest elements with these tags, through sections, frames and the like."""
-    for child in filter(_is_visible, element):
-        if child.tag in tags:
-            yield child
-        else:
-            yield from _find_through_wrappers(child, *tags)
-
-
-def _is_visible(element: Element) -> bool:
-    hidden = element.get("display") in ("none", "false") or element.get("is-hidden") == "true"
-    return not hidden and element.tag not in _HIDDEN

@@ -10,6 +10,7 @@ from ragkit.loaders.office.blocks import TextStyle, heading_level
 from ragkit.loaders.office.numbering import numeral
 
 _LEVELS = 10
+_UNSEEN = ("none", "false")
 
 
 @dataclass
@@ -44,6 +45,25 @@ class Styles:
         self._styles = {s.get("name", ""): s for root in roots for s in root.iter("style")}
         self.lists = {s.get("name"): s for root in roots for s in root.iter("list-style")}
         self.outline = ListCounter(next((s for r in roots for s in r.iter("outline-style")), None))
+        layers = (layer for root in roots for layer in root.iterfind("master-styles//layer"))
+        self._hidden_layers = {it.get("name") for it in layers if it.get("display") in _UNSEEN}
+
+    def is_hidden(self, element: Element) -> bool:
+        """Tell whether a section, a paragraph, a field or a shape is marked as hidden."""
+        return (
+            element.get("display") in _UNSEEN
+            or element.get("is-hidden") == "true"
+            or element.get("layer", "") in self._hidden_layers
+            or element.find("hidden-paragraph[@is-hidden='true']") is not None
+        )
+
+    def settings(self, element: Element, group: str) -> dict[str, str]:
+        """Return an element's settings of one group, such as `text-properties`."""
+        settings: dict[str, str] = {}
+        for style in self._inheritance_chain(element):
+            for properties in style.findall(group):
+                settings = properties.attrib | settings
+        return settings
 
     def level(self, paragraph: Element) -> int:
         """Return a paragraph's heading level, or 0."""
@@ -63,10 +83,7 @@ class Styles:
 
     def text_style(self, element: Element, outer: TextStyle) -> TextStyle | None:
         """Return how an element's text is set, or None if it is hidden."""
-        settings: dict[str, str] = {}
-        for style in self._inheritance_chain(element):
-            for properties in style.findall("text-properties"):
-                settings = properties.attrib | settings
+        settings = self.settings(element, "text-properties")
         if settings.get("display") == "none":
             return None
         if settings.get("text-line-through-style", "none") != "none":

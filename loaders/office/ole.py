@@ -2,7 +2,9 @@
 
 import io
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 
 from ragkit.core.causes import PasswordError
 from ragkit.core.errors import LoadError
@@ -42,6 +44,27 @@ def read_stream(data: bytes, name: str) -> bytes:
         return bytes(container.openstream(name).read())
 
 
+def read_workbook_stream(data: bytes) -> bytes:
+    """Return the records of an XLS file, which some programs write with no container."""
+    if not data.startswith(SIGNATURE):
+        return data
+
+    import olefile
+
+    with olefile.OleFileIO(io.BytesIO(data)) as container:
+        name = "Workbook" if container.exists("Workbook") else "Book"
+        return bytes(container.openstream(name).read())
+
+
+def workbook_records(workbook: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yield the kind and the content of each record of an XLS file."""
+    at = 0
+    while at + 4 <= len(workbook):
+        kind, size = struct.unpack_from("<HH", workbook, at)
+        at += 4 + size
+        yield kind, workbook[at - size : at]
+
+
 def decrypt_if_needed(data: bytes, source: str) -> bytes:
     """Decrypt an OOXML or XLS file. Any other data is returned as it is."""
     try:
@@ -62,15 +85,15 @@ def decrypt_if_needed(data: bytes, source: str) -> bytes:
 
 
 def _is_encrypted(data: bytes, source: str) -> bool:
-    if (kind := detect_ole_type(data)) not in ("encrypted", "xls"):
+    if (kind := detect_ole_type(data)) == "xls":
+        kinds = (kind for kind, _ in workbook_records(read_workbook_stream(data)))
+        return _FILE_PASS in takewhile(lambda kind: kind != _END_OF_GLOBALS, kinds)
+    if kind != "encrypted":
         return False
 
     import olefile
 
     with olefile.OleFileIO(io.BytesIO(data)) as container:
-        if kind == "xls":
-            name = "Workbook" if container.exists("Workbook") else "Book"
-            return _has_file_pass(container.openstream(name).read())
         if not container.exists("EncryptionInfo"):
             raise LoadError(
                 f"{source} is under rights management, which only Office opens. "
@@ -80,16 +103,6 @@ def _is_encrypted(data: bytes, source: str) -> bool:
     if scheme.startswith(_AGILE):
         parse_xml(scheme[8:], source)  # refuses the entities that msoffcrypto would resolve
     return True
-
-
-def _has_file_pass(workbook: bytes) -> bool:
-    at = 0
-    while at + 4 <= len(workbook):
-        record, size = struct.unpack_from("<HH", workbook, at)
-        if record in (_FILE_PASS, _END_OF_GLOBALS):
-            return bool(record == _FILE_PASS)
-        at += 4 + size
-    return False
 
 
 def _try_password(data: bytes, password: str) -> bytes | None:

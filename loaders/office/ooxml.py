@@ -1,4 +1,4 @@
-"""This module opens a DOCX or PPTX package, and follows the links between its parts."""
+"""This module opens a DOCX, PPTX or XLSX package, and follows the links between its parts."""
 
 import posixpath
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ class Package:
         self.archive = Archive(decrypt_if_needed(data, source), source)
         self.builder = Builder()
         self._links: dict[str, dict[str, tuple[str, str]]] = {}
+        self._addresses: dict[tuple[str, str | None], str] = {}
         self._taken: set[str] = set()
 
     def main(self, tag: str) -> tuple[str, Element]:
@@ -60,6 +61,11 @@ class Package:
             return None
         return name
 
+    def address(self, part: str, link: str | None) -> str | None:
+        """Return where a link leads, if that is outside the package."""
+        self._links_of(part)
+        return self._addresses.get((part, link))
+
     def document(self, kind: str) -> Document:
         core = self.linked_xml("", "core-properties")
         metadata = {"title": core.findtext("title"), "author": core.findtext("creator")}
@@ -69,16 +75,14 @@ class Package:
         if part not in self._links:
             folder, file = posixpath.split(part)
             name = posixpath.join(folder, "_rels", f"{file}.rels")
-            self._links[part] = {
-                link.get("Id", ""): (
-                    posixpath.basename(link.get("Type", "")),
-                    resolve_link(part, link.get("Target", "")),
-                )
-                for link in (
-                    self.archive.xml_without_namespaces(name) if name in self.archive else ()
-                )
-                if link.get("TargetMode") != "External"
-            }
+            self._links[part] = {}
+            for link in self.archive.xml_without_namespaces(name) if name in self.archive else ():
+                key, target = link.get("Id", ""), link.get("Target", "")
+                if link.get("TargetMode") == "External":
+                    self._addresses[part, key] = target
+                else:
+                    kind = posixpath.basename(link.get("Type", ""))
+                    self._links[part][key] = kind, resolve_link(part, target)
         return self._links[part]
 
 

@@ -1,6 +1,6 @@
-"""Put the shapes of a slide in the order in which a person reads them, by where they stand."""
+"""Tell from where the shapes of a slide stand which a person sees, and in which order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -15,6 +15,29 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    def contains(self, other: "Box") -> bool:
+        is_as_wide = self.left <= other.left and other.right <= self.right
+        return is_as_wide and self.top <= other.top and other.bottom <= self.bottom
+
+    def touches(self, other: "Box") -> bool:
+        is_beside = other.right < self.left or self.right < other.left
+        return not (is_beside or other.bottom < self.top or self.bottom < other.top)
+
+
+def find_unseen(shapes: Sequence[tuple[Box | None, bool, T]], slide: Box | None) -> Iterator[T]:
+    """Yield the shapes that lie off a slide, or wholly under an opaque one.
+
+    Each shape is given with its box and whether that is opaque, from the back to the front.
+    """
+    covers: list[Box] = []
+    for box, is_opaque, shape in reversed(shapes):
+        if box is None:
+            continue
+        if (slide and not slide.touches(box)) or any(cover.contains(box) for cover in covers):
+            yield shape
+        elif is_opaque:
+            covers.append(box)
 
 
 def sort_by_position(shapes: Sequence[tuple[Box | None, T]]) -> list[T]:

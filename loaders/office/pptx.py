@@ -7,9 +7,15 @@ from xml.etree.ElementTree import Element
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
 from ragkit.loaders.office.blocks import Block, Paragraph, flatten, write_blocks
-from ragkit.loaders.office.drawings import drawn_table, read_graphic, shape_text
-from ragkit.loaders.office.ooxml import Package, children
-from ragkit.loaders.office.positions import Box, sort_by_position
+from ragkit.loaders.office.drawings import (
+    drawn_table,
+    has_text,
+    read_graphic,
+    remove_hidden_shapes,
+    shape_text,
+)
+from ragkit.loaders.office.ooxml import Package, children, is_on
+from ragkit.loaders.office.positions import Box, find_unseen, sort_by_position
 
 _TITLES = ("title", "ctrTitle")
 _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr")
@@ -17,35 +23,61 @@ _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr")
 
 @dataclass(frozen=True)
 class PptxLoader:
-    """This loads PPTX. Hidden slides are read too, so each has the number PowerPoint shows."""
+    """The loader of PPTX. A hidden slide is left empty, so the others keep their numbers."""
 
     def __call__(self, data: bytes, source: str) -> Document:
         package = Package(data, source)
         part, root = package.main("presentation")
+        size = root.find("sldSz")
+        area = None if size is None else Box(0, 0, number(size.get("cx")), number(size.get("cy")))
         for slide in root.findall("sldIdLst/sldId"):
             package.builder.page("slide")
             if name := package.take(part, slide.get("r:id")):
-                write_blocks(package.builder, _slide(package, name))
+                write_blocks(package.builder, _slide(package, name, area))
         return package.document("pptx")
 
 
-def _slide(package: Package, part: str) -> Iterator[Block]:
+def _slide(package: Package, part: str, area: Box | None) -> Iterator[Block]:
     """Yield a slide's title, then its shapes in the order in which they stand, then its notes."""
     root = package.xml(part)
+    if not is_on(root.get("show", "1")):
+        package.builder.hidden["slide"] += 1
+        return
+    tree, inherited = next(root.iter("spTree"), root), _placeholder_boxes(package, part)
+    package.builder.hidden["shape"] += remove_hidden_shapes(tree)
+    if root.find("timing//spTgt") is None:  # An animation may move a shape, or take its cover away.
+        placed = [(_box(shape, inherited), _is_opaque(shape), shape) for shape in tree]
+        for shape in find_unseen(placed, area):
+            # A title that is put out of sight still names its slide in the outline.
+            if has_text(shape) and _role(shape) not in (*_TITLES, *_ON_EVERY_SLIDE):
+                tree.remove(shape)
+                package.builder.hidden["shape"] += 1
     for shape in _shapes([root]):
         if _role(shape) in _TITLES:
-            yield Paragraph(flatten(shape_text(shape)), level=1)
-    tree = next(root.iter("spTree"), root)
-    for shape in _shapes_by_position(tree, _placeholder_boxes(package, part)):
-        if shape.tag == "sp":
-            yield from shape_text(shape) if _has_content(shape) else ()
-        elif shape.tag == "tbl":
-            yield from drawn_table(shape)
-        else:
+            yield Paragraph(flatten([shape_text(shape, package, part)]), level=1)
+    for shape in _shapes_by_position(tree, inherited):
+        if shape.tag == "tbl":
+            yield from drawn_table(shape, package, part)
+        elif shape.tag != "sp":
             yield from read_graphic(shape, package, part)
-    page = package.linked_xml(part, "notesSlide")
-    if text := flatten(block for shape in _shapes([page]) for block in shape_text(shape)):
-        yield Paragraph(f"Speaker notes: {text}")
+        elif _has_content(shape):
+            yield shape_text(shape, package, part)
+    for name in package.linked(part, "notesSlide")[:1]:
+        if text := flatten(shape_text(it, package, name) for it in _shapes([package.xml(name)])):
+            yield Paragraph(f"Speaker notes: {text}")
+
+
+def _is_opaque(shape: Element) -> bool:
+    """Tell whether a shape is an upright rectangle that is filled with a solid colour."""
+    look = shape.find("spPr")
+    if look is None or look.find("prstGeom[@prst='rect']") is None:
+        return False
+    if any(number(it.get("rot", "").lstrip("-")) for it in look.findall("xfrm")):
+        return False
+    fill = next((it for it in look if it.tag.endswith("Fill")), shape.find("style/fillRef"))
+    if fill is None or fill.find(".//alpha") is not None:
+        return False
+    return fill.tag == "solidFill" or number(fill.get("idx")) > 0
 
 
 def _shapes_by_position(group: Element, inherited: Mapping[str, Box]) -> Iterator[Element]:
@@ -63,7 +95,7 @@ def _shapes_by_position(group: Element, inherited: Mapping[str, Box]) -> Iterato
 
 
 def _has_content(shape: Element) -> bool:
-    return shape.tag != "sp" or (_role(shape) not in _TITLES and bool(shape_text(shape)))
+    return shape.tag != "sp" or (_role(shape) not in _TITLES and has_text(shape))
 
 
 def _placeholder_boxes(package: Package, slide: str) -> dict[str, Box]:
@@ -79,10 +111,14 @@ def _box(shape: Element, inherited: Mapping[str, Box]) -> Box | None:
     for path in ("spPr/xfrm", "grpSpPr/xfrm", "xfrm"):
         corner, size = shape.find(f"{path}/off"), shape.find(f"{path}/ext")
         if corner is not None and size is not None:
-            left, top = number(corner.get("x")), number(corner.get("y"))
+            left, top = _offset(corner.get("x", "")), _offset(corner.get("y", ""))
             return Box(left, top, left + number(size.get("cx")), top + number(size.get("cy")))
     placeholder = shape.find("nvSpPr/nvPr/ph")
     return None if placeholder is None else inherited.get(placeholder.get("idx", "0"))
+
+
+def _offset(value: str) -> int:
+    return -number(value[1:]) if value.startswith("-") else number(value)
 
 
 def _shapes(elements: Iterable[Element]) -> Iterator[Element]:

@@ -9,6 +9,7 @@ from itertools import count, takewhile
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import damaged_file_error
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.links import field_address
 from ragkit.loaders.office.blocks import (
     MIN_RAISED_HALF_POINTS,
     Block,
@@ -24,14 +25,18 @@ from ragkit.loaders.office.blocks import (
     write_blocks,
 )
 from ragkit.loaders.office.numbering import decode_symbol_font
-from ragkit.loaders.office.rtf_syntax import Fonts, Group, Word, parse, symbol_field
+from ragkit.loaders.office.rtf_syntax import (
+    CHARACTERS,
+    Fonts,
+    Group,
+    Word,
+    field_code,
+    parse,
+    symbol_field,
+    without_stand_ins,
+)
 
 _START = re.compile(rb"(\xef\xbb\xbf)?\s*\{\\rtf")
-_CHARACTERS = {
-    "tab": "\t", "line": "\n", "~": "\xa0", "_": "-", "emdash": "—", "endash": "–", "bullet": "•",
-    "lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”",
-    "emspace": " ", "enspace": " ", "qmspace": " ", "zwj": "\u200d", "zwnj": "\u200c",
-}  # fmt: skip
 _HIDDEN = re.compile(
     "fonttbl|colortbl|stylesheet|info|filetbl|revtbl|list(override)?table|pict|nonshppict|fldinst"
     "|objdata|annotation|xe|tc|pn|nonesttables|a?ftn(sepc?|cn)|mmathPict|m[a-zA-Z]+Pr|NeXTGraphic"
@@ -69,6 +74,7 @@ class RtfLoader:
         reader = _Reader(root, Fonts(root, source, builder.warnings))
         write_blocks(builder, reader.blocks(root, {}))
         write_blocks(builder, headers_and_footers(reader.headers_and_footers))
+        builder.hide("".join(reader.hidden_text))
         metadata = {
             fact.name: flatten(reader.blocks(fact, {}))
             for info in root.find("info")
@@ -80,6 +86,7 @@ class RtfLoader:
 class _Reader:
     def __init__(self, root: Group, fonts: Fonts) -> None:
         self.headers_and_footers: list[Block] = []
+        self.hidden_text: list[str] = []
         self._fonts = fonts
         self._note_numbers = count(1)
         self._high_surrogate = ""
@@ -106,23 +113,25 @@ class _Reader:
         return heading_level(re.split("[,;]", flatten(self.blocks(style, {})))[0])
 
     def _read(self, group: Group, flow: "_Flow", settings: _Settings) -> None:
-        to_skip = 0  # after \u come the characters that stand in for it in old readers
-        for item in group.items:
+        for item in without_stand_ins(group, settings):
             if isinstance(item, Group):
                 self._group(item, flow, settings)
-                to_skip = 0
             elif isinstance(item, bytearray):
-                text = self._fonts.decode(bytes(item[to_skip:]), settings.get("f"))
-                _add(text, flow, settings)
-                to_skip = max(to_skip - len(item), 0)
+                self._add(self._fonts.decode(bytes(item), settings.get("f")), flow, settings)
             elif item.name == "u" and item.number is not None:
-                _add(self._character(item.number, settings), flow, settings)
-                to_skip = max(settings["uc"], 0)
-            elif to_skip and item.name in _CHARACTERS:
-                to_skip -= 1
+                self._add(self._character(item.number, settings), flow, settings)
             else:
                 self._word(item, flow, settings)
-                to_skip = 0
+
+    def _add(self, text: str, flow: "_Flow", settings: _Settings) -> None:
+        is_raised = settings.get("super") or settings.get("up", 0) >= MIN_RAISED_HALF_POINTS
+        text_style: TextStyle = (
+            "struck" if settings.get("strike") else "raised" if is_raised else "plain"
+        )
+        if not _is_hidden(settings):
+            flow.line.add(text, text_style)
+        elif not settings.get("deleted"):
+            self.hidden_text.append(text)
 
     def _character(self, code: int, settings: _Settings) -> str:
         unit = chr(code if 0xFFFF < code <= 0x10FFFF else code & 0xFFFF)
@@ -144,10 +153,14 @@ class _Reader:
             for unicode in group.find("ud"):
                 self._read(unicode, flow, dict(settings))
         elif name == "field" and (sign := symbol_field(group)):
-            _add(sign, flow, settings)
+            self._add(sign, flow, settings)
+        elif name == "field":
+            first_run = len(flow.line.runs)
+            self._read(group, flow, dict(settings))
+            flow.line.add_address(field_address(field_code(group)), first_run)
         elif name in _OPERANDS:
             if text := flatten(self.blocks(group, settings)):
-                _add(f"{_OPERANDS[name]}{text})", flow, settings)
+                self._add(f"{_OPERANDS[name]}{text})", flow, settings)
         elif name in _VISIBLE or not (group.is_optional or _HIDDEN.fullmatch(name)):
             self._read(group, flow, dict(settings))
 
@@ -160,7 +173,11 @@ class _Reader:
             flow.label = "-" if is_bullet else label
         else:  # a shape has its text once more, as a frame for old readers
             for box in list(group.find("shptxt")) or group.find("dptxbxtext"):
-                flow.line.after += self.blocks(box, settings)
+                blocks = self.blocks(box, settings)
+                if _is_hidden_shape(group):
+                    self.hidden_text.append(f" {flatten(blocks)} ")
+                else:
+                    flow.line.after += blocks
 
     def _word(self, word: Word, flow: "_Flow", settings: _Settings) -> None:
         if word.name in _SETTINGS:
@@ -169,8 +186,8 @@ class _Reader:
         elif word.name in _RESETS:
             for name in _RESETS[word.name]:
                 settings.pop(name, None)
-        elif word.name in _CHARACTERS:
-            _add(_CHARACTERS[word.name], flow, settings)
+        elif word.name in CHARACTERS:
+            self._add(CHARACTERS[word.name], flow, settings)
         elif word.name in ("par", "sect", "page") and not settings.get("deleted"):
             self._end_paragraph(flow, settings, settings.get("itap") or settings.get("intbl", 0))
         elif word.name == "cell":
@@ -208,13 +225,9 @@ def _is_hidden(settings: _Settings) -> bool:
     return bool(settings.get("v") or settings.get("deleted"))
 
 
-def _add(text: str, flow: "_Flow", settings: _Settings) -> None:
-    is_raised = settings.get("super") or settings.get("up", 0) >= MIN_RAISED_HALF_POINTS
-    text_style: TextStyle = (
-        "struck" if settings.get("strike") else "raised" if is_raised else "plain"
-    )
-    if not _is_hidden(settings):
-        flow.line.add(text, text_style)
+def _is_hidden_shape(shape: Group) -> bool:
+    settings = ([part.raw() for part in it.find("sn", "sv")] for it in shape.find("sp"))
+    return shape.name == "shp" and [b"fHidden", b"1"] in settings
 
 
 @dataclass

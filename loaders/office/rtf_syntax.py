@@ -2,13 +2,19 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ragkit.loaders import limits
 from ragkit.loaders.office.numbering import is_symbolic, symbol
+from ragkit.loaders.text.decoding import code_page_name
 
+CHARACTERS = {
+    "tab": "\t", "line": "\n", "~": "\xa0", "_": "-", "emdash": "—", "endash": "–", "bullet": "•",
+    "lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”",
+    "emspace": " ", "enspace": " ", "qmspace": " ", "zwj": "\u200d", "zwnj": "\u200c",
+}  # fmt: skip
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]{1,32})(-?[0-9]{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}]+)", re.S
 )
@@ -19,7 +25,6 @@ _CODE_PAGES = {
     186: 1257, 204: 1251, 222: 874, 238: 1250, 254: 437, 255: 850,
 }  # fmt: skip
 _NAMED_CODE_PAGES = {"mac": 10000, "pc": 437, "pca": 850}
-_CODECS = {10000: "mac-roman", 10007: "mac-cyrillic", 10029: "mac-latin2", 936: "gb18030"}
 
 
 class Word(NamedTuple):
@@ -94,13 +99,36 @@ def parse(data: bytes, source: str, warnings: list[str]) -> Group:
     return root
 
 
+def without_stand_ins(
+    group: Group, settings: Mapping[str, int]
+) -> Iterator[Word | bytearray | Group]:
+    """Yield a group's items, but for the characters that follow `\\u` for old readers.
+
+    `settings["uc"]` is how many those are, and the caller keeps it up to date.
+    """
+    to_skip = 0
+    for item in group.items:
+        if isinstance(item, bytearray):
+            yield item[to_skip:]
+            to_skip = max(to_skip - len(item), 0)
+        elif to_skip and isinstance(item, Word) and item.name in CHARACTERS:
+            to_skip -= 1
+        else:
+            yield item
+            is_unicode = isinstance(item, Word) and item.name == "u" and item.number is not None
+            to_skip = max(settings.get("uc", 1), 0) if is_unicode else 0
+
+
+def field_code(group: Group) -> str:
+    """Return a field's instruction, such as `HYPERLINK "https://example.org"`."""
+    parts = (item for code in group.find("fldinst") for item in (code, *code.items))
+    return b"".join(item.raw() for item in parts if isinstance(item, Group)).decode("latin-1")
+
+
 def symbol_field(group: Group) -> str:
     """Return the character of a SYMBOL field, for which Word stores no result."""
-    for code in group.find("fldinst"):
-        text = b"".join(item.raw() for item in (code, *code.items) if isinstance(item, Group))
-        if found := _SYMBOL_FIELD.search(text.decode("latin-1")):
-            return symbol(int(found[1]), found[2])
-    return ""
+    found = _SYMBOL_FIELD.search(field_code(group))
+    return symbol(int(found[1]), found[2]) if found else ""
 
 
 class Fonts:
@@ -125,7 +153,7 @@ class Fonts:
             return "".join(symbol(code, name) for code in raw)
         page = self._pages.get(self._default if font is None else font) or self._code_page
         try:
-            text = codecs.decode(raw, _CODECS.get(page, f"cp{page}"), "replace")
+            text = codecs.decode(raw, code_page_name(page), "replace")
         except LookupError:
             text = raw.decode("ascii", "replace")
         warning = f"Some text of {self._source} is not in code page {page}, and is read as \ufffd."

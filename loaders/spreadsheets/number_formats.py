@@ -1,19 +1,20 @@
 """Show a number as its format does, if that adds to its meaning: `£900`, `30 days` or `7.5%`.
 
-A format that only rounds or groups the digits is ignored, so that no digit is lost. The one
-library for these formats, ssf, has had no release since 2020.
+A format that only rounds or groups the digits is ignored, so that no digit is lost. A library
+would give only the text, where a calculation also needs the number in the unit that is shown.
 """
 
 import functools
 import math
 import operator
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Self
 
 # These are the formats that a file names by number alone, and that add to a number's meaning.
-BUILT_IN_FORMATS = {
+_BUILT_IN_FORMATS = {
     5: '"$"#,##0;("$"#,##0)',
     6: '"$"#,##0;("$"#,##0)',
     7: '"$"#,##0.00;("$"#,##0.00)',
@@ -37,6 +38,9 @@ _COMPARISONS = {
 _DIGITS = ("0", "#", "?")
 _NOT_A_PLAIN_NUMBER = re.compile(r"[dmyhs/@]|e[-+]|\[[hms]+\]", re.I)  # dates, fractions, powers
 _MEANING = re.compile(r"[^\s()+\-−]")
+_HIDES_TEXT = re.compile(r'(?:[" ]*;){3}[" ]*')
+_HIDES_NUMBERS = re.compile(r'(?:[" ]*;)+[" ]*@?|"[ ]*"')
+_SCALING_COMMAS = re.compile(r"(?<=[0#?]),+(?=\.|$)")  # Each of these divides by a thousand.
 _MAX_CODE_LENGTH = 255  # Excel's own limit
 
 
@@ -57,12 +61,13 @@ class _Section:
     """A section is the format of some values, such as the negative ones.
 
     `pattern` is what stands for the digits, as in `#,##0.00`. It is `General` for all of them.
+    `exponent` is the power of ten by which the number is multiplied: 2 for a percentage.
     """
 
     prefix: str
     pattern: str
     suffix: str
-    is_percent: bool
+    exponent: int
     condition: tuple[str, float] | None
 
 
@@ -74,10 +79,8 @@ def format_number(value: float, code: str) -> str | None:
     if not section.pattern:  # It shows a word in place of the number, or a dash for zero.
         words = (section.prefix + section.suffix).strip()
         return words if any(map(str.isalpha, words)) else None
-    number = Decimal(f"{abs(value):.15g}") * (100 if section.is_percent else 1)
-    pattern = section.pattern.rstrip(",")
-    number /= 1000 ** (len(section.pattern) - len(pattern))
-    digits = _format_digits(number, pattern)
+    number = Decimal(f"{abs(value):.15g}").scaleb(section.exponent)
+    digits = _format_digits(number, section.pattern)
     shown = " ".join(
         f"{'-' if shows_minus else ''}{section.prefix}{digits}{section.suffix}".split()
     )
@@ -86,8 +89,17 @@ def format_number(value: float, code: str) -> str | None:
     return RoundedText.of(shown, math.copysign(number, value))
 
 
-def adds_meaning(code: str) -> bool:
-    return bool(_parse(code))
+def hides_value(code: str, value: object) -> bool:
+    """Tell whether a format shows nothing of a value, as `;;;` does."""
+    if isinstance(value, str):
+        return bool(_HIDES_TEXT.fullmatch(code))
+    return bool(_HIDES_NUMBERS.fullmatch(code))
+
+
+def formats_by_style(codes: Mapping[int, str], used: Iterable[int]) -> dict[int, str]:
+    """Return the formats that change what a cell says, given the format's number for each style."""
+    styles = enumerate(codes.get(key) or _BUILT_IN_FORMATS.get(key, "") for key in used)
+    return {style: code for style, code in styles if _parse(code) or hides_value(code, 0)}
 
 
 @functools.lru_cache(1024)
@@ -105,7 +117,7 @@ def _parse(code: str) -> tuple[_Section, ...]:
     sections = tuple(map(_parse_section, parts))
     for section in sections:
         is_identifier = re.match(r"00|[#0?]+[^#0?,.]", section.pattern)  # a postcode, or a phone
-        if is_identifier or _MEANING.search(section.prefix + section.suffix):
+        if is_identifier or section.exponent or _MEANING.search(section.prefix + section.suffix):
             return sections
     return ()
 
@@ -115,14 +127,16 @@ def _parse_section(tokens: list[str]) -> _Section:
     start, end = (places[0], places[-1] + 1) if places else (len(tokens), len(tokens))
     if places and tokens[start - 1 : start] == ["."]:
         start -= 1
-    while tokens[end : end + 1] == [","]:  # Each of these divides by a thousand.
+    while places and tokens[end : end + 1] in ([","], ["."]):
         end += 1
     prefix, pattern, suffix = (
         "".join(map(_literal, part)) for part in (tokens[:start], tokens[start:end], tokens[end:])
     )
     found = next(filter(None, map(_CONDITION.fullmatch, tokens)), None)
     condition = (found[1], float(found[2])) if found else None
-    return _Section(prefix, pattern, suffix, "%" in tokens, condition)
+    unscaled = _SCALING_COMMAS.sub("", pattern.replace(".,", ",."))
+    exponent = (2 if "%" in tokens else 0) - 3 * (len(pattern) - len(unscaled))
+    return _Section(prefix, unscaled, suffix, exponent, condition)
 
 
 def _literal(token: str) -> str:

@@ -35,6 +35,8 @@ class Sheet:
     merges: Sequence[Merge] = ()  # by the index in `rows`
     warnings: Sequence[str] = ()
     decimal: str = "."  # the decimal mark that its kind of file suggests
+    above: Sequence[str] = ()  # the texts that stand outside the cells, such as text boxes
+    below: Sequence[str] = ()
 
 
 def make_sheet(
@@ -79,6 +81,8 @@ def header_index(rows: Sequence[Sequence[object]]) -> int:
 
 def add_sheet(builder: Builder, sheet: Sheet) -> None:
     """Add each of a sheet's tables to a builder, after the titles above it."""
+    for text in sheet.above:
+        builder.paragraph(text)
     for start, end in pairwise([0, *_later_table_starts(sheet), len(sheet.rows)]):
         top = _find_top_of_header(sheet, start, end)
         titles = (format_row([cell for cell in row if cell]) for row in sheet.rows[start:top])
@@ -86,6 +90,8 @@ def add_sheet(builder: Builder, sheet: Sheet) -> None:
         grid = make_grid(sheet.rows[top:end], drop_top_rows(sheet.merges, top))
         grid = replace(grid, decimal=sheet.decimal, unrounded=_find_unrounded(sheet.rows[top:end]))
         builder.table(grid, name=sheet.name, numbers=sheet.numbers[top:end])
+    for text in sheet.below:
+        builder.paragraph(text)
     builder.warnings += sheet.warnings
 
 

@@ -7,6 +7,7 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders.archives import Archive, damaged_file_error
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.office.blocks import finish_document
 from ragkit.loaders.office.ole import decrypt_if_needed
 from ragkit.loaders.spreadsheets.sheets import add_sheet
 from ragkit.loaders.spreadsheets.stored import StoredSheet, visible_sheet
@@ -29,10 +30,10 @@ class WorkbookLoader:
                 raise
             raise damaged_file_error(source, error) from error
         for sheet in sheets:
-            if sheet.rows:
+            if sheet.rows or any(sheet.below) or sheet.above:
                 builder.heading(sheet.name, 1)
             add_sheet(builder, sheet)
-        return builder.document(source, {"format": kind})
+        return finish_document(builder, source, {"format": kind})
 
 
 def _read_sheets(data: bytes, source: str, kind: str) -> Iterator[StoredSheet]:

@@ -1,6 +1,7 @@
 """XLS is read by xlrd, which gives the number formats and hidden parts that calamine omits."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -8,41 +9,79 @@ from typing import Any
 
 import xlrd
 
-from ragkit.loaders.spreadsheets.number_formats import format_number
+from ragkit.loaders.office.ole import read_workbook_stream, workbook_records
 from ragkit.loaders.spreadsheets.stored import StoredSheet, cell_text
 from ragkit.loaders.tables.grid import Merge
+
+_BEGIN, _END, _OBJECT, _TEXT, _CONTINUE, _DRAWING = 0x809, 0x0A, 0x5D, 0x1B6, 0x3C, 0xEC
+_WORKSHEET, _COMMENT = b"\x10\0", b"\x19\0"  # a kind of sheet, and a kind of object
+_ANCHOR = b"\x10\xf0\x12\0\0\0"  # heads the cells between which a shape stands
 
 
 def read_xls(data: bytes) -> Iterator[StoredSheet]:
     book = xlrd.open_workbook(
         file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO()
     )
-    for sheet in book.sheets():
-        yield StoredSheet(
+    boxes = _find_text_boxes(read_workbook_stream(data)) if book.biff_version == 80 else {}
+    for index, sheet in enumerate(book.sheets()):
+        stored = StoredSheet(
             sheet.name,
             is_hidden=bool(sheet.visibility),
-            rows={n: [_show(cell, book) for cell in sheet.row(n)] for n in range(sheet.nrows)},
             merges=[
                 Merge(top, left, bottom - top, right - left)
                 for top, bottom, left, right in sheet.merged_cells
             ],
             hidden_rows={row for row, facts in sheet.rowinfo_map.items() if facts.hidden},
             hidden_columns={column for column, facts in sheet.colinfo_map.items() if facts.hidden},
+            boxes=boxes.get(index, []),
+            links={
+                (link.frowx, link.fcolx): link.url_or_path
+                for link in sheet.hyperlink_list
+                if link.type == "url"
+            },
         )
+        for row in range(sheet.nrows):
+            stored.rows[row] = [_show(cell, book, stored) for cell in sheet.row(row)]
+        yield stored
 
 
-def _show(cell: Any, book: Any) -> str:
+def _show(cell: Any, book: Any, sheet: StoredSheet) -> str:
     if cell.ctype == xlrd.XL_CELL_BOOLEAN:
         return cell_text(bool(cell.value))
     if cell.ctype == xlrd.XL_CELL_ERROR:
         return str(xlrd.error_text_from_code.get(cell.value, "#ERROR"))
-    if cell.ctype not in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
-        return cell_text(cell.value)
-    number_format = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+    style = book.xf_list[cell.xf_index] if 0 <= cell.xf_index < len(book.xf_list) else None
+    number_format = style and book.format_map.get(style.format_key)
     code = (number_format and number_format.format_str) or ""
     if cell.ctype == xlrd.XL_CELL_DATE:
         with suppress(OverflowError, ValueError):
             if cell.value < 1 or "[h" in code.lower():
                 return cell_text(timedelta(cell.value)).zfill(8)
             return cell_text(xlrd.xldate_as_datetime(cell.value, book.datemode))
-    return format_number(cell.value, code) or cell_text(cell.value)
+    return sheet.show(cell.value, code)
+
+
+def _find_text_boxes(workbook: bytes) -> dict[int, list[tuple[int, str]]]:
+    """Return each text box's row and text by its sheet's index. xlrd keeps only comments."""
+    boxes = defaultdict[int, list[tuple[int, str]]](list)
+    open_kinds: list[bytes] = []  # A chart begins and ends within its sheet.
+    records, sheet, row, is_comment = workbook_records(workbook), -1, 0, False
+    for kind, record in records:
+        if kind == _BEGIN:
+            open_kinds.append(record[2:4])
+            if open_kinds == [_WORKSHEET]:
+                sheet += 1
+        elif kind == _END:
+            del open_kinds[-1:]
+        elif kind == _DRAWING and _ANCHOR in record:
+            row = int.from_bytes(record.partition(_ANCHOR)[2][6:8], "little")
+        elif kind == _OBJECT:
+            is_comment = record[4:6] == _COMMENT
+        elif kind == _TEXT and open_kinds == [_WORKSHEET] and not is_comment:
+            text, size = b"", 2 * int.from_bytes(record[10:12], "little")
+            while len(text) < size and (more := next(records, None)) and more[0] == _CONTINUE:
+                is_wide, piece = any(more[1][:1]), more[1][1:]
+                text += piece if is_wide else piece.decode("latin-1").encode("utf-16-le")
+            if text:
+                boxes[sheet].append((row, text.decode("utf-16-le", "replace")))
+    return boxes

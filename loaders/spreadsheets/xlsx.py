@@ -1,6 +1,6 @@
 """XLSX and XLSB are read by calamine. What it omits of XLSX is found in the XML.
 
-That is number formats, errors, hidden rows and columns, and formulas with no saved result.
+That is number formats, hidden rows and columns, text boxes, and formulas with no saved result.
 """
 
 import functools
@@ -9,16 +9,17 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ragkit.loaders import limits
 from ragkit.loaders.archives import Archive, number
-from ragkit.loaders.office.ooxml import is_on
-from ragkit.loaders.spreadsheets.number_formats import BUILT_IN_FORMATS, adds_meaning, format_number
-from ragkit.loaders.spreadsheets.stored import StoredSheet, cell_text
+from ragkit.loaders.office.drawings import remove_hidden_shapes, shape_text
+from ragkit.loaders.office.ooxml import Package, children, is_on
+from ragkit.loaders.spreadsheets.number_formats import formats_by_style
+from ragkit.loaders.spreadsheets.stored import MAX_COLUMNS, Scan, StoredSheet, cell_text
+from ragkit.loaders.spreadsheets.xlsb import scan_xlsb
 from ragkit.loaders.tables.grid import Merge
 
 # These are patterns because the tree of a large sheet takes many times as long as calamine does.
@@ -27,54 +28,69 @@ _CELL = re.compile(
     rb"(<(?:\w+:)?f\b[^<>]*+(?:(?<=/)>|>[^<]*+</[^<>]*+>))?\s*+(?:<(?:\w+:)?v>([^<]*+))?"
 )
 _CELL_ADDRESS = re.compile(rb"(<(?:\w+:)?c\s(?:[^<>]*?\s)?r=[\"'])([A-Z]{1,3})(\d{1,9})")
-_HIDDEN = re.compile(rb"<(?:\w+:)?(row|col)(?=\s)(?=[^<>]*?\shidden=[\"'](?:1|true))([^<>]*+)")
+_HIDDEN = re.compile(
+    rb"<(?:\w+:)?(row|col)(?=\s)"
+    rb"(?=[^<>]*?\s(?:hidden=[\"'](?:1|true)|(?:ht|width)=[\"']0[\"']))([^<>]*+)"
+)
 _ATTRIBUTE = re.compile(rb"\s(\w+)=[\"'](\w+)")
-_NUMBER = re.compile(rb"-?\d{1,30}(\.\d{1,30})?([eE][-+]?\d\d?)?")
-_MAX_COLUMNS = 16_384
+_XLSB = "xl/workbook.bin"
 _BYTES_PER_PLACE = 32  # calamine lays out the whole rectangle, however empty
 _MAX_EMPTY_PLACES = 1_000_000  # A sheet with more has its filled rows and columns moved together.
 
 
-@dataclass
-class _Scan:
-    """A scan is what a sheet's XML shows. `shown` has some cells' texts, by row and column."""
-
-    path: str
-    sheet: StoredSheet
-    shown: dict[tuple[int, int], str] = field(default_factory=dict)
-    rows: Sequence[int] = ()  # Only a sparse sheet lists its filled rows and columns.
-    columns: Sequence[int] = ()
-
-
 def read_xlsx(data: bytes, source: str) -> Iterator[StoredSheet]:
-    archive = Archive(data, source)
-    scans = {scan.sheet.name: scan for scan in _scan_sheets(archive)}
+    package = Package(data, source)
+    is_binary = _XLSB in package.archive
+    found = scan_xlsb(package, _XLSB) if is_binary else _scan_sheets(package)
+    scans = {scan.sheet.name: scan for scan in found}
     if sparse := [scan for scan in scans.values() if scan.rows]:
-        data = _close_gaps(archive, sparse)
+        data = _close_gaps(package.archive, sparse)
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
         for facts in book.sheets_metadata:
-            scan = scans.get(facts.name) or _Scan("", StoredSheet(facts.name))
+            scan = scans.get(facts.name) or Scan("", StoredSheet(facts.name))
             scan.sheet.is_hidden = facts.visible != SheetVisibleEnum.Visible
-            _fill(scan, book.get_sheet_by_name(facts.name))
+            if facts.typ != SheetTypeEnum.ChartSheet:
+                cells = book.get_sheet_by_name(
+                    facts.name, load_merged_cells=True, load_hyperlinks=not is_binary
+                )
+                _fill(scan, cells)
+                if not is_binary:
+                    scan.sheet.links = {link.range[0]: link.target for link in cells.hyperlinks}
+            for drawing in package.linked(scan.path, "drawing"):
+                _read_text_boxes(scan.sheet, package, drawing)
             yield scan.sheet
 
 
-def _fill(scan: _Scan, cells: CalamineSheet) -> None:
+def _fill(scan: Scan, cells: CalamineSheet) -> None:
     sheet, (top, left) = scan.sheet, cells.start or (0, 0)
-    for row, values in enumerate(cells.to_python(), top):
-        if not scan.rows:
+    rows: Sequence[Sequence[object]] = cells.to_python(preserve_errors=True)
+    for row, values in enumerate(rows, top):
+        if not (scan.rows or scan.formats):
             sheet.rows[row] = [*[""] * left, *map(cell_text, values)]
             continue
         for column, value in enumerate(values, left):
             if value != "":
-                sheet.put(scan.rows[row], scan.columns[column], cell_text(value))
-    for place, text in scan.shown.items():
-        sheet.put(*place, text)
-    for (top, left), (bottom, right) in cells.merged_cell_ranges or ():
+                place = (scan.rows[row], scan.columns[column]) if scan.rows else (row, column)
+                code = scan.formats.get(place)
+                sheet.put(*place, sheet.show(value, code) if code else cell_text(value))
+    for place in scan.unsaved:
+        sheet.put(*place, "")
+    sheet.unsaved_formulas = len(scan.unsaved)
+    for (top, left), (bottom, right) in cells.merged_cell_ranges:
         sheet.merges.append(Merge(top, left, bottom - top + 1, right - left + 1))
 
 
-def _scan_sheets(archive: Archive) -> Iterator[_Scan]:
+def _read_text_boxes(sheet: StoredSheet, package: Package, part: str) -> None:
+    for anchor in children(package.xml(part)):
+        sheet.hidden_shapes += remove_hidden_shapes(anchor)
+        row = number(anchor.findtext("from/row"))
+        for body in anchor.iter("txBody"):
+            if text := shape_text(body, package, part).text:
+                sheet.boxes.append((row, text))
+
+
+def _scan_sheets(package: Package) -> Iterator[Scan]:
+    archive = package.archive
     if "xl/workbook.xml" not in archive:
         return
     book, formats = archive.xml("xl/workbook.xml"), _read_formats(archive)
@@ -85,7 +101,7 @@ def _scan_sheets(archive: Archive) -> Iterator[_Scan]:
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
         link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
         if (path := targets.get(link)) and path in archive:
-            scan, xml = _Scan(path, StoredSheet(sheet.get("name", ""))), archive.read(path)
+            scan, xml = Scan(path, StoredSheet(sheet.get("name", ""))), archive.read(path)
             _scan_cells(scan, xml, formats, archive.source, _stand_in_result(book))
             _scan_hidden(scan.sheet, xml)
             yield scan
@@ -105,16 +121,16 @@ def _read_formats(archive: Archive) -> dict[bytes, str]:
     if "xl/styles.xml" not in archive:
         return {}
     styles = archive.xml("xl/styles.xml")
-    codes = BUILT_IN_FORMATS | {
+    codes = {
         number(each.get("numFmtId")): each.get("formatCode", "")
         for each in styles.iterfind("{*}numFmts/{*}numFmt")
     }
-    used = (codes.get(number(xf.get("numFmtId")), "") for xf in styles.iterfind("{*}cellXfs/{*}xf"))
-    return {b"%d" % style: code for style, code in enumerate(used) if adds_meaning(code)}
+    used = (number(xf.get("numFmtId")) for xf in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {b"%d" % style: code for style, code in formats_by_style(codes, used).items()}
 
 
 def _scan_cells(
-    scan: _Scan, xml: bytes, formats: Mapping[bytes, str], source: str, stand_in: bytes | None
+    scan: Scan, xml: bytes, formats: Mapping[bytes, str], source: str, stand_in: bytes | None
 ) -> None:
     rows, columns, count = set[int](), set[int](), 0
     for cell in _CELL.finditer(xml):
@@ -126,12 +142,9 @@ def _scan_cells(
         stated = dict(_ATTRIBUTE.findall(attributes))
         code, kind = formats.get(stated.get(b"s", b"0")), stated.get(b"t", b"n")
         if formula and kind != b"str" and (not value or value == stand_in):
-            scan.sheet.unsaved_formulas += 1
-            scan.shown[place] = ""
-        elif value and kind == b"e":
-            scan.shown[place] = value.decode(errors="replace")
-        elif code and kind == b"n" and _NUMBER.fullmatch(value or b""):
-            scan.shown[place] = format_number(float(value), code) or cell_text(float(value))
+            scan.unsaved.append(place)
+        elif code:
+            scan.formats[place] = code
     if rows and (max(rows) + 1) * (max(columns) + 1) - count > _MAX_EMPTY_PLACES:
         scan.rows, scan.columns = sorted(rows), sorted(columns)
     allowed = limits.current_options().limits
@@ -141,16 +154,16 @@ def _scan_cells(
 
 
 def _scan_hidden(sheet: StoredSheet, xml: bytes) -> None:
-    for tag, attributes in _HIDDEN.findall(xml) if b"hidden=" in xml else ():
+    for tag, attributes in _HIDDEN.findall(xml):
         stated = {name: number(value.decode()) for name, value in _ATTRIBUTE.findall(attributes)}
         if tag == b"row":
             sheet.hidden_rows.add(stated.get(b"r", 0) - 1)
         else:
-            last = min(stated.get(b"max", 0), _MAX_COLUMNS)
+            last = min(stated.get(b"max", 0), MAX_COLUMNS)
             sheet.hidden_columns.update(range(max(stated.get(b"min", 1), 1) - 1, last))
 
 
-def _close_gaps(archive: Archive, sparse: Sequence[_Scan]) -> bytes:
+def _close_gaps(archive: Archive, sparse: Sequence[Scan]) -> bytes:
     """Return the workbook with the filled rows and columns of these sheets next to each other."""
     scans = {scan.path.lstrip("/").lower(): scan for scan in sparse}
     with zipfile.ZipFile(file := io.BytesIO(), "w") as copy:
@@ -160,7 +173,7 @@ def _close_gaps(archive: Archive, sparse: Sequence[_Scan]) -> bytes:
     return file.getvalue()
 
 
-def _renumber_cells(xml: bytes, scan: _Scan) -> bytes:
+def _renumber_cells(xml: bytes, scan: Scan) -> bytes:
     rows = {row: new for new, row in enumerate(scan.rows)}
     columns = {column: new for new, column in enumerate(scan.columns)}
 

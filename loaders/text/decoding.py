@@ -17,17 +17,25 @@ _BOMS = {
 _CANDIDATES = """ascii utf-8 utf-16-le utf-16-be utf-32-le utf-32-be gb18030 big5hkscs cp932 cp949
     euc_jis_2004 iso2022_jp_2 iso2022_jp_ext cp866 cp874 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255
     cp1256 cp1257 cp1258 koi8-r koi8-u iso8859-2 iso8859-5 iso8859-7 iso8859-15 mac-roman""".split()
+_NAME_CANDIDATES = """cp437 cp720 cp737 cp850 cp852 cp857 cp862 cp866 cp874 cp932 cp949 gb18030
+    big5hkscs""".split()
 # As in browsers, these charsets stand for the larger ones that programs write under their names.
 _SUPERSETS = {
     "ascii": "cp1252", "iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874",
     "euc_kr": "cp949", "shift_jis_2004": "cp932", "iso2022_jp_2": "iso2022_jp_ext",
+}  # fmt: skip
+# These are Windows' code pages that Python does not know by their numbers.
+_CODE_PAGES = {
+    936: "gb18030", 10000: "mac-roman", 10007: "mac-cyrillic", 10029: "mac-latin2", 20127: "ascii",
+    20866: "koi8-r", 21866: "koi8-u", 38598: "iso8859-8", 50220: "iso2022_jp", 50221: "iso2022_jp",
+    50222: "iso2022_jp", 51932: "euc_jp", 51949: "euc_kr", 54936: "gb18030", 65001: "utf-8",
+    **{28590 + part: f"iso8859-{part}" for part in range(1, 16)},
 }  # fmt: skip
 _SEVEN_BIT_CHARSET = re.compile("(cs)?iso-?2022|utf-?7|hz", re.I)
 _CONTROL_BYTES = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 # A text with only a few accents or signs scores up to 0.05 in every code page, and a sentence in
 # the right one scores 0.11 or more.
 _MIN_CONFIDENCE = 0.1
-_MIN_UTF8_SHARE = 0.1  # A short line in another encoding can be valid UTF-8 by chance.
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,7 @@ class Decoded:
 
 def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
     """Decode a file whose charset may be `declared`, and raise LoadError if it is binary."""
-    other = _lines_in_another_encoding(data)
-    encoding, confidence = _choose_encoding(b"".join(other) or data, source, declared or "")
+    encoding, confidence = _choose_encoding(data, source, declared or "")
     warnings = []
     if confidence is not None and confidence < _MIN_CONFIDENCE:
         encoding = "cp1252"
@@ -51,11 +58,7 @@ def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
             "Check its accents and symbols, or save it as UTF-8."
         )
     try:
-        if other:
-            lines, foreign = data.splitlines(keepends=True), set(other)
-            text = "".join(it.decode(encoding if it in foreign else "utf-8") for it in lines)
-        else:
-            text = data.decode(encoding)
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         text = data.decode(encoding, "replace")
         warnings.append(
@@ -67,6 +70,29 @@ def decode(data: bytes, source: str, declared: str | None = None) -> Decoded:
     if "\r" in text:
         text = re.sub(r"\r\r\n|\r\n?", "\n", text)
     return Decoded(text, {} if confidence is None else {"encoding": encoding}, warnings)
+
+
+def decode_label(data: bytes, declared: str | None) -> str:
+    """Decode a header or a name, which is never refused."""
+    try:
+        return decode(data, "A label", declared).text
+    except LoadError:
+        return data.decode(errors="replace")
+
+
+def detect_name_encoding(names: bytes) -> str:
+    """Return the encoding of file names that Windows or DOS wrote in its own code page."""
+    import chardet
+
+    found = chardet.detect(
+        names, include_encodings=_NAME_CANDIDATES, compat_names=False, no_match_encoding="cp437"
+    )
+    return found["encoding"] or "cp437"
+
+
+def code_page_name(page: int) -> str:
+    """Return the name of the encoding that Windows has under a number."""
+    return _CODE_PAGES.get(page, f"cp{page}")
 
 
 def _choose_encoding(data: bytes, source: str, declared: str) -> tuple[str, float | None]:
@@ -97,26 +123,6 @@ def _choose_encoding(data: bytes, source: str, declared: str) -> tuple[str, floa
             "Save it as UTF-8, or leave it out with .ragkitignore."
         )
     return _SUPERSETS.get(detected, detected), result["confidence"]
-
-
-def _lines_in_another_encoding(data: bytes) -> list[bytes]:
-    """Return the lines that are not UTF-8, if others are, as in a log that two programs wrote."""
-    if data.isascii() or b"\0" in data or _is_valid_utf8(data):  # UTF-16 has no such lines.
-        return []
-    lines = [line for line in data.splitlines(keepends=True) if not line.isascii()]
-    other = [line for line in lines if not _is_valid_utf8(line)]
-    utf8_bytes = sum(map(len, lines)) - sum(map(len, other))
-    if utf8_bytes < _MIN_UTF8_SHARE * sum(map(len, lines)) or any(map(_is_utf8, other)):
-        return []
-    return other
-
-
-def _is_valid_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def _is_utf8(data: bytes) -> bool:
