@@ -45,7 +45,8 @@ def links(targets, dialect=TRANSITIONAL):
     """From each link's id, which is its kind and perhaps a digit, to its target."""
     kinds = dialect.format("officeDocument", "relationships")
     listed = "".join(
-        f'<Relationship Id="{key}" Type="{kinds}/{key.rstrip("0123456789")}" Target="{target}"/>'
+        f'<Relationship Id="{key}" Type="{kinds}/{key.rstrip("0123456789")}" Target="{target}"'
+        + (' TargetMode="External"/>' if "://" in target else "/>")
         for key, target in targets.items()
     )
     space = TRANSITIONAL.format("package", "relationships")
@@ -62,10 +63,10 @@ def _package(main, dialect=TRANSITIONAL):
     }
 
 
-def docx(body, dialect=TRANSITIONAL, files=None, **parts):
+def docx(body, dialect=TRANSITIONAL, files=None, addresses=None, **parts):
     """`parts` are by kind, as in `styles=` or `header2=`. `files` are linked by their names."""
     files = {f"{k}.xml": part(f"w:{k}", v, dialect) for k, v in parts.items()} | (files or {})
-    targets = {name.split(".")[0]: name for name in files}
+    targets = {name.split(".")[0]: name for name in files} | (addresses or {})
     return zipped(
         {
             **_package("word/document.xml", dialect),
@@ -129,7 +130,7 @@ def odt(body, styles="", pages="", manifest="", files=None):
     )
 
 
-def epub(*chapters, contents="", encrypted=None):
+def epub(*chapters, contents="", encrypted=None, files=None):
     """The chapters are stored and listed last first, under names that need escaping."""
     numbers = range(len(chapters))
     items = "".join(
@@ -138,6 +139,7 @@ def epub(*chapters, contents="", encrypted=None):
     )
     spine = "".join(f'<itemref idref="c{n}"/>' for n in numbers)
     members = {
+        **(files or {}),
         "mimetype": "application/epub+zip",
         "META-INF/container.xml": '<container><rootfile full-path="book/all.opf"/></container>',
         "book/all.opf": '<package xmlns:dc="http://purl.org/dc/elements/1.1/"><metadata>'
@@ -156,20 +158,45 @@ def epub(*chapters, contents="", encrypted=None):
 
 
 def ole(name, content=b""):
-    """A container of one stream: a header, a sector each of table and directory, and the stream."""
+    return container({name: content.ljust(4096, b"\0")})
+
+
+def container(tree):
+    """An OLE file of up to 64 KB. A value of `tree` is a stream's bytes, or another such tree."""
     free, end = 0xFFFFFFFF, 0xFFFFFFFE
+    table, sectors, small_table, small = [0xFFFFFFFD], bytearray(), [], bytearray()
 
-    def entry(title, kind, child, start, size):
-        encoded = f"{title}\0".encode("utf-16-le")
-        fields = (encoded, len(encoded), kind, 1, free, free, child, start, size)
-        return struct.pack("<64sHBB3I36xIQ", *fields)
+    def store(content, chains=table, space=sectors, size=512):
+        first, count = len(chains), -(-len(content) // size)
+        chains += [*range(first + 1, first + count), end][:count]
+        space += content.ljust(count * size, b"\0")
+        return first if count else end
 
-    header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack(
-        "<16x5H6x9I109I", 0x3E, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, end, 0, end, 0, 0, *[free] * 108
+    def add(members):
+        following = free
+        for name, content in members.items():
+            if isinstance(content, dict):
+                entries.append((name, 1, following, add(content), 0, 0))
+            else:
+                start = store(content, *[] if len(content) >= 4096 else [small_table, small, 64])
+                entries.append((name, 2, following, free, start, len(content)))
+            following = len(entries) - 1
+        return following
+
+    entries = [None]
+    entries[0] = ("Root Entry", 5, free, add(tree), store(bytes(small)), len(small))
+    directory = b"".join(
+        struct.pack(
+            "<64sHBB3I36xIQ", name.encode("utf-16-le"), 2 * len(name) + 2, kind, 1, free, *rest
+        )
+        for name, kind, *rest in entries
     )
-    table = struct.pack("<128I", 0xFFFFFFFD, end, *range(3, 10), end, *[free] * 118)
-    directory = entry("Root Entry", 5, 1, end, 0) + entry(name, 2, free, 2, 4096)
-    return header + table + directory.ljust(512, b"\0") + content.ljust(4096, b"\0")
+    chains = struct.pack(f"<{len(small_table)}I", *small_table)
+    places = (store(directory), 0, 4096, store(chains), -(-len(chains) // 512), end, 0, 0)
+    header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack(
+        "<16x5H6x9I109I", 0x3E, 3, 0xFFFE, 9, 6, 0, 1, *places, *[free] * 108
+    )
+    return header + struct.pack("<128I", *table, *[free] * (128 - len(table))) + sectors
 
 
 def with_password(data, password):

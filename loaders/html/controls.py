@@ -1,8 +1,13 @@
 """Read what a page shows without text of its own: a form's values, and icons."""
 
+import re
+
 from ragkit.loaders.html.engines import Element
 
 _WITHOUT_VALUE = frozenset("hidden password submit reset button image file".split())
+_FILE_NAME = re.compile(
+    r"\.(png|jpe?g|gif|svg|webp)$", re.I
+)  # which some programs give as alt text
 
 
 def form_value(control: Element) -> str:
@@ -30,4 +35,5 @@ def icon_label(element: Element) -> str:
         return title.text()
     if element.tag not in ("img", "svg", "i", "span") or element.text().strip():
         return ""
-    return attributes.get("alt") or attributes.get("aria-label") or attributes.get("title") or ""
+    label = attributes.get("alt") or attributes.get("aria-label") or attributes.get("title") or ""
+    return "" if _FILE_NAME.search(label) else label

@@ -18,7 +18,8 @@ _PROPERTIES = frozenset(
 # Only an element with such a declaration may be hidden, so all the others need no cascade.
 _MAY_HIDE = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)"
-    r"|(?:opacity|font-size|(?<!line-)(?<!min-)height)\s*:\s*0(?!\.0*[1-9])",
+    r"|(?:opacity|font-size|(?<!line-)(?<!min-)height)\s*:\s*0(?!\.0*[1-9])"
+    r"|font-size\s*:\s*1px",
     re.I,
 )
 _DESKTOP = re.compile(r"(?:\s|only|screen|all|and|\(\s*min-width[^()]*\))*", re.I)

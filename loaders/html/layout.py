@@ -92,6 +92,7 @@ class _Layout:
         own = root.select("link[rel=canonical], base[href]")
         site = _SITE.match(own.attributes.get("href") or "") if own else None
         self._site = (site[0],) if site else ()
+        self._addresses: set[str] = set()
         self.hidden_words = 0
         self.parts: list[str] = []
         self.headings: list[tuple[int, int, int]] = []
@@ -172,7 +173,7 @@ class _Layout:
         if element.tag.rpartition(":")[2] == "math":
             yield formula(element)
         elif element.tag in ("input", "select"):
-            yield f" {form_value(element)} "
+            yield "" if self._verbatim else f" {form_value(element)} "
         elif element.tag == "a":
             yield from self._link(element)
         elif element.tag in ("s", "strike"):
@@ -185,13 +186,17 @@ class _Layout:
             yield from element.children()
 
     def _link(self, element: Element) -> _Children:
-        """Add the address of a link that leads to another site, unless it is in code or a title."""
+        """Add the address of another site at its first link, unless that is code or a title."""
         parts, start = self.parts, len(self.parts)
         yield from element.children()
         address = element.attributes.get("href") or ""
-        if not (self._verbatim or self._in_heading or address.startswith(self._site)):
+        if self._verbatim or self._in_heading or address in self._addresses:
+            return
+        suffix = address_suffix("".join(parts[start:]).strip(), address)
+        if suffix and not address.startswith(self._site) and not element.select("code"):
+            self._addresses.add(address)
             gap, self._gap = self._gap, 0
-            yield address_suffix("".join(parts[start:]).strip(), address)
+            yield suffix
             self._gap = gap
 
     def _repair_fraction(self) -> None:
@@ -270,14 +275,16 @@ class _Layout:
         """Visit a cell. In a table of data its text is set aside until the table's end."""
         table, place = self._table, self._start_cell(element)
         page = self.parts, self._length, self._gap, self._joins_previous
+        outer_icons, self._icons = self._icons, []
         if table.plain:
-            self.parts, self._icons = [], []
+            self.parts = []
         self._one_line += 1
         yield from element.children()
         self._one_line -= 1
         if table.plain:
             table.fill(*place, "".join(self.parts), " ".join(self._icons))
             self.parts, self._length, self._gap, self._joins_previous = page
+        self._icons = outer_icons
 
     def _item(self, element: Element) -> _Children:
         self._require_gap(_BLANK_LINE if element.tag == "dt" else _LINE)

@@ -6,7 +6,6 @@ from ragkit.loaders import limits
 from ragkit.loaders.html.engines import Element
 
 _SIGNS = {
-    "mfrac": "/",
     "msup": "^",
     "mover": "^",
     "msub": "_",
@@ -16,7 +15,7 @@ _SIGNS = {
 }
 _SEPARATORS = {"mtable": "; ", "mtr": ", ", "mlabeledtr": ", "}
 _UNSEEN = ("annotation", "annotation-xml", "mphantom")
-_SIMPLE = re.compile(r"\d+(?:[.,]\d+)?|[^\W\d_]+|.|\([^()]*\)", re.S)  # needs no brackets
+_SIMPLE = re.compile(r"\d+(?:[.,]\d+)?|.|\([^()]*\)", re.S)  # needs no brackets
 _LAST_OPERAND = re.compile(r"[/^_]\w+$")
 _INVISIBLE_OPERATORS = str.maketrans({"\u2061": " ", "\u2062": "", "\u2063": ",", "\u2064": " "})
 
@@ -34,6 +33,8 @@ def formula(element: Element, depth: int = 0) -> str:
     match tag, [part.strip() for part in parts]:
         case "mfrac", [top, bottom] if re.match(r"0(?![.\d])", _get(element, "linethickness")):
             return f"{top} choose {bottom}"
+        case "mfrac", [top, bottom]:
+            return f"{_group(top)}/{_group(bottom)}"
         case "mroot", [base, index]:
             return f"{_group(base)}^(1/{_group(index)})"
         case "msqrt", _:
@@ -43,7 +44,10 @@ def formula(element: Element, depth: int = 0) -> str:
             return _get(element, "open", "(") + inner + _get(element, "close", ")")
         case _, [base, *scripts] if tag in _SIGNS:
             signed = zip(_SIGNS[tag], scripts, strict=False)
-            return _group(base) + "".join(sign + _group(it) for sign, it in signed if it)
+            head = (
+                base if base.isalpha() and len(list(children[0].children())) == 1 else _group(base)
+            )
+            return head + "".join(sign + _group(it) for sign, it in signed if it)
     if tag in _SEPARATORS:
         return _SEPARATORS[tag].join(parts)
     return "".join(

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from ragkit.loaders.html.css import Style, find_styles, is_for_desktop
 from ragkit.loaders.html.engines import Element
 
+_WHITE = r"(?:#f{3}|#f{6}|white|rgb\(255, ?255, ?255\))(?!\w)"
+_WHITE_TEXT = re.compile(rf"(?<![-\w])color\s*:\s*{_WHITE}", re.I)
+_BACKDROP = re.compile(rf"background(?!(-color)?\s*:\s*{_WHITE})|position|text-shadow", re.I)
+_MAY_RESTYLE = ":not(br, b, i, em, strong)"
 _ZERO = re.compile(r"0(\.0*)?[a-z%]*")
 _TARGETS = "aria-controls aria-describedby popovertarget data-target data-bs-target".split()
 _HANDLERS = ("onclick", "onchange", "onmouseover")
@@ -30,8 +34,10 @@ def find_hidden(root: Element, read_stylesheet: Callable[[str], str]) -> set[int
     scripts = [it.text() for it in root.select_all("script:not([type*=json])")]
     has_scripts = bool(scripts or root.select("[onclick]"))
     styles = find_styles(root, _stylesheets(root, read_stylesheet))
+    white = list(_find_white_on_white(root))
     root.remove_code()
     hidden = {it.element.key: it.element for it in styles if _hides(it, has_scripts)}
+    hidden |= {it.key: it for it in white}
     if not hidden:
         return set()
     controlled, size = _controlled_names(root, scripts), len(root.text().strip())
@@ -73,12 +79,24 @@ def _hides(style: Style, has_scripts: bool) -> bool:
     # These two are inherited, and an element within may set its own.
     if values.get("visibility") in ("hidden", "collapse"):
         return not element.select("[style*=visible]")
-    if is_zero("font-size") and not element.select(":not(br, b, i, em, strong)"):
+    is_tiny = is_zero("font-size") or values.get("font-size") == "1px"
+    if is_tiny and not element.select(_MAY_RESTYLE):
         return True
     if has_scripts or "animation" in values or "animation-name" in values:
         return False  # It fades or slides in.
     is_clipped = "hidden" in (values.get("overflow"), values.get("overflow-y"))
     return is_zero("opacity") or (is_clipped and is_zero("height", "max-height"))
+
+
+def _find_white_on_white(root: Element) -> Iterator[Element]:
+    """Yield the white text of a page where nothing can give it another background."""
+    styled = [(it, it.attributes.get("style") or "") for it in root.select_all("[style]")]
+    white = [it for it, style in styled if _WHITE_TEXT.search(style)]
+    if not white or root.select("link[rel=stylesheet i], [bgcolor], [background], img, svg"):
+        return
+    css = chain((style for _, style in styled), (it.text() for it in root.select_all("style")))
+    if not any(map(_BACKDROP.search, css)):
+        yield from (element for element in white if not element.select(_MAY_RESTYLE))
 
 
 def _controlled_names(root: Element, scripts: list[str]) -> set[str]:
@@ -100,18 +118,21 @@ def _find_after_controls(
     """Yield the hidden elements that follow what opens them, as an accordion's answers do."""
     controls = {it.key for it in root.select_all(f"{_CONTROL}, :has(> :is({_CONTROL}))")}
     parents = {it.key: it for element in hidden.values() for it in islice(element.ancestors(), 1)}
+    by_title: dict[int, list[int]] = {}
     for parent in parents.values():
         siblings = (child for child in parent.children() if not isinstance(child, str))
-        opens = False
+        opener = parent
         for before, element in pairwise(siblings):
-            if element.key not in hidden:
+            opener = opener if before.key in hidden else before
+            if element.key not in hidden or opener is parent:
                 continue
-            if before.key not in hidden:
-                is_title, is_question = (
-                    before.tag in _TITLES,
-                    before.text().rstrip().endswith(("?", "？")),
-                )
-                may_open = is_title or is_question or before.key in controls
-                opens = may_open if has_scripts else is_title and is_question
-            if opens:
+            is_title = opener.tag in _TITLES
+            is_question = opener.text().rstrip().endswith(("?", "？"))
+            if (is_question and (is_title or has_scripts)) or (
+                has_scripts and opener.key in controls
+            ):
                 yield element.key
+            elif is_title and has_scripts:
+                by_title.setdefault(opener.key, []).append(element.key)
+    if len(by_title) > 1:  # One hidden block under a title is no accordion.
+        yield from chain.from_iterable(by_title.values())

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from email.header import Header
 from email.message import Message
 from email.mime.application import MIMEApplication
 from email.mime.message import MIMEMessage
@@ -83,7 +82,7 @@ class _Converter:
         message = MIMEMultipart()
         for header, value in _headers(item):
             if value:
-                message[header] = Header(" ".join(value.split()), "utf-8").encode()
+                message[header] = " ".join(value.split())
         message.attach(MIMEText("\n".join(_fields(item)), "plain", "utf-8"))
         attachments, kind = list(item.parts("attach")), item.text(_CLASS).lower()
         if ".smime" in kind and len(attachments) == 1:  # which is the whole mail, as it was signed

@@ -1,7 +1,9 @@
 """A Word 97-2003 file is parsed by anydoc, whose blocks become those of the other formats."""
 
 import re
+import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING
@@ -20,6 +22,7 @@ from ragkit.loaders.office.blocks import (
     table_blocks,
     write_blocks,
 )
+from ragkit.loaders.office.doc_hidden import blank_hidden_text
 from ragkit.loaders.office.numbering import numeral
 from ragkit.loaders.office.ole import read_stream
 
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 
 # anydoc does not report raised text. These are Word's records for it: sprmCIss and sprmCHpsPos.
 _RAISED_TEXT = re.compile(rb"\x48\x2a\x01|\x45\x48[\x05-\x30]\0")
+_FIELD_CODE = re.compile("\x13[^\x13-\x15]*")  # as of an entry for the index, which is hidden
 _WORD_6_AND_95 = range(101, 106)  # the versions that their files state
 _SERIES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
@@ -45,6 +49,11 @@ class DocLoader:
             raise damaged_file_error(source, error) from error
         if int.from_bytes(stream[2:4], "little") in _WORD_6_AND_95:
             raise old_text_error(source, "Word 6 or Word 95")
+        builder = Builder()
+        # anydoc tells what is wrong with a file whose tables are encrypted or cannot be read.
+        with suppress(OSError, LookupError, ValueError, struct.error):
+            data, hidden = blank_hidden_text(data)
+            builder.hide(_FIELD_CODE.sub("", hidden))
         try:
             parsed = anydoc.to_document(data, "doc")
         except (anydoc.EncryptedError, anydoc.UnsupportedError, anydoc.ResourceLimitError) as error:
@@ -54,7 +63,6 @@ class DocLoader:
             ) from error
         except anydoc.ConvertError as error:
             raise damaged_file_error(source, error) from error
-        builder = Builder()
         if _RAISED_TEXT.search(stream):
             builder.warnings.append(
                 f"{source} has raised text, which is read as level, so 10^6 would read as 106. "

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, takewhile
 from xml.etree.ElementTree import Element
@@ -31,6 +31,8 @@ _MAX_COLUMNS = 63  # Word's own limit
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _CODE_POINT = re.compile("0*[0-9a-f]{1,5}", re.I)
 _HIDDEN = frozenset("del moveFrom pPr rPr sdtPr rt".split())
+_BACKDROPS = ("background", "anchor", "pict")  # the page's colour, and shapes that float
+_TEXT_EFFECTS = frozenset("shd highlight outline shadow textOutline textFill glow".split())
 _HIDDEN_SHAPE = re.compile(r"visibility:\s*hidden")
 
 
@@ -50,10 +52,12 @@ class DocxLoader:
     def __call__(self, data: bytes, source: str) -> Document:
         package = Package(data, source)
         part, root = package.main("document")
-        reader = _Reader(package, part)
-        write_blocks(package.builder, reader.blocks(root, part))
         names = package.linked(part, "header") + package.linked(part, "footer")
-        parts = (reader.blocks(package.xml(n), n) for n in dict.fromkeys(names))
+        margins = {name: package.xml(name) for name in names}
+        reader = _Reader(package, part)
+        reader.find_plain_ground(root, margins.values())
+        write_blocks(package.builder, reader.blocks(root, part))
+        parts = (reader.blocks(margin, name) for name, margin in margins.items())
         write_blocks(
             package.builder, headers_and_footers(block for blocks in parts for block in blocks)
         )
@@ -65,12 +69,21 @@ class _Reader:
         self._package = package
         self._styles = Styles(package.linked_xml(part, "styles"))
         self._numbering = Numbering(package.linked_xml(part, "numbering"), self._styles)
+        self._on_white: set[Element] = set()  # the runs that nothing lies behind
         self._note_numbers = count(1)
         self._notes = {
             (f"{note.tag}Reference", note.get("id")): (note, name)
             for name in package.linked(part, "footnotes")[:1] + package.linked(part, "endnotes")[:1]
             for note in package.xml(name)
         }
+
+    def find_plain_ground(self, root: Element, margins: Iterable[Element]) -> None:
+        """Find the runs that surely stand on white paper, where white text cannot be seen."""
+        if any(it.tag in _BACKDROPS for part in (root, *margins) for it in part.iter()):
+            return
+        for paragraph in root.iterfind("body/p"):
+            if self._styles.setting(paragraph, "pPr/shd") is None:
+                self._on_white.update(paragraph.iter("r"))
 
     def blocks(self, container: Element, part: str) -> list[Block]:
         blocks: list[Block] = []
@@ -165,7 +178,8 @@ class _Reader:
             for group in holder.findall("rPr")
             for setting in group
         }
-        if is_on(settings.get("vanish")):
+        is_white = settings.get("color", "").upper() == "FFFFFF" and run in self._on_white
+        if is_on(settings.get("vanish")) or (is_white and not settings.keys() & _TEXT_EFFECTS):
             return None
         if is_on(settings.get("strike")) or is_on(settings.get("dstrike")):
             return "struck"

@@ -45,7 +45,7 @@ def _slide(package: Package, part: str, area: Box | None) -> Iterator[Block]:
         return
     tree, inherited = next(root.iter("spTree"), root), _placeholder_boxes(package, part)
     package.builder.hidden["shape"] += remove_hidden_shapes(tree)
-    if root.find("timing//spTgt") is None:  # An animation may move a shape, or take its cover away.
+    if root.find(".//spTgt") is None:  # An animation may move a shape, or take its cover away.
         placed = [(_box(shape, inherited), _is_opaque(shape), shape) for shape in tree]
         for shape in find_unseen(placed, area):
             # A title that is put out of sight still names its slide in the outline.

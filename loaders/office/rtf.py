@@ -154,6 +154,8 @@ class _Reader:
                 self._read(unicode, flow, dict(settings))
         elif name == "field" and (sign := symbol_field(group)):
             self._add(sign, flow, settings)
+        elif name in ("pict", "shppict") and not _is_hidden(settings):
+            flow.line.alt = self._fonts.decode(_shape_setting(group, b"wzDescription"), None)
         elif name == "field":
             first_run = len(flow.line.runs)
             self._read(group, flow, dict(settings))
@@ -174,7 +176,7 @@ class _Reader:
         else:  # a shape has its text once more, as a frame for old readers
             for box in list(group.find("shptxt")) or group.find("dptxbxtext"):
                 blocks = self.blocks(box, settings)
-                if _is_hidden_shape(group):
+                if group.name == "shp" and _shape_setting(group, b"fHidden") == b"1":
                     self.hidden_text.append(f" {flatten(blocks)} ")
                 else:
                     flow.line.after += blocks
@@ -225,9 +227,9 @@ def _is_hidden(settings: _Settings) -> bool:
     return bool(settings.get("v") or settings.get("deleted"))
 
 
-def _is_hidden_shape(shape: Group) -> bool:
-    settings = ([part.raw() for part in it.find("sn", "sv")] for it in shape.find("sp"))
-    return shape.name == "shp" and [b"fHidden", b"1"] in settings
+def _shape_setting(shape: Group, name: bytes) -> bytes:
+    pairs = ([part.raw() for part in it.find("sn", "sv")] for it in shape.find("sp"))
+    return next((pair[-1] for pair in pairs if pair[:1] == [name]), b"")
 
 
 @dataclass

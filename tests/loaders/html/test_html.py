@@ -1,3 +1,6 @@
+import math
+import random
+
 import pytest
 
 from ragkit.loaders import HtmlLoader
@@ -215,3 +218,54 @@ def test_fraction_is_no_exponent(read):
 )
 def test_list_is_numbered_as_a_browser_shows_it(read, opening, text):
     assert read(f"{opening}x</li><li>y</li></ol>").text == text
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        (
+            "Name<input value=Ann><input type=hidden value=k><input type=password value=p>"
+            "<input type=radio checked>Yes<select><option>A<option selected>B<option>C</select>",
+            "Name Ann ☒ Yes B",
+        ),
+        (
+            "<table><tr><td>Sync<img alt=new><td><img alt=No><td><svg><title>Yes</title></svg>"
+            "<td><i aria-label=Soon></i></table>",
+            "Sync | No | Yes | Soon",
+        ),
+        ("<table><tr><td><img alt=Logo><tr><td>Hello</table>", "Hello"),
+        ("<table><tr><td>Pay<br>Tax<td>900<br>(80)</table>", "Pay | 900\nTax | (80)"),
+        (
+            "<a href=https://b.org/x>Book</a>, <a href=https://b.org/x>again</a>, <a href=/u>up</a>"
+            ", <a href=https://www.c.org/>c.org</a>, <a href=mailto:a@c.org>Ann</a>",
+            "Book (https://b.org/x), again, up, c.org, Ann (a@c.org)",
+        ),
+        ("<link rel=canonical href=https://b.org/a><a href=https://b.org/x>Own</a>", "Own"),
+    ],
+    ids=["form", "icons", "layout", "lines", "links", "own site"],
+)
+def test_what_shows_without_being_text_is_read(read, page, text):
+    assert read(page).text == text
+
+
+def test_formula_keeps_its_value(read):
+    pick = random.Random(0)
+
+    def make(depth):
+        """Return a random formula in MathML, and its value."""
+        if not depth:
+            return f"<mn>{(number := pick.randint(2, 4))}</mn>", number
+        (left, a), (right, b) = make(depth - 1), make(pick.randrange(depth))
+        return pick.choice(
+            [
+                (f"<mrow>{left}<mo>+</mo>{right}</mrow>", a + b),
+                (f"<mfrac>{left}{right}</mfrac>", a / b),
+                (f"<msup>{left}<mn>2</mn></msup>", a**2),
+                (f"<msqrt>{left}<mo>+</mo>{right}</msqrt>", (a + b) ** 0.5),
+                (f"<mroot>{left}<mn>3</mn></mroot>", a ** (1 / 3)),
+            ]
+        )
+
+    for markup, value in (make(3) for _ in range(60)):
+        text = read(f"<math>{markup}</math>").text.replace("^", "**").replace("√", "sqrt")
+        assert eval(text, {"sqrt": math.sqrt}) == pytest.approx(value), text

@@ -30,3 +30,17 @@ def test_outlook_message(public_data):
 def test_damaged_old_word_file_says_so():
     with pytest.raises(LoadError, match=r"a\.doc is damaged"):
         load(office.ole("WordDocument"), source="a.doc")
+
+
+@pytest.mark.parametrize(
+    "separator",
+    ["From ", "From -", "From ann@example.com", "From - Mon May 6 09:00 2024\n>From a 09:00"],
+)
+@pytest.mark.parametrize("start", ["", ">"])
+@pytest.mark.parametrize("name", ["all.mbox", "Inbox"])
+def test_any_separator_begins_a_mail(separator, start, name):
+    mail = "{}\nFrom: a@example.com\nSubject: Mail {}\n\nFrom us to you\nNote: none\n\n"
+    mailbox = start + "".join(mail.format(separator, number) for number in range(3))
+    document = load(mailbox.encode(), source=name)
+    assert [heading.title for heading in document.headings] == ["Mail 0", "Mail 1", "Mail 2"]
+    assert document.text.count("From us to you\nNote: none") == 3

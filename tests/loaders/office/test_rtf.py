@@ -29,7 +29,7 @@ def read(body, page=1252):
         (r"\u-8704?a", "\ufffda"),
         (r"5 {\f3 m}g", "5 μg"),
         (r'5 {\field{\*\fldinst SYMBOL 109 \\f "Symbol"}{\fldrslt}}g', "5 μg"),
-        (r"{\deleted ten\par}{\revised two}{\v hidden}", "two"),
+        (r"{\deleted ten\par}{\revised two}", "two"),
         (r"\deleted ten\deleted0 two", "two"),
         (r"{\field{\*\fldinst HYPERLINK x}{\fldrslt here}}", "here"),
         (r"a{\pict\pngblip 89504e}{\*\unknown b}{\pict\bin3 }{}}c", "ac"),

@@ -1,8 +1,11 @@
 import io
+import random
 import re
+import struct
 import zipfile
 from datetime import date, datetime, time, timedelta
 
+import office
 import openpyxl
 import pytest
 import xlsxwriter
@@ -11,6 +14,7 @@ from openpyxl.chart import BarChart
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from ragkit import LoadError
+from ragkit.loaders import load
 from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 from ragkit.loaders.spreadsheets.workbook import WorkbookLoader
 
@@ -56,6 +60,10 @@ def read(book):
         (30, '0" days"', "30 days"),
         (2.5, 'General" kg"', "2.5 kg"),
         (2_460_000, '0.0,,"M"', "2.5M"),
+        (4_250_400, "#,##0,", "4,250"),
+        (-2_500_700, "#,##0.0,_);(#,##0.0,)", "(2,500.7)"),
+        (1_234_567, "0.00,,", "1.23"),
+        (1_234_567, "0,.0", "1234.6"),
         (1, '[=1]0" day";0" days"', "1 day"),
         (0, '"Yes";"Yes";"No"', "No"),
         (5551234567, "(000) 000-0000", "(555) 123-4567"),
@@ -172,3 +180,134 @@ def test_encrypted_workbook_opens_with_its_password_alone(book):
         WorkbookLoader()(file.getvalue(), "a.xlsx")
     with using_options(LoadOptions(passwords=["open"])):
         assert WorkbookLoader()(file.getvalue(), "a.xlsx") == read(book)
+
+
+def test_each_trailing_comma_divides_by_a_thousand(book):
+    pick = random.Random(0)
+    cases = [(pick.randint(1, 10**11), pick.randint(1, 3), pick.randint(0, 2)) for _ in range(200)]
+    for row, (value, commas, places) in enumerate(cases, 1):
+        code = f"#,##{0:.{places}f}{',' * commas}"
+        book.active.cell(row, 1, value).number_format = code
+    document = read(book)
+    exact = {row: number for row, _, number in document.tables[0].unrounded}
+    lines = document.text.split("\n")[2:]
+    for row, (line, (value, commas, places)) in enumerate(zip(lines, cases, strict=True)):
+        shown = float(line.replace(",", ""))
+        assert abs(shown - value / 1000**commas) <= 0.5001 * 10**-places
+        assert exact.get(row, shown) == pytest.approx(value / 1000**commas, rel=1e-12)
+
+
+def test_text_boxes_and_links_stand_around_their_table():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as written:
+        sheet = written.add_worksheet("Rooms")
+        sheet.insert_textbox(9, 0, "Tax is extra.")
+        sheet.insert_textbox(0, 0, "Amounts in thousands")
+        sheet.write_row(3, 0, ["room", "rate", "page"])
+        sheet.write_row(4, 0, ["Loft", 80])
+        sheet.write_url(4, 2, "https://example.org/loft", None, "Open")
+        sheet.write(4, 3, "draft", written.add_format({"num_format": ";;;"}))
+    document = load(file.getvalue(), source="a.xlsx")
+    assert document.text.split("\n\n")[1:] == [
+        "Amounts in thousands",
+        "room | rate | page\nLoft | 80 | Open",
+        "Tax is extra.",
+        "Loft: Open (https://example.org/loft)",
+    ]
+    assert "thousands" in document.tables[0].unit
+    assert "without 1 hidden cell" in document.warnings[0]
+
+
+def test_ods_number_in_thousands_keeps_its_digits_and_its_text_box():
+    content = (
+        f'<office:document-content {office.ODF}><style:number style:display-factor="1000"/>'
+        '<office:body><office:spreadsheet><table:table table:name="A"><table:table-row>'
+        '<table:table-cell office:value="4250400"><text:p>4.250</text:p>'
+        "<draw:frame><text:p>Net</text:p></draw:frame></table:table-cell>"
+        '<table:table-cell office:value="1.26"><text:p>1,3</text:p></table:table-cell>'
+        "</table:table-row></table:table></office:spreadsheet></office:body>"
+        "</office:document-content>"
+    )
+    document = WorkbookLoader()(office.zipped({"content.xml": content}), "a.ods")
+    assert document.text == "A\n\n4.250 | 1.26\n\nNet"
+    assert document.tables[0].unrounded == ((0, 0, 4250.4),)
+
+
+def biff(*records):
+    return b"".join(struct.pack("<HH", kind, len(content)) + content for kind, content in records)
+
+
+def test_excel_4_sheet_is_read():
+    data = biff(
+        (0x409, struct.pack("<3H", 0, 0x10, 0)),
+        (0x204, struct.pack("<4H", 0, 0, 0, 4) + b"Rent"),
+        (0x203, struct.pack("<3Hd", 0, 1, 0, 950.5)),
+        (0x0A, b""),
+    )
+    assert load(data, source="a.xls").text.endswith("Rent | 950.5")
+
+
+def test_xls_text_box_is_read_and_a_comment_is_not():
+    def shape(kind, size, *pieces):
+        text = (0x1B6, struct.pack("<10x2H4x", size, 0))
+        facts = (0x5D, struct.pack("<5H12x4x", 0x15, 18, kind, kind, 0))
+        return [facts, text, *((0x3C, piece) for piece in pieces)]
+
+    def start(offset):
+        sheet = (0x85, struct.pack("<IH2B", offset, 0, 1, 0) + b"A")
+        return biff((0x809, struct.pack("<2H12x", 0x600, 5)), sheet, (0x0A, b""))
+
+    sheet = biff(
+        (0x809, struct.pack("<2H12x", 0x600, 0x10)),
+        *shape(6, 7, b"\0Tax: ", b"\1" + "3€".encode("utf-16-le")),
+        *shape(0x19, 4, b"\0Note"),
+        (0x0A, b""),
+    )
+    data = office.ole("Workbook", start(len(start(0))) + sheet)
+    assert load(data, source="a.xls").text == "A\n\nTax: 3€"
+
+
+def test_xlsb_has_its_formats_and_hidden_parts():
+    def part(*records):
+        kinds = (bytes([n] if n < 128 else [n % 128 + 128, n // 128]) for n, _ in records)
+        return b"".join(
+            kind + bytes([len(it)]) + it for kind, (_, it) in zip(kinds, records, strict=True)
+        )
+
+    def string(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    def row(index, flags, *values):
+        cells = ((5, struct.pack("<IId", n, n, value)) for n, value in enumerate(values))
+        return [(0, struct.pack("<I6xH5x", index, flags)), *cells]
+
+    styles = [(47, struct.pack("<2H12x", 0, code)) for code in (0, 9, 164, 0)]
+    members = {
+        "xl/workbook.bin": part(
+            (156, bytes(8) + string("worksheet") + string("A")), (144, b""), (157, b"")
+        ),
+        "xl/_rels/workbook.bin.rels": office.links(
+            {"worksheet": "worksheets/s.bin", "styles": "styles.bin"}
+        ),
+        "xl/styles.bin": part(
+            (615, b"\1\0\0\0"), (44, b"\xa4\0" + string("#,##0,")), (617, b"\4\0\0\0"), *styles
+        ),
+        "xl/worksheets/s.bin": part(
+            (148, struct.pack("<4I", 0, 1, 0, 3)),
+            (60, struct.pack("<4IH", 3, 3, 0, 0, 1)),
+            (145, b""),
+            *row(0, 0, 7, 0.25, 4_250_000, 1),
+            *row(1, 0x1000, 8, 0.5, 1000, 2),
+            (146, b""),
+            (130, b""),
+        ),
+        "_rels/.rels": office.links({"officeDocument": "xl/workbook.bin"}),
+    }
+    document = load(office.zipped(members), source="a.xlsb")
+    assert document.text == "A\n\n7 | 25% | 4,250"
+    assert "without 1 hidden row and 1 hidden column" in document.warnings[0]
+
+
+def test_empty_workbook_is_called_empty(book):
+    assert "holds no text" in read(book).warnings[0]
+    with pytest.raises(LoadError, match=r"a\.xlsx is empty"):
+        load(b"", source="a.xlsx")

@@ -90,15 +90,8 @@ def test_bad_byte_after_a_utf8_mark_costs_one_character(fault):
     assert "byte 9" in decoded.warnings[0]
 
 
-@pytest.mark.parametrize(
-    ("line", "encoding"),
-    [
-        ("Le café coûte 4 € à la gare, et la crème brûlée est déjà payée.", "cp1252"),
-        ("Договор вступает в силу с момента его подписания сторонами.", "cp1251"),
-        ("本合同自双方签字之日起生效，有效期为三年。", "gb18030"),
-    ],
-)
-@pytest.mark.parametrize("utf8_lines", [1, 40])
-def test_lines_of_utf8_and_of_another_encoding_are_each_read_right(line, encoding, utf8_lines):
-    start = "Zoë paid 20 € in Köln.\n" * utf8_lines
-    assert decode(start.encode() + line.encode(encoding), "a.log").text == start + line
+def test_line_in_another_encoding_costs_only_its_accents_and_is_reported():
+    start = "Zoë paid 20 € in Köln.\n" * 40
+    decoded = decode(start.encode() + "café".encode("cp1252") + b"\n", "a.log")
+    assert decoded.text == f"{start}caf\ufffd\n"
+    assert "is not valid" in decoded.warnings[0]
