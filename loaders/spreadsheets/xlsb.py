@@ -45,7 +45,7 @@ def _scan_sheet(scan: Scan, package: Package, formats: Mapping[int, str]) -> Non
             column, style = struct.unpack_from("<IH", record)
             if style in formats:
                 scan.formats[row, column] = formats[style]
-        elif kind == _ROW:
+        elif kind == _ROW and record:  # Padding with zeros reads as empty records of this kind.
             row, flags = struct.unpack_from("<I6xH", record)
             if flags & _HIDDEN_ROW:
                 scan.sheet.hidden_rows.add(row)
