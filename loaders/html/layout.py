@@ -24,7 +24,8 @@ _BLOCKS = frozenset(
     "address article aside blockquote caption center details div dl fieldset figcaption figure "
     "footer form header hr legend main nav ol p pre section summary table td th ul".split()
 ).union(_HEADINGS)
-_NEVER_WITHIN = dict.fromkeys(("td", "th"), ("td", "th", "tr")) | {
+# The tags that end an element, if its own end tag is missing.
+_ENDED_BY = dict.fromkeys(("td", "th"), ("td", "th", "tr")) | {
     tag: (tag,) for tag in ("tr", "li", "p")
 }
 _SITE = re.compile(r"https?://[^/]+/")
@@ -128,7 +129,7 @@ class _Layout:
         if element.tag in ("td", "th") and self._table.is_data(element):
             self._start_cell(element)
         # BeautifulSoup puts the later cells, rows and paragraphs inside one that was never closed.
-        later = _NEVER_WITHIN.get(element.tag, ())
+        later = _ENDED_BY.get(element.tag, ())
         return (it for it in element.children() if not isinstance(it, str) and it.tag in later)
 
     def visit(self, element: Element) -> _Children:

@@ -30,14 +30,16 @@ _MAIN_SHARE = 0.8  # of a page's text, which a script then shows once it has loa
 
 
 def find_hidden(root: Element, read_stylesheet: Callable[[str], str]) -> set[int]:
-    """Return the keys of the hidden elements. `read_stylesheet` gives the CSS at an address."""
+    """Return the keys of the hidden elements, and remove the scripts and styles that tell them.
+
+    `read_stylesheet` gives the CSS at an address.
+    """
     scripts = [it.text() for it in root.select_all("script:not([type*=json])")]
     has_scripts = bool(scripts or root.select("[onclick]"))
     styles = find_styles(root, _stylesheets(root, read_stylesheet))
-    white = list(_find_white_on_white(root))
+    found = (*(it.element for it in styles if _hides(it, has_scripts)), *_find_white_on_white(root))
+    hidden = {it.key: it for it in found if it.tag not in ("script", "style")}
     root.remove_code()
-    hidden = {it.element.key: it.element for it in styles if _hides(it, has_scripts)}
-    hidden |= {it.key: it for it in white}
     if not hidden:
         return set()
     controlled, size = _controlled_names(root, scripts), len(root.text().strip())

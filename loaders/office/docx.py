@@ -103,10 +103,8 @@ class _Reader:
 
     def _table(self, table: Element, part: str) -> list[Block]:
         rows = [row for row in _find_through_wrappers(table, "tr") if row.find("trPr/del") is None]
-        shown = [row for row in rows if not is_on(value(row, "trPr/hidden"))]
-        self._package.builder.hidden["row"] += len(rows) - len(shown)
-        header = list(takewhile(lambda row: is_on(value(row, "trPr/tblHeader")), shown))
-        return table_blocks([self._cells(row, part) for row in shown], len(header))
+        header = list(takewhile(lambda row: is_on(value(row, "trPr/tblHeader")), rows))
+        return table_blocks([self._cells(row, part) for row in rows], len(header))
 
     def _cells(self, row: Element, part: str) -> list[CellBlocks]:
         cells: list[CellBlocks] = [()] * min(number(value(row, "trPr/gridBefore")), _MAX_COLUMNS)

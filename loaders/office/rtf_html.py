@@ -19,7 +19,7 @@ def extract_html(data: bytes, source: str, warnings: list[str]) -> str:
     """Return the HTML in RTF, or nothing if the RTF was not made from any."""
     if not data.startswith(b"{") or b"\\fromhtml" not in data[:_HEADER_SIZE]:
         return ""
-    root = parse(data, source, warnings)
+    root = parse(data, source, [])  # Exchange leaves groups open, though nothing is cut short.
     text = "".join(_read(root, Fonts(root, source, warnings), {}))
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

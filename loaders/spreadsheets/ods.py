@@ -102,7 +102,7 @@ def _show(cell: Element, divisors: Sequence[int]) -> str | None:
     """
     paragraphs = cell.findall("p")
     shown = " ".join(" ".join(map(_paragraph_text, paragraphs)).split())
-    if paragraphs and not shown and cell.get("value", "0") != "0":
+    if paragraphs and not shown and cell.get("style-name") and cell.get("value", "0") != "0":
         return None
     with suppress(ValueError, OverflowError):
         if value := cell.get("date-value"):

@@ -28,10 +28,7 @@ _CELL = re.compile(
     rb"(<(?:\w+:)?f\b[^<>]*+(?:(?<=/)>|>[^<]*+</[^<>]*+>))?\s*+(?:<(?:\w+:)?v>([^<]*+))?"
 )
 _CELL_ADDRESS = re.compile(rb"(<(?:\w+:)?c\s(?:[^<>]*?\s)?r=[\"'])([A-Z]{1,3})(\d{1,9})")
-_HIDDEN = re.compile(
-    rb"<(?:\w+:)?(row|col)(?=\s)"
-    rb"(?=[^<>]*?\s(?:hidden=[\"'](?:1|true)|(?:ht|width)=[\"']0[\"']))([^<>]*+)"
-)
+_HIDDEN = re.compile(rb"<(?:\w+:)?(row|col)(?=\s)(?=[^<>]*?\shidden=[\"'](?:1|true))([^<>]*+)")
 _ATTRIBUTE = re.compile(rb"\s(\w+)=[\"'](\w+)")
 _XLSB = "xl/workbook.bin"
 _BYTES_PER_PLACE = 32  # calamine lays out the whole rectangle, however empty
@@ -154,7 +151,7 @@ def _scan_cells(
 
 
 def _scan_hidden(sheet: StoredSheet, xml: bytes) -> None:
-    for tag, attributes in _HIDDEN.findall(xml):
+    for tag, attributes in _HIDDEN.findall(xml) if b"hidden=" in xml else ():
         stated = {name: number(value.decode()) for name, value in _ATTRIBUTE.findall(attributes)}
         if tag == b"row":
             sheet.hidden_rows.add(stated.get(b"r", 0) - 1)

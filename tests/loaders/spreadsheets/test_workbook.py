@@ -17,6 +17,7 @@ from ragkit import LoadError
 from ragkit.loaders import load
 from ragkit.loaders.limits import FileLimitError, Limits, LoadOptions, using_options
 from ragkit.loaders.spreadsheets.workbook import WorkbookLoader
+from ragkit.tables.reading import read_table
 
 
 @pytest.fixture
@@ -311,3 +312,12 @@ def test_empty_workbook_is_called_empty(book):
     assert "holds no text" in read(book).warnings[0]
     with pytest.raises(LoadError, match=r"a\.xlsx is empty"):
         load(b"", source="a.xlsx")
+
+
+def test_sheet_in_thousands_computes_in_the_unit_that_it_shows(book):
+    for row in (["Sales (in thousands)"], [], ["area", "sales"], ["N", 4_250_400], ["S", 999_400]):
+        book.active.append(row)
+    book.active["B4"].number_format = book.active["B5"].number_format = "#,##0,"
+    document = read(book)
+    (table,) = read_table(document, document.tables[0])
+    assert (table.columns[1].values(), document.tables[0].unit) == ([4250.4, 999.4], "in thousands")
