@@ -1,7 +1,9 @@
 """A Word 97-2003 file is parsed by anydoc, whose blocks become those of the other formats."""
 
 import re
+import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING
@@ -20,6 +22,7 @@ from ragkit.loaders.office.blocks import (
     table_blocks,
     write_blocks,
 )
+from ragkit.loaders.office.doc_hidden import blank_hidden_text
 from ragkit.loaders.office.numbering import numeral
 from ragkit.loaders.office.ole import read_stream
 
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
 
 # anydoc does not report raised text. These are Word's records for it: sprmCIss and sprmCHpsPos.
 _RAISED_TEXT = re.compile(rb"\x48\x2a\x01|\x45\x48[\x05-\x30]\0")
+_FIELD_CODE = re.compile("\x13[^\x13-\x15]*")  # as of an entry for the index, which is hidden
+_WORD_6_AND_95 = range(101, 106)  # the versions that their files state
 _SERIES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
@@ -39,6 +44,17 @@ class DocLoader:
         import anydoc
 
         try:
+            stream = read_stream(data, "WordDocument")
+        except Exception as error:  # On a damaged container, olefile can fail in any way.
+            raise damaged_file_error(source, error) from error
+        if int.from_bytes(stream[2:4], "little") in _WORD_6_AND_95:
+            raise old_text_error(source, "Word 6 or Word 95")
+        builder = Builder()
+        # anydoc tells what is wrong with a file whose tables are encrypted or cannot be read.
+        with suppress(OSError, LookupError, ValueError, struct.error):
+            data, hidden = blank_hidden_text(data)
+            builder.hide(_FIELD_CODE.sub("", hidden))
+        try:
             parsed = anydoc.to_document(data, "doc")
         except (anydoc.EncryptedError, anydoc.UnsupportedError, anydoc.ResourceLimitError) as error:
             raise LoadError(
@@ -47,14 +63,20 @@ class DocLoader:
             ) from error
         except anydoc.ConvertError as error:
             raise damaged_file_error(source, error) from error
-        builder = Builder()
-        if _RAISED_TEXT.search(read_stream(data, "WordDocument")):
+        if _RAISED_TEXT.search(stream):
             builder.warnings.append(
                 f"{source} has raised text, which is read as level, so 10^6 would read as 106. "
                 "Save it as DOCX to keep that."
             )
         write_blocks(builder, _Reader(parsed.notes).blocks(parsed.blocks))
         return finish_document(builder, source, {"format": "doc"})
+
+
+def old_text_error(source: str, program: str) -> LoadError:
+    return LoadError(
+        f"{source} is a file of {program}, which ragkit cannot read. "
+        "Save it as DOCX, as with `soffice --convert-to docx`."
+    )
 
 
 class _Reader:
@@ -106,6 +128,10 @@ class _Reader:
             elif (note := self._notes.pop(part.note_id or "", None)) is not None:
                 line.add_note(next(self._note_numbers), self.blocks(note))
             elif part.content is not None:
+                first_run = len(line.runs)
                 self._inline(part.content, line)
+                line.add_address(part.target and part.target.value, first_run)
+            elif part.kind == "image":
+                line.alt = part.alt or ""
             else:
                 line.add(part.text or "", "struck" if part.style and part.style.strike else "plain")
