@@ -1,52 +1,72 @@
-"""Time `local` beside Ollama, which must serve the same model, on the same number of threads.
+"""Time `local` beside llama.cpp, on the same weights and threads.
 
-python benchmarks/local_speed.py --ollama granite --url http://127.0.0.1:11434
+llama.cpp runs through `pip install llama-cpp-python`, which compiles it for this processor.
+
+python benchmarks/local_speed.py granite-Q4_K_M.gguf granite-Q8_0.gguf
 """
 
 import argparse
-import resource
 import time
 from pathlib import Path
 from statistics import median
 
-from ragkit import get_model
-from ragkit.llms import Model
+from llama_cpp import Llama, llama_print_system_info
 
-_TEXT = (Path(__file__).parent.parent / "docs" / "guides" / "chains.md").read_text("utf-8")[:1500]
+from ragkit.inference import defaults
+from ragkit.inference.decoder.engine import Completion, Engine
+from ragkit.inference.decoder.loading import find_checkpoint
+from ragkit.inference.decoder.sampling import Sampler
+
+_TEXT = (Path(__file__).parent.parent / "docs" / "guides" / "chains.md").read_text("utf-8")[:1200]
+_TASKS = {
+    "an answer": "What does each chain do? Answer in the words of the text.",
+    "free text": "Write a long story about a ferry.",
+}
+_WRITTEN = 40
 
 
-def speeds(model: Model, run: int) -> tuple[float, float]:
-    """Return the tokens read and written in a second. Each run's prompt has another start."""
-    prompt = [("system", f"{run}: {_TEXT}"), ("user", "Write a long essay about this.")]
-    started = time.perf_counter()
-    usage = model.bind(max_tokens=1).invoke(prompt).usage
+def time_local(engine: Engine, prompt: list[int]) -> tuple[float, float]:
+    """Return the tokens read and written in a second."""
+    network = engine.network()
+    network.tokens.clear()
+    started, completion = time.perf_counter(), Completion()
+    list(engine.write(prompt, 1, Sampler(), None, Completion()))
     read = time.perf_counter()
-    written = model.bind(max_tokens=48).invoke(prompt).usage.output_tokens  # The prompt is cached.
-    return usage.input_tokens / (read - started), written / (time.perf_counter() - read)
+    list(engine.write(prompt, _WRITTEN, Sampler(), None, completion))  # The prompt is cached.
+    return len(prompt) / (read - started), completion.tokens / (time.perf_counter() - read)
+
+
+def time_peer(peer: Llama, prompt: list[int]) -> tuple[float, float]:
+    peer.reset()
+    tokens, started = peer.generate(prompt, temp=0), time.perf_counter()
+    next(tokens)
+    read = time.perf_counter()
+    for _ in range(_WRITTEN):
+        next(tokens)
+    return len(prompt) / (read - started), _WRITTEN / (time.perf_counter() - read)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", default="local")
-    parser.add_argument("--ollama", required=True, help="The model's name in Ollama.")
-    parser.add_argument("--url", required=True)
+    parser.add_argument("gguf", nargs="+", type=Path, help="The model, as llama.cpp converts it.")
+    parser.add_argument("--model", default=defaults.LANGUAGE_MODEL)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--runs", type=int, default=3)
     given = parser.parse_args()
-    options = {"num_thread": given.threads}
-    models = [
-        get_model(given.model, threads=given.threads),
-        get_model(f"ollama:{given.ollama}", base_url=given.url, context_window=4096, extra=options),
-    ]
-    started = time.perf_counter()
-    models[0]._load()
-    print(f"{given.model} loads in {time.perf_counter() - started:.1f} s")
-    models[1].bind(max_tokens=1).invoke("Hi")
-    runs = [[speeds(model, run) for model in models] for run in range(given.runs)]
-    for model, measured in zip(models, zip(*runs, strict=True), strict=True):
-        read, written = map(median, zip(*measured, strict=True))
-        print(f"{model.name} reads {read:.1f} tokens a second, and writes {written:.1f}")
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB")
+    engine, started = Engine(find_checkpoint(given.model), 8, given.threads), time.perf_counter()
+    engine.network()
+    print(f"local loads in {time.perf_counter() - started:.1f} s")
+    print(f"llama.cpp has {llama_print_system_info().decode()}")
+    options = {"n_threads": given.threads, "n_threads_batch": given.threads, "verbose": False}
+    systems = {"local": (time_local, engine)}
+    systems |= {it.name: (time_peer, Llama(str(it), n_ctx=1024, **options)) for it in given.gguf}
+    for task, request in _TASKS.items():
+        turn = {"role": "user", "content": f"{_TEXT}\n\n{request}"}
+        prompt = engine.encode(engine.template.render([turn]))
+        runs = [[run(it, prompt) for run, it in systems.values()] for _ in range(given.runs)]
+        for name, measured in zip(systems, zip(*runs, strict=True), strict=True):
+            read, written = map(median, zip(*measured, strict=True))
+            print(f"{name} reads {read:.1f} tokens a second, and writes {written:.1f} of {task}")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from ragkit.cli.app import app
+from ragkit.llms import Traits
+from ragkit.testing import ScriptedModel
 
 ROOT = Path(__file__).parent.parent
 HANDBOOK = ROOT / "examples" / "handbook"
@@ -50,6 +52,18 @@ class AngleEmbedder(WordEmbedder):
     def embed_query(self, text):
         angle = np.radians(float(re.search(r"\d+", text)[0]))
         return [np.cos(angle), np.sin(angle)]
+
+
+class BriefModel(ScriptedModel):
+    """Stands for a chat model of a few billion parameters, as `local` is."""
+
+    def traits(self):
+        return Traits(enforces="schema", needs_constraints=True)
+
+
+def as_auto(model):
+    model._is_auto = True
+    return model
 
 
 def pdf(*pages, outline=(), rotation=0, **options):

@@ -7,7 +7,7 @@ from ragkit.answering.conflicts import find_conflicts, open_conflicts
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
 from ragkit.answering.near_miss import unmatched_names
-from ragkit.answering.question import NEGATION
+from ragkit.answering.question import NEGATION, has_term, text_terms
 from ragkit.answering.versions import is_marked_old
 from ragkit.core.answers import Answer, Citation, Hit
 from ragkit.core.documents import Document
@@ -80,8 +80,14 @@ def _unmet_conditions(draft: DraftAnswer, findings: Findings) -> list[str]:
     """Name what a question turns on that a likely answer from prose does not have."""
     if draft.score < CONFIDENT or draft.kind in ("cell", "computed"):
         return []
-    if findings.absent:
-        return [f"No document has the word {' or '.join(it.text for it in findings.absent)}."]
+    absent = findings.absent
+    if draft.kind == "written":  # A model may have put the asker's word into the documents' own.
+        absent = [it for it in absent if it.is_name or has_term(text_terms(draft.text), it.term)]
+    if absent:
+        return [f"No document has the word {' or '.join(it.text for it in absent)}."]
+    spans = {(it.source, it.start) for it in draft.citations}
+    if len(spans) == 1 and not all(it.overlaps(draft.citations[0]) for it in findings.sides):
+        return ["The question is on two things, and the answer cites a source for only one."]
     is_dropped = NEGATION.search(findings.question.text) and not any(
         NEGATION.search(citation.quote) for citation in draft.citations
     )

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import accumulate
 
 from ragkit.answering.evidence import Evidence
-from ragkit.core.answers import Hit
 from ragkit.core.sentences import Break, sentence_breaks
 from ragkit.core.text import fold, trim
 
@@ -77,16 +76,6 @@ def thoughts_within(
     thoughts = best_thoughts(evidence, max(count, kept), grow)
     sizes = accumulate(len(it.text) for it in thoughts)
     return thoughts[: max(sum(size <= characters for size in sizes), kept)]
-
-
-def as_hits(passages: Sequence[Evidence]) -> list[Hit]:
-    """Describe evidence as the hits that a language model is shown."""
-    hits = []
-    for item in passages:
-        citation = item.cite()
-        place = {key: getattr(citation, key) for key in ("start", "end", "page", "location")}
-        hits.append(replace(item.hit, id=f"{item.hit.id}@{item.start}", text=item.text, **place))
-    return hits
 
 
 def _widen(item: Evidence, characters: int) -> Evidence:

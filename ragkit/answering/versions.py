@@ -20,8 +20,11 @@ _OLD = r"old(er)?|archived?|superseded|obsolete|deprecated|outdated|previous|for
 _OLD_PATH = re.compile(rf"\b({_OLD}|archives|backups?|bak|drafts?)\b")
 _ASKS_FOR_OLD = re.compile(rf"\b({_OLD}|earlier|previously|originally|used to)\b", re.I)
 _NEW_PATH = re.compile(r"\b(new|current|latest|final|revised|updated?|amend\w+|addendum)\b")
+# Anything may be replaced, such as a laptop, so that word counts only if said of the text itself.
 _IS_REPLACED = re.compile(
-    r"\b((superseded|replaced) by|no longer (valid|in force|applies))\b", re.I
+    r"\b(superseded by|no longer (valid|in force|applies))\b"
+    r"|(^|[^\w\s] ?|\b(this|these|it) (\w+ ){0,4})replaced by\b",
+    re.I | re.M,
 )
 _REPLACES = re.compile(r"\b(replaces|supersedes|amends|amendment|is amended|correction)\b", re.I)
 _NUMBER = re.compile(

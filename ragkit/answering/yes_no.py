@@ -57,7 +57,7 @@ class EntailmentModel:
 
 def asks_yes_or_no(question: str) -> bool:
     """Tell whether an English question's last sentence is one of yes or no, by its word order."""
-    last = re.split(r"(?<=[.;:!?])\s+", question.strip())[-1]
+    last = _last_sentence(question)
     return bool(_OPENING.search(last)) and not (_REQUEST.match(last) or _ASKS_WHICH.search(last))
 
 
@@ -71,13 +71,15 @@ def without_verdict(answer: str) -> str:
     return _VERDICT.sub("", answer)
 
 
-def follows_from(answer: str, texts: Sequence[str], model: EntailmentModel) -> bool:
-    """Tell whether some text bears out the reason that an answer gives after its yes or no."""
+def follows_from(answer: str, question: str, texts: Sequence[str], model: EntailmentModel) -> bool:
+    """Tell whether some text bears out an answer's reason, and that reason its yes or no."""
     reason = without_verdict(answer)
     if not (reason and texts):
         return False
     yes, no = model.judge([it[:_MAX_PREMISE_CHARACTERS] for it in texts], reason)
-    return max(yes) >= _LIKELY and max(no) < _MAX_OPPOSITE
+    (affirms,), (denies,) = model.judge([reason], _as_statement(_last_sentence(question)))
+    opposite = denies if verdict_of(answer) == "yes" else affirms
+    return max(yes) >= _LIKELY and max(*no, opposite) < _MAX_OPPOSITE
 
 
 def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str, float] | None:
@@ -93,8 +95,7 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
     if not (is_on_subject and is_statement) or _REQUEST.match(question.text):
         return None
 
-    statement = _OPENING.sub("", _BEFORE_A_PRONOUN.sub(r"\2 \1", question.text.rstrip("? ")))
-    yes, no = model().judge([said, whole[:_MAX_PREMISE_CHARACTERS]], f"{statement}.")
+    yes, no = model().judge([said, whole[:_MAX_PREMISE_CHARACTERS]], _as_statement(question.text))
     # The model compares figures poorly, and takes a sentence on something else for a denial.
     has_other_figure = not figures_in(question.text) <= figures_in(f"{thought.label} {said}")
     limits = {it[0].lower() for it in _LIMIT.finditer(said)}
@@ -109,6 +110,14 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
         return None
     chance = sum(chances) / len(chances) if coverage >= _FULL_COVERAGE else _LIKELY
     return (f"{word}. {said.lstrip('-+*• ')}", chance) if word else None
+
+
+def _last_sentence(question: str) -> str:
+    return re.split(r"(?<=[.;:!?])\s+", question.strip())[-1]
+
+
+def _as_statement(question: str) -> str:
+    return _OPENING.sub("", _BEFORE_A_PRONOUN.sub(r"\2 \1", question.rstrip("? "))) + "."
 
 
 def _is_same(asked: str, question: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from pathlib import Path
 
+from ragkit.answering.evidence import Evidence
 from ragkit.core.answers import Hit
 from ragkit.core.cells import has_separator, row_spans, split_context
 from ragkit.core.documents import Chunk, Document
@@ -33,6 +34,7 @@ class NumberedPassage:
     origin: int  # the position of its document or hit among those that the chain was given
     number: int = 0
     document: Document | None = field(default=None, repr=False, compare=False)  # if it was given
+    names: str = ""  # the question's names for its document, whose text may say only "we"
 
     @property
     def text(self) -> str:
@@ -48,7 +50,7 @@ class NumberedPassage:
         if style != "chat":
             return fence_passage(text)
         titles = titles if text != self.text else self.hit.context
-        label = ", ".join(filter(None, [self.hit.source, titles or self.hit.location]))
+        label = ", ".join(filter(None, [self.names, self.hit.source, titles or self.hit.location]))
         label = " ".join(re.sub('["<>]', " ", label.replace(" > ", " / ")).split())[
             :_MAX_LABEL_LENGTH
         ]
@@ -59,7 +61,9 @@ class NumberedPassage:
         """Return the passage under its file's name and its nearest heading."""
         heading = split_context(self.hit.context)[0].rpartition(" > ")[2]
         label = " ".join(
-            f"{self.hit.source} {heading[:_MAX_HEADING_LENGTH]}".replace('"', " ").split()
+            f"{self.names} {self.hit.source} {heading[:_MAX_HEADING_LENGTH]}".replace(
+                '"', " "
+            ).split()
         )
         return f"{label}\n{fence_passage(self._under_its_header())}"
 
@@ -164,6 +168,14 @@ def _to_hits(item: object, origin: int) -> Iterator[Hit]:
             raise ConfigError(
                 f"A chain reads documents, chunks, hits or texts, and got a {type(item).__name__}."
             )
+
+
+def from_evidence(item: Evidence, origin: int) -> NumberedPassage:
+    """Describe a piece of evidence as a passage, with a hit of its own span."""
+    citation = item.cite()
+    place = {key: getattr(citation, key) for key in ("start", "end", "page", "location")}
+    hit = replace(item.hit, id=f"{item.hit.id}@{item.start}", text=item.text, **place)
+    return NumberedPassage(hit, origin, names=item.names)
 
 
 def as_hit(chunk: Chunk) -> Hit:

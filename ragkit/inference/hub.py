@@ -85,18 +85,21 @@ def _find_whole_snapshot(name: str, revision: str | None, files: Sequence[str]) 
 
 
 def download_weights(
-    name: str, revision: str, file: str = WEIGHTS_FILE, *, announce: bool = True
+    name: str, revision: str, file: str = WEIGHTS_FILE, *, scratch: Path | None = None
 ) -> Path:
-    """Return a safetensors file of the revision whose configuration was downloaded earlier."""
+    """Return a safetensors file of the revision whose configuration was downloaded earlier.
+
+    With `scratch`, a file that the hub's cache lacks goes there, unannounced.
+    """
     from huggingface_hub import hf_hub_download
 
     if (cached := find_cached(name, revision, file)) and _delete_if_damaged(cached):
         return cached
-    if announce:
+    if not scratch:
         log.info("Downloading %s. This happens once.", name)
     downloads.append(name)
     try:
-        path = Path(hf_hub_download(name, file, revision=revision))
+        path = Path(hf_hub_download(name, file, revision=revision, cache_dir=scratch))
     except Exception as error:
         raise _to_model_error(error, name, revision) from error
     finally:
@@ -114,12 +117,6 @@ def file_size(name: str, revision: str, file: str) -> int:
         return get_hf_file_metadata(hf_hub_url(name, file, revision=revision)).size or 0
     except Exception as error:
         raise _to_model_error(error, name, revision) from error
-
-
-def cache_folder() -> Path:
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    return Path(HF_HUB_CACHE).absolute()
 
 
 def find_cached(name: str, revision: str, file: str = WEIGHTS_FILE) -> Path | None:

@@ -9,7 +9,7 @@ import pytest
 from kit import SMALL_CHAT_MODEL
 
 from ragkit import ModelError, get_model
-from ragkit.inference.decoder import engine, loading
+from ragkit.inference.decoder import engine, loading, quantization
 
 SHAPE = {
     "hidden_size": 128,
@@ -86,15 +86,25 @@ def test_logits_are_those_of_transformers(random_model, family):
     folder, theirs = random_model(family)
     network = network_of(folder, bits=32)
     for start, end in [(0, 100), (100, 101), (101, 290), (290, 291)]:  # The cache grows on the way.
-        np.testing.assert_allclose(network.read(TOKENS[start:end]), theirs[end - 1], atol=2e-3)
+        ours = network.read(TOKENS[start:end], scored=end - start)
+        np.testing.assert_allclose(ours, theirs[start:end], atol=2e-3)
     assert network.rewind([*TOKENS[:50], 7, 8]) == 50
-    np.testing.assert_allclose(network.read(TOKENS[50:60]), theirs[59], atol=2e-3)
+    np.testing.assert_allclose(network.read(TOKENS[50:60]), theirs[59:60], atol=2e-3)
 
 
 @pytest.mark.parametrize(("bits", "floor"), [(8, 0.995), (4, 0.85)])
 def test_quantized_logits_stay_close(random_model, bits, floor):
     folder, theirs = random_model("granite")
     assert np.corrcoef(network_of(folder, bits).read(TOKENS), theirs[-1])[0, 1] > floor
+
+
+def test_a_channel_that_is_far_larger_does_not_drown_the_others():
+    random = np.random.default_rng(0)
+    x, weight = random.normal(size=(1, 192)).astype("f"), random.normal(size=(8, 192)).astype("f")
+    x[0, 5] = 400
+    rotated = quantization.rotate(x)
+    np.testing.assert_allclose(rotated @ quantization.rotate(weight).T, x @ weight.T, atol=1e-2)
+    assert np.abs(rotated).max() < 400 / 7
 
 
 def test_a_real_model_has_the_same_prompt_and_reply(transformers):
@@ -111,7 +121,9 @@ def test_a_real_model_has_the_same_prompt_and_reply(transformers):
 def test_a_damaged_graph_is_built_again(random_model, caplog):
     folder, _ = random_model()
     before = network_of(folder, 8).read(TOKENS[:9])
-    with (loading.find_checkpoint(str(folder)).cache / "decoder-8.data").open("r+b") as file:
+    with (loading.find_checkpoint(str(folder)).cache / "decoder-8-rotated.data").open(
+        "r+b"
+    ) as file:
         file.write(b"\x55" * 5000)
     np.testing.assert_array_equal(network_of(folder, 8).read(TOKENS[:9]), before)
     assert "is damaged, so it is built again" in caplog.text

@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ragkit.answering.yes_no import without_verdict
+from ragkit.chains.citations.claims import choose_quotes, share_borne_out
 from ragkit.chains.citations.parse import without_markers
-from ragkit.chains.citations.support import choose_quotes, share_borne_out, without_false_quotes
+from ragkit.chains.citations.support import without_false_quotes
 from ragkit.chains.combine.constrained import settled_text
 from ragkit.chains.combine.notes import Note, passages_of
 from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply, declines

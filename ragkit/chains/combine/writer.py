@@ -9,10 +9,10 @@ from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import retrieve_for_turn
 from ragkit.answering.question import Question
 from ragkit.answering.tables.model_query import draft_with_model
-from ragkit.answering.thoughts import as_hits, thoughts_within, widened_thoughts
+from ragkit.answering.thoughts import thoughts_within, widened_thoughts
 from ragkit.answering.yes_no import EntailmentModel, follows_from, verdict_of
 from ragkit.chains.citations.parse import without_markers
-from ragkit.chains.passages import as_passages
+from ragkit.chains.passages import as_passages, from_evidence
 from ragkit.core.answers import Hit
 from ragkit.core.drafts import DraftAnswer
 from ragkit.core.errors import ConfigError, ModelError
@@ -56,9 +56,10 @@ class ChainWriter:
         if from_table := (yield from draft_with_model(findings, self.model)):
             yield TextDelta(from_table.text)
             return from_table, findings.hits
-        draft, hits = yield from self.chain.draft(as_hits(self._choose_passages(findings)), values)
+        passages = [from_evidence(it, n) for n, it in enumerate(self._choose_passages(findings))]
+        draft, hits = yield from self.chain.draft(passages, values)
         if self.model._is_constrained and verdict_of(draft.text) and findings.is_english:
-            draft = self._check_verdict(draft, hits)
+            draft = self._check_verdict(draft, hits, findings.question.text)
         return draft, hits
 
     def _choose_passages(self, findings: Findings) -> list[Evidence]:
@@ -69,7 +70,7 @@ class ChainWriter:
         share = _CHARACTERS_PER_TOKEN * self.model.prompt_room // (2 * count or 1)
         return widened_thoughts(evidence, count, min(max(share, _MIN_CHARACTERS), _MAX_CHARACTERS))
 
-    def _check_verdict(self, draft: DraftAnswer, hits: Sequence[Hit]) -> DraftAnswer:
+    def _check_verdict(self, draft: DraftAnswer, hits: Sequence[Hit], question: str) -> DraftAnswer:
         """Score a yes or no by entailment, since shared words cannot tell the two apart."""
         cited = [hits[it.number - 1].text for it in draft.citations if it.number]
         texts = [readable(it) for it in (*(c.quote for c in draft.citations), *cited)]
@@ -77,7 +78,7 @@ class ChainWriter:
             model = self.entailment and self.entailment()
         except ModelError as error:
             return replace(draft, score=0, warnings=[f"Yes or no could not be checked. {error}"])
-        follows = model and follows_from(without_markers(draft.text), texts, model)
+        follows = model and follows_from(without_markers(draft.text), question, texts, model)
         return replace(draft, score=1 if follows else 0)
 
 

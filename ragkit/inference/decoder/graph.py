@@ -186,7 +186,6 @@ class _DecoderBuilder(GraphBuilder):
 
     def _quantize(self, x: str) -> tuple[str, str]:
         """Round each token by its own peak, so that no token's result depends on its batch."""
-        peak = self.node("ReduceMax", self.node("Abs", x), axes=[-1])
-        peak = self.node("Max", peak, self.constant(np.array(1e-20, np.float32)))
+        peak = self.peaks(self.node("Abs", x), floor=1e-20)
         grid = self.constant(_INPUT_STEP), self.constant(_INPUT_ZERO)
         return self.node("QuantizeLinear", self.node("Div", x, peak), *grid), peak

@@ -4,11 +4,12 @@ import hashlib
 import logging
 import os
 import shutil
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from ragkit.core.errors import ModelError
 from ragkit.inference import hub
@@ -22,6 +23,7 @@ from ragkit.system.memory import available_memory
 _SHARD_INDEX = "model.safetensors.index.json"
 _CONFIG_FILES = (*hub.CONFIG_FILES, "generation_config.json", "chat_template.jinja", _SHARD_INDEX)
 _GRAPH_VERSION = "rotated"  # Any change to the graph's inputs or weights takes a new name.
+_DOWNLOADS = "downloads"  # The original weights stay in this folder only until the graph is built.
 _TYPICAL_TOKENS = 2000  # The memory must hold the keys and values of so many.
 
 log = logging.getLogger("ragkit")
@@ -55,60 +57,64 @@ def load_session(
             f"{checkpoint.name} needs {_gigabytes(needed)} of memory, and {_gigabytes(free)} is "
             "free. Free some, or name a smaller model with local:NAME."
         )
-    if is_cached(path):
-        with ThreadPoolExecutor(1) as pool:  # The check takes a while, and so runs beside the load.
-            damage = pool.submit(lambda: is_damaged(path) or is_damaged(path.with_suffix(".data")))
-            session = None
-            with suppress(Exception):  # ONNX Runtime's errors have no common base class.
-                session = _create_session(path, threads)
-            if session and not damage.result():
-                return session
-        del session
-        log.warning("The graph of %s is damaged, so it is built again.", checkpoint.name)
-    for outdated in checkpoint.cache.glob("decoder-*"):
-        if _GRAPH_VERSION not in outdated.name:
-            outdated.unlink(missing_ok=True)
-    with _fetched_weights(checkpoint, size) as files:
-        _build_graph(checkpoint, files, architecture, bits, path)
+    if session := _load_if_sound(path, threads):
+        return session
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name("building.lock")):
+            if is_cached(path) and not _is_graph_damaged(path):  # Another process has built it.
+                return _create_session(path, threads)
+            if is_cached(path):
+                log.warning("The graph of %s is damaged, so it is built again.", checkpoint.name)
+            for file in checkpoint.cache.glob("decoder-*"):
+                if _GRAPH_VERSION not in file.name:
+                    file.unlink()
+            _build_graph(checkpoint, _fetch_weights(checkpoint, size), architecture, bits, path)
+            shutil.rmtree(checkpoint.cache / _DOWNLOADS, ignore_errors=True)
+    except OSError as error:
+        raise ModelError(
+            f"The graph of {checkpoint.name} cannot be built: {error}. "
+            "Make room, or set RAGKIT_CACHE."
+        ) from error
     return _create_session(path, threads)
 
 
-@contextmanager
-def _fetched_weights(checkpoint: Checkpoint, graph_size: float) -> Iterator[list[Path]]:
-    """Yield the weights' files. Those that are downloaded now are deleted once they have served."""
+def _load_if_sound(path: Path, threads: int) -> Any | None:
+    if not is_cached(path):
+        return None
+    with ThreadPoolExecutor(1) as pool:  # The check takes a while, and so runs beside the load.
+        damage, session = pool.submit(_is_graph_damaged, path), None
+        with suppress(Exception):  # ONNX Runtime's errors have no common base class.
+            session = _create_session(path, threads)
+        return None if damage.result() else session
+
+
+def _is_graph_damaged(path: Path) -> bool:
+    return is_damaged(path) or is_damaged(path.with_suffix(".data"))
+
+
+def _fetch_weights(checkpoint: Checkpoint, graph_size: float) -> list[Path]:
     shards = checkpoint.read_json(_SHARD_INDEX).get("weight_map", {}).values()
     names = sorted({Path(shard).name for shard in shards}) or [hub.WEIGHTS_FILE]
-    if checkpoint.folder != checkpoint.cache:
-        _require_disk(checkpoint.name, {checkpoint.cache: graph_size})
-        yield [checkpoint.folder / name for name in names]
-        return
-    model, revision = checkpoint.name, (checkpoint.cache / "revision").read_text()
+    if checkpoint.revision is None:
+        _require_disk(checkpoint, graph_size)
+        return [checkpoint.folder / name for name in names]
+    model, revision = checkpoint.name, checkpoint.revision
     missing = [name for name in names if hub.find_cached(model, revision, name) is None]
     download = sum(hub.file_size(model, revision, name) for name in missing)
-    _require_disk(model, {checkpoint.cache: graph_size, hub.cache_folder(): download})
+    _require_disk(checkpoint, graph_size + download)
     if download:
         log.warning("Downloading %s, which is %s. This happens once.", model, _gigabytes(download))
-    files = {name: hub.download_weights(model, revision, name, announce=False) for name in names}
-    yield list(files.values())
-    for name in missing:
-        with suppress(OSError):  # Another process may have it open.
-            files[name].resolve().unlink()
-            files[name].unlink(missing_ok=True)
+    scratch = checkpoint.cache / _DOWNLOADS
+    return [hub.download_weights(model, revision, name, scratch=scratch) for name in names]
 
 
-def _require_disk(model: str, sizes: dict[Path, float]) -> None:
-    existing = {next(it for it in (path, *path.parents) if it.exists()): path for path in sizes}
-    for place in existing:
-        on_same_disk = (it for it in existing if it.stat().st_dev == place.stat().st_dev)
-        needed, free = (
-            sum(sizes[existing[it]] for it in on_same_disk),
-            shutil.disk_usage(place).free,
+def _require_disk(checkpoint: Checkpoint, size: float) -> None:
+    if size > (free := shutil.disk_usage(checkpoint.cache).free):
+        raise ModelError(
+            f"{checkpoint.name} needs {_gigabytes(size)} on the disk of {checkpoint.cache}, and "
+            f"{_gigabytes(free)} is free. Make room, or set RAGKIT_CACHE."
         )
-        if needed > free:
-            raise ModelError(
-                f"{model} needs {_gigabytes(needed)} on the disk of {place}, and "
-                f"{_gigabytes(free)} is free. Make room, or set HF_HOME and RAGKIT_CACHE."
-            )
 
 
 def _build_graph(
@@ -144,10 +150,6 @@ def _build_graph(
     except (SafetensorError, FileNotFoundError) as error:
         raise ModelError(
             f"The weights of {name} are damaged: {error}. Fetch them again."
-        ) from error
-    except OSError as error:
-        raise ModelError(
-            f"The graph of {name} cannot be built: {error}. Make room, or set RAGKIT_CACHE."
         ) from error
     write_cache_file(path, graph)
 

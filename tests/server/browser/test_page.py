@@ -6,7 +6,7 @@ import sys
 import threading
 
 import pytest
-from kit import PICTURE, WordEmbedder, pdf, write
+from kit import PICTURE, WordEmbedder, as_auto, pdf, write
 from web import ICE, PHONE, RULES, ask, expect, send
 
 from ragkit import Document, Library
@@ -79,6 +79,15 @@ def test_an_answer_streams_and_can_be_stopped_and_asked_again(visit):
     model.may_go_on.set()
     page.get_by_role("button", name="Ask again").click()
     expect(page.locator(".turn .answer")).to_have_text(['It is "four euros a box" 1.'])
+
+
+def test_the_best_evidence_shows_while_the_model_of_auto_works(visit):
+    model = as_auto(Pausing(ICE))
+    turn = send(visit({"a.txt": "Ice costs four euros a box."}, model), "ice")
+    expect(turn.get_by_label("The best evidence so far")).to_contain_text("four euros a box")
+    model.may_go_on.set()
+    expect(turn.locator(".answer")).to_contain_text("It is")
+    expect(turn).not_to_contain_text("so far")
 
 
 def test_a_follow_up_has_the_conversation_and_a_fresh_start_has_none(visit):

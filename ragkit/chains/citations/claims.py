@@ -1,0 +1,132 @@
+"""Tie each claim of a small model's answer to the one passage that bears it out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ragkit.answering.intent import is_framing_word
+from ragkit.answering.question import has_term
+from ragkit.chains.citations.quotations import find_quotation
+from ragkit.chains.citations.verify import Quote
+from ragkit.chains.passages import NumberedPassage
+from ragkit.core.sentences import sentence_spans
+from ragkit.indexes.analysis.terms import claim_terms, file_name_words
+from ragkit.retrievers.names import WORD, find_names
+
+_CLAUSE_END = re.compile(r"; |,? (?:and|but|while|whereas|compared (?:to|with)) ")
+_MENTIONS_OF_THE_PROMPT = frozenset(claim_terms("yes no according passages provided stated text"))
+_NEW_TERM_WEIGHT = 2  # of a word that the answer adds, beside one that it repeats from the question
+_SENTENCES_PER_CLAIM = 2
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A clause of an answer, as terms.
+
+    Attributes:
+        terms: All its terms.
+        new: Those that are not the question's, and do not only frame it.
+        exact: Those of its names and figures.
+    """
+
+    terms: frozenset[str]
+    new: frozenset[str]
+    exact: frozenset[str]
+
+    def weigh(self, known: frozenset[str]) -> int:
+        shared = (term for term in self.terms if has_term(known, term))
+        return sum(_NEW_TERM_WEIGHT if term in self.new else 1 for term in shared)
+
+
+def choose_quotes(text: str, question: str, passages: Sequence[NumberedPassage]) -> list[Quote]:
+    """Return, for each claim of an answer, the sentences of one passage that have most of it."""
+    claims, quotes = _split_claims(text, question), list[Quote]()
+    offered = {quote: _terms(quote.text) for quote in _sentences_of(passages)}
+    labels = {it.number: _terms(_label_of(it)) for it in passages}
+    # A bare yes adds nothing, and rests on the question's words.
+    for claim in [it for it in claims if it.new] or _split_claims(question, question):
+        known, candidates = frozenset[str](), list(offered)
+        for _ in range(_SENTENCES_PER_CLAIM):
+            weights = {
+                it: claim.weigh(known | offered[it] | labels[it.number]) for it in candidates
+            }
+            best = max(weights, key=lambda it: (weights[it], it in quotes), default=None)
+            if best is None or weights[best] < claim.weigh(known) + (
+                _NEW_TERM_WEIGHT if known else 1
+            ):
+                break
+            quotes.append(best)
+            known |= offered[best] | labels[best.number]
+            candidates = [it for it in candidates if it.number == best.number]
+    return list(dict.fromkeys(quotes))
+
+
+def share_borne_out(
+    text: str, question: str, quotes: Sequence[Quote], shown: Sequence[NumberedPassage]
+) -> float:
+    """Return how much of what an answer adds to the question is in its quotes or their headings.
+
+    It is 0 if the answer adds nothing, or gives one passage's figure for another's name.
+    """
+    cited = {it.number: it for it in _cited(quotes, shown)}
+    whole = {number: _terms(f"{_label_of(it)} {it.text}") for number, it in cited.items()}
+    quoted = {
+        number: _terms(" ".join([_label_of(it), *(q.text for q in quotes if q.number == number)]))
+        for number, it in cited.items()
+    }
+    anywhere = _terms(" ".join(f"{_label_of(it)} {it.text}" for it in shown))
+    claims = [claim for claim in _split_claims(text, question) if claim.new]
+    supported = 0
+    for claim in claims:
+        own = [number for number in cited if claim.exact & anywhere <= whole[number]]
+        if not own:
+            return 0
+        supported += max(sum(has_term(quoted[number], it) for it in claim.new) for number in own)
+    return supported / sum(len(claim.new) for claim in claims) if claims else 0
+
+
+def unsupported_names(
+    text: str, question: str, quotes: Sequence[Quote], shown: Sequence[NumberedPassage]
+) -> list[str]:
+    """Return the names in an answer that are neither in the question nor in a cited passage."""
+    cited = (f"{_label_of(it)} {it.text}" for it in _cited(quotes, shown))
+    known = _terms(" ".join([question, *cited]))
+    names = (name.text for name in find_names(text))
+    return [it for it in names if not all(has_term(known, term) for term in _content_terms(it))]
+
+
+def _split_claims(text: str, question: str) -> list[Claim]:
+    clauses = (it for a, b in sentence_spans(text) for it in _CLAUSE_END.split(text[a:b]))
+    names = _terms(" ".join(name.text for name in [*find_names(text), *find_names(question)]))
+    return [
+        Claim(
+            terms := _terms(clause),
+            _content_terms(clause) - _terms(question),
+            frozenset(it for it in terms if it in names or it[0].isdigit()),
+        )
+        for clause in clauses
+    ]
+
+
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(claim_terms(text))
+
+
+def _content_terms(text: str) -> frozenset[str]:
+    framing = " ".join(filter(is_framing_word, WORD.findall(text)))
+    return _terms(text) - _terms(framing) - _MENTIONS_OF_THE_PROMPT
+
+
+def _cited(quotes: Sequence[Quote], shown: Sequence[NumberedPassage]) -> list[NumberedPassage]:
+    return [it for it in shown if any(quote.number == it.number for quote in quotes)]
+
+
+def _label_of(passage: NumberedPassage) -> str:
+    return f"{passage.names} {file_name_words(passage.hit.source)} {passage.hit.context}"
+
+
+def _sentences_of(passages: Sequence[NumberedPassage]) -> Iterator[Quote]:
+    for passage in passages:
+        for start, end in sentence_spans(passage.text):
+            if find_quotation(passage.text[start:end], passage.text):
+                yield Quote(passage.text[start:end], passage.number)

@@ -1,0 +1,80 @@
+"""A chat model of a few billion parameters writes one sentence, and code finds its quotes."""
+
+import pytest
+from kit import BriefModel
+
+from ragkit import Document
+from ragkit.answering.yes_no import asks_yes_or_no
+from ragkit.chains import MapReduceChain, MapRerankChain, RefineChain, StuffChain
+from ragkit.events import TextDelta
+
+FEE, WARRANTY = "The fee is 10 euros.", "The warranty lasts two years."
+DOCUMENTS = [Document(FEE, "a"), Document(f"Terms apply. {WARRANTY}", "b")]
+
+
+def answered(reply, question="How long is the warranty?"):
+    model = BriefModel([reply])
+    *events, last = StuffChain(model).events({"question": question, "documents": DOCUMENTS})
+    assert "".join(it.text for it in events if isinstance(it, TextDelta)) == last.result.text
+    return last.result, model.requests[0]
+
+
+@pytest.mark.parametrize("chain", [StuffChain, MapReduceChain, RefineChain, MapRerankChain])
+@pytest.mark.parametrize("step", [1, -1])
+def test_each_chain_cites_the_sentence_that_bears_the_answer_out(chain, step):
+    model = BriefModel(lambda it: "It lasts two years." if WARRANTY in it.text else "UNKNOWN")
+    asked = {"question": "How long is the warranty?", "documents": DOCUMENTS[::step]}
+    answer = chain(model).invoke(asked)
+    (citation,) = answer.citations
+    assert (answer.text, answer.confident) == (f"It lasts two years. [{citation.number}]", True)
+    assert (citation.source, citation.quote, citation.status) == ("b", WARRANTY, "quoted")
+    assert {request.schema for request in model.requests} == {None}
+
+
+def test_an_answer_from_two_documents_cites_both():
+    answer, _ = answered("It costs 10 euros, and lasts two years.", "What are the terms?")
+    assert ({it.quote for it in answer.citations}, answer.confident) == ({FEE, WARRANTY}, True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "warning"),
+    [
+        ("The warranty lasts 5 years.", "has 5, which is in no cited passage"),
+        ("It lasts two years, says Zarnhill.", "names Zarnhill"),
+        ("A whole decade.", "uncited"),
+    ],
+)
+def test_what_the_passages_lack_is_not_confident(reply, warning):
+    answer, _ = answered(reply)
+    assert (answer.confident, warning in answer.warnings[0]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "UNKNOWN",
+        "UNKNOWN. The passages are about a fee and a warranty, and about nothing else at all.",
+        "No, the passages do not mention whether the warranty covers any kind of water damage.",
+    ],
+)
+def test_what_is_not_in_the_passages_is_declined_and_never_a_no(reply):
+    assert answered(reply, "Does the warranty cover water?")[0].abstained
+
+
+@pytest.mark.parametrize(
+    ("question", "is_yes_or_no"),
+    [
+        ("Is parking free?", True),
+        ("I left in May. Can I rejoin?", True),
+        ("If I leave, do I keep the laptop?", True),
+        ("When I leave, do I keep the laptop?", True),
+        ("Is it paid or not?", True),
+        ("Is the fee monthly or yearly?", False),
+        ("Can you tell me the fee?", False),
+        ("How long is the warranty?", False),
+        ("If it breaks, who pays?", False),
+    ],
+)
+def test_only_a_question_of_yes_or_no_is_asked_for_one(question, is_yes_or_no):
+    assert asks_yes_or_no(question) == is_yes_or_no
+    assert ("Yes or No" in answered("UNKNOWN", question)[1].text) == is_yes_or_no
