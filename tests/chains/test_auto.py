@@ -52,7 +52,7 @@ def test_what_code_is_sure_of_touches_no_model(library, tmp_path):
 
 
 def test_the_evidence_comes_before_the_model_is_called(library):
-    answer, events = run(library, "Who replaces a broken laptop, and how soon?", [REPLACED])
+    answer, events = run(library, HARD, [REPLACED])
     first, second = (it for it in events if isinstance(it, BestEvidence | ModelStarted))
     assert (first.citations[0].source, type(second)) == ("it.txt", ModelStarted)
     assert (answer.kind, answer.citations[0].source, answer.confident) == (
@@ -129,5 +129,5 @@ def test_the_command_line(library, serve, monkeypatch):
     flags = ["--base-url", f"{server.url}/v1"]
     assert as_json("ask", library.folder, EASY, *flags)["usage"]["calls"] == 0
     assert server.seen == []
-    done = ragkit("ask", library.folder, "Who replaces a broken laptop, and how soon?", *flags)
+    done = ragkit("ask", library.folder, HARD, *flags)
     assert ("So far, in it.txt" in done.stderr, "[1] it.txt" in done.stdout) == (True, True)
