@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 
 from ragkit.core.documents import Heading, Page, Table
-from ragkit.loaders.pdf.cleanup import clean_texts
-from ragkit.loaders.pdf.headings import Title
 from ragkit.loaders.pdf.lines import Line, join_lines
+from ragkit.loaders.pdf.structure.cleanup import clean_texts
+from ragkit.loaders.pdf.structure.headings import Title
 from ragkit.loaders.pdf.tables.model import PageTable
 
 _PAGE_BREAK = "\n\n"

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from ragkit.loaders import limits, ocr
 from ragkit.loaders.pdf.forms import read_field_values
-from ragkit.loaders.pdf.headings import Typeface
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
-from ragkit.loaders.pdf.margins import is_in_margin
-from ragkit.loaders.pdf.outline import Bookmark
 from ragkit.loaders.pdf.page import read_page
+from ragkit.loaders.pdf.structure.headings import Typeface
+from ragkit.loaders.pdf.structure.margins import is_in_margin
+from ragkit.loaders.pdf.structure.outline import Bookmark
 from ragkit.loaders.pdf.tables.model import PageTable
 
 if TYPE_CHECKING:

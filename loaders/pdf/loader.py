@@ -17,11 +17,11 @@ from ragkit.loaders.pdf.engines import (
     read_with_pdfium,
     read_with_pypdf,
 )
-from ragkit.loaders.pdf.headings import find_titles
 from ragkit.loaders.pdf.lines import Line
-from ragkit.loaders.pdf.margins import remove_running_lines
-from ragkit.loaders.pdf.outline import find_headings
 from ragkit.loaders.pdf.scans import read_scans, warn_of_unread_pictures
+from ragkit.loaders.pdf.structure.headings import find_titles
+from ragkit.loaders.pdf.structure.margins import remove_running_lines
+from ragkit.loaders.pdf.structure.outline import find_headings
 from ragkit.loaders.tables.captions import describe_tables
 
 

@@ -8,15 +8,15 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
-from ragkit.loaders.pdf import marks, stray_text
 from ragkit.loaders.pdf.graphics import Graphics, read_graphics
-from ragkit.loaders.pdf.headings import Typeface, read_typefaces
 from ragkit.loaders.pdf.layout import drop_overprints, insert_block
 from ragkit.loaders.pdf.lines import Line, bounding_box, on_same_row
+from ragkit.loaders.pdf.structure.headings import Typeface, read_typefaces
 from ragkit.loaders.pdf.tables.finder import find_tables
 from ragkit.loaders.pdf.tables.model import PageTable
 from ragkit.loaders.pdf.tables.regions import split_lists_at_rules
-from ragkit.loaders.pdf.text_page import TextPage, open_text_page
+from ragkit.loaders.pdf.text import marks, stray_text
+from ragkit.loaders.pdf.text.text_page import TextPage, open_text_page
 
 _INDEX_ENTRY_END = re.compile(r"\. ?\. ?(?:\d{1,4}|[ivx]{1,6})(?:[,–-] ?\d{1,4})*,?\r?$", re.M)
 _MIN_INDEX_SHARE = 0.3

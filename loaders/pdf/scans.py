@@ -8,7 +8,7 @@ from ragkit.core.causes import LoadWarning
 from ragkit.loaders import ocr
 from ragkit.loaders.pdf.engines import RawPage, RawPdf, render_for_ocr, render_pictures
 from ragkit.loaders.pdf.lines import Line, contains
-from ragkit.loaders.pdf.margins import is_in_margin
+from ragkit.loaders.pdf.structure.margins import is_in_margin
 
 _MIN_PICTURE_SIDE = 24  # In points. A smaller picture is an icon, and has no room for words.
 _MIN_PICTURE_SHARE = 0.01  # of the page's area

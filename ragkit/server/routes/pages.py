@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ragkit.core.documents import Document, Page
 from ragkit.core.errors import LoadError, StoreError
 from ragkit.library import Library
-from ragkit.loaders.pdf.highlights import Rectangle
+from ragkit.loaders.pdf.viewer.highlights import Rectangle
 from ragkit.server.routes import rendering
 from ragkit.server.routes.table_views import TableView, table_views
 

@@ -20,8 +20,8 @@ from ragkit.core.documents import Document
 from ragkit.core.errors import LoadError
 from ragkit.loaders.limits import Limits, LoadOptions
 from ragkit.loaders.pdf.engines import PasswordNeededError
-from ragkit.loaders.pdf.highlights import Rectangle, find_rectangles
-from ragkit.loaders.pdf.rendering import render_page
+from ragkit.loaders.pdf.viewer.highlights import Rectangle, find_rectangles
+from ragkit.loaders.pdf.viewer.rendering import render_page
 from ragkit.loaders.workers import WorkerPool
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from reportlab.pdfgen.canvas import Canvas
 from ragkit.core.sentences import sentence_spans
 from ragkit.loaders import PdfLoader, load
 from ragkit.loaders.limits import LoadOptions, using_options
-from ragkit.loaders.pdf.highlights import find_rectangles
-from ragkit.loaders.pdf.rendering import render_page
+from ragkit.loaders.pdf.viewer.highlights import find_rectangles
+from ragkit.loaders.pdf.viewer.rendering import render_page
 
 LEFT = textwrap.wrap(
     "The harbour office opens at seven and closes when the last boat of the day has come in. "

@@ -5,7 +5,7 @@ from kit import pdf
 from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
-from ragkit.loaders.pdf.rendering import render_page
+from ragkit.loaders.pdf.viewer.rendering import render_page
 
 
 def picture(data, number=1):

@@ -5,7 +5,7 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from ragkit.loaders import load
-from ragkit.loaders.pdf.highlights import find_rectangles
+from ragkit.loaders.pdf.viewer.highlights import find_rectangles
 
 
 def drawn(*pages):

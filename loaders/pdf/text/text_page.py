@@ -17,9 +17,9 @@ from statistics import median_low, mode
 from typing import Any
 
 from ragkit.core.text import trim
-from ragkit.loaders.pdf import bidi
 from ragkit.loaders.pdf.layout import sort_by_column, sort_into_reading_order
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, WIDE_GAP, Line
+from ragkit.loaders.pdf.text import bidi
 
 Box = tuple[float, float, float, float]
 Span = tuple[int, int]

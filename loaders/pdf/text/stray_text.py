@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from ragkit.loaders.pdf.lines import Line, is_mid_sentence
-from ragkit.loaders.pdf.text_page import Span, TextPage
+from ragkit.loaders.pdf.text.text_page import Span, TextPage
 
 _NUMBER_AT_START = re.compile(r"\d{1,4}(?!\S)")
 _NUMBER_AT_END = re.compile(r"(?<!\S)\d{1,4}\Z")

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from ragkit.loaders.pdf.hyphens import Vocabulary
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, WIDE_GAP
+from ragkit.loaders.pdf.structure.hyphens import Vocabulary
 
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")  # The shapes of Arabic letters are here too.

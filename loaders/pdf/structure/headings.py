@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ragkit.loaders.pdf.lines import Line, on_same_row
-from ragkit.loaders.pdf.text_page import TextPage
+from ragkit.loaders.pdf.text.text_page import TextPage
 from ragkit.loaders.tables.captions import CAPTION_LABEL, is_only_a_unit
 
 _MIN_SIZE_RATIO = 1.15  # Type that is this much larger than the body's is a heading's.

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from ragkit.loaders.pdf.graphics import Graphics
 from ragkit.loaders.pdf.lines import Line, contains
-from ragkit.loaders.pdf.text_page import Span, TextPage
+from ragkit.loaders.pdf.text.text_page import Span, TextPage
 
 _LAST_DIGIT = re.compile(r"\d(?!\d)")
 _DENOMINATOR = re.compile(r"\s*[/\u2044\u2215]\s*(\d)")

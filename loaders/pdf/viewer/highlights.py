@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ragkit.loaders.pdf.engines import open_with_pdfium
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
 from ragkit.loaders.pdf.page import PageContent, read_page
-from ragkit.loaders.pdf.text_page import Box, TextPage
+from ragkit.loaders.pdf.text.text_page import Box, TextPage
 
 # The loader takes hyphens out of the words that it joins, and adds the other signs.
 _IGNORED = f"-\xad{LINE_END_HYPHEN}|\\^~☐☒"

@@ -1,0 +1,1 @@
+"""What takes all pages to tell: headings, running lines, and the spelling of broken words."""
