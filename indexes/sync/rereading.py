@@ -21,7 +21,7 @@ LOADER_VERSIONS = {
     "mail": 2,
     "markdown": 2,
     "notebook": 2,
-    "pdf": 2,
+    "pdf": 3,
     "rtf": 2,
     "text": 2,
 }

@@ -1,4 +1,4 @@
-"""Extract the lines, the form values and the outline of a PDF, with PDFium or with pypdf."""
+"""Extract the lines, the entries and the outline of a PDF, with PDFium or with pypdf."""
 
 import io
 import logging
@@ -7,25 +7,24 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ragkit.loaders import limits, ocr
-from ragkit.loaders.pdf.forms import read_field_values
+from ragkit.loaders.pdf import objects
+from ragkit.loaders.pdf.entries import Entry, read_entries
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
 from ragkit.loaders.pdf.page import read_page
 from ragkit.loaders.pdf.structure.headings import Typeface
-from ragkit.loaders.pdf.structure.margins import is_in_margin
 from ragkit.loaders.pdf.structure.outline import Bookmark
 from ragkit.loaders.pdf.tables.model import PageTable
+from ragkit.loaders.pdf.text.text_page import open_text_page
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe, even across documents.
 _PASSWORD_ERROR = 4
-_TEXT_OBJECT = 1
-_IMAGE_OBJECT = 3
 _THUMBNAIL_SIDE = 700  # In pixels. This is enough to tell a blank page.
 _HYPHEN_AND_NEWLINE = re.compile(r"(?<=[^\W\d])-\n(?=\w)")
 _NO_BOX = Line("")
@@ -47,7 +46,10 @@ class RawPage:
         pictures: The boxes of its images.
         picture_lines: The lines that OCR read in those.
         is_scan: Whether it shows something, but has no text beyond a stamp in the margin.
-        has_fields: Whether it may have form fields.
+        watermarks: The text that lies across its lines.
+        entries: What was filled in or typed on, a line each, for when OCR replaces the lines.
+        has_hidden_text: Whether text was left out because nobody sees it.
+        entries_error: Why its entries could not be read, if they could not.
         error: Why it could not be read, if it could not.
     """
 
@@ -58,7 +60,10 @@ class RawPage:
     pictures: Sequence[Line] = ()
     picture_lines: Sequence[Line] = ()
     is_scan: bool = False
-    has_fields: bool = False
+    watermarks: Sequence[Line] = ()
+    entries: Sequence[str] = ()
+    has_hidden_text: bool = False
+    entries_error: str = ""
     error: str = ""
 
 
@@ -83,7 +88,8 @@ def read_with_pdfium(data: bytes) -> RawPdf:
                 page = target.get_index() if target else None
                 if page is not None:
                     outline.append(Bookmark(bookmark.get_title(), bookmark.level + 1, page))
-        read = partial(_read_pdfium_page, with_typefaces=not outline)
+        open_pypdf = cache(partial(_open_with_pypdf, data))
+        read = partial(_read_pdfium_page, open_pypdf=open_pypdf, with_typefaces=not outline)
         pages = [_try_read_page(read, pdf, index) for index in range(len(pdf))]
         return RawPdf(pages, outline, title, author)
 
@@ -100,8 +106,9 @@ def render_for_ocr(data: bytes, index: int) -> "NDArray[Any]":
 def render_pictures(data: bytes, index: int, boxes: Sequence[Line]) -> list["NDArray[Any]"]:
     """Return these parts of a page as grey pictures for OCR, without the page's own text."""
     with open_with_pdfium(data) as pdf, closing(pdf[index]) as page:
-        whole = read_page(page).box  # This also turns the page upright.
-        for text in list(page.get_objects([_TEXT_OBJECT], max_depth=1)):
+        with open_text_page(page) as text_page:  # This also turns the page upright.
+            whole = text_page.to_upright(*page.get_bbox())
+        for text in list(page.get_objects([objects.TEXT], max_depth=1)):
             page.remove_obj(text)
             text.close()
         pixels = _render_grey(page, ocr.PICTURE_SIDE)
@@ -146,48 +153,58 @@ def open_with_pdfium(data: bytes) -> Iterator[Any]:
     raise PasswordNeededError
 
 
-def _read_pdfium_page(pdf: Any, index: int, *, with_typefaces: bool) -> RawPage:
+class _EntryReader:
+    """A reader of one page's entries, which keeps them, or why they could not be read."""
+
+    def __init__(self, get_page: Callable[[], Any]) -> None:
+        self._get_page = get_page
+        self.entries: list[Entry] = []
+        self.error = ""
+
+    def __call__(self) -> list[Entry]:
+        try:
+            self.entries = read_entries(self._get_page())
+        except Exception as error:  # A damaged form can fail in any way.
+            self.error = str(error) or type(error).__name__
+        return self.entries
+
+    def as_lines(self) -> list[str]:
+        """Return a line for each entry, for a page on which it cannot be placed."""
+        return list(dict.fromkeys(it.named for it in self.entries if it.named and not it.is_hidden))
+
+    def has_hidden(self) -> bool:
+        return any(entry.is_hidden and entry.named for entry in self.entries)
+
+
+def _read_pdfium_page(
+    pdf: Any, index: int, *, open_pypdf: Callable[[], Any], with_typefaces: bool
+) -> RawPage:
+    reader = _EntryReader(lambda: open_pypdf().pages[index])
     with closing(pdf[index]) as page:
-        content = read_page(page, with_typefaces=with_typefaces)
-        lines, box = content.lines, content.box
-        if lines:
-            may_be_scan = all(is_in_margin(line, box) for line in lines) and _is_mostly_image(page)
-        else:
-            may_be_scan = next(page.get_objects(), None) is not None
-        is_scan = may_be_scan and not ocr.is_blank(_render_grey(page, _THUMBNAIL_SIDE))
-        has_fields = _has_fields(page, bool(pdf.get_formtype()))
-        return RawPage(
-            lines,
-            box,
-            content.tables,
-            content.typefaces,
-            content.pictures,
-            is_scan=is_scan,
-            has_fields=has_fields,
-        )
-
-
-def _has_fields(page: Any, in_form: bool) -> bool:
-    """Return whether a page has form fields.
-
-    A merged file keeps its fields, but is not marked as a form. In such a file only a page's last
-    annotation is checked, since links are annotations too, and are many.
-    """
-    import pypdfium2.raw as pdfium
-
-    indexes = range(pdfium.FPDFPage_GetAnnotCount(page))
-    for index in indexes if in_form else indexes[-1:]:
-        annotation = pdfium.FPDFPage_GetAnnot(page, index)
-        kind = pdfium.FPDFAnnot_GetSubtype(annotation)
-        pdfium.FPDFPage_CloseAnnot(annotation)
-        if kind == pdfium.FPDF_ANNOT_WIDGET:
-            return True
-    return False
+        content = read_page(page, reader, with_typefaces=with_typefaces)
+    is_scan = False
+    if not content.has_body:
+        with closing(pdf[index]) as page:  # Reading has changed its objects, so it is loaded anew.
+            has_objects = next(page.get_objects(), None) is not None
+            may_be_scan = _is_mostly_image(page) if content.lines else has_objects
+            is_scan = may_be_scan and not ocr.is_blank(_render_grey(page, _THUMBNAIL_SIDE))
+    return RawPage(
+        content.lines,
+        content.box,
+        content.tables,
+        content.typefaces,
+        content.pictures,
+        is_scan=is_scan,
+        watermarks=content.watermarks,
+        entries=reader.as_lines() if is_scan else (),
+        has_hidden_text=content.has_hidden_text or reader.has_hidden(),
+        entries_error=reader.error,
+    )
 
 
 def _is_mostly_image(page: Any) -> bool:
     """Return whether images cover over half of a page."""
-    boxes = [image.get_bounds() for image in page.get_objects([_IMAGE_OBJECT])]
+    boxes = [image.get_bounds() for image in page.get_objects([objects.IMAGE])]
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     return bool(area > page.get_width() * page.get_height() / 2)
 
@@ -212,12 +229,6 @@ def read_with_pypdf(data: bytes) -> RawPdf:
     return RawPdf(pages, outline, title, author)
 
 
-def read_form(data: bytes, pages: Sequence[RawPage]) -> list[list[str]]:
-    """Return the filled form fields of each page, as lines of text."""
-    pairs = zip(pages, _open_with_pypdf(data).pages, strict=True)
-    return [read_field_values(page) if raw.has_fields else [] for raw, page in pairs]
-
-
 def _open_with_pypdf(data: bytes) -> Any:
     import pypdf
 
@@ -235,7 +246,15 @@ def _read_pypdf_page(pdf: Any, index: int) -> RawPage:
     page = pdf.pages[index]
     text = _HYPHEN_AND_NEWLINE.sub(LINE_END_HYPHEN, page.extract_text().strip())
     is_scan = not text and bool(page.images.keys())
-    return RawPage([Line(text)] if text else [], is_scan=is_scan, has_fields="/Annots" in page)
+    reader = _EntryReader(lambda: page)
+    reader()
+    return RawPage(
+        [Line(it) for it in (text, *reader.as_lines()) if it],
+        is_scan=is_scan,
+        entries=reader.as_lines(),
+        has_hidden_text=reader.has_hidden(),
+        entries_error=reader.error,
+    )
 
 
 def _read_pypdf_outline(pdf: Any, items: list[Any], level: int) -> Iterator[Bookmark]:

@@ -1,17 +1,14 @@
 """Collect what a page draws: rules, shaded boxes, small squares, other strokes and pictures."""
 
-import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
+from ragkit.loaders.pdf import objects
 from ragkit.loaders.pdf.lines import Line
-
-_Point = tuple[float, float]
-_Colour = tuple[int, ...]
-_Matrix = tuple[float, float, float, float, float, float]
-_IDENTITY: _Matrix = (1, 0, 0, 1, 0, 0)
+from ragkit.loaders.pdf.native import unchecked
+from ragkit.loaders.pdf.objects import Colour, Drawn, Matrix, Point
 
 # These lengths are in points.
 _MAX_RULE_THICKNESS = 3.5
@@ -20,8 +17,7 @@ _MAX_BREAK = 3  # Pieces of one rule, as at the corners of cells, are no further
 _TICK_BOX_SIDES = (5, 18)
 
 _MAX_SEGMENTS = 4000  # A longer path is a drawing, and is not followed.
-_MAX_OBJECTS = 50_000  # A page with more is a map or a plot, and its drawing is not read.
-_MAX_FORM_DEPTH = 8
+_CURVE, _MOVE = 1, 2  # PDFium's kinds of segment
 _NEARLY_WHITE = 250
 _MIN_SHADE = 150  # A fill with a channel below this is dark, as a rule is.
 
@@ -36,6 +32,7 @@ class Graphics:
         fills: Its shaded rectangles.
         squares: The outlines that have the size of a tick box.
         strokes: Its curves and slanted lines.
+        dots: Its small filled circles, which may be bullets.
         pictures: Its images.
     """
 
@@ -44,14 +41,20 @@ class Graphics:
     fills: list[Line] = field(default_factory=list)
     squares: list[Line] = field(default_factory=list)
     strokes: list[Line] = field(default_factory=list)
+    dots: list[Line] = field(default_factory=list)
     pictures: list[Line] = field(default_factory=list)
 
 
-def read_graphics(page: Any, to_upright: Callable[[float, float, float, float], Line]) -> Graphics:
-    """Return what a PDFium page draws. `to_upright` converts a box from the file's coordinates."""
+def read_graphics(
+    drawn: Sequence[Drawn], to_upright: Callable[[float, float, float, float], Line]
+) -> Graphics:
+    """Return what a page's objects draw. `to_upright` converts the file's coordinates."""
     reader = _Reader(to_upright)
-    if (count := reader.pdfium.FPDFPage_CountObjects(page.raw)) <= _MAX_OBJECTS:
-        reader.read_objects(reader.pdfium.FPDFPage_GetObject, page.raw, count, _IDENTITY, 0)
+    for kind, item, nesting in drawn:
+        if kind == objects.PATH:
+            reader.read_path(item, nesting.matrix)
+        elif kind == objects.IMAGE:
+            reader.read_image(item, nesting.matrix)
     found = reader.graphics
     # A narrow column of a shaded row has the shape of a rule, and the colour of the other columns.
     found.verticals += (
@@ -65,45 +68,28 @@ def read_graphics(page: Any, to_upright: Callable[[float, float, float, float], 
 
 class _Reader:
     def __init__(self, to_upright: Callable[[float, float, float, float], Line]) -> None:
-        import pypdfium2.raw
+        self.graphics, self._to_upright = Graphics(), to_upright
+        self.shades: set[Colour] = set()
+        self.light_verticals: list[tuple[Line, Colour]] = []
 
-        self.pdfium, self.graphics, self._to_upright = pypdfium2.raw, Graphics(), to_upright
-        self.shades: set[_Colour] = set()
-        self.light_verticals: list[tuple[Line, _Colour]] = []
-        self._floats = [ctypes.c_float() for _ in range(4)]
-        self._colour = [ctypes.c_uint() for _ in range(4)]
+    def read_image(self, image: Any, matrix: Matrix) -> None:
+        picture = self._to_upright(*objects.bounds(image, matrix))
+        if not self._add_if_rule(picture):  # Some programs draw a rule as a thin image.
+            self.graphics.pictures.append(picture)
 
-    def read_objects(
-        self, get: Callable[[Any, int], Any], holder: Any, count: int, matrix: _Matrix, depth: int
-    ) -> None:
-        pdfium = self.pdfium
-        get_type, text = pdfium.FPDFPageObj_GetType, pdfium.FPDF_PAGEOBJ_TEXT
-        for index in range(count):
-            if (kind := get_type(item := get(holder, index))) == text:
-                continue
-            if kind == pdfium.FPDF_PAGEOBJ_PATH:
-                self._read_path(item, matrix)
-            elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
-                picture = self._bounds(item, matrix)
-                if not self._add_if_rule(picture):  # Some programs draw a rule as a thin image.
-                    self.graphics.pictures.append(picture)
-            elif kind == pdfium.FPDF_PAGEOBJ_FORM and depth < _MAX_FORM_DEPTH:
-                inner = min(pdfium.FPDFFormObj_CountObjects(item), _MAX_OBJECTS)
-                own = self._matrix(item, matrix)
-                self.read_objects(pdfium.FPDFFormObj_GetObject, item, inner, own, depth + 1)
-
-    def _read_path(self, path: Any, matrix: _Matrix) -> None:
-        box, count = self._bounds(path, matrix), self.pdfium.FPDFPath_CountSegments(path)
+    def read_path(self, path: Any, matrix: Matrix) -> None:
+        box = self._to_upright(*objects.bounds(path, matrix))
+        count = unchecked("FPDFPath_CountSegments")(path)
         if count <= 5 and box.width >= box.height and self._add_if_rule(box):
             return
         if count > _MAX_SEGMENTS:
             self.graphics.strokes.append(box)
             return
-        fill_mode, is_stroked = ctypes.c_int(), ctypes.c_int()
-        self.pdfium.FPDFPath_GetDrawMode(path, fill_mode, is_stroked)
-        colour = self._fill_colour(path)
-        is_shaded = bool(fill_mode.value) and min(colour) < _NEARLY_WHITE
-        if count == 5 and not is_stroked.value:  # This is nearly always a rectangle.
+        is_filled, is_stroked = objects.draw_mode(path)
+        colour, opacity = objects.fill_colour(path)
+        colour = colour if opacity else objects.WHITE
+        is_shaded = is_filled and min(colour) < _NEARLY_WHITE
+        if count == 5 and not is_stroked:  # This is nearly always a rectangle.
             if box.width <= _MAX_RULE_THICKNESS and min(colour) > _MIN_SHADE:
                 self.light_verticals.append((box, colour))
             elif not self._add_if_rule(box):
@@ -111,14 +97,16 @@ class _Reader:
                 if is_shaded:
                     self.graphics.fills.append(box)
             return
-        for points, is_curved in self._subpaths(path, count, self._matrix(path, matrix)):
-            self._add_subpath(points, is_curved, is_shaded, bool(is_stroked.value))
+        for points, is_curved in _subpaths(path, count, objects.own_matrix(path, matrix)):
+            self._add_subpath(points, is_curved, is_shaded, is_stroked)
 
     def _add_subpath(
-        self, points: list[_Point], is_curved: bool, is_shaded: bool, is_stroked: bool
+        self, points: list[Point], is_curved: bool, is_shaded: bool, is_stroked: bool
     ) -> None:
         box, sides = self._enclose(points), [self._enclose(list(ends)) for ends in pairwise(points)]
         is_slanted = any(min(side.width, side.height) > _MAX_SLANT for side in sides)
+        if is_curved and is_shaded and max(box.width, box.height) < _TICK_BOX_SIDES[0]:
+            self.graphics.dots.append(box)
         if self._add_if_rule(box) or not (is_shaded or is_stroked):
             return
         shortest, longest = sorted((box.width, box.height))
@@ -142,57 +130,24 @@ class _Reader:
             self.graphics.verticals.append(box)
         return True
 
-    def _subpaths(
-        self, path: Any, count: int, matrix: _Matrix
-    ) -> Iterator[tuple[list[_Point], bool]]:
-        """Yield the points of each subpath, and whether it has a curve."""
-        pdfium, (x, y, _, _) = self.pdfium, self._floats
-        points: list[_Point] = []
-        is_curved = False
-        for index in range(count):
-            segment = pdfium.FPDFPath_GetPathSegment(path, index)
-            kind = pdfium.FPDFPathSegment_GetType(segment)
-            if kind == pdfium.FPDF_SEGMENT_MOVETO and points:
-                yield points, is_curved
-                points, is_curved = [], False
-            pdfium.FPDFPathSegment_GetPoint(segment, x, y)
-            points.append(_transform(x.value, y.value, matrix))
-            is_curved |= kind == pdfium.FPDF_SEGMENT_BEZIERTO
-        if points:
+    def _enclose(self, points: list[Point]) -> Line:
+        return self._to_upright(*objects.enclose(points))
+
+
+def _subpaths(path: Any, count: int, matrix: Matrix) -> Iterator[tuple[list[Point], bool]]:
+    """Yield the points of each subpath, and whether it has a curve."""
+    points: list[Point] = []
+    is_curved = False
+    for index in range(count):
+        segment = unchecked("FPDFPath_GetPathSegment")(path, index)
+        kind = unchecked("FPDFPathSegment_GetType")(segment)
+        if kind == _MOVE and points:
             yield points, is_curved
-
-    def _fill_colour(self, path: Any) -> _Colour:
-        self.pdfium.FPDFPageObj_GetFillColor(path, *self._colour)
-        *channels, opacity = (channel.value for channel in self._colour)
-        return tuple(channels) if opacity else (255, 255, 255)
-
-    def _bounds(self, item: Any, matrix: _Matrix) -> Line:
-        left, bottom, right, top = self._floats
-        self.pdfium.FPDFPageObj_GetBounds(item, left, bottom, right, top)
-        if matrix is _IDENTITY:
-            return self._to_upright(left.value, bottom.value, right.value, top.value)
-        corners = (left.value, bottom.value), (right.value, top.value)
-        return self._enclose([_transform(x, y, matrix) for x, y in corners])
-
-    def _enclose(self, points: list[_Point]) -> Line:
-        xs, ys = zip(*points, strict=True)
-        return self._to_upright(min(xs), min(ys), max(xs), max(ys))
-
-    def _matrix(self, item: Any, outer: _Matrix) -> _Matrix:
-        """Return the matrix from an object's own coordinates to the page's."""
-        own = self.pdfium.FS_MATRIX()
-        self.pdfium.FPDFPageObj_GetMatrix(item, own)
-        linear = (*outer[:4], 0, 0)
-        return (
-            *_transform(own.a, own.b, linear),
-            *_transform(own.c, own.d, linear),
-            *_transform(own.e, own.f, outer),
-        )
-
-
-def _transform(x: float, y: float, matrix: _Matrix) -> _Point:
-    a, b, c, d, e, f = matrix
-    return a * x + c * y + e, b * x + d * y + f
+            points, is_curved = [], False
+        points.append(objects.segment_end(segment, matrix))
+        is_curved |= kind == _CURVE
+    if points:
+        yield points, is_curved
 
 
 def _transpose(box: Line) -> Line:

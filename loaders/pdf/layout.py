@@ -15,6 +15,7 @@ from ragkit.loaders.pdf.lines import (
     Line,
     bounding_box,
     group_into_rows,
+    horizontal_gap,
     is_mid_sentence,
     join_row,
     on_same_row,
@@ -131,7 +132,7 @@ def drop_overprints(lines: list[Line]) -> list[Line]:
     for line in lines:
         same_text = by_text.setdefault(line.text.rstrip(f"-{LINE_END_HYPHEN}"), [])
         if not same_text or not any(
-            on_same_row(line, other) and abs(line.left - other.left) < line.height / 4
+            abs(line.left - other.left) < line.height / 4 and on_same_row(line, other)
             for other in same_text
         ):
             same_text.append(line)
@@ -144,8 +145,7 @@ def _join_neighbours(lines: list[Line]) -> list[Line]:
     joined = lines[:1]
     for line in lines[1:]:
         last = joined[-1]
-        gap = max(line.left - last.right, last.left - line.right)
-        if gap > line.height and on_same_row(last, line):
+        if horizontal_gap(last, line) > line.height / 2 and on_same_row(last, line):
             joined[-1] = join_row([last, line])
         else:
             joined.append(line)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 LINE_END_HYPHEN = "\ufffe"  # This is PDFium's mark for a hyphen that ended a line.
 WIDE_GAP = "\t"  # This stands for a space much wider than those between words.
+MIN_WIDE_GAP = 0.8  # In line heights. This is less than a gutter, and more than nearly any space.
 
 _IDEOGRAPHS = re.compile("[\u3040-\u9fff]{8}")
 _MIN_PROSE_SPACES = 3
@@ -49,6 +51,21 @@ def on_same_row(first: Line, second: Line) -> bool:
 def contains(box: Line, line: Line) -> bool:
     """Tell whether the centre of a line is within a box."""
     return box.left < line.centre < box.right and box.top < line.middle < box.bottom
+
+
+def horizontal_gap(first: Line, second: Line) -> float:
+    """Return the space between two lines, which is negative if one reaches over the other."""
+    return max(second.left - first.right, first.left - second.right)
+
+
+def find_runs(parts: Sequence[Line]) -> list[range]:
+    """Return the ranges of words or glyphs that have no wide gap between them."""
+    cuts = [
+        index
+        for index, (before, after) in enumerate(pairwise(parts), 1)
+        if horizontal_gap(before, after) > MIN_WIDE_GAP * max(before.height, after.height)
+    ]
+    return [range(*ends) for ends in pairwise([0, *cuts, len(parts)])] if parts else []
 
 
 def bounding_box(lines: Sequence[Line], text: str = "") -> Line:

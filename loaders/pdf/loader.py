@@ -13,12 +13,11 @@ from ragkit.loaders.pdf import assembly
 from ragkit.loaders.pdf.engines import (
     PasswordNeededError,
     RawPdf,
-    read_form,
     read_with_pdfium,
     read_with_pypdf,
 )
 from ragkit.loaders.pdf.lines import Line
-from ragkit.loaders.pdf.scans import read_scans, warn_of_unread_pictures
+from ragkit.loaders.pdf.scans import name_pages, read_scans, warn_of_unread_pictures
 from ragkit.loaders.pdf.structure.headings import find_titles
 from ragkit.loaders.pdf.structure.margins import remove_running_lines
 from ragkit.loaders.pdf.structure.outline import find_headings
@@ -59,7 +58,7 @@ class PdfLoader:
         raw, warnings = self._extract(data, source)
         if ocr.is_available():
             raw = read_scans(raw, data, source, warnings)
-        whole = _assemble(raw, _read_form_values(raw, data, source, warnings))
+        whole = _assemble(raw)
         if not whole.text.strip():
             _raise_if_unread(raw, source)
         document = Document(
@@ -94,19 +93,18 @@ class PdfLoader:
             ) from error
 
 
-def _assemble(raw: RawPdf, form_values: list[list[str]]) -> assembly.Assembled:
+def _assemble(raw: RawPdf) -> assembly.Assembled:
     rows = {line for page in raw.pages for table in page.tables for line in table.lines}
     bodies, running = remove_running_lines([(page.lines, page.box) for page in raw.pages], rows)
     titles = find_titles(bodies, [page.typefaces for page in raw.pages])
-    pages = [
-        assembly.group_into_blocks(
-            [*lines, *page.picture_lines, *map(Line, values)], page.tables, page_titles
-        )
-        for page, lines, page_titles, values in zip(
-            raw.pages, bodies, titles, form_values, strict=True
-        )
-    ]
-    assembly.join_continued_tables(pages, running)
+    pages, watermarks = [], dict[str, Line]()
+    for page, lines, page_titles in zip(raw.pages, bodies, titles, strict=True):
+        # A watermark is kept once, as a running footer is.
+        new = {mark.text: mark for mark in page.watermarks if mark.text not in watermarks}
+        watermarks |= new
+        lines = [*lines, *page.picture_lines, *new.values()]
+        pages.append(assembly.group_into_blocks(lines, page.tables, page_titles))
+    assembly.join_continued_tables(pages, running.union(watermarks.values()))
     return assembly.assemble(pages)
 
 
@@ -130,18 +128,6 @@ def _read_with_fallback(data: bytes, source: str) -> tuple[RawPdf, list[str]]:
                         f"PDFium failed on page {index + 1} of {source}, so pypdf read it."
                     )
     return replace(raw, pages=pages), warnings
-
-
-def _read_form_values(
-    raw: RawPdf, data: bytes, source: str, warnings: list[str]
-) -> list[list[str]]:
-    """Return each page's filled fields. A damaged form gives none, and adds to `warnings`."""
-    try:
-        if any(page.has_fields for page in raw.pages):
-            return read_form(data, raw.pages)
-    except Exception as error:  # A damaged form can fail in any way.
-        warnings.append(f"{source} is read without what was filled into its form ({error}).")
-    return [[] for _ in raw.pages]
 
 
 def _build_metadata(raw: RawPdf) -> Metadata:
@@ -172,4 +158,11 @@ def _warn_of_unread_pages(raw: RawPdf, source: str) -> list[str]:
         for number, page in enumerate(raw.pages, 1)
         if page.error
     ]
+    if error := next((page.entries_error for page in raw.pages if page.entries_error), None):
+        warnings.append(f"{source} is read without what was filled into its form ({error}).")
+    if hidden := [index for index, page in enumerate(raw.pages) if page.has_hidden_text]:
+        warnings.append(
+            f"{source} has text that is hidden or covered on {name_pages(hidden)}, which is left "
+            "out. Make it visible to have it read."
+        )
     return warnings if ocr.is_available() else warnings + warn_of_unread_pictures(raw, source)

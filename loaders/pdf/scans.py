@@ -31,8 +31,9 @@ def read_scans(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> Ra
             result = ocr.recognize(picture, source)
             warnings += result.warnings(where)
             if result.lines:
+                lines = [*result.lines, *map(Line, page.entries)]
                 pages[index] = RawPage(
-                    result.lines, tables=result.tables, has_fields=page.has_fields
+                    lines, tables=result.tables, entries_error=page.entries_error
                 )
         elif index in pictures:
             try:
@@ -73,11 +74,11 @@ def warn_of_unread_pictures(raw: RawPdf, source: str) -> list[str]:
     warnings: list[str] = []
     if scans := [index for index, page in enumerate(raw.pages) if page.is_scan]:
         problem = (
-            f"{source} has pictures but no text on {_name_pages(scans)}: any words there need OCR."
+            f"{source} has pictures but no text on {name_pages(scans)}: any words there need OCR."
         )
         warnings.append(LoadWarning(f"{problem} {ocr.remedy()}", "ocr"))
     if pictures := list(find_pictures(raw.pages)):
-        where = _name_pages(pictures)
+        where = name_pages(pictures)
         problem = f"{source} has pictures amid the text on {where}: any words in them need OCR."
         warnings.append(LoadWarning(f"{problem} {ocr.remedy()}", "pictures"))
     return warnings
@@ -91,7 +92,7 @@ def _round(box: Line) -> tuple[int, ...]:
     return tuple(round(side) for side in box[1:])
 
 
-def _name_pages(indexes: Sequence[int]) -> str:
+def name_pages(indexes: Sequence[int]) -> str:
     numbers = ", ".join(str(index + 1) for index in indexes[:_MAX_PAGES_NAMED])
     others = len(indexes) - _MAX_PAGES_NAMED
     more = f" and {others} more" if others > 0 else ""

@@ -6,7 +6,8 @@ from itertools import pairwise, takewhile
 from statistics import median
 
 from ragkit.loaders.pdf.graphics import Graphics
-from ragkit.loaders.pdf.lines import Line, bounding_box
+from ragkit.loaders.pdf.lines import Line, bounding_box, horizontal_gap
+from ragkit.loaders.pdf.tables.charts import is_chart
 from ragkit.loaders.pdf.tables.columns import (
     Cells,
     Column,
@@ -15,7 +16,7 @@ from ragkit.loaders.pdf.tables.columns import (
     place_in_columns,
 )
 from ragkit.loaders.pdf.tables.header import build_header
-from ragkit.loaders.pdf.tables.lookalikes import is_chart, is_unruled_table
+from ragkit.loaders.pdf.tables.lookalikes import is_unruled_table
 from ragkit.loaders.pdf.tables.model import PageTable, make_cell
 from ragkit.loaders.pdf.tables.phrases import Phrase, Row, row_box
 from ragkit.loaders.pdf.tables.wrapping import (
@@ -44,19 +45,19 @@ _DATE = re.compile(r"\d{1,4}([/.-])\d{1,2}\1\d{1,4}")
 def find_aligned_tables(rows: list[Row], graphics: Graphics) -> Iterator[PageTable]:
     """Yield the tables among the rows of one region."""
     floor = 0
-    for start, end in _find_runs(rows):
+    for start, end in _find_runs(rows, graphics.horizontals):
         if table := _build_table(rows[floor:start], rows[start:end], rows[end:], graphics):
             yield table
             floor = end
 
 
-def _find_runs(rows: list[Row]) -> Iterator[tuple[int, int]]:
+def _find_runs(rows: list[Row], rules: Sequence[Line]) -> Iterator[tuple[int, int]]:
     """Yield ranges that begin and end with a row of several phrases, and hold no prose."""
     run: list[int] = []
     for index, row in enumerate(rows):
         if len(row) < 2 or _is_running_line(rows, index):
             continue
-        if run and not _extends(rows, run, index):
+        if run and (_is_ruled_header(rows, run, index, rules) or not _extends(rows, run, index)):
             yield run[0], run[-1] + 1
             run = []
         run.append(index)
@@ -72,6 +73,18 @@ def _is_running_line(rows: list[Row], index: int) -> bool:
     is_apart = max(own.top - other.bottom, other.top - own.bottom) > _MAX_HEADER_GAP * own.height
     ends = rows[index][0].box.text, rows[index][-1].box.text
     return is_apart and any(_PAGE_NUMBER.fullmatch(text) for text in ends)
+
+
+def _is_ruled_header(rows: list[Row], run: list[int], index: int, rules: Sequence[Line]) -> bool:
+    """Tell whether a row of names, with a rule under it, begins a table below other columns."""
+    if len(run) < _MIN_RULED_ROWS or index + 1 == len(rows) or _has_figure(rows[index]):
+        return False
+    above, own, below = map(row_box, rows[index - 1 : index + 2])
+    if own.top - above.bottom < own.height:
+        return False
+    wide = [rule for rule in rules if rule.left < below.left + 1 and own.right < rule.right + 1]
+    levels = [rule.middle for rule in wide if rule.middle > row_box(rows[run[0]]).top]
+    return bool(levels) and own.middle < min(levels) < below.middle
 
 
 def _extends(rows: list[Row], run: list[int], index: int) -> bool:
@@ -154,7 +167,9 @@ def _build_table(
 
 def _count_header_lines(run: list[Row], wide_rules: Sequence[Line]) -> int:
     """Count the lines above the first figures, or in a table of words above its first rule."""
-    first = next((n for n, row in enumerate(run) if _is_data(row)), None)
+    first = next(
+        (n for n, row in enumerate(run) if _is_data(row) and not _names(row, run[n + 1 :])), None
+    )
     ruled = [
         n
         for n in range(1, min(len(run), _MAX_HEADER_LINES))
@@ -191,6 +206,20 @@ def _is_data(row: Row) -> bool:
     return any(
         any(map(str.isdigit, it.box.text)) and not _DATE.fullmatch(it.box.text) for it in values
     ) or (2 * len(values) >= len(row))
+
+
+def _names(row: Row, below: list[Row]) -> bool:
+    """Tell whether a line has mostly words over columns of figures, as in `Under | 18 | years`."""
+    later = [it for other in below[:_MAX_HEADER_LINES] if _is_data(other) for it in other[1:]]
+
+    def is_over_figures(box: Line) -> bool:
+        under = [it.is_figure for it in later if horizontal_gap(it.box, box) < 0]
+        return 2 * sum(under) > len(under)
+
+    words = sum(
+        not it.is_figure and it.box.text[-1].isalpha() and is_over_figures(it.box) for it in row
+    )
+    return words > sum(it.is_figure for it in row)
 
 
 def _find_table_columns(header: list[Row], body: list[Row]) -> list[Column]:

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ragkit.loaders.pdf.lines import Line
+from ragkit.loaders.pdf.lines import Line, bounding_box
 from ragkit.loaders.pdf.tables.phrases import MIN_NARROW_GAP, Phrase, Row, make_phrase
+
+_MAX_RAGGED_EDGE = 0.3  # In line heights.
+_MIN_GAP_RATIO = 1.1  # The gap between two cells is wider than the spaces within them.
 
 
 class Column(NamedTuple):
@@ -61,16 +64,28 @@ def split_at_columns(row: Row, columns: Sequence[Column]) -> Row:
         words, start = phrase.words, 0
         if len(words) > 1 and len(covered_columns(phrase.box, columns)) > 1:
             gaps = [after.left - before.right for before, after in pairwise(words)]
+            min_gap = 0 if len(gaps) == 1 else _MIN_GAP_RATIO * min(gaps)
             for index, gap in enumerate(gaps, 1):
                 before, after = make_phrase(words[start:index]), words[index]
                 is_wide = gap > max(MIN_NARROW_GAP * after.height, 1.5 * min(gaps))
                 are_figures = before.is_figure and make_phrase([after]).is_figure
                 own = covered_columns(before.box, columns)
-                if (is_wide or are_figures) and own and nearest_column(after, columns) > own[-1]:
+                if not own or (column := nearest_column(after, columns)) <= own[-1]:
+                    continue
+                is_aligned = _is_flush(before.box, columns[own[-1]]) and any(
+                    _is_flush(bounding_box(words[index:end]), columns[column])
+                    for end in range(index + 1, len(words) + 1)
+                )
+                if is_wide or are_figures or (is_aligned and gap > min_gap):
                     pieces.append(before)
                     start = index
         pieces.append(make_phrase(words[start:]) if start else phrase)
     return pieces
+
+
+def _is_flush(box: Line, column: Column) -> bool:
+    offsets = box.left - column.left, box.right - column.right, box.centre - column.centre
+    return min(map(abs, offsets)) < _MAX_RAGGED_EDGE * box.height
 
 
 def _join_alternating_columns(columns: list[Column], rows: Sequence[Row]) -> list[Column]:

@@ -1,12 +1,11 @@
-"""Tell a table from what also stands in columns: charts, contents, indexes, code and prose."""
+"""Tell a table from what also stands in columns: contents, indexes, code and prose."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
-from ragkit.loaders.pdf.graphics import Graphics
-from ragkit.loaders.pdf.lines import Line, bounding_box, contains, is_mid_sentence
-from ragkit.loaders.pdf.tables.model import PageTable
+from ragkit.loaders.pdf.lines import Line, is_mid_sentence
+from ragkit.loaders.pdf.tables.model import PageTable, density
 from ragkit.loaders.pdf.tables.phrases import is_figure
 
 _PAGE_NUMBER = re.compile(r"(?:[A-Z]-)?(\d{1,4})(?:\s?[-–]\s?\d{1,4})?|[ivx]{1,6}")
@@ -16,43 +15,12 @@ _EQUATION_NUMBER = re.compile(r"\(\d{1,2}(\.\d{1,2})?[a-z]?\)")
 _FORMULA_SIGN = re.compile(r"[=∑∫∏√∂{}←→]|<-")
 _CODE_SIGN = re.compile(r"[=;{}\[\]#_>\\\"]|<-|\w\(")
 _WORD = re.compile(r"[^\W\d_]{2}")
-_TICK_LABEL = re.compile(r"[$€£]?([0-9][0-9,]*(?:\.[0-9]+)?)%?(?!\S)")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 _MIN_DENSITY = 0.45  # The share of a table's cells that are filled.
 _MIN_DENSITY_OF_WORDS = 0.7
 _MIN_ASCENDING_SHARE = 0.8
 _MAX_TERSE_WORDS = 6
-_MIN_CHART_STROKE = 0.15  # A chart has a stroke across this share of its width or height.
-_MIN_BARS = 3
-
-
-def is_chart(table: PageTable, graphics: Graphics) -> bool:
-    """Tell whether the words are a chart's labels, by the lines, bars and axes among them."""
-    box = bounding_box(table.lines)
-    strokes = [
-        stroke
-        for stroke in graphics.strokes
-        if contains(box, stroke) and stroke.width < box.width and stroke.top > table.lines[0].middle
-    ]
-    has_curve = any(stroke.width > _MIN_CHART_STROKE * box.width for stroke in strokes)
-    if has_curve or len(strokes) > 2 * len(table.words):
-        return True
-    if _density(table.rows) >= _MIN_DENSITY_OF_WORDS:
-        return False
-    fills = [fill for fill in graphics.fills if contains(box, fill)]
-    has_bars = _are_bars((it.bottom, it.top) for it in fills) or _are_bars(
-        (it.left, it.right) for it in fills
-    )
-    return has_bars or any(_is_axis(column) for column in zip(*table.rows, strict=True))
-
-
-def _are_bars(extents: Iterable[tuple[float, float]]) -> bool:
-    """Tell whether several fills, each given by its base and its end, differ only in their ends."""
-    ends: dict[int, set[int]] = {}
-    for base, end in extents:
-        ends.setdefault(round(base), set()).add(round(end))
-    return any(len(different) > _MIN_BARS for different in ends.values())
 
 
 def is_unruled_table(table: PageTable, rule_count: int) -> bool:
@@ -62,7 +30,7 @@ def is_unruled_table(table: PageTable, rule_count: int) -> bool:
     is_listing = 2 * sum(text.endswith((",", ";")) for text in texts) > len(texts)
     if is_listing or any(word.text in ("<-", "/*", "//") for word in table.words):
         return False
-    if not body or _density(body) < _MIN_DENSITY or _is_contents(table, body):
+    if not body or density(body) < _MIN_DENSITY or _is_contents(table, body):
         return False
     if 3 * sum(bool(_INDEX_ENTRY.fullmatch(text)) for text in texts) > len(texts):
         return False
@@ -75,7 +43,7 @@ def is_unruled_table(table: PageTable, rule_count: int) -> bool:
         has_money = any(text[0] in "$€£¥" for text in texts)
         needed = 3 - (bool(table.header_rows) + (figures > 1 or has_money))
         return len(body) >= needed
-    if not table.header_rows or len(body) < 2 or _density(body) < _MIN_DENSITY_OF_WORDS:
+    if not table.header_rows or len(body) < 2 or density(body) < _MIN_DENSITY_OF_WORDS:
         return False
     header = [cell.text for cell in table.rows[table.header_rows - 1] if cell.text]
     if (
@@ -98,10 +66,6 @@ def _is_typed_report(table: PageTable) -> bool:
         return False
     names = table.rows[table.header_rows - 1]
     return len(set(names)) == len(names) and all(name.text for name in names[1:])
-
-
-def _density(rows: Sequence[Sequence[Line]]) -> float:
-    return sum(bool(cell.text) for row in rows for cell in row) / sum(map(len, rows))
 
 
 def _is_figure_column(cells: Sequence[str]) -> bool:
@@ -132,15 +96,6 @@ def _is_contents(table: PageTable, body: Sequence[Sequence[Line]]) -> bool:
         bool(_PAGE_NUMBER.fullmatch(name.split()[-1])) and not _YEAR.search(name)
     )
     return bool(_PAGE_HEADER.search(name)) or (is_rising and is_unnamed)
-
-
-def _is_axis(column: Sequence[Line]) -> bool:
-    """Tell whether a column has numbers that fall in equal steps."""
-    labels = (_TICK_LABEL.match(cell.text) for cell in column)
-    numbers = [float(label[1].replace(",", "")) for label in labels if label]
-    steps = {round(before - after, 6) for before, after in pairwise(numbers)}
-    is_years = all(_YEAR.fullmatch(f"{number:g}") for number in numbers)
-    return len(numbers) > 3 and len(steps) == 1 and steps.pop() > 0 and not is_years
 
 
 def _is_monospaced(words: frozenset[Line]) -> bool:

@@ -54,6 +54,11 @@ class PageTable:
         return [line.text for line in self.lines[: self.header_rows]]
 
 
+def density(rows: Sequence[Sequence[Line]]) -> float:
+    """Return the share of the cells that are filled."""
+    return sum(bool(cell.text) for row in rows for cell in row) / sum(map(len, rows))
+
+
 def make_cell(phrases: Sequence[Phrase]) -> Line:
     """Join the phrases of one cell, line by line."""
     if len(phrases) < 2:

@@ -19,7 +19,7 @@ _MAX_SIGN_DISTANCE = 2
 _MAX_BULLET_DISTANCE = 4
 
 _LEADER = re.compile(r"[.…·_]{3,}\Z|\A[.…·]+\Z")
-_BULLET = re.compile(r"[•·▪■□●○◦‣►➢➤✓❖◆\ue000-\uf8ff]")
+_BULLET = re.compile(r"[•·▪■□●○◦☐☒‣►➢➤✓❖◆\ue000-\uf8ff]")
 _ENUMERATOR = re.compile(
     r"\(?(\d{1,2}(\.\d{1,2})*|[a-zA-Z]|[ivx]{1,4})[.)]|\^\S+|\[\d+\]|[-–—*†‡o]+"
 )

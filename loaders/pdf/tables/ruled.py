@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 
 from ragkit.loaders.pdf.graphics import Graphics
 from ragkit.loaders.pdf.lines import Line, bounding_box, contains
-from ragkit.loaders.pdf.tables.columns import Cells, Column, find_columns
-from ragkit.loaders.pdf.tables.lookalikes import is_chart
+from ragkit.loaders.pdf.tables.charts import is_chart
+from ragkit.loaders.pdf.tables.columns import Cells, Column, find_columns, split_at_columns
 from ragkit.loaders.pdf.tables.model import EMPTY, PageTable, make_cell
 from ragkit.loaders.pdf.tables.phrases import Phrase, Row, find_rows
 from ragkit.loaders.pdf.tables.wrapping import (
@@ -86,7 +86,9 @@ def _build_table(rows: list[Row], frame: Frame) -> PageTable | None:
     columns = [Column(left, right) for left, right in pairwise(edges)]
     if len(columns) < 2 or _only_frames_the_page(rows, frame):
         return None
-    placed = [_place(row, edges, frame) for row in rows]
+    # The names of columns that no rule parts may stand as close as the words of one.
+    filled_columns = find_columns([row for row in rows if row[-1].is_figure and len(row) > 1])
+    placed = [_place(split_at_columns(row, filled_columns), edges, frame) for row in rows]
     spans = {it: span for line in placed for it, span in line}
     lines = [_to_cells(line) for line in placed]
     body = _group_into_rows(lines, columns, frame)

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 # Each bidirectional class has one character here, so that runs are found with regular expressions.
-_CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "ES": ".", "CS": ".", "ET": "%"}
-_NUMBER = r"%?9+(?:\.9+)*%?"
+_CLASSES = {"L": "L", "R": "R", "AL": "R", "EN": "9", "AN": "9", "ES": ".", "CS": ".", "ET": "$"}
+# After Arabic letters, a per cent sign that was typed after a number is shown on its left.
+_NUMBER = r"\$?9+(?:\.9+)*[$%]?"
 _LEFT_TO_RIGHT_RUN = re.compile(rf"(?:{_NUMBER})?L(?:[^R]*[L9])?|{_NUMBER}")
 _RIGHT_TO_LEFT_RUN = re.compile(r"R(?:[^L]*R)?")
 _LAM_ALEF = re.compile("ل[اأإآ]|الله")
@@ -40,7 +41,10 @@ def to_logical_order(glyphs: Sequence[str], right_to_left: bool) -> str:
 
 
 def _classify(glyphs: Sequence[str]) -> str:
-    return "".join(_CLASSES.get(unicodedata.bidirectional(glyph[0]), " ") for glyph in glyphs)
+    return "".join(
+        "%" if glyph[0] in "%٪‰" else _CLASSES.get(unicodedata.bidirectional(glyph[0]), " ")
+        for glyph in glyphs
+    )
 
 
 def _orient_brackets(text: str) -> str:

@@ -9,8 +9,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from ragkit.loaders.pdf.graphics import Graphics
-from ragkit.loaders.pdf.lines import Line, contains
-from ragkit.loaders.pdf.text.text_page import Span, TextPage
+from ragkit.loaders.pdf.lines import Line, contains, horizontal_gap
+from ragkit.loaders.pdf.text.pieces import locate_words
+from ragkit.loaders.pdf.text.text_page import TextPage
 
 _LAST_DIGIT = re.compile(r"\d(?!\d)")
 _DENOMINATOR = re.compile(r"\s*[/\u2044\u2215]\s*(\d)")
@@ -20,35 +21,15 @@ _CROSSES = frozenset("xX✓✔✗✘×")
 # These distances are in line heights.
 _MIN_RISE = 0.15
 _MAX_SMALL_HEIGHT = 0.9
-_MAX_CONTINUATION_GAP = 0.6
 _STRIKE_BAND = (0.38, 0.68)  # A strike is this far below a line's top, and an underline further.
 _MAX_STRIKE_OVERHANG = 0.6  # A rule that runs on past the words belongs to a chart or a table.
-_MAX_LABEL_DISTANCE = 2
-
-
-def join_broken_lines(page: TextPage) -> None:
-    """Join the lines that PDFium breaks after a raised or lowered character."""
-    lines, spans = page.lines, page.spans[:1]
-    for index in range(1, len(lines)):
-        before, after = lines[index - 1], lines[index]
-        if after.top >= before.bottom or before.top >= after.bottom:
-            spans.append(page.spans[index])
-            continue
-        height, (start, end) = max(before.height, after.height), page.spans[index]
-        gap, is_level = after.left - before.right, abs(after.middle - before.middle) < height / 2
-        if is_level and -_MIN_RISE * height < gap < _MAX_CONTINUATION_GAP * height:
-            page.replace(spans[-1][1], start, " " if gap > _MIN_RISE * height else "")
-            spans[-1] = spans[-1][0], end
-        else:
-            spans.append((start, end))
-    page.spans = spans
 
 
 def mark_raised_digits(page: TextPage) -> None:
     """Put a caret before raised digits, or a space if they are the numerator of a fraction."""
     spans, lines, index = page.spans, page.lines, 0
     offsets = [digit.start() for digit in _LAST_DIGIT.finditer(page.text)]
-    for offset, bottom in zip(offsets, page.bottoms(offsets), strict=True):
+    for offset, (*_, bottom) in zip(offsets, page.boxes(offsets), strict=True):
         while index < len(spans) and spans[index][1] <= offset:
             index += 1
         if index < len(spans) and spans[index][0] <= offset:
@@ -66,7 +47,10 @@ def _mark_if_raised(page: TextPage, line_start: int, last: int) -> None:
     before = line_start + len(text[line_start:start].rstrip()) - 1
     if before < line_start or not _EXPONENT.match(text, start):
         return
-    height = page.letter(before).height
+    base = page.letter(before)
+    height = base.height
+    if horizontal_gap(base, page.letter(start)) > height:
+        return  # PDFium has put it after a letter that stands elsewhere.
     rise = page.baseline(before) - page.baseline(last)
     if not (_MIN_RISE * height < rise < height and digit.height < _MAX_SMALL_HEIGHT * height):
         return
@@ -86,7 +70,7 @@ def mark_struck_words(page: TextPage, rules: Sequence[Line]) -> None:
         for rule in rules[bisect_left(levels, top) : bisect_right(levels, bottom)]:
             if rule.right < line.left or rule.left > line.right:
                 continue
-            letters = {at: page.letter(at) for at in range(start, end) if page.text[at].strip()}
+            letters = page.letters(start, end)
             struck = [at for at, it in letters.items() if rule.left < it.centre < rule.right]
             if not any(page.text[at].isalnum() for at in struck):
                 continue
@@ -105,11 +89,11 @@ def mark_struck_words(page: TextPage, rules: Sequence[Line]) -> None:
                 page.replace(struck[-1], struck[-1] + 1, f"{page.letter(struck[-1]).text}~~")
 
 
-def mark_tick_boxes(page: TextPage, graphics: Graphics) -> list[Line]:
-    """Write each drawn tick box beside its label. Return those with none, as words of their own."""
+def find_tick_boxes(page: TextPage, graphics: Graphics) -> list[Line]:
+    """Return each drawn tick box as a word. One with a typed cross takes that letter's place."""
     if not graphics.squares:
         return []
-    words, unlabelled = page.words(), []
+    words, boxes = locate_words(page), []
     for square in sorted({_snap(square) for square in graphics.squares}):
         if any(_stands_on(square, rule) for rule in graphics.horizontals):
             continue  # It is a bar of a chart, or a box for one letter.
@@ -121,25 +105,9 @@ def mark_tick_boxes(page: TextPage, graphics: Graphics) -> list[Line]:
         box = square._replace(text="☒" if is_ticked else "☐")
         if inside:
             page.replace(*inside[0][1], box.text)
-        elif not attach_tick_box(page, box, words, _MAX_LABEL_DISTANCE):
-            unlabelled.append(box)
-    return unlabelled
-
-
-def attach_tick_box(
-    page: TextPage, box: Line, words: Sequence[tuple[Line, Span]], reach: float
-) -> bool:
-    """Write a box beside the nearest word on its row, if one is within `reach` line heights."""
-    row = [(word, span) for word, span in words if word.top < box.middle < word.bottom]
-    distances = [max(word.left - box.right, box.left - word.right) for word, _ in row]
-    if not row or min(distances) > reach * box.height:
-        return False
-    word, (start, end) = row[distances.index(min(distances))]
-    if word.centre > box.centre:
-        page.replace(start, start + 1, f"{box.text} {page.letter(start).text}")
-    else:
-        page.replace(end - 1, end, f"{page.letter(end - 1).text} {box.text}")
-    return True
+        else:
+            boxes.append(box)
+    return boxes
 
 
 def _stands_on(square: Line, rule: Line) -> bool:

@@ -1,4 +1,4 @@
-"""Extract the lines of a page, with their boxes, from PDFium's characters.
+"""Locate the lines, words and letters of PDFium's text on the upright page.
 
 To ask for every character's box would take several times as long as the text does. So a line is
 located by its two ends, and its words or glyphs are measured only where something calls for that.
@@ -7,21 +7,20 @@ located by its two ends, and its words or glyphs are measured only where somethi
 import ctypes
 import math
 import re
-import unicodedata
+import struct
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import accumulate, groupby, pairwise
-from statistics import median_low, mode
+from itertools import accumulate
 from typing import Any
 
 from ragkit.core.text import trim
-from ragkit.loaders.pdf.layout import sort_by_column, sort_into_reading_order
-from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, WIDE_GAP, Line
+from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
+from ragkit.loaders.pdf.native import unchecked
+from ragkit.loaders.pdf.objects import Box, Point
 from ragkit.loaders.pdf.text import bidi
 
-Box = tuple[float, float, float, float]
 Span = tuple[int, int]
 
 _LINE = re.compile(rf"[^\s{LINE_END_HYPHEN}][^\r\n{LINE_END_HYPHEN}]*(?:{LINE_END_HYPHEN}|(?<=\S))")
@@ -30,25 +29,15 @@ _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|cmbx|-medi?\b|-bd|,b", re.I)
 _MAX_FONT_NAME = 256
 _WORD = re.compile(r"\S+")
-_PAGE_NUMBER = re.compile(r"(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+")
-_FINAL_FIGURES = re.compile(r"\d[\d\W]*\Z")
-_REPEATED_LETTERS = re.compile(r"(\S)\1+(\S)\2|(\S.{1,80}?) ?\3")
+_unpack_rectangle = struct.Struct("4f").unpack  # PDFium's is left, top, right and bottom.
 
-# These distances are in line heights.
-_MIN_LETTER_WIDTH = 0.3  # A letter is about 0.4 wide in print, and half that if it is doubled.
-_MAX_BASELINE_SHIFT = 0.75  # This is further up or down than an exponent goes.
-_MIN_WIDE_GAP = 0.8  # This is less than a gutter, and more than nearly any space between words.
-_MIN_COLUMN_WIDTH = 7
-
-_SPACES_PER_HEIGHT = 9  # A gap of over a ninth of the line's height is a space.
+MAX_BASELINE_SHIFT = 0.75  # In line heights. This is further up or down than an exponent goes.
 _MIN_INK_WIDTH = 0.01  # In points. Narrower text has no ink.
-_MIN_TWO_COLUMN_LENGTH = 40  # Only a line of more characters is searched for a gutter.
-_FINAL_FIGURES_LENGTH = 12  # So many of a line's last characters are searched for figures.
-_MAX_DISTINCT_SHARE = 0.7  # A line is overprinted if less of it is left without the copies.
+_MIN_LEADING = 0.3  # In points. A font with heights gives a letter more room than this.
+_ASCENT, _DESCENT = 0.85, 0.25  # In ems. These are those of a usual font.
 
 # A page is judged by a sample of about this many lines, or pairs of letters.
-_ROTATION_SAMPLE = 5
-_GUTTER_SAMPLE = 6
+_LINE_SAMPLE = 5
 _VERTICAL_SAMPLE = 20
 
 # For each number of clockwise quarter turns, this maps PDFium's box to left, top, right and bottom.
@@ -100,6 +89,8 @@ class TextPage:
         text: PDFium's text, which every span points into.
         spans: The span of each line, in drawing order.
         quarter_turns: How far most of the text is rotated, clockwise.
+        has_rtl: Whether any of the text runs from right to left.
+        is_mirrored: Whether most does, so that `left` is the page's right.
         may_lack_glyphs: Whether PDFium may have skipped text for want of a font.
     """
 
@@ -115,29 +106,17 @@ class TextPage:
         self.spans = [match.span() for match in _LINE.finditer(self.text)]
         rare = "" if self.text.isascii() else "".join(_BEYOND_CYRILLIC.findall(self.text))
         rtl_count = len(bidi.RIGHT_TO_LEFT.findall(rare))
-        self._has_rtl = rtl_count > 0
-        self._mirrored = self._has_rtl and 2 * rtl_count > sum(map(str.isalpha, self.text))
+        self.has_rtl = rtl_count > 0
+        self.is_mirrored = self.has_rtl and 2 * rtl_count > sum(map(str.isalpha, self.text))
         has_east_asian = bool(_EAST_ASIAN.search(rare))
         self.may_lack_glyphs = has_east_asian or not self.spans
         self.quarter_turns = self._find_commonest_rotation()
+        self._measure = unchecked("FPDFText_GetLooseCharBox")
+        if self._lacks_font_heights():
+            self._measure = self._measure_by_font_size
         self._upright = _TO_UPRIGHT[self.quarter_turns]
         if not self.quarter_turns and has_east_asian and self._is_vertical():
             self._upright = _TO_UPRIGHT[1]
-
-    def extract_lines(self) -> list[Line]:
-        """Return the page's lines in reading order."""
-        if self._has_gutter():
-            pieces = [piece for span in self.spans for piece in self._split_at_gaps(*span)]
-            if columns := sort_by_column(pieces):
-                return columns
-        lines, spans = list(self.lines), self.spans
-        for index, line in enumerate(lines):
-            if self._is_garbled(line):
-                lines[index] = _join_with_gaps(self._split_at_gaps(*spans[index]))
-        self._set_page_numbers_apart(lines)
-        return sort_into_reading_order(
-            lines, lambda line: self._split_at_gaps(*spans[lines.index(line)])
-        )
 
     @property
     def lines(self) -> list[Line]:
@@ -149,35 +128,56 @@ class TextPage:
             self._located = list(self.spans), [known[span] for span in self.spans]
         return self._located[1]
 
-    def words(self, top: float = -math.inf, bottom: float = math.inf) -> list[tuple[Line, Span]]:
-        """Return each word between two levels with its span.
-
-        A garbled line gives its pieces, each with the span of the whole line.
-        """
-        words: list[tuple[Line, Span]] = []
-        for (start, end), line in zip(self.spans, self.lines, strict=True):
-            if line.bottom < top or line.top > bottom:
-                continue
-            if self._is_garbled(line):
-                words += ((piece, (start, end)) for piece in self._split_at_gaps(start, end))
-            else:
-                spans = self._find_words(start, end)
-                words += zip(self.locate(spans), spans, strict=True)
-        return [(word, span) for word, span in words if word.text.strip() and word.height > 0]
-
     def letter(self, offset: int) -> Line:
         return self.locate([(offset, offset + 1)])[0]
 
-    def bottoms(self, offsets: Iterable[int]) -> Iterator[float]:
-        """Yield the bottom of each of these characters, which is quicker than `letter`."""
-        measure, box = self._pdfium.FPDFText_GetLooseCharBox, self._pdfium.FS_RECTF()
+    def letters(self, start: int, end: int) -> dict[int, Line]:
+        """Return the characters of a span by their offsets, without white space."""
+        offsets = [at for at in range(start, end) if not self.text[at].isspace()]
+        return dict(zip(offsets, self.locate([(at, at + 1) for at in offsets]), strict=True))
+
+    def boxes(self, offsets: Iterable[int]) -> Iterator[Box]:
+        """Yield the left, top, right and bottom of characters, quickly and never mirrored."""
+        address = ctypes.byref(box := self._pdfium.FS_RECTF())
         for offset in offsets:
-            measure(self._page, self._indexes[offset], box)
-            yield self._upright(box.left, box.bottom, box.right, box.top)[3]
+            self._measure(self._page, self._indexes[offset], address)
+            left, top, right, bottom = _unpack_rectangle(box)
+            yield self._upright(left, bottom, right, top)
+
+    def ink_box(self, offset: int) -> Box:
+        """Return the box around a character's ink, in the file's coordinates."""
+        sides = left, right, bottom, top = [ctypes.c_double() for _ in range(4)]
+        self._pdfium.FPDFText_GetCharBox(self._page, self._indexes[offset], *sides)
+        return left.value, bottom.value, right.value, top.value
+
+    def text_object(self, offset: int) -> Any:
+        """Return the handle of the object that draws a character. It is false if none does."""
+        return unchecked("FPDFText_GetTextObject")(self._page, self._indexes[offset])
+
+    def runs(self, start: int, end: int) -> list[Line]:
+        """Return the box of each part of a span that was drawn in one go, never mirrored."""
+        first, last = self._indexes[start], self._indexes[end - 1]
+        sides = left, top, right, bottom = [ctypes.c_double() for _ in range(4)]
+        addresses, runs = list(map(ctypes.byref, sides)), []
+        for index in range(unchecked("FPDFText_CountRects")(self._page, first, last - first + 1)):
+            unchecked("FPDFText_GetRect")(self._page, index, *addresses)
+            runs.append(Line("", *self._upright(left.value, bottom.value, right.value, top.value)))
+        return runs
+
+    def origin(self, offset: int) -> Point:
+        return self._origin_of(self._indexes[offset])
 
     def baseline(self, offset: int) -> float:
-        x, y, _ = self._identify_glyph(offset)
+        x, y = self.origin(offset)
         return self._upright(x, y, x, y)[1]
+
+    def turns_at(self, offset: int) -> float:
+        """Return by how many quarter turns a character is rotated, clockwise."""
+        angle: float = self._pdfium.FPDFText_GetCharAngle(self._page, self._indexes[offset])
+        return angle / (math.pi / 2)
+
+    def is_upright(self, offset: int) -> bool:
+        return round(self.turns_at(offset)) % 4 == self.quarter_turns
 
     def font(self, offset: int) -> tuple[float, bool]:
         """Return the size in points at which a character is shown, and whether it is bold."""
@@ -187,13 +187,6 @@ class TextPage:
         self._pdfium.FPDFText_GetMatrix(self._page, index, matrix)
         size = self._pdfium.FPDFText_GetFontSize(self._page, index) * math.hypot(matrix.c, matrix.d)
         return size, bool(_BOLD_FONT.search(name.value))
-
-    def has_wide_gap(self, start: int, end: int) -> bool:
-        words = self.locate(self._find_words(start, end))
-        return any(
-            after.left - before.right > _MIN_WIDE_GAP * max(before.height, after.height)
-            for before, after in pairwise(words)
-        )
 
     def replace(self, start: int, end: int, text: str) -> None:
         """Have other text stand for a span, in every line and word that is located from now on."""
@@ -213,8 +206,12 @@ class TextPage:
                 index += 1
             spans.append(trim(self.text, start, max(start, end)))
         self.spans = [(start, end) for start, end in spans if start < end]
+        letters = list(self.text)  # They are blanked, since two lines may be joined across them.
+        for start, end in gone:
+            letters[start:end] = " " * (end - start)
+        self.text = "".join(letters)
 
-    def _find_words(self, start: int, end: int) -> list[Span]:
+    def find_words(self, start: int, end: int) -> list[Span]:
         """Return the spans of a line's words. White space that was replaced by none parts none."""
         if not self._replacements:
             return [word.span() for word in _WORD.finditer(self.text, start, end)]
@@ -240,7 +237,7 @@ class TextPage:
     def to_upright(self, left: float, bottom: float, right: float, top: float) -> Line:
         """Convert a box from the file's coordinates to those of the lines."""
         left, top, right, bottom = self._upright(left, bottom, right, top)
-        if self._mirrored:
+        if self.is_mirrored:
             left, right = -right, -left
         return Line("", left, top, right, bottom)
 
@@ -255,14 +252,39 @@ class TextPage:
         to_index = self._pdfium.FPDFText_GetCharIndexFromTextIndex
         return [to_index(self._page, offset) for offset in offsets]
 
-    def _rotation_at(self, offset: int) -> int:
-        angle: float = self._pdfium.FPDFText_GetCharAngle(self._page, self._indexes[offset])
-        return round(angle / (math.pi / 2)) % 4
+    def _origin_of(self, index: int) -> Point:
+        x, y = ctypes.c_double(), ctypes.c_double()
+        unchecked("FPDFText_GetCharOrigin")(self._page, index, ctypes.byref(x), ctypes.byref(y))
+        return x.value, y.value
+
+    def _lacks_font_heights(self) -> bool:
+        """Tell whether a font gives no ascent and descent, as some of LibreOffice's do not.
+
+        PDFium then makes each letter's box only as tall as its ink.
+        """
+        box = self._pdfium.FS_RECTF()
+        for start, _ in self.spans[:: 1 + len(self.spans) // _LINE_SAMPLE]:
+            self._pdfium.FPDFText_GetLooseCharBox(self._page, self._indexes[start], box)
+            _, bottom, _, top = self.ink_box(start)
+            if box.top - box.bottom < top - bottom + _MIN_LEADING and self.text[start].isalnum():
+                return True
+        return False
+
+    def _measure_by_font_size(self, page: Any, index: int, address: Any) -> None:
+        """Measure a letter as PDFium does, but give one with no height that of a usual font."""
+        unchecked("FPDFText_GetLooseCharBox")(page, index, address)
+        box, matrix = address._obj, self._pdfium.FS_MATRIX()
+        unchecked("FPDFText_GetMatrix")(page, index, ctypes.byref(matrix))
+        size = unchecked("FPDFText_GetFontSize")(page, index) * matrix.d
+        if box.top - box.bottom < size and not matrix.b:
+            baseline = self._origin_of(index)[1]
+            box.top = max(box.top, baseline + _ASCENT * size)
+            box.bottom = min(box.bottom, baseline - _DESCENT * size)
 
     def _find_commonest_rotation(self) -> int:
         lengths = Counter[int]()
-        for start, end in self.spans[:: 1 + len(self.spans) // _ROTATION_SAMPLE]:
-            lengths[self._rotation_at(start)] += end - start
+        for start, end in self.spans[:: 1 + len(self.spans) // _LINE_SAMPLE]:
+            lengths[round(self.turns_at(start)) % 4] += end - start
         return max(lengths, key=lengths.__getitem__, default=0)
 
     def _is_vertical(self) -> bool:
@@ -276,181 +298,28 @@ class TextPage:
 
     def locate(self, spans: list[Span]) -> list[Line]:
         """Return each span's text, with the box between its first and last letters."""
-        measure, page, indexes = self._pdfium.FPDFText_GetLooseCharBox, self._page, self._indexes
+        measure, page, indexes = self._measure, self._page, self._indexes
         box, located = self._pdfium.FS_RECTF(), []
         address, upright, text = ctypes.byref(box), self._upright, self.text
         for start, end in spans:
             measure(page, indexes[start], address)
-            left, top, right, bottom = upright(box.left, box.bottom, box.right, box.top)
+            left, top, right, bottom = _unpack_rectangle(box)
+            left, top, right, bottom = upright(left, bottom, right, top)
             measure(page, indexes[end - 1], address)
+            end_left, end_top, end_right, end_bottom = _unpack_rectangle(box)
             end_left, end_top, end_right, end_bottom = upright(
-                box.left, box.bottom, box.right, box.top
+                end_left, end_bottom, end_right, end_top
             )
             if end_top <= top and end_bottom >= bottom:  # It may begin with a bullet or a footnote.
                 top, bottom = end_top, end_bottom
-            elif abs(end_top - top) > _MAX_BASELINE_SHIFT * (bottom - top):
+            elif abs(end_top - top) > MAX_BASELINE_SHIFT * (bottom - top):
                 top, bottom = min(top, end_top), max(bottom, end_bottom)
             if end_left < left:
                 left = end_left
             if end_right > right:
                 right = end_right
-            if self._mirrored:
+            if self.is_mirrored:
                 left, right = -right, -left
             shown = self._show(start, end) if self._replaced else text[start:end]
             located.append((shown, left, top, right, bottom))
         return list(map(Line._make, located))
-
-    def split_stacked_letters(self) -> None:
-        """Cut the lines wherever a letter stands under the one before.
-
-        PDFium takes a column of single letters for one line, so cells 1, 2 and 3 would be 123.
-        """
-        heights = [bottom - top for _, _, top, _, bottom in self.lines]
-        first_letter = self.locate([(start, start + 1) for start, _ in self.spans[:1]])
-        usual = min([median_low(heights or [0]), *(letter.height for letter in first_letter)])
-        max_height = (1 + _MAX_BASELINE_SHIFT) * usual
-        spans = []
-        for (start, end), height in zip(self.spans, heights, strict=True):
-            if height > max_height and self._rotation_at(start) == self.quarter_turns:
-                offsets = [at for at in range(start, end) if not self.text[at].isspace()]
-                letters = self.locate([(offset, offset + 1) for offset in offsets])
-                for index, (upper, lower) in enumerate(pairwise(letters)):
-                    max_shift = _MAX_BASELINE_SHIFT * max(upper.height, lower.height)
-                    if abs(lower.top - upper.top) > max_shift:
-                        spans.append((start, offsets[index] + 1))
-                        start = offsets[index + 1]
-            spans.append((start, end))
-        self.spans = spans
-
-    def _set_page_numbers_apart(self, lines: list[Line]) -> None:
-        """Mark the wide gaps of the top and bottom lines, since a page number is told by one."""
-        if not lines:
-            return
-        tops = [line.top for line in lines]
-        for index in {tops.index(min(tops)), tops.index(max(tops))}:
-            words = lines[index].text.split()
-            if len(words) > 1 and any(map(_PAGE_NUMBER.fullmatch, (words[0], words[-1]))):
-                lines[index] = _join_with_gaps(self._split_at_gaps(*self.spans[index]))
-
-    def _is_garbled(self, line: Line) -> bool:
-        """Return whether a line runs right to left, or seems to hold its letters several times."""
-        text, left, top, right, bottom = line
-        is_crowded = right - left < _MIN_LETTER_WIDTH * (bottom - top) * len(text)
-        if is_crowded and _REPEATED_LETTERS.match(text):
-            return True
-        return self._has_rtl and bool(bidi.RIGHT_TO_LEFT.search(text))
-
-    def _has_gutter(self) -> bool:
-        """Return whether two lines in a sample run across columns."""
-        long = [(start, end) for start, end in self.spans if end - start > _MIN_TWO_COLUMN_LENGTH]
-        sample = long[:: 1 + len(long) // _GUTTER_SAMPLE]
-        return sum(self._crosses_gutter(*span) for span in sample) >= 2
-
-    def _crosses_gutter(self, start: int, end: int) -> bool:
-        """Return whether a line has a wide gap with room for a column on each side."""
-        if _FINAL_FIGURES.search(self.text, end - _FINAL_FIGURES_LENGTH, end):
-            return False  # It is a table's row, which has gaps of its own.
-        first, last = self._indexes[start], self._indexes[end - 1]
-        count = self._pdfium.FPDFText_CountRects(self._page, first, last - first + 1)
-        if count < 2:
-            return False
-        left, top, right, bottom = (ctypes.c_double() for _ in range(4))
-        runs = []
-        for index in range(count):
-            self._pdfium.FPDFText_GetRect(self._page, index, left, top, right, bottom)
-            runs.append(Line("", *self._upright(left.value, bottom.value, right.value, top.value)))
-        runs.sort()
-        height = max(run.height for run in runs)
-        min_x = runs[0].left + _MIN_COLUMN_WIDTH * height
-        max_x = runs[-1].right - _MIN_COLUMN_WIDTH * height
-        return any(
-            after.left - before.right > height and min_x < before.right and after.left < max_x
-            for before, after in pairwise(runs)
-        )
-
-    def _split_at_gaps(self, start: int, end: int) -> list[Line]:
-        """Return the pieces of a line between its wide gaps."""
-        (line,) = self.locate([(start, end)])
-        if self._is_garbled(line) and (glyphs := self._read_glyphs(start, end)):
-            return [self._join_glyphs(glyphs[run.start : run.stop]) for run in _find_runs(glyphs)]
-        words = self._find_words(start, end)
-        runs = _find_runs(self.locate(words))
-        return self.locate([(words[run.start][0], words[run.stop - 1][1]) for run in runs])
-
-    def _read_glyphs(self, start: int, end: int) -> list[Line]:
-        """Return a line's glyphs by position, or none if PDFium's text of them can be trusted.
-
-        PDFium misplaces the spaces, vowel marks and ligatures of right-to-left text.
-        """
-        runs = [list(run) for _, run in groupby(range(start, end), self._identify_glyph)]
-        located = self.locate([(run[0], run[-1] + 1) for run in runs])
-        visible = [
-            glyph._replace(text=bidi.reorder_ligature(glyph.text.strip()))
-            for glyph in sorted(located, key=lambda glyph: glyph.left + glyph.right)
-            if glyph.text.strip()
-        ]
-        marks = [glyph for glyph in visible if unicodedata.combining(glyph.text[0])]
-        letters = [glyph for glyph in visible if not unicodedata.combining(glyph.text[0])]
-        glyphs = _drop_overprinted_glyphs(letters)
-        is_overprinted = len(glyphs) < _MAX_DISTINCT_SHARE * len(letters)
-        if is_overprinted or bidi.RIGHT_TO_LEFT.search(self.text, start, end):
-            return _attach_marks(glyphs, marks)
-        return []
-
-    def _join_glyphs(self, glyphs: list[Line]) -> Line:
-        """Join glyphs into a line in logical order, with a space wherever they stand apart."""
-        letters = [glyphs[0].text]
-        for before, glyph in pairwise(glyphs):
-            if glyph.left - before.right > glyph.height / _SPACES_PER_HEIGHT:
-                letters.append(" ")
-            letters.append(glyph.text)
-        if self._mirrored:
-            letters.reverse()
-        text = bidi.to_logical_order(letters, self._mirrored)
-        return glyphs[0]._replace(text=text, right=glyphs[-1].right)
-
-    def _identify_glyph(self, offset: int) -> tuple[float, float, bool]:
-        """Return a key that the characters of one glyph share.
-
-        The letters of a ligature have one origin. A mark may have it too, but is its own glyph.
-        """
-        x, y = ctypes.c_double(), ctypes.c_double()
-        self._pdfium.FPDFText_GetCharOrigin(self._page, self._indexes[offset], x, y)
-        return x.value, y.value, self.text[offset].isalpha()
-
-
-def _drop_overprinted_glyphs(glyphs: list[Line]) -> list[Line]:
-    """Undo fake bold, which prints every letter equally often, each copy a hair further on."""
-    runs = [list(run) for _, run in groupby(glyphs, lambda glyph: glyph.text)]
-    counts = [sum(glyph.left < (run[0].left + run[0].right) / 2 for glyph in run) for run in runs]
-    copies = max(mode(counts or [1]), 1)
-    return [glyph for run in runs for glyph in run[::copies]]
-
-
-def _attach_marks(glyphs: list[Line], marks: list[Line]) -> list[Line]:
-    """Put each combining mark after the letter that it stands over."""
-    if not glyphs:
-        return glyphs
-    for mark in marks:
-        distances = [abs(glyph.left + glyph.right - mark.left - mark.right) for glyph in glyphs]
-        base = distances.index(min(distances))
-        glyphs[base] = glyphs[base]._replace(text=glyphs[base].text + mark.text)
-    return glyphs
-
-
-def _join_with_gaps(pieces: list[Line]) -> Line:
-    return pieces[0]._replace(
-        text=WIDE_GAP.join(piece.text for piece in pieces),
-        left=min(piece.left for piece in pieces),
-        right=max(piece.right for piece in pieces),
-    )
-
-
-def _find_runs(parts: list[Line]) -> list[range]:
-    """Return the ranges of words or glyphs that have no wide gap between them."""
-    cuts = [
-        index
-        for index, (before, after) in enumerate(pairwise(parts), 1)
-        if max(after.left - before.right, before.left - after.right) > _MIN_WIDE_GAP * before.height
-    ]
-    return [range(*ends) for ends in pairwise([0, *cuts, len(parts)])]

@@ -6,6 +6,7 @@ the letters of a line to the glyphs within its box.
 """
 
 import ctypes
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -16,11 +17,13 @@ from typing import Any, NamedTuple
 
 from ragkit.loaders.pdf.engines import open_with_pdfium
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
+from ragkit.loaders.pdf.objects import Box
 from ragkit.loaders.pdf.page import PageContent, read_page
-from ragkit.loaders.pdf.text.text_page import Box, TextPage
+from ragkit.loaders.pdf.text.text_page import TextPage
 
 # The loader takes hyphens out of the words that it joins, and adds the other signs.
 _IGNORED = f"-\xad{LINE_END_HYPHEN}|\\^~☐☒"
+_ADDRESS = re.compile(r" \((?:\w+://|\S+@)\S+\)")  # It adds these too, after the words of a link.
 _SHINGLE_SIZE = 6  # So many letters must agree in a row. Single ones make matching quadratic.
 _MIN_LOCATED_SHARE = 0.9  # With fewer of a span's letters found, its rectangles would mislead.
 # Boxes on one line share this much of the lesser height. A footnote's mark shares more with its
@@ -52,6 +55,7 @@ def find_rectangles(data: bytes, number: int, text: str, start: int, end: int) -
 
     There are none if the words cannot be located, as on a scan.
     """
+    text = _blank_addresses(text)
     wanted = range(len(_normalize(text[:start])), len(_normalize(text[:end])))
     with open_with_pdfium(data) as pdf, closing(pdf[number - 1]) as page:
         rotation = page.get_rotation()
@@ -71,7 +75,11 @@ def _lines_and_cells(content: PageContent) -> Iterator[Line]:
     """Yield a page's lines, with a table's cells in place of its rows, since some are wrapped."""
     rows = {line: row for it in content.tables for line, row in zip(it.lines, it.rows, strict=True)}
     for line in content.lines:
-        yield from rows.get(line, [line])
+        yield from (it._replace(text=_blank_addresses(it.text)) for it in rows.get(line, [line]))
+
+
+def _blank_addresses(text: str) -> str:
+    return _ADDRESS.sub(lambda address: " " * len(address[0]), text)
 
 
 def _normalize(text: str) -> str:

@@ -143,7 +143,7 @@ def test_form_under_aes_is_read_with_its_password(read):
 
 
 def test_form_that_cannot_be_read_is_reported(read, monkeypatch):
-    monkeypatch.setattr(engines, "read_field_values", lambda page: 1 / 0)
+    monkeypatch.setattr(engines, "read_entries", lambda page: 1 / 0)
     document = read(filled_form())
     assert document.text == "Cover\n\nApplication"
     assert "a.pdf is read without what was filled into its form" in document.warnings[0]

@@ -1,0 +1,111 @@
+"""Mend where PDFium breaks a page's text into lines and words."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median, median_low
+
+from ragkit.loaders.pdf.lines import MIN_WIDE_GAP, horizontal_gap
+from ragkit.loaders.pdf.text.text_page import MAX_BASELINE_SHIFT, TextPage
+
+_SPACE_BETWEEN_LETTERS = re.compile(r"[^\W_f] [^\W_j]")  # These two letters overhang.
+
+# These distances are in line heights.
+_MIN_SPACE = 0.15
+_MAX_CONTINUATION_GAP = 0.6
+_MAX_TIGHT_SPACE = 0.19  # PDFium misses spaces of up to 0.15 em, and a usual one is 0.25 or more.
+_MIN_TIGHT_SPACE = 0.07  # Kerning parts two letters by less.
+
+_MIN_SPACE_SHARE = 0.7  # A gap that is this share of a line's usual space is a space too.
+_MAX_LETTER_GAP_SHARE = 0.4  # Where more letters than this stand apart, the type is letter-spaced.
+
+
+def split_stacked_letters(page: TextPage) -> None:
+    """Cut the lines wherever a letter stands under the one before.
+
+    PDFium takes a column of single letters for one line, so cells 1, 2 and 3 would be 123.
+    """
+    heights = [bottom - top for _, _, top, _, bottom in page.lines]
+    first_letter = page.locate([(start, start + 1) for start, _ in page.spans[:1]])
+    usual = min([median_low(heights or [0]), *(letter.height for letter in first_letter)])
+    max_height = (1 + MAX_BASELINE_SHIFT) * usual
+    spans = []
+    for (start, end), height in zip(page.spans, heights, strict=True):
+        if height > max_height and page.is_upright(start):
+            for (last, upper), (first, lower) in pairwise(page.letters(start, end).items()):
+                if abs(lower.top - upper.top) > MAX_BASELINE_SHIFT * max(
+                    upper.height, lower.height
+                ):
+                    spans.append((start, last + 1))
+                    start = first
+        spans.append((start, end))
+    page.spans = spans
+
+
+def split_where_going_back(page: TextPage, offsets: Sequence[int]) -> None:
+    """Cut the lines that hold these offsets wherever a letter stands well before the last one.
+
+    PDFium appends to a line what was drawn next on its level, as a value over its blank may be.
+    """
+    if not offsets or page.has_rtl:
+        return
+    spans = []
+    for start, end in page.spans:
+        if any(start <= at < end for at in offsets):
+            for (last, before), (first, after) in pairwise(page.letters(start, end).items()):
+                if before.left - after.left > MIN_WIDE_GAP * after.height:
+                    spans.append((start, last + 1))
+                    start = first
+        spans.append((start, end))
+    page.spans = spans
+
+
+def join_broken_lines(page: TextPage) -> None:
+    """Join the lines that PDFium breaks after a raised character, or amid right-to-left text."""
+    lines, spans = page.lines, page.spans[:1]
+    for index in range(1, len(lines)):
+        before, after = lines[index - 1], lines[index]
+        if after.top >= before.bottom or before.top >= after.bottom:
+            spans.append(page.spans[index])
+            continue
+        height, (start, end) = max(before.height, after.height), page.spans[index]
+        gap = horizontal_gap(before, after) if page.is_mirrored else after.left - before.right
+        is_level = abs(after.middle - before.middle) < height / 2
+        goes_on = page.is_mirrored or gap > -_MIN_SPACE * height
+        if is_level and goes_on and gap < _MAX_CONTINUATION_GAP * height:
+            page.replace(spans[-1][1], start, " " if gap > _MIN_SPACE * height else "")
+            spans[-1] = spans[-1][0], end
+        else:
+            spans.append((start, end))
+    page.spans = spans
+
+
+def split_tight_words(page: TextPage) -> None:
+    """Add the spaces that PDFium misses in a line whose words were set close together."""
+    if page.has_rtl:
+        return
+    # One space tells a line's spacing, unless it follows punctuation.
+    found = ((span, _SPACE_BETWEEN_LETTERS.search(page.text, *span)) for span in page.spans)
+    probes = [(span, space.start()) for span, space in found if space]
+    boxes = page.boxes(at + side for _, at in probes for side in (0, 2))
+    for (span, _), (_, top, right, bottom), (left, *_) in zip(probes, boxes, boxes, strict=False):
+        if left - right < _MAX_TIGHT_SPACE * (bottom - top):
+            _add_spaces(page, *span)
+
+
+def _add_spaces(page: TextPage, start: int, end: int) -> None:
+    letters = page.letters(start, end)
+    spaces, joints = [], {}
+    for (at, before), (following, after) in pairwise(letters.items()):
+        gap = (after.left - before.right) / (max(before.height, after.height) or 1)
+        if following > at + 1:
+            spaces.append(gap)
+        elif after.text.isalnum() and before.text[-1:] not in "-/(":
+            joints[at] = gap
+    if (usual := median(spaces or [1])) > _MAX_TIGHT_SPACE:
+        return
+    min_gap = max(_MIN_TIGHT_SPACE, _MIN_SPACE_SHARE * usual)
+    missed = [at for at, gap in joints.items() if gap > min_gap]
+    if len(missed) < _MAX_LETTER_GAP_SHARE * len(joints):
+        for at in missed:
+            page.replace(at, at + 1, f"{letters[at].text} ")
