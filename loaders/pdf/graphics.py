@@ -50,11 +50,11 @@ def read_graphics(
 ) -> Graphics:
     """Return what a page's objects draw. `to_upright` converts the file's coordinates."""
     reader = _Reader(to_upright)
-    for kind, item, nesting in drawn:
+    for kind, item, box, nesting in drawn:
         if kind == objects.PATH:
-            reader.read_path(item, nesting.matrix)
+            reader.read_path(item, to_upright(*box), nesting.matrix)
         elif kind == objects.IMAGE:
-            reader.read_image(item, nesting.matrix)
+            reader.read_image(to_upright(*box))
     found = reader.graphics
     # A narrow column of a shaded row has the shape of a rule, and the colour of the other columns.
     found.verticals += (
@@ -72,13 +72,11 @@ class _Reader:
         self.shades: set[Colour] = set()
         self.light_verticals: list[tuple[Line, Colour]] = []
 
-    def read_image(self, image: Any, matrix: Matrix) -> None:
-        picture = self._to_upright(*objects.bounds(image, matrix))
+    def read_image(self, picture: Line) -> None:
         if not self._add_if_rule(picture):  # Some programs draw a rule as a thin image.
             self.graphics.pictures.append(picture)
 
-    def read_path(self, path: Any, matrix: Matrix) -> None:
-        box = self._to_upright(*objects.bounds(path, matrix))
+    def read_path(self, path: Any, box: Line, matrix: Matrix) -> None:
         count = unchecked("FPDFPath_CountSegments")(path)
         if count <= 5 and box.width >= box.height and self._add_if_rule(box):
             return

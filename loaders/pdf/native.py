@@ -10,7 +10,7 @@ from typing import Any
 def unchecked(name: str) -> Callable[..., Any]:
     """Return a function of PDFium's that does not check its arguments, and so is 3 times as fast.
 
-    It takes only integers, PDFium's handles and `ctypes.byref` of a value.
+    It takes PDFium's handles and ctypes values, and a plain integer only where C has an `int`.
     """
     import pypdfium2.raw
 

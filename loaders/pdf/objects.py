@@ -1,7 +1,8 @@
 """List the objects that a PDFium page draws, and measure them in the file's coordinates."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ragkit.loaders.pdf.native import unchecked
@@ -15,6 +16,8 @@ TEXT, PATH, IMAGE, SHADING, FORM = range(1, 6)  # PDFium's numbers
 WHITE = (255, 255, 255)
 
 IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)
+unpack_four_floats = struct.Struct("4f").unpack  # This is quicker than to read each field.
+
 _MAX_OBJECTS = 50_000  # A page with more is a map or a plot, and its drawing is not read.
 _MAX_FORM_DEPTH = 8
 
@@ -26,7 +29,7 @@ class Nesting(NamedTuple):
     matrix: Matrix = IDENTITY
 
 
-Drawn = tuple[int, Any, Nesting]  # An object is its kind, its handle and its nesting.
+Drawn = tuple[int, Any, Box, Nesting]  # An object is its kind, handle, box on the page and nesting.
 
 
 def list_objects(page: Any) -> list[Drawn]:
@@ -34,18 +37,26 @@ def list_objects(page: Any) -> list[Drawn]:
     count = unchecked("FPDFPage_CountObjects")(page.raw)
     if count > _MAX_OBJECTS:
         return []
-    return list(_walk("FPDFPage_GetObject", page.raw, count, Nesting()))
+    return _list("FPDFPage_GetObject", page.raw, count, Nesting())
 
 
-def _walk(getter: str, holder: Any, count: int, nesting: Nesting) -> Iterator[Drawn]:
+def _list(getter: str, holder: Any, count: int, nesting: Nesting) -> list[Drawn]:
     get, get_kind = unchecked(getter), unchecked("FPDFPageObj_GetType")
+    get_bounds, sides = unchecked("FPDFPageObj_GetBounds"), (ctypes.c_float * 4)()
+    left, bottom, right, top = (ctypes.byref(sides, 4 * index) for index in range(4))
+    drawn: list[Drawn] = []
     for index in range(count):
         kind = get_kind(item := get(holder, index))
-        yield kind, item, nesting
+        get_bounds(item, left, bottom, right, top)
+        box = unpack_four_floats(sides)
+        if nesting.forms:
+            box = enclose([transform(x, y, nesting.matrix) for x in box[::2] for y in box[1::2]])
+        drawn.append((kind, item, box, nesting))
         if kind == FORM and len(nesting.forms) < _MAX_FORM_DEPTH:
             inner = min(unchecked("FPDFFormObj_CountObjects")(item), _MAX_OBJECTS)
             own = Nesting([*nesting.forms, item], own_matrix(item, nesting.matrix))
-            yield from _walk("FPDFFormObj_GetObject", item, inner, own)
+            drawn += _list("FPDFFormObj_GetObject", item, inner, own)
+    return drawn
 
 
 def lift_text_out_of_forms(objects: Sequence[Drawn]) -> None:
@@ -56,21 +67,19 @@ def lift_text_out_of_forms(objects: Sequence[Drawn]) -> None:
     """
     import pypdfium2.raw as pdfium
 
-    inner = [(item, nesting) for kind, item, nesting in objects if kind == TEXT and nesting.forms]
+    inner = [
+        (item, nesting) for kind, item, _, nesting in objects if nesting.forms and kind == TEXT
+    ]
     if any(pdfium.FPDFPageObj_CountMarks(item) for item, _ in inner):
         for item, nesting in inner:
             pdfium.FPDFPageObj_Transform(item, *nesting.matrix)
-        for form in (item for kind, item, _ in objects if kind == FORM):
+        for form in (item for kind, item, _, _ in objects if kind == FORM):
             pdfium.FPDFPageObj_SetMatrix(form, pdfium.FS_MATRIX(*IDENTITY))
 
 
-def bounds(item: Any, matrix: Matrix) -> Box:
-    """Return an object's box on the page. `matrix` is that of its nesting."""
-    sides = left, bottom, right, top = [ctypes.c_float() for _ in range(4)]
-    unchecked("FPDFPageObj_GetBounds")(item, *map(ctypes.byref, sides))
-    if matrix is IDENTITY:
-        return left.value, bottom.value, right.value, top.value
-    return enclose([transform(x.value, y.value, matrix) for x in sides[::2] for y in sides[1::2]])
+def address_of(item: Any) -> int:
+    """Return what tells an object from others, since its handles are not equal."""
+    return ctypes.addressof(item.contents)
 
 
 def fill_colour(item: Any) -> tuple[Colour, int]:

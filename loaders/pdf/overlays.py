@@ -22,6 +22,7 @@ _Splitter = Callable[[Line], list[Line]]
 
 BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")  # This is a line to write on.
 _LABEL_END = re.compile(r"(?:[:?：]|__|\.{4}|……)\Z")
+_TICKS = frozenset("☐☒")
 _MAX_LABEL_WORDS = 6
 _MIN_LABELLED_SHARE = 0.6  # Lines that were drawn together are values if so many have a label.
 _MAX_LINES = 400  # A page with more is a map or a plot.
@@ -90,7 +91,8 @@ def _find_hosts(run: list[Line], rows: Sequence[_Row], split: _Splitter) -> dict
     """Return the earlier row of each line that fills a gap in one, or is the value of its label."""
     in_gaps, after_labels, sure = {}, {}, 0
     for line in run:
-        if (host := _find_nearest_row(line, rows)) is None:
+        is_turned = line.height > line.width and len(line.text) > 3
+        if is_turned or (host := _find_nearest_row(line, rows)) is None:
             continue
         label = bounding_box(rows[host], rows[host][-1].text)
         if horizontal_gap(label, line) < _MAX_SPACE * line.height:
@@ -156,6 +158,7 @@ def _merge(row: _Row, guests: list[Line], split: _Splitter) -> Line:
     text = words[0].text
     for before, word in pairwise(words):
         gap = abs(word.left - before.right) / (word.height or 1)
-        is_closed_up = word.text in (".", ",") or (gap < _MIN_SPACE and word.text[0] not in "☐☒")
+        is_seam = (word in guests) != (before in guests) and not {word.text, before.text} & _TICKS
+        is_closed_up = word.text in (".", ",") or (is_seam and gap < _MIN_SPACE)
         text += ("" if is_closed_up else " " if gap < _MAX_SPACE else WIDE_GAP) + word.text
     return bounding_box([*row, *guests], text)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from operator import attrgetter
 from statistics import median
@@ -20,9 +20,8 @@ from ragkit.loaders.pdf.structure.margins import is_in_margin
 from ragkit.loaders.pdf.tables.finder import find_tables
 from ragkit.loaders.pdf.tables.model import PageTable
 from ragkit.loaders.pdf.tables.side_lists import read_as_lists, split_lists_at_rules
-from ragkit.loaders.pdf.text import breaks, marks, pieces, stray_text
+from ragkit.loaders.pdf.text import breaks, links, marks, pieces, stray_text
 from ragkit.loaders.pdf.text.hidden import HiddenText
-from ragkit.loaders.pdf.text.links import add_addresses
 from ragkit.loaders.pdf.text.text_page import TextPage, open_text_page
 
 _INDEX_ENTRY_END = re.compile(r"\. ?\. ?(?:\d{1,4}|[ivx]{1,6})(?:[,–-] ?\d{1,4})*,?\r?$", re.M)
@@ -73,7 +72,7 @@ def read_page(
         box, graphics = text.to_upright(*page.get_bbox()), read_graphics(drawn, text.to_upright)
         hidden.remove_letters(text)
         has_body = not all(is_in_margin(line, box) for line in text.lines)
-        watermarks = stray_text.take_out_watermarks(text)
+        watermarks = stray_text.take_out_watermarks(text, drawn)
         breaks.split_stacked_letters(text)
         breaks.split_where_going_back(text, [it.start() for it in BLANK.finditer(text.text)])
         stray_text.remove_text_outside(text, box)
@@ -83,14 +82,20 @@ def read_page(
         marks.mark_raised_digits(text)
         marks.mark_struck_words(text, graphics.horizontals)
         added = _find_added_words(text, graphics, entries)
-        signs = [*graphics.verticals, *added, *_find_rows_with_gaps(text)]
-        add_addresses(text, annotations.links)
-        tables, blocks = list[PageTable](), list[list[Line]]()
-        if signs:
-            tables, blocks, added = _take_out_blocks(text, graphics, added, bounding_box(signs))
+        addresses = list(links.find_addresses(text, annotations.links))
+        tables, lists = list[PageTable](), list[list[Line]]()
+        if signs := [*graphics.verticals, *added, *_find_rows_with_gaps(text)]:
+            tables, lists, added = _take_out_blocks(text, graphics, added, bounding_box(signs))
+        if addresses:
+            links.add_to_text(text, addresses)
+            lists = [links.add_to_cells(lines, addresses) for lines in lists]
+            tables = [
+                replace(it, rows=[links.add_to_cells(row, addresses) for row in it.rows])
+                for it in tables
+            ]
         typefaces = read_typefaces(text) if with_typefaces else {}
         lines = pieces.extract_lines(text, added)
-    for block in sorted(blocks, key=lambda block: block[0].top):
+    for block in sorted([*lists, *(it.lines for it in tables)], key=lambda block: block[0].top):
         lines = insert_block(lines, block)
     return PageContent(
         lines, box, tables, graphics.pictures, typefaces, watermarks, has_body, hidden.was_found
@@ -127,7 +132,7 @@ def _take_out_blocks(
     """Take the tables and side-by-side lists out of a page's text.
 
     Returns:
-        The tables, the lines of each table or pair of lists, and what is left of `added`.
+        The tables, the lines of each set of lists, and what is left of `added`.
     """
     words = pieces.locate_words(text, near.top - _SEARCH_MARGIN, near.bottom + _SEARCH_MARGIN)
     originals = drop_overprints([word for word, _ in words])
@@ -139,7 +144,7 @@ def _take_out_blocks(
     left = {word: alone for word, alone in added.items() if word in kept}
     as_lists = [read_as_lists(table, graphics) for table in tables]
     tables = [table for table, lines in zip(tables, as_lists, strict=True) if not lines]
-    return tables, [*lists, *filter(None, as_lists), *(table.lines for table in tables)], left
+    return tables, [*lists, *filter(None, as_lists)], left
 
 
 def _is_index(text: TextPage) -> bool:

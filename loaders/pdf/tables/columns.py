@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median_low
 from typing import NamedTuple
 
 from ragkit.loaders.pdf.lines import Line, bounding_box
 from ragkit.loaders.pdf.tables.phrases import MIN_NARROW_GAP, Phrase, Row, make_phrase
 
 _MAX_RAGGED_EDGE = 0.3  # In line heights.
-_MIN_GAP_RATIO = 1.1  # The gap between two cells is wider than the spaces within them.
+_USUAL_SPACE = 0.25  # Likewise.
+_MIN_GAP_RATIO = 1.2  # The gap between two cells is wider than the spaces within them.
 
 
 class Column(NamedTuple):
@@ -64,7 +66,7 @@ def split_at_columns(row: Row, columns: Sequence[Column]) -> Row:
         words, start = phrase.words, 0
         if len(words) > 1 and len(covered_columns(phrase.box, columns)) > 1:
             gaps = [after.left - before.right for before, after in pairwise(words)]
-            min_gap = 0 if len(gaps) == 1 else _MIN_GAP_RATIO * min(gaps)
+            space = median_low(gaps) if len(gaps) > 1 else 0
             for index, gap in enumerate(gaps, 1):
                 before, after = make_phrase(words[start:index]), words[index]
                 is_wide = gap > max(MIN_NARROW_GAP * after.height, 1.5 * min(gaps))
@@ -72,20 +74,22 @@ def split_at_columns(row: Row, columns: Sequence[Column]) -> Row:
                 own = covered_columns(before.box, columns)
                 if not own or (column := nearest_column(after, columns)) <= own[-1]:
                     continue
-                is_aligned = _is_flush(before.box, columns[own[-1]]) and any(
-                    _is_flush(bounding_box(words[index:end]), columns[column])
-                    for end in range(index + 1, len(words) + 1)
+                rests = [bounding_box(words[index:end]) for end in range(index + 1, len(words) + 1)]
+                is_aligned = gap > _MIN_GAP_RATIO * max(space, _USUAL_SPACE * after.height) and any(
+                    _alignments(before.box, columns[own[-1]]) & _alignments(rest, columns[column])
+                    for rest in rests
                 )
-                if is_wide or are_figures or (is_aligned and gap > min_gap):
+                if is_wide or are_figures or is_aligned:
                     pieces.append(before)
                     start = index
         pieces.append(make_phrase(words[start:]) if start else phrase)
     return pieces
 
 
-def _is_flush(box: Line, column: Column) -> bool:
+def _alignments(box: Line, column: Column) -> set[int]:
+    """Return which of its left edge, its right edge and its centre a box shares with a column."""
     offsets = box.left - column.left, box.right - column.right, box.centre - column.centre
-    return min(map(abs, offsets)) < _MAX_RAGGED_EDGE * box.height
+    return {n for n, offset in enumerate(offsets) if abs(offset) < _MAX_RAGGED_EDGE * box.height}
 
 
 def _join_alternating_columns(columns: list[Column], rows: Sequence[Row]) -> list[Column]:

@@ -67,7 +67,7 @@ def _find_spans(
             underlined = _underlined_span(phrase.box, line, columns, rules)
             spans[index] = underlined if underlined and len(line) > 1 else spans[index]
             continue
-        if _is_flush_with_next_line(phrase.box, below) and len(spans[index]) == 1:
+        if is_flush_with_next_line(phrase.box, below) and len(spans[index]) == 1:
             continue
         start = spans[index - 1].stop if index else 1
         stop = spans[index + 1].start if index + 1 < len(line) else len(columns)
@@ -80,7 +80,7 @@ def _find_spans(
     return spans
 
 
-def _is_flush_with_next_line(box: Line, below: Sequence[Phrase]) -> bool:
+def is_flush_with_next_line(box: Line, below: Sequence[Phrase]) -> bool:
     """Tell whether a phrase is a line of a wrapped name that is aligned on the right."""
     return any(
         abs(it.box.right - box.right) < _MAX_RAGGED_EDGE * box.height

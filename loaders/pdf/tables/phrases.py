@@ -18,6 +18,8 @@ _MAX_STRETCHED_SPACE = 2.5
 _MAX_SIGN_DISTANCE = 2
 _MAX_BULLET_DISTANCE = 4
 
+_MAX_WORDS_PER_GAP = 1.25
+
 _LEADER = re.compile(r"[.…·_]{3,}\Z|\A[.…·]+\Z")
 _BULLET = re.compile(r"[•·▪■□●○◦☐☒‣►➢➤✓❖◆\ue000-\uf8ff]")
 _ENUMERATOR = re.compile(
@@ -114,6 +116,8 @@ def _is_justified_prose(groups: list[list[Line]]) -> bool:
     gaps = sorted(after[0].left - before[-1].right for before, after in pairwise(groups))
     if len(gaps) < 3 or gaps[-1] > _MAX_STRETCHED_SPACE * groups[0][0].height:
         return False
+    if sum(map(len, groups)) > _MAX_WORDS_PER_GAP * len(groups):
+        return False  # Other spaces are narrow, so these are the wrapped names of columns.
     is_even = gaps[len(gaps) // 2] < 1.05 * gaps[0]
     return is_even and 2 * sum(group[0].text[0].islower() for group in groups) >= len(groups)
 

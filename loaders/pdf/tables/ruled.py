@@ -9,8 +9,9 @@ from ragkit.loaders.pdf.graphics import Graphics
 from ragkit.loaders.pdf.lines import Line, bounding_box, contains
 from ragkit.loaders.pdf.tables.charts import is_chart
 from ragkit.loaders.pdf.tables.columns import Cells, Column, find_columns, split_at_columns
+from ragkit.loaders.pdf.tables.header import is_flush_with_next_line
 from ragkit.loaders.pdf.tables.model import EMPTY, PageTable, make_cell
-from ragkit.loaders.pdf.tables.phrases import Phrase, Row, find_rows
+from ragkit.loaders.pdf.tables.phrases import Phrase, Row, find_rows, row_box
 from ragkit.loaders.pdf.tables.wrapping import (
     cells_box,
     figure_columns,
@@ -24,6 +25,8 @@ _MAX_RULES = 1500  # A page with more of either kind is a drawing.
 _MAX_CELL_LINES = 25  # A frame with more lines in one cell lays out the page.
 _MIN_DENSITY = 0.2
 _MIN_UNRULED_ROWS = 4
+_MIN_FREE_LINES = 3
+_MAX_OVERHANG = 0.2  # So much of a name may reach over the next column, where no rule parts them.
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,11 @@ def find_ruled_tables(words: list[Line], graphics: Graphics) -> Iterator[PageTab
         inside = [word for word in words if contains(frame.box, word)]
         if not inside or taken.intersection(inside):
             continue
-        table = _build_table(find_rows(inside, frame.verticals), frame)
-        if table and not is_chart(table, graphics):
-            taken |= table.words
-            yield table
+        for rows, grid in _find_grids(find_rows(inside, frame.verticals), frame):
+            table = _build_table(rows, grid)
+            if table and not is_chart(table, graphics):
+                taken |= table.words
+                yield table
 
 
 def _find_frames(graphics: Graphics) -> Iterator[Frame]:
@@ -84,11 +88,15 @@ def _find_frames(graphics: Graphics) -> Iterator[Frame]:
 def _build_table(rows: list[Row], frame: Frame) -> PageTable | None:
     edges = _find_column_edges(rows, frame)
     columns = [Column(left, right) for left, right in pairwise(edges)]
-    if len(columns) < 2 or _only_frames_the_page(rows, frame):
+    if len(columns) < 2:
         return None
     # The names of columns that no rule parts may stand as close as the words of one.
     filled_columns = find_columns([row for row in rows if row[-1].is_figure and len(row) > 1])
-    placed = [_place(split_at_columns(row, filled_columns), edges, frame) for row in rows]
+    rows = [split_at_columns(row, filled_columns) for row in rows]
+    placed = [
+        _place(row, [it for lower in rows[number + 1 : number + 3] for it in lower], edges, frame)
+        for number, row in enumerate(rows)
+    ]
     spans = {it: span for line in placed for it, span in line}
     lines = [_to_cells(line) for line in placed]
     body = _group_into_rows(lines, columns, frame)
@@ -119,12 +127,46 @@ def _build_table(rows: list[Row], frame: Frame) -> PageTable | None:
     return PageTable(cells, header_rows, columns, words)
 
 
-def _only_frames_the_page(rows: list[Row], frame: Frame) -> bool:
-    """Tell whether most lines pass no inner wall, and many of those have columns of their own."""
+def _find_grids(rows: list[Row], frame: Frame) -> Iterator[tuple[list[Row], Frame]]:
+    """Yield the parts of a frame that have inner walls, since it may go round a whole page.
+
+    A space between two rules that has no wall ends a part, unless it is only a title or a note.
+    """
     left, right = frame.box.left + _TOLERANCE, frame.box.right - _TOLERANCE
     walls = [rule for rule in frame.verticals if left < rule.centre < right]
-    free = [row for row in rows if not any(it.top < row[0].box.middle < it.bottom for it in walls)]
-    return 2 * len(free) > len(rows) and sum(len(row) > 1 for row in free) >= _MIN_UNRULED_ROWS
+    levels = [it.middle for it in frame.horizontals if it.left < left and right < it.right]
+    parts: list[list[Row]] = [[]]
+    free: list[Row] = []
+    for _, group in groupby(rows, lambda row: bisect_left(levels, row[0].box.middle)):
+        band = list(group)
+        is_walled = any(it.top < row[0].box.middle < it.bottom for row in band for it in walls)
+        if is_walled or len(band) < _MIN_FREE_LINES:
+            parts[-1] += band
+        else:
+            parts.append([])
+            free += band
+    for part in filter(None, parts):
+        # A grid that is only a header, or a few rows, is completed by the alignment of the rest.
+        if _shares_columns(part, free) or _has_header_above(part, free):
+            continue
+        box = bounding_box(list(map(row_box, part)))
+        uprights = [it for it in frame.verticals if it.top < box.bottom and box.top < it.bottom]
+        yield part, Frame(frame.horizontals, uprights, frame.box) if free else frame
+
+
+def _shares_columns(walled: list[Row], free: list[Row]) -> bool:
+    """Tell whether most lines have no wall, and many of those have as many cells as the grid."""
+    width = max(map(len, walled))
+    alike = sum(len(row) > max(1, width / 2) for row in free)
+    return len(free) > len(walled) and alike >= _MIN_UNRULED_ROWS
+
+
+def _has_header_above(walled: list[Row], free: list[Row]) -> bool:
+    """Tell whether a grid begins with figures, just under a line of several names."""
+    first = row_box(walled[0])
+    return any(it.is_figure for it in walled[0]) and any(
+        len(row) > 1 and 0 < first.middle - row[0].box.middle < 2 * first.height for row in free
+    )
 
 
 def _find_column_edges(rows: list[Row], frame: Frame) -> list[float]:
@@ -155,7 +197,7 @@ def _count_walls(frame: Frame, x: float) -> float:
     return sum(rule.height for rule in frame.verticals if abs(rule.centre - x) <= _TOLERANCE)
 
 
-def _place(row: Row, edges: list[float], frame: Frame) -> list[tuple[Phrase, range]]:
+def _place(row: Row, below: Row, edges: list[float], frame: Frame) -> list[tuple[Phrase, range]]:
     """Return each phrase with its columns, which are several where walls are missing beside it."""
     last = len(edges) - 2
     own = [min(max(bisect_right(edges, it.box.centre) - 1, 0), last) for it in row]
@@ -169,11 +211,12 @@ def _place(row: Row, edges: list[float], frame: Frame) -> list[tuple[Phrase, ran
         is_shared = any(start <= other < stop and other != column for other in own)
         is_within = edges[column] < phrase.box.left and phrase.box.right < edges[column + 1]
         is_walled_elsewhere = all(_count_walls(frame, edge) for edge in edges[start + 1 : stop])
-        if is_shared or (
-            is_within and (phrase.is_figure or (start == 0 and not is_walled_elsewhere))
-        ):
-            start = min(max(bisect_right(edges, phrase.box.left + _TOLERANCE) - 1, 0), column)
-            stop = max(min(bisect_left(edges, phrase.box.right - _TOLERANCE), last + 1), column + 1)
+        is_own = is_within and (phrase.is_figure or (start == 0 and not is_walled_elsewhere))
+        is_wrapped = stop - start > 1 and is_within and is_flush_with_next_line(phrase.box, below)
+        if is_shared or is_own or is_wrapped:
+            overhang = max(_TOLERANCE, _MAX_OVERHANG * phrase.box.width)
+            start = min(max(bisect_right(edges, phrase.box.left + overhang) - 1, 0), column)
+            stop = max(min(bisect_left(edges, phrase.box.right - overhang), last + 1), column + 1)
         placed.append((phrase, range(start, stop)))
     return placed
 

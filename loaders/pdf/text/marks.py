@@ -20,6 +20,7 @@ _CROSSES = frozenset("xX✓✔✗✘×")
 
 # These distances are in line heights.
 _MIN_RISE = 0.15
+_MAX_MARK_GAP = 3
 _MAX_SMALL_HEIGHT = 0.9
 _STRIKE_BAND = (0.38, 0.68)  # A strike is this far below a line's top, and an underline further.
 _MAX_STRIKE_OVERHANG = 0.6  # A rule that runs on past the words belongs to a chart or a table.
@@ -49,7 +50,9 @@ def _mark_if_raised(page: TextPage, line_start: int, last: int) -> None:
         return
     base = page.letter(before)
     height = base.height
-    if horizontal_gap(base, page.letter(start)) > height:
+    first = page.letter(start)
+    is_astray = page.has_rtl and horizontal_gap(base, first) > height
+    if is_astray or first.left - base.right > _MAX_MARK_GAP * height:
         return  # PDFium has put it after a letter that stands elsewhere.
     rise = page.baseline(before) - page.baseline(last)
     if not (_MIN_RISE * height < rise < height and digit.height < _MAX_SMALL_HEIGHT * height):

@@ -16,6 +16,7 @@ _FINAL_FIGURES = re.compile(r"\d[\d\W]*\Z")
 _FINAL_FIGURES_LENGTH = 12  # So many of a line's last characters are searched for figures.
 _MIN_COLUMN_WIDTH = 7  # In line heights.
 _MIN_TWO_COLUMN_LENGTH = 40  # Only a line of more characters is searched for a gutter.
+_MAX_FLAT_SHARE = 0.5
 _GUTTER_SAMPLE = 6  # A page is judged by about this many lines.
 
 
@@ -60,9 +61,13 @@ def locate_words(
 
 
 def has_wide_gap(page: TextPage, start: int, end: int) -> bool:
+    ends = (at for first, last in page.find_words(start, end) for at in (first, last - 1))
+    boxes = list(page.boxes(ends))
     return any(
-        after.left - before.right > MIN_WIDE_GAP * max(before.height, after.height)
-        for before, after in pairwise(page.locate(page.find_words(start, end)))
+        left - right > MIN_WIDE_GAP * max(bottom - top, next_bottom - next_top)
+        for (_, top, right, bottom), (left, next_top, _, next_bottom) in zip(
+            boxes[1::2], boxes[2::2], strict=False
+        )
     )
 
 
@@ -76,7 +81,17 @@ def _split_line(page: TextPage, line: Line, start: int, end: int) -> list[tuple[
     if page.is_mirrored:  # Its words stand in reverse, so only whole pieces can be sorted.
         spans = [(spans[run.start][0], spans[run.stop - 1][1]) for run in find_runs(words)]
         words = page.locate(spans)
-    return list(zip(words, spans, strict=True))
+    # The dots of a leader may be in a font with no height, and would make a row of their own.
+    flat = line.height * _MAX_FLAT_SHARE
+    return [
+        (
+            word._replace(top=line.top, bottom=line.bottom)
+            if word.text == "." and word.height < flat
+            else word,
+            span,
+        )
+        for word, span in zip(words, spans, strict=True)
+    ]
 
 
 def _split_at_gaps(page: TextPage, start: int, end: int) -> list[Line]:

@@ -7,7 +7,6 @@ located by its two ends, and its words or glyphs are measured only where somethi
 import ctypes
 import math
 import re
-import struct
 from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +17,7 @@ from typing import Any
 from ragkit.core.text import trim
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
 from ragkit.loaders.pdf.native import unchecked
-from ragkit.loaders.pdf.objects import Box, Point
+from ragkit.loaders.pdf.objects import Box, Point, address_of, unpack_four_floats
 from ragkit.loaders.pdf.text import bidi
 
 Span = tuple[int, int]
@@ -29,7 +28,6 @@ _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|cmbx|-medi?\b|-bd|,b", re.I)
 _MAX_FONT_NAME = 256
 _WORD = re.compile(r"\S+")
-_unpack_rectangle = struct.Struct("4f").unpack  # PDFium's is left, top, right and bottom.
 
 MAX_BASELINE_SHIFT = 0.75  # In line heights. This is further up or down than an exponent goes.
 _MIN_INK_WIDTH = 0.01  # In points. Narrower text has no ink.
@@ -141,7 +139,7 @@ class TextPage:
         address = ctypes.byref(box := self._pdfium.FS_RECTF())
         for offset in offsets:
             self._measure(self._page, self._indexes[offset], address)
-            left, top, right, bottom = _unpack_rectangle(box)
+            left, top, right, bottom = unpack_four_floats(box)
             yield self._upright(left, bottom, right, top)
 
     def ink_box(self, offset: int) -> Box:
@@ -150,9 +148,10 @@ class TextPage:
         self._pdfium.FPDFText_GetCharBox(self._page, self._indexes[offset], *sides)
         return left.value, bottom.value, right.value, top.value
 
-    def text_object(self, offset: int) -> Any:
-        """Return the handle of the object that draws a character. It is false if none does."""
-        return unchecked("FPDFText_GetTextObject")(self._page, self._indexes[offset])
+    def object_at(self, offset: int) -> int:
+        """Return the address of the object that draws a character, or 0 if none does."""
+        item = unchecked("FPDFText_GetTextObject")(self._page, self._indexes[offset])
+        return address_of(item) if item else 0
 
     def runs(self, start: int, end: int) -> list[Line]:
         """Return the box of each part of a span that was drawn in one go, never mirrored."""
@@ -303,10 +302,10 @@ class TextPage:
         address, upright, text = ctypes.byref(box), self._upright, self.text
         for start, end in spans:
             measure(page, indexes[start], address)
-            left, top, right, bottom = _unpack_rectangle(box)
+            left, top, right, bottom = unpack_four_floats(box)
             left, top, right, bottom = upright(left, bottom, right, top)
             measure(page, indexes[end - 1], address)
-            end_left, end_top, end_right, end_bottom = _unpack_rectangle(box)
+            end_left, end_top, end_right, end_bottom = unpack_four_floats(box)
             end_left, end_top, end_right, end_bottom = upright(
                 end_left, end_bottom, end_right, end_top
             )
