@@ -32,24 +32,27 @@ class Annotations:
 def read_annotations(page: Any) -> Annotations:
     """Return what the annotations of a PDFium page add to it."""
     found = Annotations()
+    get, get_kind, close = map(
+        unchecked, ("FPDFPage_GetAnnot", "FPDFAnnot_GetSubtype", "FPDFPage_CloseAnnot")
+    )
     for index in range(unchecked("FPDFPage_GetAnnotCount")(page.raw)):
-        annotation = unchecked("FPDFPage_GetAnnot")(page.raw, index)
-        kind = unchecked("FPDFAnnot_GetSubtype")(annotation)
+        annotation = get(page.raw, index)
+        kind = get_kind(annotation)
         if kind == _LINK and (address := _read_address(page, annotation)):
             found.links.append((address, _read_box(annotation)))
         elif kind in _COVERS:
             found.covers.append(_read_box(annotation))
         found.has_entries |= kind in _ENTRIES
-        unchecked("FPDFPage_CloseAnnot")(annotation)
+        close(annotation)
     return found
 
 
 def _read_address(page: Any, annotation: Any) -> str:
-    import pypdfium2.raw as pdfium
-
     action = unchecked("FPDFLink_GetAction")(unchecked("FPDFAnnot_GetLink")(annotation))
     if unchecked("FPDFAction_GetType")(action) != _ADDRESS_ACTION:
         return ""
+    import pypdfium2.raw as pdfium
+
     address = ctypes.create_string_buffer(pdfium.FPDFAction_GetURIPath(page.pdf, action, None, 0))
     pdfium.FPDFAction_GetURIPath(page.pdf, action, address, len(address))
     return address.value.decode(errors="replace")

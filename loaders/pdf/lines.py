@@ -45,7 +45,10 @@ class Line(NamedTuple):
 
 
 def on_same_row(first: Line, second: Line) -> bool:
-    return abs(first.middle - second.middle) < min(first.height, second.height) / 2
+    _, _, top, _, bottom = first
+    _, _, other_top, _, other_bottom = second
+    distance = abs(top + bottom - other_top - other_bottom)
+    return distance < bottom - top and distance < other_bottom - other_top
 
 
 def contains(box: Line, line: Line) -> bool:
@@ -77,7 +80,7 @@ def bounding_box(lines: Sequence[Line], text: str = "") -> Line:
 def group_into_rows(lines: Sequence[Line]) -> list[list[Line]]:
     """Group the lines that stand side by side, and return the groups from the top down."""
     rows: list[list[Line]] = []
-    for line in sorted(lines, key=lambda line: line.middle):
+    for line in sorted(lines, key=lambda line: line.top + line.bottom):
         if rows and on_same_row(rows[-1][0], line):
             rows[-1].append(line)
         else:

@@ -1,11 +1,11 @@
 """List the objects that a PDFium page draws, and measure them in the file's coordinates."""
 
 import ctypes
-import struct
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
-from ragkit.loaders.pdf.native import unchecked
+from ragkit.loaders.pdf.native import read_records, unchecked
 
 Box = tuple[float, float, float, float]  # left, bottom, right and top
 Point = tuple[float, float]
@@ -16,8 +16,6 @@ TEXT, PATH, IMAGE, SHADING, FORM = range(1, 6)  # PDFium's numbers
 WHITE = (255, 255, 255)
 
 IDENTITY: Matrix = (1, 0, 0, 1, 0, 0)
-unpack_four_floats = struct.Struct("4f").unpack  # This is quicker than to read each field.
-
 _MAX_OBJECTS = 50_000  # A page with more is a map or a plot, and its drawing is not read.
 _MAX_FORM_DEPTH = 8
 
@@ -41,21 +39,24 @@ def list_objects(page: Any) -> list[Drawn]:
 
 
 def _list(getter: str, holder: Any, count: int, nesting: Nesting) -> list[Drawn]:
-    get, get_kind = unchecked(getter), unchecked("FPDFPageObj_GetType")
-    get_bounds, sides = unchecked("FPDFPageObj_GetBounds"), (ctypes.c_float * 4)()
-    left, bottom, right, top = (ctypes.byref(sides, 4 * index) for index in range(4))
+    items = list(map(unchecked(getter), repeat(holder), range(count)))
+    kinds = list(map(unchecked("FPDFPageObj_GetType"), items))
+    boxes = read_records(unchecked("FPDFPageObj_GetBounds"), items)
+    if nesting.forms:
+        boxes = [
+            enclose([transform(x, y, nesting.matrix) for x in box[::2] for y in box[1::2]])
+            for box in boxes
+        ]
+    own = list(zip(kinds, items, boxes, repeat(nesting), strict=False))
+    if FORM not in kinds or len(nesting.forms) == _MAX_FORM_DEPTH:
+        return own
     drawn: list[Drawn] = []
-    for index in range(count):
-        kind = get_kind(item := get(holder, index))
-        get_bounds(item, left, bottom, right, top)
-        box = unpack_four_floats(sides)
-        if nesting.forms:
-            box = enclose([transform(x, y, nesting.matrix) for x in box[::2] for y in box[1::2]])
+    for kind, item, box, _ in own:
         drawn.append((kind, item, box, nesting))
-        if kind == FORM and len(nesting.forms) < _MAX_FORM_DEPTH:
+        if kind == FORM:
             inner = min(unchecked("FPDFFormObj_CountObjects")(item), _MAX_OBJECTS)
-            own = Nesting([*nesting.forms, item], own_matrix(item, nesting.matrix))
-            drawn += _list("FPDFFormObj_GetObject", item, inner, own)
+            within = Nesting([*nesting.forms, item], own_matrix(item, nesting.matrix))
+            drawn += _list("FPDFFormObj_GetObject", item, inner, within)
     return drawn
 
 
@@ -84,9 +85,7 @@ def address_of(item: Any) -> int:
 
 def fill_colour(item: Any) -> tuple[Colour, int]:
     """Return an object's red, green and blue, and its opacity, each up to 255."""
-    channels = [ctypes.c_uint() for _ in range(4)]
-    unchecked("FPDFPageObj_GetFillColor")(item, *map(ctypes.byref, channels))
-    *colour, opacity = (channel.value for channel in channels)
+    ((*colour, opacity),) = read_records(unchecked("FPDFPageObj_GetFillColor"), [item], "4I")
     return tuple(colour), opacity
 
 

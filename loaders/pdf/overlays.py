@@ -20,11 +20,12 @@ from ragkit.loaders.pdf.lines import (
 _Row = list[Line]  # These lines were drawn one after the other, side by side.
 _Splitter = Callable[[Line], list[Line]]
 
-BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")  # This is a line to write on.
+_BLANK = re.compile(r"_{2,}|\.{4,}|…{2,}")  # This is a line to write on.
 _LABEL_END = re.compile(r"(?:[:?：]|__|\.{4}|……)\Z")
 _TICKS = frozenset("☐☒")
 _MAX_LABEL_WORDS = 6
 _MIN_LABELLED_SHARE = 0.6  # Lines that were drawn together are values if so many have a label.
+_MAX_CORRECTION_LINES = 10  # More lines that were drawn together are a column.
 _MAX_LINES = 400  # A page with more is a map or a plot.
 
 # These distances are in line heights.
@@ -54,7 +55,7 @@ def place_overlays(lines: list[Line], added: Mapping[Line, str], split: _Splitte
         for line in run:
             if line in hosts:
                 guests.setdefault(hosts[line], []).extend(split(line))
-            elif _fills_hole(line, rows[:earlier]):
+            elif len(run) <= _MAX_CORRECTION_LINES and _fills_hole(line, rows[:earlier]):
                 alone.append(line)
             elif len(rows) == earlier or not on_same_row(rows[-1][-1], line):
                 rows.append([line])
@@ -90,7 +91,9 @@ def _split_where_drawing_goes_up(lines: list[Line]) -> Iterator[list[Line]]:
 def _find_hosts(run: list[Line], rows: Sequence[_Row], split: _Splitter) -> dict[Line, int]:
     """Return the earlier row of each line that fills a gap in one, or is the value of its label."""
     in_gaps, after_labels, sure = {}, {}, 0
-    for line in run:
+    for number, line in enumerate(run if rows else ()):
+        if number - len(in_gaps) - sure > (1 - _MIN_LABELLED_SHARE) * len(run):
+            return {}
         is_turned = line.height > line.width and len(line.text) > 3
         if is_turned or (host := _find_nearest_row(line, rows)) is None:
             continue
@@ -130,7 +133,7 @@ def _fills_gap(line: Line, row: _Row, split: _Splitter) -> bool:
 def _has_room(word: Line, row: _Row, split: _Splitter) -> bool:
     """Tell whether a word begins where a row has no word of its own."""
     x = min(word.left + word.height, word.centre)
-    printed = (it for line in row for it in split(line) if not BLANK.search(it.text))
+    printed = (it for line in row for it in split(line) if not _BLANK.search(it.text))
     return not any(it.left < x < it.right for it in printed)
 
 
@@ -149,7 +152,7 @@ def _merge(row: _Row, guests: list[Line], split: _Splitter) -> Line:
     words = list(guests)
     for word in (word for line in row for word in split(line)):
         if any(horizontal_gap(word, guest) < 0 for guest in guests):
-            word = word._replace(text=BLANK.sub("", word.text))
+            word = word._replace(text=_BLANK.sub("", word.text))
             if word.text in (".", ","):
                 word = word._replace(left=word.right)
         if word.text:

@@ -1,10 +1,7 @@
 """Read one page with PDFium: its lines in reading order, its tables and its pictures."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from operator import attrgetter
 from statistics import median
 from typing import Any
 
@@ -12,26 +9,20 @@ from ragkit.loaders.pdf.annotations import read_annotations
 from ragkit.loaders.pdf.entries import Entry
 from ragkit.loaders.pdf.graphics import Graphics, read_graphics
 from ragkit.loaders.pdf.layout import drop_overprints, insert_block
-from ragkit.loaders.pdf.lines import Line, bounding_box, contains, horizontal_gap, on_same_row
+from ragkit.loaders.pdf.lines import Line, bounding_box, contains, horizontal_gap
 from ragkit.loaders.pdf.objects import lift_text_out_of_forms, list_objects
-from ragkit.loaders.pdf.overlays import BLANK
 from ragkit.loaders.pdf.structure.headings import Typeface, read_typefaces
 from ragkit.loaders.pdf.structure.margins import is_in_margin
 from ragkit.loaders.pdf.tables.finder import find_tables
 from ragkit.loaders.pdf.tables.model import PageTable
 from ragkit.loaders.pdf.tables.side_lists import read_as_lists, split_lists_at_rules
+from ragkit.loaders.pdf.tables.signs import find_prose, find_rows_with_gaps, is_index
 from ragkit.loaders.pdf.text import breaks, links, marks, pieces, stray_text
 from ragkit.loaders.pdf.text.hidden import HiddenText
 from ragkit.loaders.pdf.text.text_page import TextPage, open_text_page
 
-_INDEX_ENTRY_END = re.compile(r"\. ?\. ?(?:\d{1,4}|[ivx]{1,6})(?:[,–-] ?\d{1,4})*,?\r?$", re.M)
-_MIN_INDEX_SHARE = 0.3
-_CODE = re.compile(r"<-|[{};]|^[>#]|  ?##? |[a-z]\([a-z\"]")
 _SEARCH_MARGIN = 80  # In points. A table's header and wrapped lines are within this of its rows.
 _MAX_LABEL_SHIFT = 0.8  # In line heights. An entry is set on a line that is this near.
-_MAX_ROW_DISTANCE = 8  # In line heights.
-_MAX_LETTER_WIDTH = 0.62  # In line heights. A line that is wider for each letter may have gaps,
-_MAX_WIDTH_RATIO = 1.15  # and so may one that is this much wider than the page's narrower lines.
 
 
 @dataclass(frozen=True)
@@ -74,18 +65,21 @@ def read_page(
         has_body = not all(is_in_margin(line, box) for line in text.lines)
         watermarks = stray_text.take_out_watermarks(text, drawn)
         breaks.split_stacked_letters(text)
-        breaks.split_where_going_back(text, [it.start() for it in BLANK.finditer(text.text)])
+        breaks.split_lines_with_blanks(text)
         stray_text.remove_text_outside(text, box)
-        stray_text.remove_line_numbers(text)
+        if has_prose := not is_index(text):
+            stray_text.remove_line_numbers(text)
         breaks.join_broken_lines(text)
-        breaks.split_tight_words(text)
-        marks.mark_raised_digits(text)
+        if has_prose:
+            breaks.split_tight_words(text)
+            marks.mark_raised_digits(text)
         marks.mark_struck_words(text, graphics.horizontals)
         added = _find_added_words(text, graphics, entries)
         addresses = list(links.find_addresses(text, annotations.links))
         tables, lists = list[PageTable](), list[list[Line]]()
-        if signs := [*graphics.verticals, *added, *_find_rows_with_gaps(text)]:
-            tables, lists, added = _take_out_blocks(text, graphics, added, bounding_box(signs))
+        rows = find_rows_with_gaps(text) if has_prose else []
+        if signs := [*graphics.verticals, *added, *rows]:
+            tables, lists, added = _take_out_blocks(text, graphics, added, signs)
         if addresses:
             links.add_to_text(text, addresses)
             lists = [links.add_to_cells(lines, addresses) for lines in lists]
@@ -127,14 +121,16 @@ def _to_word(box: Line, lines: Sequence[Line]) -> Line:
 
 
 def _take_out_blocks(
-    text: TextPage, graphics: Graphics, added: dict[Line, str], near: Line
+    text: TextPage, graphics: Graphics, added: dict[Line, str], signs: list[Line]
 ) -> tuple[list[PageTable], list[list[Line]], dict[Line, str]]:
     """Take the tables and side-by-side lists out of a page's text.
 
     Returns:
         The tables, the lines of each set of lists, and what is left of `added`.
     """
-    words = pieces.locate_words(text, near.top - _SEARCH_MARGIN, near.bottom + _SEARCH_MARGIN)
+    _, _, top, _, bottom = bounding_box(signs)
+    prose = find_prose(text, signs)
+    words = pieces.locate_words(text, top - _SEARCH_MARGIN, bottom + _SEARCH_MARGIN, prose)
     originals = drop_overprints([word for word, _ in words])
     lists, free = split_lists_at_rules([*originals, *added], graphics)
     tables = find_tables(free, graphics)
@@ -145,33 +141,3 @@ def _take_out_blocks(
     as_lists = [read_as_lists(table, graphics) for table in tables]
     tables = [table for table, lines in zip(tables, as_lists, strict=True) if not lines]
     return tables, [*lists, *filter(None, as_lists)], left
-
-
-def _is_index(text: TextPage) -> bool:
-    """Tell whether a page is contents or an index, with dots that lead to page numbers."""
-    return len(_INDEX_ENTRY_END.findall(text.text)) >= _MIN_INDEX_SHARE * len(text.spans)
-
-
-def _find_rows_with_gaps(text: TextPage) -> list[Line]:
-    """Return the lines that may be a table's. Most pages have none, and need no measuring."""
-    lines = text.lines
-    if not lines or _is_index(text):
-        return []
-    widths = [
-        (right - left) / (len(it) * (bottom - top) or 1) for it, left, top, right, bottom in lines
-    ]
-    limit = min(_MAX_LETTER_WIDTH, _MAX_WIDTH_RATIO * sorted(widths)[len(widths) // 4])
-    rows = [
-        line
-        for line, span, width in zip(lines, text.spans, widths, strict=True)
-        if width > limit and not _CODE.search(line.text) and pieces.has_wide_gap(text, *span)
-    ]
-    downward = sorted(lines, key=attrgetter("top"))
-    rows += (b for a, b in pairwise(downward) if b.top < a.bottom and on_same_row(a, b))
-    pairs = pairwise(sorted(rows, key=attrgetter("top")))
-    close = (pair for pair in pairs if _is_next_row(*pair))
-    return [line for pair in close for line in pair]
-
-
-def _is_next_row(upper: Line, lower: Line) -> bool:
-    return upper.height / 2 < lower.top - upper.top < _MAX_ROW_DISTANCE * upper.height

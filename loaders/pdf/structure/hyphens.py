@@ -22,7 +22,7 @@ class Vocabulary:
 
         `Ex-cel` loses it. `cut-and-paste`, `non-ASCII` and `KX-4410` keep it.
         """
-        left, right = _LAST_WORD.findall(before)[0], _FIRST_WORD.findall(after)[0]
+        left, right = _LAST_WORD.findall(before)[0], next(_FIRST_WORD.finditer(after))[0]
         is_one_case = right[:1].islower() or (left + right).isupper()
         if "-" in left + right or not (left[-1:].isalpha() and right[:1].isalpha() and is_one_case):
             return True
@@ -36,5 +36,5 @@ class Vocabulary:
 
     @functools.cached_property
     def _words(self) -> set[str]:
-        tokens = set(" ".join(self._texts).lower().split())
-        return {token.strip(".,;:!?()[]\"'‘’“”") for token in tokens}
+        tokens = set[str]().union(*map(str.split, self._texts))
+        return {token.lower().strip(".,;:!?()[]\"'‘’“”") for token in tokens}

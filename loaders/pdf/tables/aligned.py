@@ -16,7 +16,7 @@ from ragkit.loaders.pdf.tables.columns import (
     place_in_columns,
 )
 from ragkit.loaders.pdf.tables.header import build_header
-from ragkit.loaders.pdf.tables.lookalikes import is_unruled_table
+from ragkit.loaders.pdf.tables.lookalikes import is_code_or_too_short, is_unruled_table
 from ragkit.loaders.pdf.tables.model import PageTable, make_cell
 from ragkit.loaders.pdf.tables.phrases import Phrase, Row, row_box
 from ragkit.loaders.pdf.tables.wrapping import (
@@ -128,6 +128,8 @@ def _has_figure(row: Row) -> bool:
 def _build_table(
     above: list[Row], run: list[Row], below: list[Row], graphics: Graphics
 ) -> PageTable | None:
+    if is_code_or_too_short(run):
+        return None
     box = bounding_box(list(map(row_box, run)))
     rules = [
         rule

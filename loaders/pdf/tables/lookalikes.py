@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ragkit.loaders.pdf.lines import Line, is_mid_sentence
 from ragkit.loaders.pdf.tables.model import PageTable, density
-from ragkit.loaders.pdf.tables.phrases import is_figure
+from ragkit.loaders.pdf.tables.phrases import Row, is_figure
 
 _PAGE_NUMBER = re.compile(r"(?:[A-Z]-)?(\d{1,4})(?:\s?[-–]\s?\d{1,4})?|[ivx]{1,6}")
 _PAGE_HEADER = re.compile(r"\b(pages?|seite|página|pagina)\b", re.I)
@@ -21,6 +21,16 @@ _MIN_DENSITY = 0.45  # The share of a table's cells that are filled.
 _MIN_DENSITY_OF_WORDS = 0.7
 _MIN_ASCENDING_SHARE = 0.8
 _MAX_TERSE_WORDS = 6
+_MIN_ROWS_OF_WORDS = 3
+
+
+def is_code_or_too_short(rows: Sequence[Row]) -> bool:
+    """Tell whether aligned rows can be no table, before the work of making them one."""
+    phrases = [phrase for row in rows for phrase in row]
+    if any(word.text in ("<-", "/*", "//") for phrase in phrases for word in phrase.words):
+        return True
+    has_digits = any(any(map(str.isdigit, phrase.box.text)) for phrase in phrases)
+    return len(rows) < _MIN_ROWS_OF_WORDS and not has_digits
 
 
 def is_unruled_table(table: PageTable, rule_count: int) -> bool:
@@ -28,7 +38,7 @@ def is_unruled_table(table: PageTable, rule_count: int) -> bool:
     body = [row for row in table.rows[table.header_rows :] if any(cell.text for cell in row[1:])]
     width, texts = len(table.columns), [cell.text for row in body for cell in row if cell.text]
     is_listing = 2 * sum(text.endswith((",", ";")) for text in texts) > len(texts)
-    if is_listing or any(word.text in ("<-", "/*", "//") for word in table.words):
+    if is_listing:
         return False
     if not body or density(body) < _MIN_DENSITY or _is_contents(table, body):
         return False

@@ -6,9 +6,10 @@ from itertools import pairwise
 from statistics import median, median_low
 
 from ragkit.loaders.pdf.lines import MIN_WIDE_GAP, horizontal_gap
-from ragkit.loaders.pdf.text.text_page import MAX_BASELINE_SHIFT, TextPage
+from ragkit.loaders.pdf.text.text_page import MAX_BASELINE_SHIFT, Span, TextPage
 
-_SPACE_BETWEEN_LETTERS = re.compile(r"[^\W_f] [^\W_j]")  # These two letters overhang.
+_BLANK = re.compile("___+")
+_SPACE_BETWEEN_LETTERS = re.compile(r" (?<=[^\W_f] )[^\W_j]")  # These two letters overhang.
 
 # These distances are in line heights.
 _MIN_SPACE = 0.15
@@ -17,6 +18,7 @@ _MAX_TIGHT_SPACE = 0.19  # PDFium misses spaces of up to 0.15 em, and a usual on
 _MIN_TIGHT_SPACE = 0.07  # Kerning parts two letters by less.
 
 _MIN_SPACE_SHARE = 0.7  # A gap that is this share of a line's usual space is a space too.
+_MIN_FULL_LENGTH = 30
 _MAX_LETTER_GAP_SHARE = 0.4  # Where more letters than this stand apart, the type is letter-spaced.
 
 
@@ -40,6 +42,11 @@ def split_stacked_letters(page: TextPage) -> None:
                     start = first
         spans.append((start, end))
     page.spans = spans
+
+
+def split_lines_with_blanks(page: TextPage) -> None:
+    """Part the lines that have a blank to write on from what is written there."""
+    split_where_going_back(page, [blank.start() for blank in _BLANK.finditer(page.text)])
 
 
 def split_where_going_back(page: TextPage, offsets: Sequence[int]) -> None:
@@ -84,13 +91,22 @@ def split_tight_words(page: TextPage) -> None:
     """Add the spaces that PDFium misses in a line whose words were set close together."""
     if page.has_rtl:
         return
-    # One space tells a line's spacing, unless it follows punctuation.
-    found = ((span, _SPACE_BETWEEN_LETTERS.search(page.text, *span)) for span in page.spans)
-    probes = [(span, space.start()) for span, space in found if space]
-    boxes = page.boxes(at + side for _, at in probes for side in (0, 2))
-    for (span, _), (_, top, right, bottom), (left, *_) in zip(probes, boxes, boxes, strict=False):
-        if left - right < _MAX_TIGHT_SPACE * (bottom - top):
+    # One space tells a line's spacing. A line that is not full is tight only if a full one is.
+    full = [span for span in page.spans if span[1] - span[0] >= _MIN_FULL_LENGTH]
+    if not full or _find_tight_lines(page, full):
+        for span in _find_tight_lines(page, page.spans):
             _add_spaces(page, *span)
+
+
+def _find_tight_lines(page: TextPage, spans: list[Span]) -> list[Span]:
+    found = {span: _SPACE_BETWEEN_LETTERS.search(page.text, *span) for span in spans}
+    probes = {span: space.start() for span, space in found.items() if space}
+    lasts, firsts = (page.boxes([at + side for at in probes.values()]) for side in (-1, 1))
+    return [
+        span
+        for span, last, first in zip(probes, lasts, firsts, strict=True)
+        if first[0] - last[2] < _MAX_TIGHT_SPACE * (last[3] - last[1])
+    ]
 
 
 def _add_spaces(page: TextPage, start: int, end: int) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ragkit.loaders.pdf import objects
-from ragkit.loaders.pdf.native import unchecked
+from ragkit.loaders.pdf.native import read_records, unchecked
 from ragkit.loaders.pdf.objects import Box, Colour, Drawn, Matrix, Nesting, overlap
 
 _INVISIBLE_MODE = 3
@@ -49,8 +49,11 @@ class _Paint:
             for band in range(_BANDS):
                 if first <= band <= last:
                     self._bands[band].append(patch)
-        colours = {objects.WHITE, *(patch.colour for patch in patches if patch.colour)}
-        self.has_colour = functools.cache(lambda own: any(_are_alike(own, it) for it in colours))
+        self._colours = {objects.WHITE, *(patch.colour for patch in patches if patch.colour)}
+
+    def has_colour(self, colour: Colour) -> bool:
+        """Tell whether the page, or any patch on it, has nearly this colour."""
+        return any(_are_alike(colour, own) for own in self._colours)
 
     def at(self, box: Box) -> list[_Patch]:
         """Return the patches at half the height of a box, from the last one painted."""
@@ -68,27 +71,44 @@ def find_doubtful_text(
 ) -> Iterator[tuple[Drawn, bool]]:
     """Yield each text object that may be hidden, and whether that is by something on top of it."""
     paint = _Paint(drawn, covers, page_box)
-    get_colour = unchecked("FPDFPageObj_GetFillColor")
-    get_mode = unchecked("FPDFTextObj_GetTextRenderMode")
-    channels = (ctypes.c_uint * 4)()
-    to_red, to_green, to_blue, to_opacity = (ctypes.byref(channels, 4 * n) for n in range(4))
-    last, is_cut = (math.inf,) * 4, False
-    for order, (kind, item, box, nesting) in enumerate(drawn):
-        if kind != objects.TEXT or not get_colour(item, to_red, to_green, to_blue, to_opacity):
-            continue
-        if abs(box[0] - last[2]) > _MAX_RUN_GAP or abs(box[1] - last[1]) > _MAX_RUN_GAP:
-            is_cut = _may_be_cut(item, box, nesting)
-        last, (red, green, blue, opacity) = box, channels[:]
-        if opacity < _MAX_FAINT_CONTRAST or get_mode(item) == _INVISIBLE_MODE:
+    orders = [order for order, it in enumerate(drawn) if it[0] == objects.TEXT]
+    items = [drawn[order][1] for order in orders]
+    fills = read_records(unchecked("FPDFPageObj_GetFillColor"), items, "4I")
+    modes = list(map(unchecked("FPDFTextObj_GetTextRenderMode"), items))
+    faint = {fill for fill in set(fills) if paint.has_colour(fill[:3])}
+    cut = _find_cut_text(drawn, orders, items)
+    has_clear = _INVISIBLE_MODE in modes or any(it[3] < _MAX_FAINT_CONTRAST for it in set(fills))
+    if not (faint or cut or has_clear or paint.last_order >= 0):
+        return
+    for order, fill, mode in zip(orders, fills, modes, strict=True):
+        box = drawn[order][2]
+        if fill[3] < _MAX_FAINT_CONTRAST or mode == _INVISIBLE_MODE:
             # Over a picture or outlines, it is their transcript, as the OCR layer of a scan is.
             if not paint.is_scan and all(patch.is_solid for patch in paint.at(box)):
                 yield drawn[order], False
         elif order < paint.last_order and (near := paint.at(box)) and near[0].order > order:
             yield drawn[order], True
-        elif is_cut or (
-            paint.has_colour(colour := (red, green, blue)) and _is_faint(colour, box, paint.at(box))
-        ):
+        elif order in cut or (fill in faint and _is_faint(fill[:3], box, paint.at(box))):
             yield drawn[order], False
+
+
+def _find_cut_text(drawn: Sequence[Drawn], orders: list[int], items: list[Any]) -> set[int]:
+    """Return the orders of the text objects that a layer or a clipping path may hide."""
+    marks = list(map(unchecked("FPDFPageObj_CountMarks"), items))
+    clips = map(unchecked("FPDFPageObj_GetClipPath"), items)
+    paths = list(map(unchecked("FPDFClipPath_CountPaths"), clips))
+    if not (any(marks) or max(paths, default=0) > 0 or any(it[3].forms for it in drawn)):
+        return set()
+    cut, last, is_cut = set(), (math.inf,) * 4, False
+    for order, mark_count, path_count in zip(orders, marks, paths, strict=True):
+        _, item, box, nesting = drawn[order]
+        if mark_count or path_count > 0 or nesting.forms:
+            if abs(box[0] - last[2]) > _MAX_RUN_GAP or abs(box[1] - last[1]) > _MAX_RUN_GAP:
+                is_cut = _may_be_cut(item, box, nesting)
+            last = box
+            if is_cut:
+                cut.add(order)
+    return cut
 
 
 def _find_patches(drawn: Sequence[Drawn]) -> Iterator[_Patch]:

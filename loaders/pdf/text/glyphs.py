@@ -23,13 +23,15 @@ def is_garbled(page: TextPage, line: Line) -> bool:
     text, left, top, right, bottom = line
     if right - left < _MIN_LETTER_WIDTH * (bottom - top) * len(text) and _repeats(text):
         return True
-    # A line with a gap, such as a header with its page's number, does not look crowded.
-    for letters in (text, text[::-1]):
-        probe = letters[:_PROBE_LENGTH]
-        is_doubled = probe[:1] == probe[1:2]
-        if (is_doubled or probe in letters[1:]) and probe[0].isalpha() and _repeats(letters):
-            return True
     return page.has_rtl and bool(bidi.RIGHT_TO_LEFT.search(text))
+
+
+def repeats_at_an_end(text: str) -> bool:
+    """Tell whether a line may begin or end in fake bold. With a gap, it does not look crowded."""
+    head, tail = text[:_PROBE_LENGTH], text[-_PROBE_LENGTH:]
+    if (text.count(head) > 1 or head[1:2] == head[:1]) and head[:1].isalpha() and _repeats(text):
+        return True
+    return text.count(tail) > 1 and tail[-1:].isalpha() and _repeats(text[::-1])
 
 
 def read_pieces(page: TextPage, start: int, end: int) -> list[Line]:

@@ -13,7 +13,7 @@ from ragkit.loaders.pdf.lines import Line, contains, horizontal_gap
 from ragkit.loaders.pdf.text.pieces import locate_words
 from ragkit.loaders.pdf.text.text_page import TextPage
 
-_LAST_DIGIT = re.compile(r"\d(?!\d)")
+_DIGITS = re.compile("[0-9٠-٩۰-۹][0-9٠-٩۰-۹]*")  # A search for `\d+` takes several times as long.
 _DENOMINATOR = re.compile(r"\s*[/\u2044\u2215]\s*(\d)")
 _EXPONENT = re.compile(r"[-−+(]?\d")
 _CROSSES = frozenset("xX✓✔✗✘×")
@@ -29,8 +29,8 @@ _MAX_STRIKE_OVERHANG = 0.6  # A rule that runs on past the words belongs to a ch
 def mark_raised_digits(page: TextPage) -> None:
     """Put a caret before raised digits, or a space if they are the numerator of a fraction."""
     spans, lines, index = page.spans, page.lines, 0
-    offsets = [digit.start() for digit in _LAST_DIGIT.finditer(page.text)]
-    for offset, (*_, bottom) in zip(offsets, page.boxes(offsets), strict=True):
+    offsets = [digits.end() - 1 for digits in _DIGITS.finditer(page.text)]
+    for offset, (_, _, _, bottom) in zip(offsets, page.boxes(offsets), strict=True):
         while index < len(spans) and spans[index][1] <= offset:
             index += 1
         if index < len(spans) and spans[index][0] <= offset:

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import pairwise
 
 from ragkit.loaders.pdf.layout import sort_by_column, sort_into_reading_order
-from ragkit.loaders.pdf.lines import MIN_WIDE_GAP, WIDE_GAP, Line, find_runs
+from ragkit.loaders.pdf.lines import WIDE_GAP, Line, find_runs
 from ragkit.loaders.pdf.overlays import place_overlays
-from ragkit.loaders.pdf.text.glyphs import is_garbled, read_pieces
+from ragkit.loaders.pdf.text.glyphs import is_garbled, read_pieces, repeats_at_an_end
 from ragkit.loaders.pdf.text.text_page import Span, TextPage
 
 _PAGE_NUMBER = re.compile(r"(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+")
@@ -16,7 +16,7 @@ _FINAL_FIGURES = re.compile(r"\d[\d\W]*\Z")
 _FINAL_FIGURES_LENGTH = 12  # So many of a line's last characters are searched for figures.
 _MIN_COLUMN_WIDTH = 7  # In line heights.
 _MIN_TWO_COLUMN_LENGTH = 40  # Only a line of more characters is searched for a gutter.
-_MAX_FLAT_SHARE = 0.5
+_OUTER_LINES = 2  # So many at the top and at the bottom may be running lines.
 _GUTTER_SAMPLE = 6  # A page is judged by about this many lines.
 
 
@@ -30,7 +30,7 @@ def extract_lines(page: TextPage, added: Mapping[Line, str]) -> list[Line]:
     for index, line in enumerate(lines):
         if is_garbled(page, line) and (pieces := read_pieces(page, *page.spans[index])):
             lines[index] = _join_with_gaps(pieces)
-    _set_page_numbers_apart(page, lines)
+    _mend_outer_lines(page, lines)
     spans = dict(zip(lines, page.spans, strict=True))
 
     def split_cells(line: Line) -> list[Line]:
@@ -45,34 +45,25 @@ def extract_lines(page: TextPage, added: Mapping[Line, str]) -> list[Line]:
 
 
 def locate_words(
-    page: TextPage, top: float = -math.inf, bottom: float = math.inf
+    page: TextPage, top: float = -math.inf, bottom: float = math.inf, whole: Container[Line] = ()
 ) -> list[tuple[Line, Span]]:
     """Return each word between two levels with its span.
 
-    A garbled line gives its pieces, each with the span of the whole line.
+    A garbled line gives its pieces, each with the span of the line. Those in `whole` are not cut.
     """
     return [
         (word, span)
         for (start, end), line in zip(page.spans, page.lines, strict=True)
         if line.bottom >= top and line.top <= bottom
-        for word, span in _split_line(page, line, start, end)
+        for word, span in (
+            [(line, (start, end))] if line in whole else _split_line(page, line, start, end)
+        )
         if word.text.strip() and word.bottom > word.top
     ]
 
 
-def has_wide_gap(page: TextPage, start: int, end: int) -> bool:
-    ends = (at for first, last in page.find_words(start, end) for at in (first, last - 1))
-    boxes = list(page.boxes(ends))
-    return any(
-        left - right > MIN_WIDE_GAP * max(bottom - top, next_bottom - next_top)
-        for (_, top, right, bottom), (left, next_top, _, next_bottom) in zip(
-            boxes[1::2], boxes[2::2], strict=False
-        )
-    )
-
-
 def _split_line(page: TextPage, line: Line, start: int, end: int) -> list[tuple[Line, Span]]:
-    if is_garbled(page, line) and (pieces := read_pieces(page, start, end)):
+    if pieces := _read_if_garbled(page, line, start, end):
         return [(piece, (start, end)) for piece in pieces]
     if line.height > line.width and not page.is_upright(start):
         return [(line, (start, end))]  # Its words stand one over the other.
@@ -81,38 +72,41 @@ def _split_line(page: TextPage, line: Line, start: int, end: int) -> list[tuple[
     if page.is_mirrored:  # Its words stand in reverse, so only whole pieces can be sorted.
         spans = [(spans[run.start][0], spans[run.stop - 1][1]) for run in find_runs(words)]
         words = page.locate(spans)
-    # The dots of a leader may be in a font with no height, and would make a row of their own.
-    flat = line.height * _MAX_FLAT_SHARE
-    return [
-        (
-            word._replace(top=line.top, bottom=line.bottom)
-            if word.text == "." and word.height < flat
-            else word,
-            span,
-        )
-        for word, span in zip(words, spans, strict=True)
-    ]
+    if ". ." in line.text:  # Its dots may be in a font with no height, and make a row of their own.
+        _, _, top, _, bottom = line
+        words = [
+            it._replace(top=top, bottom=bottom)
+            if it.text == "." and it.height < line.height / 2
+            else it
+            for it in words
+        ]
+    return list(zip(words, spans, strict=True))
 
 
 def _split_at_gaps(page: TextPage, start: int, end: int) -> list[Line]:
     """Return the pieces of a line between its wide gaps."""
-    (line,) = page.locate([(start, end)])
-    if is_garbled(page, line) and (pieces := read_pieces(page, start, end)):
-        return pieces
     words = page.find_words(start, end)
-    runs = find_runs(page.locate(words))
+    line, *located = page.locate([(start, end), *words])
+    if pieces := _read_if_garbled(page, line, start, end):
+        return pieces
+    runs = find_runs(located)
     return page.locate([(words[run.start][0], words[run.stop - 1][1]) for run in runs])
 
 
-def _set_page_numbers_apart(page: TextPage, lines: list[Line]) -> None:
-    """Mark the wide gaps of the top and bottom lines, since a page number is told by one."""
-    if not lines:
-        return
-    tops = [line.top for line in lines]
-    for index in {tops.index(min(tops)), tops.index(max(tops))}:
+def _mend_outer_lines(page: TextPage, lines: list[Line]) -> None:
+    """Undo fake bold in running lines, and mark their wide gaps, which tell a page's number."""
+    downward = sorted(range(len(lines)), key=[line.top for line in lines].__getitem__)
+    for index in {*downward[:_OUTER_LINES], *downward[-_OUTER_LINES:]}:
         words = lines[index].text.split()
-        if len(words) > 1 and any(map(_PAGE_NUMBER.fullmatch, (words[0], words[-1]))):
+        is_outermost = index in (downward[0], downward[-1]) and len(words) > 1
+        has_number = is_outermost and any(map(_PAGE_NUMBER.fullmatch, (words[0], words[-1])))
+        if has_number or repeats_at_an_end(lines[index].text):
             lines[index] = _join_with_gaps(_split_at_gaps(page, *page.spans[index]))
+
+
+def _read_if_garbled(page: TextPage, line: Line, start: int, end: int) -> list[Line]:
+    is_doubtful = is_garbled(page, line) or repeats_at_an_end(line.text)
+    return read_pieces(page, start, end) if is_doubtful else []
 
 
 def _has_gutter(page: TextPage) -> bool:

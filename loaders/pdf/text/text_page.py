@@ -11,13 +11,14 @@ from bisect import bisect_left, insort
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from ragkit.core.text import trim
 from ragkit.loaders.pdf.lines import LINE_END_HYPHEN, Line
-from ragkit.loaders.pdf.native import unchecked
-from ragkit.loaders.pdf.objects import Box, Point, address_of, unpack_four_floats
+from ragkit.loaders.pdf.native import read_records, unchecked
+from ragkit.loaders.pdf.objects import Box, Point, address_of
 from ragkit.loaders.pdf.text import bidi
 
 Span = tuple[int, int]
@@ -28,6 +29,8 @@ _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|cmbx|-medi?\b|-bd|,b", re.I)
 _MAX_FONT_NAME = 256
 _WORD = re.compile(r"\S+")
+
+_make_line = partial(tuple.__new__, Line)  # This is twice as fast as `Line._make`.
 
 MAX_BASELINE_SHIFT = 0.75  # In line heights. This is further up or down than an exponent goes.
 _MIN_INK_WIDTH = 0.01  # In points. Narrower text has no ink.
@@ -109,9 +112,8 @@ class TextPage:
         has_east_asian = bool(_EAST_ASIAN.search(rare))
         self.may_lack_glyphs = has_east_asian or not self.spans
         self.quarter_turns = self._find_commonest_rotation()
-        self._measure = unchecked("FPDFText_GetLooseCharBox")
-        if self._lacks_font_heights():
-            self._measure = self._measure_by_font_size
+        self._measure = partial(unchecked("FPDFText_GetLooseCharBox"), self._page)
+        self._lacks_heights = self._lacks_font_heights()
         self._upright = _TO_UPRIGHT[self.quarter_turns]
         if not self.quarter_turns and has_east_asian and self._is_vertical():
             self._upright = _TO_UPRIGHT[1]
@@ -134,13 +136,16 @@ class TextPage:
         offsets = [at for at in range(start, end) if not self.text[at].isspace()]
         return dict(zip(offsets, self.locate([(at, at + 1) for at in offsets]), strict=True))
 
-    def boxes(self, offsets: Iterable[int]) -> Iterator[Box]:
-        """Yield the left, top, right and bottom of characters, quickly and never mirrored."""
-        address = ctypes.byref(box := self._pdfium.FS_RECTF())
-        for offset in offsets:
-            self._measure(self._page, self._indexes[offset], address)
-            left, top, right, bottom = unpack_four_floats(box)
-            yield self._upright(left, bottom, right, top)
+    def boxes(self, offsets: list[int]) -> list[Box]:
+        """Return the left, top, right and bottom of characters, quickly and never mirrored."""
+        is_same = isinstance(self._indexes, range)
+        indexes = offsets if is_same else [self._indexes[offset] for offset in offsets]
+        boxes = read_records(self._measure, indexes, pointers=1)
+        if self._lacks_heights:
+            boxes = list(map(self._with_usual_height, indexes, boxes))
+        if self._upright is _TO_UPRIGHT[0]:
+            return [(left, -top, right, -bottom) for left, top, right, bottom in boxes]
+        return [self._upright(left, bottom, right, top) for left, top, right, bottom in boxes]
 
     def ink_box(self, offset: int) -> Box:
         """Return the box around a character's ink, in the file's coordinates."""
@@ -248,7 +253,7 @@ class TextPage:
         if count == len(self.text):
             return range(count)
         offsets = accumulate((2 if letter > "\uffff" else 1 for letter in self.text), initial=0)
-        to_index = self._pdfium.FPDFText_GetCharIndexFromTextIndex
+        to_index = unchecked("FPDFText_GetCharIndexFromTextIndex")
         return [to_index(self._page, offset) for offset in offsets]
 
     def _origin_of(self, index: int) -> Point:
@@ -269,16 +274,16 @@ class TextPage:
                 return True
         return False
 
-    def _measure_by_font_size(self, page: Any, index: int, address: Any) -> None:
-        """Measure a letter as PDFium does, but give one with no height that of a usual font."""
-        unchecked("FPDFText_GetLooseCharBox")(page, index, address)
-        box, matrix = address._obj, self._pdfium.FS_MATRIX()
-        unchecked("FPDFText_GetMatrix")(page, index, ctypes.byref(matrix))
-        size = unchecked("FPDFText_GetFontSize")(page, index) * matrix.d
-        if box.top - box.bottom < size and not matrix.b:
-            baseline = self._origin_of(index)[1]
-            box.top = max(box.top, baseline + _ASCENT * size)
-            box.bottom = min(box.bottom, baseline - _DESCENT * size)
+    def _with_usual_height(self, index: int, box: Box) -> Box:
+        """Give a letter's box the height of a usual font, if it is less than an em."""
+        (left, top, right, bottom), matrix = box, self._pdfium.FS_MATRIX()
+        unchecked("FPDFText_GetMatrix")(self._page, index, ctypes.byref(matrix))
+        size = unchecked("FPDFText_GetFontSize")(self._page, index) * matrix.d
+        if top - bottom >= size or matrix.b:
+            return box
+        baseline = self._origin_of(index)[1]
+        top, bottom = max(top, baseline + _ASCENT * size), min(bottom, baseline - _DESCENT * size)
+        return left, top, right, bottom
 
     def _find_commonest_rotation(self) -> int:
         lengths = Counter[int]()
@@ -297,18 +302,15 @@ class TextPage:
 
     def locate(self, spans: list[Span]) -> list[Line]:
         """Return each span's text, with the box between its first and last letters."""
-        measure, page, indexes = self._measure, self._page, self._indexes
-        box, located = self._pdfium.FS_RECTF(), []
-        address, upright, text = ctypes.byref(box), self._upright, self.text
-        for start, end in spans:
-            measure(page, indexes[start], address)
-            left, top, right, bottom = unpack_four_floats(box)
-            left, top, right, bottom = upright(left, bottom, right, top)
-            measure(page, indexes[end - 1], address)
-            end_left, end_top, end_right, end_bottom = unpack_four_floats(box)
-            end_left, end_top, end_right, end_bottom = upright(
-                end_left, end_bottom, end_right, end_top
-            )
+        boxes = self.boxes([start for start, _ in spans] + [end - 1 for _, end in spans])
+        if self._replaced:
+            texts = [self._show(start, end) for start, end in spans]
+        else:
+            texts = [self.text[start:end] for start, end in spans]
+        located = []
+        for text, (left, top, right, bottom), (end_left, end_top, end_right, end_bottom) in zip(
+            texts, boxes, boxes[len(spans) :], strict=False
+        ):
             if end_top <= top and end_bottom >= bottom:  # It may begin with a bullet or a footnote.
                 top, bottom = end_top, end_bottom
             elif abs(end_top - top) > MAX_BASELINE_SHIFT * (bottom - top):
@@ -317,8 +319,7 @@ class TextPage:
                 left = end_left
             if end_right > right:
                 right = end_right
-            if self.is_mirrored:
-                left, right = -right, -left
-            shown = self._show(start, end) if self._replaced else text[start:end]
-            located.append((shown, left, top, right, bottom))
-        return list(map(Line._make, located))
+            located.append((text, left, top, right, bottom))
+        if self.is_mirrored:
+            located = [(it, -right, top, -left, bottom) for it, left, top, right, bottom in located]
+        return list(map(_make_line, located))
