@@ -57,7 +57,7 @@ def _find_runs(rows: list[Row], rules: Sequence[Line]) -> Iterator[tuple[int, in
     for index, row in enumerate(rows):
         if len(row) < 2 or _is_running_line(rows, index):
             continue
-        if run and (_is_ruled_header(rows, run, index, rules) or not _extends(rows, run, index)):
+        if run and (_is_ruled_header(rows, run[0], index, rules) or not _extends(rows, run, index)):
             yield run[0], run[-1] + 1
             run = []
         run.append(index)
@@ -75,16 +75,16 @@ def _is_running_line(rows: list[Row], index: int) -> bool:
     return is_apart and any(_PAGE_NUMBER.fullmatch(text) for text in ends)
 
 
-def _is_ruled_header(rows: list[Row], run: list[int], index: int, rules: Sequence[Line]) -> bool:
+def _is_ruled_header(rows: list[Row], first: int, index: int, rules: Sequence[Line]) -> bool:
     """Tell whether a row of names, with a rule under it, begins a table below other columns."""
-    if len(run) < _MIN_RULED_ROWS or index + 1 == len(rows) or _has_figure(rows[index]):
+    if index + 1 == len(rows) or _has_figure(rows[index]):
         return False
     above, own, below = map(row_box, rows[index - 1 : index + 2])
     if own.top - above.bottom < own.height:
         return False
     wide = [rule for rule in rules if rule.left < below.left + 1 and own.right < rule.right + 1]
-    levels = [rule.middle for rule in wide if rule.middle > row_box(rows[run[0]]).top]
-    return bool(levels) and own.middle < min(levels) < below.middle
+    levels = [rule.middle for rule in wide if rule.middle > row_box(rows[first]).top]
+    return any(own.middle < it < below.middle for it in levels) and min(levels) > above.bottom
 
 
 def _extends(rows: list[Row], run: list[int], index: int) -> bool:
@@ -211,7 +211,7 @@ def _is_data(row: Row) -> bool:
 
 
 def _names(row: Row, below: list[Row]) -> bool:
-    """Tell whether a line has mostly words over columns of figures, as in `Under | 18 | years`."""
+    """Tell whether a line has words over columns of figures, as a line of wrapped names does."""
     later = [it for other in below[:_MAX_HEADER_LINES] if _is_data(other) for it in other[1:]]
 
     def is_over_figures(box: Line) -> bool:
@@ -219,9 +219,10 @@ def _names(row: Row, below: list[Row]) -> bool:
         return 2 * sum(under) > len(under)
 
     words = sum(
-        not it.is_figure and it.box.text[-1].isalpha() and is_over_figures(it.box) for it in row
+        not it.is_figure and it.box.text[0].isalpha() and is_over_figures(it.box) for it in row
     )
-    return words > sum(it.is_figure for it in row)
+    has_no_label = words > 0 and is_over_figures(row[0].box)
+    return has_no_label or words > sum(it.is_figure for it in row)
 
 
 def _find_table_columns(header: list[Row], body: list[Row]) -> list[Column]:

@@ -1,16 +1,22 @@
 """Find a table's columns from the white space between its phrases, and place phrases in them."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple
 
 from ragkit.loaders.pdf.lines import Line, bounding_box
 from ragkit.loaders.pdf.tables.phrases import MIN_NARROW_GAP, Phrase, Row, make_phrase
 
-_MAX_RAGGED_EDGE = 0.3  # In line heights.
-_USUAL_SPACE = 0.25  # Likewise.
-_MIN_GAP_RATIO = 1.2  # The gap between two cells is wider than the spaces within them.
+# These distances are in line heights.
+_MAX_RAGGED_EDGE = 0.3
+_MAX_EXACT_OFFSET = 0.06
+_USUAL_SPACE = 0.25
+
+_MIN_GAP_RATIO = 1.2  # The gap between two cells is mostly wider than the spaces within them.
+_MAX_WORDS = 12  # In a longer phrase, some word is aligned by chance.
 
 
 class Column(NamedTuple):
@@ -69,27 +75,31 @@ def split_at_columns(row: Row, columns: Sequence[Column]) -> Row:
             space = median_low(gaps) if len(gaps) > 1 else 0
             for index, gap in enumerate(gaps, 1):
                 before, after = make_phrase(words[start:index]), words[index]
-                is_wide = gap > max(MIN_NARROW_GAP * after.height, 1.5 * min(gaps))
-                are_figures = before.is_figure and make_phrase([after]).is_figure
                 own = covered_columns(before.box, columns)
                 if not own or (column := nearest_column(after, columns)) <= own[-1]:
                     continue
-                rests = [bounding_box(words[index:end]) for end in range(index + 1, len(words) + 1)]
-                is_aligned = gap > _MIN_GAP_RATIO * max(space, _USUAL_SPACE * after.height) and any(
-                    _alignments(before.box, columns[own[-1]]) & _alignments(rest, columns[column])
-                    for rest in rests
-                )
-                if is_wide or are_figures or is_aligned:
+                is_wide = gap > max(MIN_NARROW_GAP * after.height, 1.5 * min(gaps))
+                are_figures = before.is_figure and make_phrase([after]).is_figure
+                # With no more than a space between them, only an exact alignment shows two cells.
+                is_wider = gap > _MIN_GAP_RATIO * max(space, _USUAL_SPACE * after.height)
+                tolerance = (_MAX_RAGGED_EDGE if is_wider else _MAX_EXACT_OFFSET) * after.height
+                offset = _misalignment(before.box, words[index:], columns[own[-1]], columns[column])
+                if is_wide or are_figures or offset < tolerance:
                     pieces.append(before)
                     start = index
         pieces.append(make_phrase(words[start:]) if start else phrase)
     return pieces
 
 
-def _alignments(box: Line, column: Column) -> set[int]:
-    """Return which of its left edge, its right edge and its centre a box shares with a column."""
-    offsets = box.left - column.left, box.right - column.right, box.centre - column.centre
-    return {n for n, offset in enumerate(offsets) if abs(offset) < _MAX_RAGGED_EDGE * box.height}
+def _misalignment(before: Line, rest: Sequence[Line], own: Column, following: Column) -> float:
+    """Return how far a box, and the first of the next words, are from one alignment in columns."""
+    if len(rest) > _MAX_WORDS or before.text.count(" ") > _MAX_WORDS / 2:
+        return math.inf
+    return min(
+        max(abs(edge(before) - edge(own)), abs(edge(after) - edge(following)))
+        for after in (bounding_box(rest[:count]) for count in range(1, len(rest) + 1))
+        for edge in map(attrgetter, ("left", "centre", "right"))
+    )
 
 
 def _join_alternating_columns(columns: list[Column], rows: Sequence[Row]) -> list[Column]:

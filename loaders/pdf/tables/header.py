@@ -1,5 +1,6 @@
 """Build the header of a table that has no grid of rules, from the lines above its body."""
 
+import re
 from collections.abc import Sequence
 
 from ragkit.loaders.pdf.lines import Line
@@ -11,6 +12,8 @@ from ragkit.loaders.pdf.tables.columns import (
 )
 from ragkit.loaders.pdf.tables.model import EMPTY, make_cell
 from ragkit.loaders.pdf.tables.phrases import Phrase, Row
+
+_FINAL_YEAR = re.compile(r"\d{4}\Z")
 
 # These distances are in line heights.
 _MAX_UNDERLINE_DISTANCE = 0.9
@@ -85,7 +88,7 @@ def is_flush_with_next_line(box: Line, below: Sequence[Phrase]) -> bool:
     return any(
         abs(it.box.right - box.right) < _MAX_RAGGED_EDGE * box.height
         and it.box.top - box.bottom < _MAX_RAGGED_EDGE * box.height
-        and not it.box.text[-1].isdigit()
+        and not _FINAL_YEAR.search(it.box.text)
         for it in below
     )
 

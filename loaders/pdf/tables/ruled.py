@@ -26,7 +26,7 @@ _MAX_CELL_LINES = 25  # A frame with more lines in one cell lays out the page.
 _MIN_DENSITY = 0.2
 _MIN_UNRULED_ROWS = 4
 _MIN_FREE_LINES = 3
-_MAX_OVERHANG = 0.2  # So much of a name may reach over the next column, where no rule parts them.
+_MAX_OVERHANG = 0.3  # So much of a name may reach over the next column, where no rule parts them.
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,9 @@ def _build_table(rows: list[Row], frame: Frame) -> PageTable | None:
     if len(columns) < 2:
         return None
     # The names of columns that no rule parts may stand as close as the words of one.
-    filled_columns = find_columns([row for row in rows if row[-1].is_figure and len(row) > 1])
+    filled_columns = find_columns(
+        [row for row in rows if 2 * sum(it.is_figure for it in row) >= len(row) > 1]
+    )
     rows = [split_at_columns(row, filled_columns) for row in rows]
     placed = [
         _place(row, [it for lower in rows[number + 1 : number + 3] for it in lower], edges, frame)

@@ -8,6 +8,7 @@ from statistics import median, median_low
 from ragkit.loaders.pdf.lines import MIN_WIDE_GAP, horizontal_gap
 from ragkit.loaders.pdf.text.text_page import MAX_BASELINE_SHIFT, Span, TextPage
 
+_RUN_OF_LETTERS = re.compile("[a-z]{10}")
 _BLANK = re.compile("___+")
 _SPACE_BETWEEN_LETTERS = re.compile(r" (?<=[^\W_f] )[^\W_j]")  # These two letters overhang.
 
@@ -102,7 +103,8 @@ def _find_tight_lines(page: TextPage, spans: list[Span]) -> list[Span]:
     found = {span: _SPACE_BETWEEN_LETTERS.search(page.text, *span) for span in spans}
     probes = {span: space.start() for span, space in found.items() if space}
     lasts, firsts = (page.boxes([at + side for at in probes.values()]) for side in (-1, 1))
-    return [
+    unspaced = [it for it in spans if it not in probes and _RUN_OF_LETTERS.search(page.text, *it)]
+    return unspaced + [
         span
         for span, last, first in zip(probes, lasts, firsts, strict=True)
         if first[0] - last[2] < _MAX_TIGHT_SPACE * (last[3] - last[1])
@@ -118,7 +120,7 @@ def _add_spaces(page: TextPage, start: int, end: int) -> None:
             spaces.append(gap)
         elif after.text.isalnum() and before.text[-1:] not in "-/(":
             joints[at] = gap
-    if (usual := median(spaces or [1])) > _MAX_TIGHT_SPACE:
+    if (usual := median(spaces or [0])) > _MAX_TIGHT_SPACE:
         return
     min_gap = max(_MIN_TIGHT_SPACE, _MIN_SPACE_SHARE * usual)
     missed = [at for at, gap in joints.items() if gap > min_gap]

@@ -25,6 +25,7 @@ _MIN_SEEN_CONTRAST = 10  # Out of 255. The palest watermarks are 5% grey, which 
 
 # These lengths are in points.
 _MIN_LEGIBLE_SIZE = 1.5
+_FAR_AWAY = 100_000
 _MIN_INK_SIDE = 0.2  # A space is flatter, and so is a letter whose font is missing.
 
 _MAX_COPY_DISTANCE = 0.08  # In ems. PDFium takes a letter within 0.07 of its like for a copy.
@@ -88,7 +89,7 @@ class HiddenText:
                     shift = _move_aside(item) if is_covered and not nesting.forms else 0
                     self._doubtful[address_of(item)] = trial, shift
                 else:
-                    unchecked("FPDFPageObj_SetIsActive")(item, False)
+                    _turn_off(item)
                     self.was_found |= _shorter_side(box) > _MIN_LEGIBLE_SIZE
 
     def remove_letters(self, page: TextPage) -> None:
@@ -116,6 +117,14 @@ class HiddenText:
         letters = (at for at in range(*span) if not page.text[at].isspace())
         for offsets in (list(run) for seen, run in groupby(letters, is_seen) if not seen):
             yield offsets[0], offsets[-1] + 1
+
+
+def _turn_off(text: Any) -> None:
+    """Leave an object out of the text. It is moved too, since it would still count as a copy."""
+    import pypdfium2.raw as pdfium
+
+    pdfium.FPDFPageObj_SetIsActive(text, False)
+    pdfium.FPDFPageObj_Transform(text, 1, 0, 0, 1, _FAR_AWAY, _FAR_AWAY)
 
 
 def _move_aside(text: Any) -> float:

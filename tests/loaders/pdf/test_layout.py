@@ -179,6 +179,7 @@ def test_what_is_really_said_twice_stays():
         ("ab )ca( cab", {"a": "א", "b": "ב", "c": "ג"}, "באג (אג) בא"),
         ("ab (ca) cab", {"a": "א", "b": "ב", "c": "ג"}, "באג (אג) בא"),
         ("The word XY ZX is old", {"X": "א", "Y": "ב", "Z": "ג"}, "The word אג בא is old"),
+        ("cba %15 cab", {"a": "س", "b": "ب", "c": "م"}, "بسم 15% سبم"),
         ("cba", {"a": "س", "b": "لا", "c": "م"}, "سلام"),
         ("cba", {"a": "\ufeb3", "b": "\ufefc", "c": "\ufee1"}, "سلام"),
     ],
@@ -192,6 +193,17 @@ def test_right_to_left_table_is_read_from_the_right():
     page = sorted(cells(table), key=ORDERS["down each column"])
     lines = read(spelt(drawn(page), {"a": "א", "b": "ב", "c": "ג"}))[0]
     assert lines == [f"אבג {n}" for n in range(4)]
+
+
+def test_number_that_was_drawn_in_parts_is_whole_in_a_right_to_left_table():
+    width = stringWidth("2", "Helvetica", 12)
+    page = [
+        part
+        for row in range(4)
+        for part in [(200, row, "cba cba"), (50, row, "2"), (50 + width, row, f"030{row}")]
+    ]
+    lines = read(spelt(drawn(page), {"a": "א", "b": "ב", "c": "ג"}))[0]
+    assert [line.replace(" |", "") for line in lines] == [f"אבג אבג 2030{n}" for n in range(4)]
 
 
 def test_vertical_lines_are_read_from_the_right():
