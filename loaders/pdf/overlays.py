@@ -90,7 +90,7 @@ def _split_where_drawing_goes_up(lines: list[Line]) -> Iterator[list[Line]]:
 
 def _find_hosts(run: list[Line], rows: Sequence[_Row], split: _Splitter) -> dict[Line, int]:
     """Return the earlier row of each line that fills a gap in one, or is the value of its label."""
-    in_gaps, after_labels, sure = {}, {}, 0
+    in_gaps, after_labels, sure = dict[Line, int](), dict[Line, int](), 0
     for number, line in enumerate(run if rows else ()):
         if number - len(in_gaps) - sure > (1 - _MIN_LABELLED_SHARE) * len(run):
             return {}

@@ -216,7 +216,7 @@ def _names(row: Row, below: list[Row]) -> bool:
 
     def is_over_figures(box: Line) -> bool:
         under = [it.is_figure for it in later if horizontal_gap(it.box, box) < 0]
-        return 2 * sum(under) > len(under)
+        return sum(under) > max(1, len(under) / 2)
 
     words = sum(
         not it.is_figure and it.box.text[0].isalpha() and is_over_figures(it.box) for it in row

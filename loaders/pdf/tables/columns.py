@@ -1,9 +1,7 @@
 """Find a table's columns from the white space between its phrases, and place phrases in them."""
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
-from operator import attrgetter
 from statistics import median_low
 from typing import NamedTuple
 
@@ -16,7 +14,7 @@ _MAX_EXACT_OFFSET = 0.06
 _USUAL_SPACE = 0.25
 
 _MIN_GAP_RATIO = 1.2  # The gap between two cells is mostly wider than the spaces within them.
-_MAX_WORDS = 12  # In a longer phrase, some word is aligned by chance.
+_MAX_NAME_WORDS = 6  # In a longer phrase, some word is aligned by chance.
 
 
 class Column(NamedTuple):
@@ -80,11 +78,13 @@ def split_at_columns(row: Row, columns: Sequence[Column]) -> Row:
                     continue
                 is_wide = gap > max(MIN_NARROW_GAP * after.height, 1.5 * min(gaps))
                 are_figures = before.is_figure and make_phrase([after]).is_figure
-                # With no more than a space between them, only an exact alignment shows two cells.
-                is_wider = gap > _MIN_GAP_RATIO * max(space, _USUAL_SPACE * after.height)
-                tolerance = (_MAX_RAGGED_EDGE if is_wider else _MAX_EXACT_OFFSET) * after.height
                 offset = _misalignment(before.box, words[index:], columns[own[-1]], columns[column])
-                if is_wide or are_figures or offset < tolerance:
+                if gap > _MIN_GAP_RATIO * max(space, _USUAL_SPACE * after.height):
+                    is_aligned = offset < _MAX_RAGGED_EDGE * after.height
+                else:  # With only a space between them, it takes short names, exactly aligned.
+                    are_names = len(words) <= _MAX_NAME_WORDS and not after.text[0].islower()
+                    is_aligned = are_names and offset < _MAX_EXACT_OFFSET * after.height
+                if is_wide or are_figures or is_aligned:
                     pieces.append(before)
                     start = index
         pieces.append(make_phrase(words[start:]) if start else phrase)
@@ -93,13 +93,16 @@ def split_at_columns(row: Row, columns: Sequence[Column]) -> Row:
 
 def _misalignment(before: Line, rest: Sequence[Line], own: Column, following: Column) -> float:
     """Return how far a box, and the first of the next words, are from one alignment in columns."""
-    if len(rest) > _MAX_WORDS or before.text.count(" ") > _MAX_WORDS / 2:
-        return math.inf
+    afters = (bounding_box(rest[:count]) for count in range(1, _MAX_NAME_WORDS + 1))
     return min(
-        max(abs(edge(before) - edge(own)), abs(edge(after) - edge(following)))
-        for after in (bounding_box(rest[:count]) for count in range(1, len(rest) + 1))
-        for edge in map(attrgetter, ("left", "centre", "right"))
+        max(abs(first), abs(second))
+        for after in afters
+        for first, second in zip(_offsets(before, own), _offsets(after, following), strict=True)
     )
+
+
+def _offsets(box: Line, column: Column) -> tuple[float, float, float]:
+    return box.left - column.left, box.centre - column.centre, box.right - column.right
 
 
 def _join_alternating_columns(columns: list[Column], rows: Sequence[Row]) -> list[Column]:

@@ -38,8 +38,6 @@ class _Paint:
         patches = list(_find_patches(drawn))
         pictures = [patch for patch in patches if patch.colour is None]
         self.is_scan = 2 * sum(_area(picture.box) for picture in pictures) > _area(page_box)
-        if self.is_scan:  # A scan's own text may be drawn first, and its picture on top.
-            patches = [it._replace(order=-1) if it.colour is None else it for it in patches]
         patches += (_Patch(math.inf, box, None, False) for box in covers)
         self.last_order = max((patch.order for patch in patches), default=-1)
         self._bottom, self._step = page_box[1], (page_box[3] - page_box[1]) / _BANDS or 1
@@ -87,7 +85,9 @@ def find_doubtful_text(
             if not paint.is_scan and all(patch.is_solid for patch in paint.at(box)):
                 yield drawn[order], False
         elif order < paint.last_order and (near := paint.at(box)) and near[0].order > order:
-            yield drawn[order], True
+            # A scan's own text may be drawn first, and its picture on top.
+            if not (paint.is_scan and near[0].colour is None and near[0].order < math.inf):
+                yield drawn[order], True
         elif order in cut or (fill in faint and _is_faint(fill[:3], box, paint.at(box))):
             yield drawn[order], False
 

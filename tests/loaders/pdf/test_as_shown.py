@@ -207,12 +207,12 @@ def test_layer_is_read_only_if_it_is_on(page, state, text):
     assert read(page, add_layer).text == text
 
 
-@pytest.mark.parametrize("is_under", [False, True])
-def test_text_layer_of_a_scan_is_read(page, is_under):
-    if is_under:
-        page.put(72, 400, "Read by a scanner.")
+@pytest.mark.parametrize("under", [None, BLACK, WHITE])
+def test_text_layer_of_a_scan_is_read(page, under):
+    if under:
+        page.put(72, 400, "Read by a scanner.", under)
     page.drawImage(picture("ivory"), 0, 0, 612, 792)
-    if not is_under:
+    if not under:
         page.put(72, 400, "Read by a scanner.", mode=3)
     document = read(page)
     assert (document.text, warns_of_hidden_text(document)) == ("Read by a scanner.", False)
@@ -420,10 +420,10 @@ def test_address_follows_its_link_unless_it_is_printed(page):
     linked(page, 700, "Book at ", "the portal", "https://example.org/book")
     linked(page, 686, "Or see ", "example.org/help", "https://example.org/help")
     text = read(page).text
-    assert (
-        text
-        == "Book at the portal (https://example.org/book), please.\nOr see example.org/help, please."
-    )
+    assert text.split("\n") == [
+        "Book at the portal (https://example.org/book), please.",
+        "Or see example.org/help, please.",
+    ]
     assert len(find_rectangles(page.getpdfdata(), 1, text, 0, text.index("\n"))) == 1
 
 
