@@ -77,7 +77,8 @@ def read_page(
         added = _find_added_words(text, graphics, entries)
         addresses = list(links.find_addresses(text, annotations.links))
         tables, lists = list[PageTable](), list[list[Line]]()
-        rows = find_rows_with_gaps(text) if has_prose else []
+        has_rules = len(graphics.horizontals) > 1
+        rows = find_rows_with_gaps(text, has_rules=has_rules) if has_prose else []
         if signs := [*graphics.verticals, *added, *rows]:
             tables, lists, added = _take_out_blocks(text, graphics, added, signs)
         if addresses:

@@ -19,6 +19,7 @@ _MIN_TABLE_DENSITY = 0.7  # A chart's labels fill less of a grid.
 _MAX_TICK_OFFSET = 0.3  # A gridline is level with its label, where a table's rule is between rows.
 _MAX_AXIS_DISTANCE = 2
 _MIN_PLOT_WIDTH = 5
+_MAX_BORDER_DISTANCE = 5
 _LABEL_MARGIN = 2  # The labels of the other axis are within this of the plot.
 
 
@@ -52,7 +53,8 @@ def find_charts(words: Sequence[Line], graphics: Graphics) -> Iterator[Line]:
         ]
         if plot := gridlines or floors:
             whole = bounding_box([box, *plot])
-            yield whole._replace(bottom=whole.bottom + _LABEL_MARGIN * height)
+            border = _find_border(whole, _MAX_BORDER_DISTANCE * height, graphics.horizontals)
+            yield border or whole._replace(bottom=whole.bottom + _LABEL_MARGIN * height)
 
 
 def is_chart(table: PageTable, graphics: Graphics) -> bool:
@@ -73,6 +75,18 @@ def is_chart(table: PageTable, graphics: Graphics) -> bool:
         (it.left, it.right) for it in fills
     )
     return has_bars or any(_fall_evenly(column) for column in zip(*table.rows, strict=True))
+
+
+def _find_border(plot: Line, reach: float, rules: Sequence[Line]) -> Line | None:
+    """Return the rectangle that a spreadsheet draws round a chart with its title and legend."""
+    near = [
+        rule
+        for rule in rules
+        if 0 < plot.left - rule.left < reach and 0 < rule.right - plot.right < 2 * reach
+        if plot.top - reach < rule.middle < plot.bottom + reach
+    ]
+    is_border = len(near) == 2 and near[0].middle < plot.top and plot.bottom < near[1].middle
+    return bounding_box(near) if is_border else None
 
 
 def _find_scales(words: Sequence[Line]) -> Iterator[list[Line]]:

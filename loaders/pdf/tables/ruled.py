@@ -141,8 +141,9 @@ def _find_grids(rows: list[Row], frame: Frame) -> Iterator[tuple[list[Row], Fram
     free: list[Row] = []
     for _, group in groupby(rows, lambda row: bisect_left(levels, row[0].box.middle)):
         band = list(group)
-        is_walled = any(it.top < row[0].box.middle < it.bottom for row in band for it in walls)
-        if is_walled or len(band) < _MIN_FREE_LINES:
+        # The boxes of a form may touch the frame, and have short sides.
+        walled = sum(any(it.top < row[0].box.middle < it.bottom for it in walls) for row in band)
+        if 2 * walled >= len(band) or len(band) < _MIN_FREE_LINES:
             parts[-1] += band
         else:
             parts.append([])

@@ -12,6 +12,7 @@ _INDEX_ENTRY_END = re.compile(r"\. ?\. ?(?:\d{1,4}|[ivx]{1,6})(?:[,–-] ?\d{1,4
 _MIN_INDEX_SHARE = 0.3
 _CODE = re.compile(r"<-|[{};]|^[>#]|  ?##? |[a-z]\([a-z\"]")
 _FIGURE = re.compile(r"(?<!\S)\W{0,2}\d")
+_FINAL_FIGURES = re.compile(r"(?: \(?\d[\d.,]*\)?){3}\Z")
 _MIN_ROWS_OF_WORDS = 3
 _MIN_PROSE_SPACES = 9
 _MIN_CODE_LENGTH = 8
@@ -25,7 +26,7 @@ def is_index(page: TextPage) -> bool:
     return len(_INDEX_ENTRY_END.findall(page.text)) >= _MIN_INDEX_SHARE * len(page.spans)
 
 
-def find_rows_with_gaps(page: TextPage) -> list[Line]:
+def find_rows_with_gaps(page: TextPage, *, has_rules: bool) -> list[Line]:
     """Return the lines that have a wide gap or a neighbour, and are near others that do."""
     if not (lines := page.lines):
         return []
@@ -45,6 +46,8 @@ def find_rows_with_gaps(page: TextPage) -> list[Line]:
         page, [span for span, it in wide.items() if _is_long_without_figures(it)]
     )
     rows = [line for span, line in wide.items() if span not in typed and _has_wide_gap(page, *span)]
+    if has_rules:  # Between rules, columns of figures may stand as close as words.
+        rows += (line for line in lines if _FINAL_FIGURES.search(line.text))
     rows += (b for a, b in pairwise(downward) if b.top < a.bottom and on_same_row(a, b))
     runs: list[list[Line]] = []
     for row in sorted(rows, key=attrgetter("top")):

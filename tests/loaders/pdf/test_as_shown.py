@@ -312,6 +312,9 @@ def test_axis_of_a_chart_stays_out_of_the_table_beside_it(page, has_gridlines):
     for step in range(6):
         page.drawRightString(380, 620 + 16 * step, str(20 * step))
         page.lines([(385, 623 + 16 * step, 520, 623 + 16 * step)] * has_gridlines)
+    if has_gridlines:
+        page.rect(335, 600, 250, 120)
+        page.put(535, 668, "Legend")
     document = read(page)
     assert grids(document) == [STOCK]
     assert "Units in stock" in document.text
@@ -331,6 +334,7 @@ def test_column_that_falls_evenly_is_no_axis(page, ruled):
 def test_frame_round_the_page_is_no_grid(page, walls):
     page.rect(68, 500, 400, 280)
     page.table([["Garden works", "", "", "12 May"], ["Mill Lane"], ["Hull"]], top=765)
+    page.rect(120, 768, 60, 12)  # a form's box
     page.table(STOCK)
     page.lines([(68, y, 468, y) for y in (712, 696, 616)] + [(x, 712, x, 616) for x in walls])
     page.table([[line] for line in textwrap.wrap(PROSE, 70)[:3]], top=590)
