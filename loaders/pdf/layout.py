@@ -38,12 +38,17 @@ _MAX_UPWARD_STEP = 4  # The next line of text that is drawn upward is at most th
 _MAX_UPWARD_SHIFT = 3  # and this far to the side.
 
 
+def is_in_order(lines: Sequence[Line]) -> bool:
+    """Tell whether each line is below the one before."""
+    return all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(lines))
+
+
 def sort_into_reading_order(
     lines: list[Line], split_cells: Callable[[Line], list[Line]]
 ) -> list[Line]:
     """Return lines that come in drawing order in reading order. `split_cells` gives one's cells."""
-    if all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(lines)):
-        return lines  # Each is below the one before.
+    if is_in_order(lines):
+        return lines
     never_goes_up = all(upper.top < lower.middle for upper, lower in pairwise(lines))
     lines = drop_overprints(lines)
     if never_goes_up:

@@ -43,8 +43,7 @@ def place_overlays(lines: list[Line], added: Mapping[Line, str], split: _Splitte
         added: Words that are not among them, each with its text for when it stands alone.
         split: Gives the words of one of `lines`.
     """
-    is_in_order = all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(lines))
-    if not added and (is_in_order or len(lines) > _MAX_LINES):
+    if not added and len(lines) > _MAX_LINES:
         return lines
     rows: list[_Row] = []
     guests: dict[int, list[Line]] = {}  # by row

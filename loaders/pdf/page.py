@@ -72,7 +72,7 @@ def read_page(
         breaks.join_broken_lines(text)
         if has_prose:
             breaks.split_tight_words(text)
-            marks.mark_raised_digits(text)
+        marks.mark_raised_digits(text)
         marks.mark_struck_words(text, graphics.horizontals)
         added = _find_added_words(text, graphics, entries)
         addresses = list(links.find_addresses(text, annotations.links))

@@ -8,7 +8,7 @@ from statistics import median, median_low
 from ragkit.loaders.pdf.lines import MIN_WIDE_GAP, horizontal_gap
 from ragkit.loaders.pdf.text.text_page import MAX_BASELINE_SHIFT, Span, TextPage
 
-_RUN_OF_LETTERS = re.compile("[a-z]{10}")
+_RUN_OF_LETTERS = re.compile("[a-z]{16}")
 _BLANK = re.compile("___+")
 _SPACE_BETWEEN_LETTERS = re.compile(r" (?<=[^\W_f] )[^\W_j]")  # These two letters overhang.
 

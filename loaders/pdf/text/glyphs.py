@@ -29,9 +29,9 @@ def is_garbled(page: TextPage, line: Line) -> bool:
 def repeats_at_an_end(text: str) -> bool:
     """Tell whether a line may begin or end in fake bold. With a gap, it does not look crowded."""
     head, tail = text[:_PROBE_LENGTH], text[-_PROBE_LENGTH:]
-    if (text.count(head) > 1 or head[1:2] == head[:1]) and head[:1].isalpha() and _repeats(text):
+    if head[:1].isalpha() and (text.count(head) > 1 or head[1:2] == head[:1]) and _repeats(text):
         return True
-    return text.count(tail) > 1 and tail[-1:].isalpha() and _repeats(text[::-1])
+    return tail[-1:].isalpha() and text.count(tail) > 1 and _repeats(text[::-1])
 
 
 def read_pieces(page: TextPage, start: int, end: int) -> list[Line]:

@@ -5,7 +5,6 @@ without it, and a letter is hidden if it makes no difference. Most pages need no
 """
 
 import ctypes
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
@@ -25,11 +24,14 @@ _MIN_SEEN_CONTRAST = 10  # Out of 255. The palest watermarks are 5% grey, which 
 
 # These lengths are in points.
 _MIN_LEGIBLE_SIZE = 1.5
+_MAX_RUN_GAP = 6
 _FAR_AWAY = 100_000
 _MIN_INK_SIDE = 0.2  # A space is flatter, and so is a letter whose font is missing.
 
 _MAX_COPY_DISTANCE = 0.08  # In ems. PDFium takes a letter within 0.07 of its like for a copy.
 
+_MAX_DEPTH = 2  # Each depth takes a rendering.
+_MAX_RUNS = 1000  # Text is compared with at most so many later runs, which bounds the time.
 _PIXELS_PER_POINT = 2
 _MAX_SIDE = 3000  # In pixels.
 _MIN_LETTER_PIXELS = 3  # A letter may be drawn a pixel away from its box.
@@ -72,25 +74,27 @@ class HiddenText:
         PDFium drops a letter that repeats one in the same place, so a hidden letter would take
         its visible copy with it. Text that is partly covered is moved a little for that reason.
         """
-        # Covered text is tried apart, since white text may stand in its place.
-        groups: dict[bool, list[Drawn]] = defaultdict(list)
         page_box = page.get_bbox()
-        for text, is_covered in find_doubtful_text(drawn, covers, page_box):
-            if overlap(text[2], page_box) and _shorter_side(text[2]) >= _MIN_INK_SIDE:
-                groups[is_covered].append(text)
-        if not groups:
+        doubtful = [
+            (text, is_covered)
+            for text, is_covered in find_doubtful_text(drawn, covers, page_box)
+            if overlap(text[2], page_box) and _shorter_side(text[2]) >= _MIN_INK_SIDE
+        ]
+        if not doubtful:
             return
         page.set_rotation(0)
-        bare = _render(page, drawn, [])
-        trials = [_Trial(_render(page, drawn, it), bare, page_box) for it in groups.values()]
-        for trial, (is_covered, group) in zip(trials, groups.items(), strict=True):
-            for _, item, box, nesting in group:
-                if trial.ink_share(box):
-                    shift = _move_aside(item) if is_covered and not nesting.forms else 0
-                    self._doubtful[address_of(item)] = trial, shift
-                else:
-                    _turn_off(item)
-                    self.was_found |= _shorter_side(box) > _MIN_LEGIBLE_SIZE
+        bare, depths = _render(page, drawn, []), _find_depths([text[2] for text, _ in doubtful])
+        trials = {}
+        for depth in set(depths):
+            shown = [text for (text, _), own in zip(doubtful, depths, strict=True) if own == depth]
+            trials[depth] = _Trial(_render(page, drawn, shown), bare, page_box)
+        for ((_, item, box, nesting), is_covered), depth in zip(doubtful, depths, strict=True):
+            if trials[depth].ink_share(box):
+                shift = _move_aside(item) if is_covered and not nesting.forms else 0
+                self._doubtful[address_of(item)] = trials[depth], shift
+            else:
+                _turn_off(item)
+                self.was_found |= _shorter_side(box) > _MIN_LEGIBLE_SIZE
 
     def remove_letters(self, page: TextPage) -> None:
         """Remove the words that make no mark, or that are too small to read."""
@@ -117,6 +121,23 @@ class HiddenText:
         letters = (at for at in range(*span) if not page.text[at].isspace())
         for offsets in (list(run) for seen, run in groupby(letters, is_seen) if not seen):
             yield offsets[0], offsets[-1] + 1
+
+
+def _find_depths(boxes: Sequence[Box]) -> list[int]:
+    """Return how many later texts lie on each one, so that those can be rendered apart from it."""
+    runs: list[list[Box]] = []  # Some programs draw each letter of a line on its own.
+    for box in boxes:
+        last = runs[-1][-1] if runs else None
+        if last and max(abs(box[1] - last[1]), abs(box[0] - last[2])) < _MAX_RUN_GAP:
+            runs[-1].append(box)
+        else:
+            runs.append([box])
+    later: list[tuple[Box, int]] = []
+    for run in reversed(runs):
+        whole = objects.enclose([corner for box in run for corner in (box[:2], box[2:])])
+        above = [depth for box, depth in later[-_MAX_RUNS:] if overlap(box, whole)]
+        later.append((whole, min(max(above, default=-1) + 1, _MAX_DEPTH)))
+    return [depth for run, (_, depth) in zip(runs, reversed(later), strict=True) for _ in run]
 
 
 def _turn_off(text: Any) -> None:

@@ -68,8 +68,9 @@ def _mark_if_raised(page: TextPage, line_start: int, last: int) -> None:
 def mark_struck_words(page: TextPage, rules: Sequence[Line]) -> None:
     """Put `~~` around the letters that a rule runs through. `rules` are sorted downward."""
     levels = [rule.middle for rule in rules]
+    upper, lower = _STRIKE_BAND
     for (start, end), line in zip(page.spans, page.lines, strict=True) if rules else ():
-        top, bottom = (line.top + share * line.height for share in _STRIKE_BAND)
+        top, bottom = line.top + upper * line.height, line.top + lower * line.height
         for rule in rules[bisect_left(levels, top) : bisect_right(levels, bottom)]:
             if rule.right < line.left or rule.left > line.right:
                 continue
@@ -80,8 +81,7 @@ def mark_struck_words(page: TextPage, rules: Sequence[Line]) -> None:
             first, last = letters[struck[0]], letters[struck[-1]]
             overhang = max(first.left - rule.left, rule.right - last.right)
             is_through = all(
-                _STRIKE_BAND[0] < (rule.middle - it.top) / (it.height or 1) < _STRIKE_BAND[1]
-                for it in (first, last)
+                upper < (rule.middle - it.top) / (it.height or 1) < lower for it in (first, last)
             )
             if (
                 is_through

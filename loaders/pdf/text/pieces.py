@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Mapping
 from itertools import pairwise
 
-from ragkit.loaders.pdf.layout import sort_by_column, sort_into_reading_order
+from ragkit.loaders.pdf.layout import is_in_order, sort_by_column, sort_into_reading_order
 from ragkit.loaders.pdf.lines import WIDE_GAP, Line, find_runs
 from ragkit.loaders.pdf.overlays import place_overlays
 from ragkit.loaders.pdf.text.glyphs import is_garbled, read_pieces, repeats_at_an_end
@@ -31,6 +31,8 @@ def extract_lines(page: TextPage, added: Mapping[Line, str]) -> list[Line]:
         if is_garbled(page, line) and (pieces := read_pieces(page, *page.spans[index])):
             lines[index] = _join_with_gaps(pieces)
     _mend_outer_lines(page, lines)
+    if not added and is_in_order(lines):
+        return lines
     spans = dict(zip(lines, page.spans, strict=True))
 
     def split_cells(line: Line) -> list[Line]:

@@ -84,10 +84,7 @@ def _lies_across(
 def remove_text_outside(page: TextPage, box: Line) -> None:
     """Remove the words beyond a page's box, as when a spread was cut into two pages."""
     _, left, top, right, bottom = box
-    if all(
-        left <= line.left and line.right <= right and top <= line.top and line.bottom <= bottom
-        for line in page.lines
-    ):
+    if bounding_box([box, *page.lines]) == box:
         return
     outside = [
         span

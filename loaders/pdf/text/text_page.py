@@ -25,6 +25,7 @@ Span = tuple[int, int]
 
 _LINE = re.compile(rf"[^\s{LINE_END_HYPHEN}][^\r\n{LINE_END_HYPHEN}]*(?:{LINE_END_HYPHEN}|(?<=\S))")
 _BEYOND_CYRILLIC = re.compile("[^\0-\u058f]")  # As a complement, it compiles much faster.
+_WESTERN_BLOCKS = b"\0\1\2\3\4\x20\x21\x22\xff"  # Latin to Cyrillic, signs, and PDFium's hyphen
 _EAST_ASIAN = re.compile("[\u3000-\ud7af]{1,2}")
 _BOLD_FONT = re.compile(rb"bold|black|heavy|demi|cmbx|-medi?\b|-bd|,b", re.I)
 _MAX_FONT_NAME = 256
@@ -83,6 +84,11 @@ def _widen_inkless_text(page: Any) -> bool:
     return widened
 
 
+def _has_other_scripts(text: str) -> bool:
+    """Tell by each character's high byte, ten times as fast as a search, whether one is needed."""
+    return bool(text.encode("utf-16-le", "replace")[1::2].translate(None, _WESTERN_BLOCKS))
+
+
 class TextPage:
     """A text page holds PDFium's characters of one page, and locates them on the upright page.
 
@@ -105,7 +111,7 @@ class TextPage:
         self._located: tuple[list[Span], list[Line]] = [], []
         self._indexes = self._map_offsets_to_indexes(handle.count_chars())
         self.spans = [match.span() for match in _LINE.finditer(self.text)]
-        rare = "" if self.text.isascii() else "".join(_BEYOND_CYRILLIC.findall(self.text))
+        rare = "".join(_BEYOND_CYRILLIC.findall(self.text)) if _has_other_scripts(self.text) else ""
         rtl_count = len(bidi.RIGHT_TO_LEFT.findall(rare))
         self.has_rtl = rtl_count > 0
         self.is_mirrored = self.has_rtl and 2 * rtl_count > sum(map(str.isalpha, self.text))
@@ -150,7 +156,9 @@ class TextPage:
     def ink_box(self, offset: int) -> Box:
         """Return the box around a character's ink, in the file's coordinates."""
         sides = left, right, bottom, top = [ctypes.c_double() for _ in range(4)]
-        self._pdfium.FPDFText_GetCharBox(self._page, self._indexes[offset], *sides)
+        unchecked("FPDFText_GetCharBox")(
+            self._page, self._indexes[offset], *map(ctypes.byref, sides)
+        )
         return left.value, bottom.value, right.value, top.value
 
     def object_at(self, offset: int) -> int:
@@ -177,7 +185,7 @@ class TextPage:
 
     def turns_at(self, offset: int) -> float:
         """Return by how many quarter turns a character is rotated, clockwise."""
-        angle: float = self._pdfium.FPDFText_GetCharAngle(self._page, self._indexes[offset])
+        angle: float = unchecked("FPDFText_GetCharAngle")(self._page, self._indexes[offset])
         return angle / (math.pi / 2)
 
     def is_upright(self, offset: int) -> bool:
@@ -266,11 +274,11 @@ class TextPage:
 
         PDFium then makes each letter's box only as tall as its ink.
         """
-        box = self._pdfium.FS_RECTF()
-        for start, _ in self.spans[:: 1 + len(self.spans) // _LINE_SAMPLE]:
-            self._pdfium.FPDFText_GetLooseCharBox(self._page, self._indexes[start], box)
-            _, bottom, _, top = self.ink_box(start)
-            if box.top - box.bottom < top - bottom + _MIN_LEADING and self.text[start].isalnum():
+        starts = [start for start, _ in self.spans[:: 1 + len(self.spans) // _LINE_SAMPLE]]
+        boxes = read_records(self._measure, [self._indexes[at] for at in starts], pointers=1)
+        for start, (_, top, _, bottom) in zip(starts, boxes, strict=True):
+            _, ink_bottom, _, ink_top = self.ink_box(start)
+            if top - bottom < ink_top - ink_bottom + _MIN_LEADING and self.text[start].isalnum():
                 return True
         return False
 

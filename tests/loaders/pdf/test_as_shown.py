@@ -180,6 +180,12 @@ def test_correction_takes_the_place_of_what_it_covers(page, new, at_once):
     assert read(page).text == f"The fee is {new} euros.\nPay it in March."
 
 
+def test_covered_text_is_not_taken_for_the_marked_text_in_its_place(page):
+    HIDDEN["under white"](page, 72, 700, "Old terms")
+    SHOWN["marked"](page, 72, 700, "New rules")
+    assert read(page).text == "New rules"
+
+
 def test_box_that_a_viewer_drew_covers_text_too(page):
     page.put(72, 700, "The fee was 120 euros.")
     page.put(72, 680, "Pay in March.")
@@ -357,7 +363,7 @@ def test_wrapped_names_that_stand_close_head_their_own_columns(page, ruled):
 
 @pytest.mark.parametrize("gap", [120, 135, 160, 280])
 def test_words_set_close_together_are_parted(page, gap):
-    lines = ["the chunk is all in it until a mill will fill it", "and it is last"]
+    lines = ["the chunk is all in it until a mill will fill it", "and it is the last of all"]
     for row, line in enumerate(lines):
         words = f" -{gap} ".join(f"({word})" for word in line.split())
         page.addLiteral(f"BT /F1 10 Tf 72 {700 - 14 * row} Td [{words}] TJ ET")
