@@ -49,7 +49,7 @@ def _find_title(text: str, start: int, end: int, title: str) -> tuple[int, int] 
             candidate = text[first.start() : last.end()]
             if len(candidate) > len(title) + _MAX_EXTRA_CHARACTERS:
                 break
-            if wanted in (_normalize(candidate), _normalize(candidate[number_length:])):
+            if wanted in map(_normalize, {candidate, candidate[number_length:]}):
                 return first.start(), last.end()
     return None
 

@@ -85,7 +85,7 @@ def is_figure(text: str) -> bool:
 
 
 def row_box(row: Row) -> Line:
-    return bounding_box([phrase.box for phrase in row])
+    return row[0].box if len(row) == 1 else bounding_box([phrase.box for phrase in row])
 
 
 def _join_words(words: list[Line], walls: list[float]) -> Row:

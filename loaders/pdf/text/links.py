@@ -27,7 +27,7 @@ def find_addresses(page: TextPage, links: Sequence[tuple[str, Box]]) -> Iterator
     """Yield the addresses that a page does not print. A link may have a box for each line."""
     printed = "".join(page.text.replace(LINE_END_HYPHEN, "-").split()) if links else ""
     for address, parts in groupby(links, lambda link: link[0]):
-        if not address_suffix(printed, address):
+        if address in printed or not address_suffix(printed, address):
             continue
         found = [_find_letters(page, page.to_upright(*box)) for _, box in parts]
         labels = ["".join(letter.text for _, letter in letters) for letters in found]

@@ -11,7 +11,9 @@ from ragkit.loaders.pdf.overlays import place_overlays
 from ragkit.loaders.pdf.text.glyphs import is_garbled, read_pieces, repeats_at_an_end
 from ragkit.loaders.pdf.text.text_page import Span, TextPage
 
-_PAGE_NUMBER = re.compile(r"(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+")
+_PAGE_NUMBER = r"(?:(?:[A-Z]?-)?\d+(?:/\d+|-)?|[ivx]+)"
+_FIRST_NUMBER = re.compile(rf"{_PAGE_NUMBER}( +)")
+_LAST_NUMBER = re.compile(rf"( +){_PAGE_NUMBER}\Z")
 _FINAL_FIGURES = re.compile(r"\d[\d\W]*\Z")
 _FINAL_FIGURES_LENGTH = 12  # So many of a line's last characters are searched for figures.
 _MIN_COLUMN_WIDTH = 7  # In line heights.
@@ -99,11 +101,26 @@ def _mend_outer_lines(page: TextPage, lines: list[Line]) -> None:
     """Undo fake bold in running lines, and mark their wide gaps, which tell a page's number."""
     downward = sorted(range(len(lines)), key=[line.top for line in lines].__getitem__)
     for index in {*downward[:_OUTER_LINES], *downward[-_OUTER_LINES:]}:
-        words = lines[index].text.split()
-        is_outermost = index in (downward[0], downward[-1]) and len(words) > 1
-        has_number = is_outermost and any(map(_PAGE_NUMBER.fullmatch, (words[0], words[-1])))
-        if has_number or repeats_at_an_end(lines[index].text):
-            lines[index] = _join_with_gaps(_split_at_gaps(page, *page.spans[index]))
+        line, span = lines[index], page.spans[index]
+        if repeats_at_an_end(line.text):
+            lines[index] = _join_with_gaps(_split_at_gaps(page, *span))
+        elif index in (downward[0], downward[-1]) and not is_garbled(page, line):
+            lines[index] = _set_page_number_apart(page, line, *span)
+
+
+def _set_page_number_apart(page: TextPage, line: Line, start: int, end: int) -> Line:
+    """Mark a wide gap after a number that begins a line, and before one that ends it."""
+    text = line.text
+    if (first := _FIRST_NUMBER.match(page.text, start, end)) and _is_wide(page, *first.span(1)):
+        text = text.replace(" ", WIDE_GAP, 1)
+    if (last := _LAST_NUMBER.search(page.text, start, end)) and _is_wide(page, *last.span(1)):
+        text = WIDE_GAP.join(text.rsplit(" ", 1))
+    return line._replace(text=text)
+
+
+def _is_wide(page: TextPage, start: int, end: int) -> bool:
+    """Tell whether a span of white space is a wide gap."""
+    return len(find_runs(page.locate([(start - 1, start), (end, end + 1)]))) > 1
 
 
 def _read_if_garbled(page: TextPage, line: Line, start: int, end: int) -> list[Line]:

@@ -7,7 +7,7 @@ located by its two ends, and its words or glyphs are measured only where somethi
 import ctypes
 import math
 import re
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -109,6 +109,7 @@ class TextPage:
         self._replacements: dict[int, tuple[int, str]] = {}  # by start: the end and the new text
         self._replaced: list[int] = []  # their starts, in order
         self._located: tuple[list[Span], list[Line]] = [], []
+        self._changed: list[int] = []  # the offsets that were replaced since
         self._indexes = self._map_offsets_to_indexes(handle.count_chars())
         self.spans = [match.span() for match in _LINE.finditer(self.text)]
         rare = "".join(_BEYOND_CYRILLIC.findall(self.text)) if _has_other_scripts(self.text) else ""
@@ -127,8 +128,12 @@ class TextPage:
     @property
     def lines(self) -> list[Line]:
         """These are the lines of `spans`. Each is measured again only after it has changed."""
-        if self._located[0] != self.spans:
+        if self._changed or self._located[0] != self.spans:
             known = dict(zip(*self._located, strict=True))
+            for at in self._changed:
+                if index := bisect_right(self._located[0], (at, math.inf)):
+                    known.pop(self._located[0][index - 1], None)
+            self._changed = []
             missing = [span for span in self.spans if span not in known]
             known.update(zip(missing, self.locate(missing), strict=True))
             self._located = list(self.spans), [known[span] for span in self.spans]
@@ -205,8 +210,7 @@ class TextPage:
         if start not in self._replacements:
             insort(self._replaced, start)
         self._replacements[start] = end, text
-        kept = [it for it in zip(*self._located, strict=True) if not it[0][0] <= start < it[0][1]]
-        self._located = [span for span, _ in kept], [line for _, line in kept]
+        self._changed.append(start)
 
     def remove(self, removed: Iterable[Span]) -> None:
         """Take these spans out of the lines. What is left on either side stays a line."""
@@ -276,11 +280,13 @@ class TextPage:
         """
         starts = [start for start, _ in self.spans[:: 1 + len(self.spans) // _LINE_SAMPLE]]
         boxes = read_records(self._measure, [self._indexes[at] for at in starts], pointers=1)
-        for start, (_, top, _, bottom) in zip(starts, boxes, strict=True):
-            _, ink_bottom, _, ink_top = self.ink_box(start)
-            if top - bottom < ink_top - ink_bottom + _MIN_LEADING and self.text[start].isalnum():
-                return True
-        return False
+        by_height = {
+            round(top - bottom, 1): start
+            for start, (_, top, _, bottom) in zip(starts, boxes, strict=True)
+            if self.text[start].isalnum()
+        }
+        inks = {height: self.ink_box(start) for height, start in by_height.items()}
+        return any(height < ink[3] - ink[1] + _MIN_LEADING for height, ink in inks.items())
 
     def _with_usual_height(self, index: int, box: Box) -> Box:
         """Give a letter's box the height of a usual font, if it is less than an em."""
