@@ -186,7 +186,8 @@ def _read_pdfium_page(
     if not content.has_body:
         with closing(pdf[index]) as page:  # Reading has changed its objects, so it is loaded anew.
             has_objects = next(page.get_objects(), None) is not None
-            may_be_scan = _is_mostly_image(page) if content.lines else has_objects
+            has_stamp = content.lines and next(page.get_objects([objects.TEXT]), None) is not None
+            may_be_scan = _is_mostly_image(page) if has_stamp else has_objects
             is_scan = may_be_scan and not ocr.is_blank(_render_grey(page, _THUMBNAIL_SIDE))
     return RawPage(
         content.lines,

@@ -31,7 +31,8 @@ def read_scans(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> Ra
             result = ocr.recognize(picture, source)
             warnings += result.warnings(where)
             if result.lines:
-                lines = [*result.lines, *map(Line, page.entries)]
+                seen = " ".join(line.text for line in result.lines)  # OCR sees typed-on text too.
+                lines = [*result.lines, *(Line(it) for it in page.entries if it not in seen)]
                 pages[index] = RawPage(
                     lines, tables=result.tables, entries_error=page.entries_error
                 )

@@ -134,7 +134,9 @@ def _find_depths(boxes: Sequence[Box]) -> list[int]:
             runs.append([box])
     later: list[tuple[Box, int]] = []
     for run in reversed(runs):
-        whole = objects.enclose([corner for box in run for corner in (box[:2], box[2:])])
+        left, bottom, right, top = objects.enclose([it for box in run for it in (box[:2], box[2:])])
+        inset = (top - bottom) / 4  # Lines that are set close touch each other.
+        whole = left, bottom + inset, right, top - inset
         above = [depth for box, depth in later[-_MAX_RUNS:] if overlap(box, whole)]
         later.append((whole, min(max(above, default=-1) + 1, _MAX_DEPTH)))
     return [depth for run, (_, depth) in zip(runs, reversed(later), strict=True) for _ in run]
