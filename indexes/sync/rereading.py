@@ -21,7 +21,7 @@ LOADER_VERSIONS = {
     "mail": 3,
     "markdown": 2,
     "notebook": 2,
-    "pdf": 2,
+    "pdf": 3,
     "rtf": 3,
     "text": 2,
 }

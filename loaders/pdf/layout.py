@@ -15,6 +15,7 @@ from ragkit.loaders.pdf.lines import (
     Line,
     bounding_box,
     group_into_rows,
+    horizontal_gap,
     is_mid_sentence,
     join_row,
     on_same_row,
@@ -37,12 +38,17 @@ _MAX_UPWARD_STEP = 4  # The next line of text that is drawn upward is at most th
 _MAX_UPWARD_SHIFT = 3  # and this far to the side.
 
 
+def is_in_order(lines: Sequence[Line]) -> bool:
+    """Tell whether each line is below the one before."""
+    return all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(lines))
+
+
 def sort_into_reading_order(
     lines: list[Line], split_cells: Callable[[Line], list[Line]]
 ) -> list[Line]:
     """Return lines that come in drawing order in reading order. `split_cells` gives one's cells."""
-    if all(upper.top + upper.bottom < 2 * lower.top for upper, lower in pairwise(lines)):
-        return lines  # Each is below the one before.
+    if is_in_order(lines):
+        return lines
     never_goes_up = all(upper.top < lower.middle for upper, lower in pairwise(lines))
     lines = drop_overprints(lines)
     if never_goes_up:
@@ -131,7 +137,7 @@ def drop_overprints(lines: list[Line]) -> list[Line]:
     for line in lines:
         same_text = by_text.setdefault(line.text.rstrip(f"-{LINE_END_HYPHEN}"), [])
         if not same_text or not any(
-            on_same_row(line, other) and abs(line.left - other.left) < line.height / 4
+            abs(line.left - other.left) < line.height / 4 and on_same_row(line, other)
             for other in same_text
         ):
             same_text.append(line)
@@ -144,8 +150,7 @@ def _join_neighbours(lines: list[Line]) -> list[Line]:
     joined = lines[:1]
     for line in lines[1:]:
         last = joined[-1]
-        gap = max(line.left - last.right, last.left - line.right)
-        if gap > line.height and on_same_row(last, line):
+        if horizontal_gap(last, line) > line.height / 2 and on_same_row(last, line):
             joined[-1] = join_row([last, line])
         else:
             joined.append(line)

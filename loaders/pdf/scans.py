@@ -8,7 +8,7 @@ from ragkit.core.causes import LoadWarning
 from ragkit.loaders import ocr
 from ragkit.loaders.pdf.engines import RawPage, RawPdf, render_for_ocr, render_pictures
 from ragkit.loaders.pdf.lines import Line, contains
-from ragkit.loaders.pdf.margins import is_in_margin
+from ragkit.loaders.pdf.structure.margins import is_in_margin
 
 _MIN_PICTURE_SIDE = 24  # In points. A smaller picture is an icon, and has no room for words.
 _MIN_PICTURE_SHARE = 0.01  # of the page's area
@@ -31,8 +31,10 @@ def read_scans(raw: RawPdf, data: bytes, source: str, warnings: list[str]) -> Ra
             result = ocr.recognize(picture, source)
             warnings += result.warnings(where)
             if result.lines:
+                seen = " ".join(line.text for line in result.lines)  # OCR sees typed-on text too.
+                lines = [*result.lines, *(Line(it) for it in page.entries if it not in seen)]
                 pages[index] = RawPage(
-                    result.lines, tables=result.tables, has_fields=page.has_fields
+                    lines, tables=result.tables, entries_error=page.entries_error
                 )
         elif index in pictures:
             try:
@@ -73,11 +75,11 @@ def warn_of_unread_pictures(raw: RawPdf, source: str) -> list[str]:
     warnings: list[str] = []
     if scans := [index for index, page in enumerate(raw.pages) if page.is_scan]:
         problem = (
-            f"{source} has pictures but no text on {_name_pages(scans)}: any words there need OCR."
+            f"{source} has pictures but no text on {name_pages(scans)}: any words there need OCR."
         )
         warnings.append(LoadWarning(f"{problem} {ocr.remedy()}", "ocr"))
     if pictures := list(find_pictures(raw.pages)):
-        where = _name_pages(pictures)
+        where = name_pages(pictures)
         problem = f"{source} has pictures amid the text on {where}: any words in them need OCR."
         warnings.append(LoadWarning(f"{problem} {ocr.remedy()}", "pictures"))
     return warnings
@@ -91,7 +93,7 @@ def _round(box: Line) -> tuple[int, ...]:
     return tuple(round(side) for side in box[1:])
 
 
-def _name_pages(indexes: Sequence[int]) -> str:
+def name_pages(indexes: Sequence[int]) -> str:
     numbers = ", ".join(str(index + 1) for index in indexes[:_MAX_PAGES_NAMED])
     others = len(indexes) - _MAX_PAGES_NAMED
     more = f" and {others} more" if others > 0 else ""

@@ -1,5 +1,6 @@
 """Build the header of a table that has no grid of rules, from the lines above its body."""
 
+import re
 from collections.abc import Sequence
 
 from ragkit.loaders.pdf.lines import Line
@@ -11,6 +12,8 @@ from ragkit.loaders.pdf.tables.columns import (
 )
 from ragkit.loaders.pdf.tables.model import EMPTY, make_cell
 from ragkit.loaders.pdf.tables.phrases import Phrase, Row
+
+_FINAL_YEAR = re.compile(r"\d{4}\Z")
 
 # These distances are in line heights.
 _MAX_UNDERLINE_DISTANCE = 0.9
@@ -67,7 +70,7 @@ def _find_spans(
             underlined = _underlined_span(phrase.box, line, columns, rules)
             spans[index] = underlined if underlined and len(line) > 1 else spans[index]
             continue
-        if _is_flush_with_next_line(phrase.box, below) and len(spans[index]) == 1:
+        if is_flush_with_next_line(phrase.box, below) and len(spans[index]) == 1:
             continue
         start = spans[index - 1].stop if index else 1
         stop = spans[index + 1].start if index + 1 < len(line) else len(columns)
@@ -80,12 +83,12 @@ def _find_spans(
     return spans
 
 
-def _is_flush_with_next_line(box: Line, below: Sequence[Phrase]) -> bool:
+def is_flush_with_next_line(box: Line, below: Sequence[Phrase]) -> bool:
     """Tell whether a phrase is a line of a wrapped name that is aligned on the right."""
     return any(
         abs(it.box.right - box.right) < _MAX_RAGGED_EDGE * box.height
         and it.box.top - box.bottom < _MAX_RAGGED_EDGE * box.height
-        and not it.box.text[-1].isdigit()
+        and not _FINAL_YEAR.search(it.box.text)
         for it in below
     )
 
