@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ragkit.answering.comparisons import split_question
+from ragkit.answering.comparisons import split_names, split_question
 from ragkit.answering.conflicts import set_aside_superseded
-from ragkit.answering.evidence import Evidence, hits_as_evidence, rank_windows
+from ragkit.answering.evidence import Evidence, GetDocument, hits_as_evidence, rank_windows
 from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import search_with_history
 from ragkit.answering.near_miss import unmatched_names
@@ -110,13 +110,21 @@ class EvidenceSearch:
 
     def _find_sides(self, findings: Findings) -> list[Evidence]:
         """Search for each thing that a question is on, since one can crowd out the other."""
-        sides, get_document = [], findings.get_document
-        lacks_a_name = bool(findings.evidence and unmatched_names(findings, findings.evidence[:1]))
-        for query in split_question(findings.question.text, by_names=lacks_a_name):
+        if queries := split_question(findings.question.text):
+            return self._best_for_each(queries, findings.get_document)
+        if not (findings.route or unmatched_names(findings, findings.evidence[:1])):
+            return []
+        # Two names are two sides only if each has a document of its own.
+        sides = self._best_for_each(split_names(findings.question.text), findings.get_document)
+        return sides if len({it.hit.source for it in sides}) > 1 else []
+
+    def _best_for_each(self, queries: Sequence[str], get_document: GetDocument) -> list[Evidence]:
+        best = []
+        for query in queries:
             found = replace(self.pipeline, k=_HITS_OF_A_SIDE).find(query)
             chunks = hits_as_evidence(Question(query), found.hits, get_document, found.route)
-            sides += set_aside_superseded(self._rank(chunks), query)[0][:1]
-        return sides
+            best += set_aside_superseded(self._rank(chunks), query)[0][:1]
+        return best
 
     def _drop_unmatched_phrases(self, text: str) -> str:
         """Return a question without its quotation marks, if no passage has the words in them."""

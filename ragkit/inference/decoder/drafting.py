@@ -32,8 +32,8 @@ class DraftReader:
         known = self._network.tokens
         del known[len(known) - len(self._draft) :]
         self._draft = draft_tokens([*known, *tokens])
-        logits, *self._logits = self._network.read([*tokens, *self._draft], len(self._draft) + 1)
-        return logits
+        self._logits = list(self._network.read([*tokens, *self._draft], len(self._draft) + 1))
+        return self._logits.pop(0)
 
 
 def draft_tokens(tokens: Sequence[int]) -> list[int]:

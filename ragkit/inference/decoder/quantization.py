@@ -48,8 +48,10 @@ def quantize_to_4_bits(
         for first in range(0, rows, _ROWS_AT_ONCE)
     ]
     steps = np.concatenate([steps for steps, _ in parts])
-    steps = steps[:, 0::2] | (steps[:, 1::2] << 4)
-    return steps.reshape(rows, -1, steps.shape[1]), np.concatenate([scales for _, scales in parts])
+    packed = (steps[:, 0::2] | (steps[:, 1::2] << 4)).astype(np.uint8)
+    return packed.reshape(rows, -1, packed.shape[1]), np.concatenate(
+        [scales for _, scales in parts]
+    )
 
 
 def _quantize_blocks(blocks: NDArray[np.float32]) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
