@@ -43,11 +43,10 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
         answer = check_draft(lead, hits, tracker, findings)
         if answer.confident or lead.is_final or not findings.evidence:
             return answer
-        if answer.citations:
-            yield BestEvidence(answer.citations)
+        yield BestEvidence(answer.citations or [findings.evidence[0].cite()])
         found = findings
         written, read = yield from self.by_model.write(findings, turn)
-        if written.declined and read is not findings.hits:
+        if written.declined and not written.is_final:
             found = yield from self._search_again(findings, read)
             if found.evidence:
                 written, read = yield from self.by_model.write(found, turn)

@@ -20,7 +20,8 @@ class DraftAnswer:
         query, table: The SQL that was run, and its result.
         doubts: Faults that its writer found in it. Each is told to the user, and vetoes confidence.
         warnings: Anything else that the user should know.
-        is_final: Whether a language model that read the best evidence could only do worse.
+        is_final: Whether it stands even if it is unsure, since having a language model read
+            passages could only do worse.
     """
 
     text: str = NOT_FOUND

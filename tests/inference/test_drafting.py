@@ -41,7 +41,12 @@ def test_a_copied_passage_takes_few_calls():
 
 @pytest.mark.parametrize(
     ("tokens", "draft"),
-    [([1], []), ([1, 2, 3], []), ([1, 2, 3, 1], [2]), ([1, 2, 3, 4, 9, 2, 5, 1, 2], [3, 4])],
+    [
+        ([1], []),
+        ([1, 2, 3], []),
+        ([1, 2, 3, 1], [2, 3, 1]),
+        ([1, 2, 3, 4, 9, 2, 5, 1, 2], [3, 4, 9, 2]),
+    ],
 )
-def test_the_longest_repeat_gives_a_draft_of_its_own_length(tokens, draft):
+def test_the_longest_repeat_gives_the_draft(tokens, draft):
     assert draft_tokens(tokens) == draft

@@ -24,7 +24,11 @@ def local(**settings):
 @pytest.fixture
 def tokens_read(monkeypatch):
     counts, read = [], Network.read
-    monkeypatch.setattr(Network, "read", lambda it, new: counts.append(len(new)) or read(it, new))
+    monkeypatch.setattr(
+        Network,
+        "read",
+        lambda it, new, scored: counts.append(len(new) - scored + 1) or read(it, new, scored),
+    )
     return counts
 
 

@@ -55,7 +55,7 @@ class ChainWriter:
             return (yield from self.chain.draft(findings.given, values))
         if from_table := (yield from draft_with_model(findings, self.model)):
             yield TextDelta(from_table.text)
-            return from_table, findings.hits
+            return replace(from_table, is_final=True), findings.hits
         passages = [from_evidence(it, n) for n, it in enumerate(self._choose_passages(findings))]
         draft, hits = yield from self.chain.draft(passages, values)
         if self.model._is_constrained and verdict_of(draft.text) and findings.is_english:

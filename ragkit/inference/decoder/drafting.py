@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from ragkit.inference.decoder.network import Network
 
-# Reading four tokens at once takes a third longer than reading one, and eight twice as long. So a
-# draft is as long as the repeat that suggests it, up to this.
-_MAX_DRAFT = 7
+# Reading four tokens at once takes a fifth longer than reading one, and eight nearly twice as long.
+# So a draft is a little longer than the repeat that suggests it.
+_MAX_REPEAT, _BEYOND_REPEAT = 5, 2
 
 
 class DraftReader:
@@ -23,7 +23,7 @@ class DraftReader:
         self._draft: list[int] = []  # These are in the network, but not yet in the reply.
         self._logits: list[NDArray[np.float32]] = []  # after each of those
 
-    def read(self, tokens: list[int]) -> NDArray[np.float32]:
+    def read(self, tokens: list[int], *, drafts: bool = True) -> NDArray[np.float32]:
         """Append tokens to the sequence, and return the logits of the one that would follow."""
         if tokens == self._draft[: len(tokens)]:
             logits = self._logits[len(tokens) - 1]
@@ -31,7 +31,7 @@ class DraftReader:
             return logits
         known = self._network.tokens
         del known[len(known) - len(self._draft) :]
-        self._draft = draft_tokens([*known, *tokens])
+        self._draft = draft_tokens([*known, *tokens]) if drafts else []
         self._logits = list(self._network.read([*tokens, *self._draft], len(self._draft) + 1))
         return self._logits.pop(0)
 
@@ -40,9 +40,9 @@ def draft_tokens(tokens: Sequence[int]) -> list[int]:
     """Return what followed the longest earlier occurrence of a sequence's end."""
     sequence, length = np.array(tokens), 0
     ends = np.arange(1, len(tokens))  # where the earlier occurrences of its last `length` end
-    while length < min(_MAX_DRAFT, len(tokens)):
+    while length < min(_MAX_REPEAT, len(tokens)):
         longer = ends[(ends > length) & (sequence[ends - length - 1] == sequence[-length - 1])]
         if not len(longer):
             break
         ends, length = longer, length + 1
-    return list(tokens[ends[-1] : ends[-1] + length]) if length else []
+    return list(tokens[ends[-1] : ends[-1] + length + _BEYOND_REPEAT]) if length else []

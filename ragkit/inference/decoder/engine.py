@@ -116,14 +116,14 @@ class Engine:
 
 def _read_in_batches(reader: DraftReader, tokens: list[int]) -> Generator[str, None, Any]:
     """Return the logits after the last token. Between batches, the caller can stop the run."""
-    logits = None
-    for start in range(0, len(tokens), _PROMPT_BATCH):
-        if start:
-            yield ""
+    while True:
         if (cancellation := current_cancellation.get()) and cancellation.requested:
             raise ModelError("The call was cancelled.")
-        logits = reader.read(tokens[start : start + _PROMPT_BATCH])
-    return logits
+        batch, tokens = tokens[:_PROMPT_BATCH], tokens[_PROMPT_BATCH:]
+        if not tokens:
+            return reader.read(batch)
+        reader.read(batch, drafts=False)
+        yield ""
 
 
 def shared_engine(checkpoint: Checkpoint, bits: int, threads: int) -> Engine:
