@@ -13,7 +13,7 @@ from ragkit.core.sentences import sentence_spans
 from ragkit.indexes.analysis.terms import claim_terms, file_name_words
 from ragkit.retrievers.names import WORD, find_names
 
-_CLAUSE_END = re.compile(r"; |,? (?:and|but|while|whereas|compared (?:to|with)) ")
+_CLAUSE_END = re.compile(r"; |, with |,? (?:and|but|while|whereas|compared (?:to|with)) ")
 _MENTIONS_OF_THE_PROMPT = frozenset(claim_terms("yes no according passages provided stated text"))
 _NEW_TERM_WEIGHT = 2  # of a word that the answer adds, beside one that it repeats from the question
 _SENTENCES_PER_CLAIM = 2

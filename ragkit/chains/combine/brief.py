@@ -21,6 +21,13 @@ from ragkit.core.runs import map_events
 
 # The prompts ask for this word, since a model takes NO_ANSWER for the way to say no.
 _UNKNOWN = re.compile(r"\bUNKNOWN\b")
+_LACKS = r"\b(not|no|n't) (\w+ )?(mention|address|specif|stat|say|cover|provid)\w*"
+_THE_PROMPT = r"\b(passages?|provided (text|information)s?)\b"
+_SAYS_IT_IS_ABSENT = re.compile(f"{_THE_PROMPT}[^.]*{_LACKS}|{_LACKS}[^.]*{_THE_PROMPT}", re.I)
+# The citations say where an answer is from, and the model often misnames that.
+_ATTRIBUTION = re.compile(
+    r", (according to|as (per|stated|described|mentioned|specified))\b([^,.]|\.(?=\w))*(?=\.?\Z)"
+)
 _OPENING_CHARACTERS = 60  # A decline in a model's own words shows within so many.
 
 
@@ -46,7 +53,9 @@ class BriefAnswer:
                 return
             written += event.text
             is_answer = len(written) > _OPENING_CHARACTERS and not _is_decline(written)
-            new = settled_text(written)[len(streamed) :] if is_answer else ""
+            # The last clause is held back, as it may turn out to be an attribution.
+            settled = settled_text(written.rpartition(", ")[0] or written.removesuffix(","))
+            new = settled[len(streamed) :] if is_answer else ""
             streamed += new
             yield TextDelta(new) if new else Draft(event.text)
 
@@ -57,7 +66,7 @@ class BriefAnswer:
         text = without_markers(written.text).strip()
         if _is_decline(text):
             return NOTHING_FOUND
-        text = without_false_quotes(text, self._passages)
+        text = without_false_quotes(_ATTRIBUTION.sub("", text), self._passages)
         quotes = choose_quotes(text, self._question, self._passages)
         score = 100 * share_borne_out(text, self._question, quotes, self._passages)
         return ChainReply(text, self._passages, quotes, informative=bool(text), score=score)
@@ -65,4 +74,5 @@ class BriefAnswer:
 
 def _is_decline(text: str) -> bool:
     """Tell whether a reply declines, as `No, the passages do not mention it` does too."""
-    return bool(_UNKNOWN.search(text)) or declines(without_verdict(text))
+    is_absent = _UNKNOWN.search(text) or _SAYS_IT_IS_ABSENT.search(text)
+    return bool(is_absent) or declines(without_verdict(text))

@@ -31,6 +31,12 @@ def test_each_chain_cites_the_sentence_that_bears_the_answer_out(chain, step):
     assert {request.schema for request in model.requests} == {None}
 
 
+def test_the_models_own_word_on_its_source_is_left_to_the_citation():
+    said = "The warranty that comes with it lasts two years, as stated in the Consumer Act b.txt."
+    answer, _ = answered(said)
+    assert answer.text == "The warranty that comes with it lasts two years. [2]"
+
+
 def test_an_answer_from_two_documents_cites_both():
     answer, _ = answered("It costs 10 euros, and lasts two years.", "What are the terms?")
     assert ({it.quote for it in answer.citations}, answer.confident) == ({FEE, WARRANTY}, True)
@@ -55,6 +61,8 @@ def test_what_the_passages_lack_is_not_confident(reply, warning):
         "UNKNOWN",
         "UNKNOWN. The passages are about a fee and a warranty, and about nothing else at all.",
         "No, the passages do not mention whether the warranty covers any kind of water damage.",
+        "Water is not addressed in the provided text.",
+        "It lasts, but the passages do not specify that.",
     ],
 )
 def test_what_is_not_in_the_passages_is_declined_and_never_a_no(reply):
