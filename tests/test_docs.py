@@ -86,7 +86,7 @@ def test_the_first_command_prints_what_the_readme_shows(checkout, monkeypatch):
 def test_the_question_about_a_table_prints_what_the_readme_shows(checkout, monkeypatch):
     monkeypatch.chdir(checkout)
     (line,) = (it for it in commands(ROOT / "README.md") if "examples/reports" in it)
-    assert ragkit(*shlex.split(line)[1:]).stdout == blocks(ROOT / "README.md", "text")[1]
+    assert ragkit(*shlex.split(line)[1:]).stdout == blocks(ROOT / "README.md", "text")[2]
 
 
 @pytest.mark.parametrize("language", ["json", "csv"])
@@ -149,6 +149,7 @@ def read_json(stream):
 @pytest.mark.parametrize("line", sorted(c for c in COMMANDS if "--model" in c))
 def test_commands_with_a_model_run_on_a_real_one(line, checkout, ollama_url):
     line = line.replace("llama3.2", "smollm2").replace("local", f"local:{SMALL_CHAT_MODEL}")
+    line = line.replace("--model auto", f"--model auto:local:{SMALL_CHAT_MODEL}")
     arguments = shlex.split(line, comments=True)
     arguments += ["--context-window", "4096"] + ["--max-tokens", "200"] * ("extract" not in line)
     done = python("-m", *arguments, cwd=checkout, input="", OLLAMA_HOST=ollama_url)

@@ -8,7 +8,6 @@ from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
 from ragkit.answering.near_miss import unmatched_names
 from ragkit.answering.question import NEGATION, has_term, text_terms
-from ragkit.answering.thoughts import whole_thought
 from ragkit.answering.versions import is_marked_old
 from ragkit.core.answers import Answer, Citation, Hit
 from ragkit.core.documents import Document
@@ -86,18 +85,10 @@ def _unmet_conditions(draft: DraftAnswer, findings: Findings) -> list[str]:
         absent = [it for it in absent if it.is_name or has_term(text_terms(draft.text), it.term)]
     if absent:
         return [f"No document has the word {' or '.join(it.text for it in absent)}."]
-    if not _cites_each_side(draft, findings):
-        return ["The question is on two things, and the answer lacks a source for one of them."]
     is_dropped = NEGATION.search(findings.question.text) and not any(
         NEGATION.search(citation.quote) for citation in draft.citations
     )
     return ['The question has a "not", and the source has none.'] if is_dropped else []
-
-
-def _cites_each_side(draft: DraftAnswer, findings: Findings) -> bool:
-    """Tell whether each side of a question has its own citation, in the best passage on it."""
-    cited = [{*filter(whole_thought(side).overlaps, draft.citations)} for side in findings.sides]
-    return all(cited) and len(set().union(*cited)) >= len(cited)
 
 
 def _cited_evidence(draft: DraftAnswer, findings: Findings) -> list[Evidence]:

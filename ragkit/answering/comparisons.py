@@ -19,8 +19,8 @@ _SECOND_PART = re.compile(
 
 def split_question(question: str) -> list[str]:
     """Return a query for each side, or none if the question has one part and compares nothing."""
-    first, *rest = _SECOND_PART.split(question, maxsplit=1)
-    if rest and Question(first).subject and (second := Question(rest[0])).subject:
+    first, *rest = _SECOND_PART.split(question)
+    if len(rest) == 1 and Question(first).subject and (second := Question(rest[0])).subject:
         in_context = Question(second.text, Question(first)).in_context
         return [first, in_context if leans_on_context(second) else second.text]
     return _split_at_link(question, compares=True) if _COMPARES.search(question) else []

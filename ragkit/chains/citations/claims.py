@@ -17,6 +17,7 @@ _CLAUSE_END = re.compile(r"; |, with |,? (?:and|but|while|whereas|compared (?:to
 _MENTIONS_OF_THE_PROMPT = frozenset(claim_terms("yes no according passages provided stated text"))
 _NEW_TERM_WEIGHT = 2  # of a word that the answer adds, beside one that it repeats from the question
 _SENTENCES_PER_CLAIM = 2
+_MIN_FURTHER_GAIN = 3  # The second one must bring more than one stray word.
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,8 @@ def choose_quotes(text: str, question: str, passages: Sequence[NumberedPassage])
                 it: claim.weigh(known | offered[it] | labels[it.number]) for it in candidates
             }
             best = max(weights, key=lambda it: (weights[it], it in quotes), default=None)
-            if best is None or weights[best] < claim.weigh(known) + (
-                _NEW_TERM_WEIGHT if known else 1
-            ):
+            needed = claim.weigh(known) + _MIN_FURTHER_GAIN if known else 1
+            if best is None or weights[best] < needed:
                 break
             quotes.append(best)
             known |= offered[best] | labels[best.number]

@@ -19,6 +19,7 @@ from ragkit.core.events import Event, Run, TextDelta
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import map_events
 from ragkit.core.turns import TurnInput
+from ragkit.indexes.analysis.languages import all_english
 from ragkit.llms.factory import ModelChoice, as_model
 from ragkit.prompts import Prompt
 from ragkit.prompts.hub import built_in_prompt
@@ -145,6 +146,7 @@ class CombineChain(Runnable[TurnInput, Answer]):
         """Run the strategy. If the model fails, keep its finished replies for the next run."""
 
         def attempt(budget: PromptBudget) -> Run[CombineResult]:
+            budget.is_english = all_english(values.get("question", ""), [passages[0].text])
             result = yield from self.combine(budget, passages)
             if not (budget.received_text and result.reply.text):  # Silence is no decline.
                 raise ModelError(

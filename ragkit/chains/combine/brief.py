@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ragkit.answering.yes_no import without_verdict
-from ragkit.chains.citations.claims import choose_quotes, share_borne_out
+from ragkit.chains.citations.claims import choose_quotes
 from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.citations.support import without_false_quotes
 from ragkit.chains.combine.constrained import settled_text
@@ -62,13 +62,13 @@ class BriefAnswer:
         return map_events(call, translate)
 
     def read(self, written: Reply) -> ChainReply:
-        """Return the typed reply. Its score is how much of it the quotes bear out."""
+        """Return the typed reply. All that have a source score alike, so the first one wins."""
         text = without_markers(written.text).strip()
         if _is_decline(text):
             return NOTHING_FOUND
         text = without_false_quotes(_ATTRIBUTION.sub("", text), self._passages)
         quotes = choose_quotes(text, self._question, self._passages)
-        score = 100 * share_borne_out(text, self._question, quotes, self._passages)
+        score = 100 if quotes else 0
         return ChainReply(text, self._passages, quotes, informative=bool(text), score=score)
 
 

@@ -77,12 +77,17 @@ class PromptBudget:
         self.room = room
         self.values = values
         self.is_summary = "question" not in values
+        self.is_english = True  # whether the question and the best passage are
         self.received_text = False  # whether any reply had some text
         self.overflow_sizes: list[int] = []  # the tokens of each prompt that the server refused
 
     def brief_wording(self, prompt: Prompt) -> Prompt | None:
         """Return the prompt's wording for a chat model that cannot quote, if this is one."""
         if self.is_summary or self.style != "chat" or not self.model._is_constrained:
+            return None
+        if (
+            not self.is_english
+        ):  # There its plain sentences mix in English, and it declines falsely.
             return None
         is_yes_or_no = asks_yes_or_no(self.values["question"])
         return (is_yes_or_no and prompt._wording("brief_yes_no")) or prompt._wording("brief")

@@ -9,7 +9,7 @@ from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import retrieve_for_turn
 from ragkit.answering.question import Question
 from ragkit.answering.tables.model_query import draft_with_model
-from ragkit.answering.thoughts import thoughts_within, widened_thoughts
+from ragkit.answering.thoughts import thoughts_within, whole_thought, widened_thoughts
 from ragkit.answering.yes_no import EntailmentModel, follows_from, verdict_of
 from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.passages import as_passages, from_evidence
@@ -31,6 +31,7 @@ _PASSAGES_COMPARED = 10  # So many of a caller's own passages are looked through
 _SMALL_MODEL_CHARACTERS = 300
 _MIN_CHARACTERS, _MAX_CHARACTERS = 500, 2400  # of each passage, for a large model
 _CHARACTERS_PER_TOKEN = 3
+_ONE_SIDED = "The question is on two things, and the answer lacks a source for one of them."
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,11 @@ class ChainWriter:
             return replace(from_table, is_final=True), findings.hits
         passages = [from_evidence(it, n) for n, it in enumerate(self._choose_passages(findings))]
         draft, hits = yield from self.chain.draft(passages, values)
-        if self.model._is_constrained and verdict_of(draft.text) and findings.is_english:
+        if draft.declined or not self.model._is_constrained:
+            return draft, hits
+        if not _cites_each_side(draft, findings.sides):  # A small model makes the other one up.
+            draft = replace(draft, score=0, warnings=[*draft.warnings, _ONE_SIDED])
+        elif verdict_of(draft.text) and findings.is_english:
             draft = self._check_verdict(draft, hits, findings.question.text)
         return draft, hits
 
@@ -80,6 +85,12 @@ class ChainWriter:
             return replace(draft, score=0, warnings=[f"Yes or no could not be checked. {error}"])
         follows = model and follows_from(without_markers(draft.text), question, texts, model)
         return replace(draft, score=1 if follows else 0)
+
+
+def _cites_each_side(draft: DraftAnswer, sides: Sequence[Evidence]) -> bool:
+    """Tell whether each side of a question has its own citation, in the best passage on it."""
+    cited = [{*filter(whole_thought(side).overlaps, draft.citations)} for side in sides]
+    return all(cited) and len(set().union(*cited)) >= len(cited)
 
 
 def find_given(retriever: Runnable[str, Any] | None, turn: Turn) -> Run[Findings]:

@@ -37,6 +37,13 @@ def test_the_models_own_word_on_its_source_is_left_to_the_citation():
     assert answer.text == "The warranty that comes with it lasts two years. [2]"
 
 
+def test_another_language_is_answered_in_json():
+    model = BriefModel(['{"answers_question": false}'])
+    documents = ["Die Garantie gilt zwei Jahre. Sie gilt nicht für den Akku."]
+    StuffChain(model).invoke({"question": "Wie lange gilt die Garantie?", "documents": documents})
+    assert "quote" in model.requests[0].schema["properties"]
+
+
 def test_an_answer_from_two_documents_cites_both():
     answer, _ = answered("It costs 10 euros, and lasts two years.", "What are the terms?")
     assert ({it.quote for it in answer.citations}, answer.confident) == ({FEE, WARRANTY}, True)
