@@ -50,6 +50,8 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
             found = yield from self._search_again(findings, read)
             if found.evidence:
                 written, read = yield from self.by_model.write(found, turn)
+            if findings.sides:  # This search was for no side in particular, and may have one only.
+                written = replace(written, score=0)
             found = replace(found, evidence=[*found.evidence, *findings.evidence])
         if _is_better(lead, written):
             return check_draft(lead, hits, tracker, findings)

@@ -6,7 +6,9 @@ import types
 
 import numpy as np
 import pytest
+from huggingface_hub import constants
 from kit import SMALL_CHAT_MODEL
+from mocks.hub import Hub
 
 from ragkit import ModelError, get_model
 from ragkit.inference.decoder import engine, loading, quantization
@@ -127,6 +129,20 @@ def test_a_damaged_graph_is_built_again(random_model, caplog):
         file.write(b"\x55" * 5000)
     np.testing.assert_array_equal(network_of(folder, 8).read(TOKENS[:9]), before)
     assert "is damaged, so it is built again" in caplog.text
+
+
+def test_a_download_is_deleted_once_the_graph_is_built(random_model, serve, monkeypatch, tmp_path):
+    folder, theirs = random_model()
+    files = {file.name: file.read_bytes() for file in folder.iterdir()}
+    server = serve(Hub({"a" * 40: files}, {"main": "a" * 40}))
+    address = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache" / "hub"))
+    for _ in range(2):
+        np.testing.assert_allclose(network_of("acme/chat", 32).read(TOKENS), theirs[-1:], atol=2e-3)
+    assert list((tmp_path / "cache").rglob("*.safetensors")) == []
+    assert sum(it.method == "GET" and "model.safetensors" in it.path for it in server.seen) == 1
 
 
 def test_weights_that_were_cut_short(random_model):

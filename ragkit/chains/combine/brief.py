@@ -5,19 +5,18 @@ of its answers.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ragkit.answering.yes_no import without_verdict
 from ragkit.chains.citations.claims import choose_quotes
 from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.citations.support import without_false_quotes
-from ragkit.chains.combine.constrained import settled_text
+from ragkit.chains.combine.constrained import settled_text, stream_settled
 from ragkit.chains.combine.notes import Note, passages_of
 from ragkit.chains.combine.replies import NOTHING_FOUND, ChainReply, declines
 from ragkit.chains.passages import NumberedPassage
-from ragkit.core.events import Draft, Event, Run, TextDelta
+from ragkit.core.events import Run
 from ragkit.core.messages import Reply
-from ragkit.core.runs import map_events
 
 # The prompts ask for this word, since a model takes NO_ANSWER for the way to say no.
 _UNKNOWN = re.compile(r"\bUNKNOWN\b")
@@ -44,22 +43,7 @@ class BriefAnswer:
 
     def stream(self, call: Run[Reply]) -> Run[Reply]:
         """Stream as much of the reply's text as is certain."""
-        written = streamed = ""
-
-        def translate(event: Event) -> Iterator[Event]:
-            nonlocal written, streamed
-            if not isinstance(event, TextDelta):
-                yield event
-                return
-            written += event.text
-            is_answer = len(written) > _OPENING_CHARACTERS and not _is_decline(written)
-            # The last clause is held back, as it may turn out to be an attribution.
-            settled = settled_text(written.rpartition(", ")[0] or written.removesuffix(","))
-            new = settled[len(streamed) :] if is_answer else ""
-            streamed += new
-            yield TextDelta(new) if new else Draft(event.text)
-
-        return map_events(call, translate)
+        return stream_settled(call, _text_so_far)
 
     def read(self, written: Reply) -> ChainReply:
         """Return the typed reply. All that have a source score alike, so the first one wins."""
@@ -70,6 +54,13 @@ class BriefAnswer:
         quotes = choose_quotes(text, self._question, self._passages)
         score = 100 if quotes else 0
         return ChainReply(text, self._passages, quotes, informative=bool(text), score=score)
+
+
+def _text_so_far(written: str) -> str:
+    """Hold back what may yet turn out to be a decline, or a closing attribution."""
+    if len(written) <= _OPENING_CHARACTERS or _is_decline(written):
+        return ""
+    return settled_text(written.rpartition(", ")[0] or written.removesuffix(","))
 
 
 def _is_decline(text: str) -> bool:

@@ -6,7 +6,7 @@ number, and "no answer" a boolean.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ragkit.chains.citations.parse import without_markers
@@ -46,19 +46,7 @@ class ReplyForm(ABC):
 
     def stream(self, call: Run[Reply]) -> Run[Reply]:
         """Stream as much of the reply's text as is certain, in place of its JSON."""
-        written = streamed = ""
-
-        def translate(event: Event) -> Iterator[Event]:
-            nonlocal written, streamed
-            if not isinstance(event, TextDelta):
-                yield event
-                return
-            written += event.text
-            new = self.text_so_far(_read_json(written) or {})[len(streamed) :]
-            streamed += new
-            yield TextDelta(new) if new else Draft(event.text)
-
-        return map_events(call, translate)
+        return stream_settled(call, lambda written: self.text_so_far(_read_json(written) or {}))
 
     def read(self, written: Reply) -> ChainReply | None:
         """Return the typed reply, or None if the model wrote no JSON object."""
@@ -138,6 +126,23 @@ class CitedPoints(ReplyForm):
         numbers = [point.get("passage") for point in points]
         cited = [passage for passage in self._passages if passage.number in numbers]
         return ChainReply("\n".join(lines), cited, informative=bool(lines))
+
+
+def stream_settled(call: Run[Reply], settled: Callable[[str], str]) -> Run[Reply]:
+    """Stream, in place of what a model writes, the text that `settled` makes of it so far."""
+    written = streamed = ""
+
+    def translate(event: Event) -> Iterator[Event]:
+        nonlocal written, streamed
+        if not isinstance(event, TextDelta):
+            yield event
+            return
+        written += event.text
+        new = settled(written)[len(streamed) :]
+        streamed += new
+        yield TextDelta(new) if new else Draft(event.text)
+
+    return map_events(call, translate)
 
 
 def settled_text(answer: str) -> str:

@@ -77,8 +77,9 @@ class ChainWriter:
 
     def _check_verdict(self, draft: DraftAnswer, hits: Sequence[Hit], question: str) -> DraftAnswer:
         """Score a yes or no by entailment, since shared words cannot tell the two apart."""
-        cited = [hits[it.number - 1].text for it in draft.citations if it.number]
-        texts = [readable(it) for it in (*(c.quote for c in draft.citations), *cited)]
+        true = [it for it in draft.citations if it.status != "invalid"]
+        around = (hits[it.number - 1].text for it in true if it.number)
+        texts = [readable(text) for text in (*(it.quote for it in true), *around)]
         try:
             model = self.entailment and self.entailment()
         except ModelError as error:
