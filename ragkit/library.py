@@ -7,10 +7,11 @@ import functools
 import inspect
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from ragkit.core.answers import Answer, Hit, QueryResult
 from ragkit.core.documents import Document
@@ -41,6 +42,7 @@ from ragkit.system.threads import Lazy, thread_count
 from ragkit.tables.cache import TableCache
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
+    from ragkit.answering.review import Review
     from ragkit.answering.yes_no import EntailmentModel
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
@@ -266,9 +268,17 @@ class Library:
         """
         return self._answer_pipeline(model, chain, k, mode, where, rerank, rewrite)
 
+    @overload
+    def ask_each(self, question: str, **options: Any) -> Review[Answer]: ...
+
+    @overload
     def ask_each(
+        self, question: list[str] | tuple[str, ...], **options: Any
+    ) -> Review[list[Answer]]: ...
+
+    def ask_each(  # type: ignore[misc]  # The overloads leave the options to this signature.
         self,
-        question: str,
+        question: str | Sequence[str],
         *,
         model: ModelChoice | None = None,
         chain: ChainChoice | None = None,
@@ -278,36 +288,27 @@ class Library:
         rerank: bool = True,
         rewrite: Rewrite | None = None,
         verbose: bool = False,
-    ) -> Iterator[tuple[str, Answer]]:
-        """Put a question to each document that passes `where`, by itself.
+    ) -> Review[Any]:
+        """Put a question, or a list of them, to each document that passes `where`, by itself.
 
         The arguments are those of `ask`. With `verbose`, each step is logged.
 
         Returns:
-            An iterator of each source with its answer. Documents are asked as it is consumed.
+            An iterator of each source with its answer, or with a list of one for each question.
+            Its `save` writes them as CSV or XLSX.
         """
-        from ragkit.answering.each import ask_each
+        from ragkit.answering.review import Review
 
-        self._limits.require_question(question)
-        Query.parse(question)
-        if model is not None or chain is not None:
-            from ragkit.chains.factory import get_chain
-
-            model, chain = None, get_chain(chain, model)  # One serves all the documents.
+        questions: list[Any] = list(question) if isinstance(question, list | tuple) else [question]
+        self._require_questions(questions)
+        ask = self._cell_asker(model, chain, k, mode, rerank, rewrite, verbose)
         scope = self.scoped(where) if where else self
         sources = self._follower.sources(where)
         for warning in unread_files(scope.status()):
             log.warning("%s", warning)
         if where and not sources:
             log.warning("%s", NO_DOCUMENT_PASSES_FILTER)
-
-        def pipeline_for(source: str) -> Runnable[TurnInput, Answer]:
-            one = self.scoped({"source": source})
-            return one._answer_pipeline(model, chain, k, mode, None, rerank, rewrite)
-
-        pipeline_for("")  # A bad argument is refused before any document is asked.
-        concurrency = getattr(chain, "concurrency", 1)
-        return ask_each(question, sources, pipeline_for, concurrency, verbose=verbose)
+        return Review(question, sources, ask(product(sources, questions)))
 
     def query(self, sql: str, *, where: Where | None = None) -> QueryResult:
         """Run one SELECT statement, in SQLite's dialect, on the documents' tables.
@@ -439,6 +440,13 @@ class Library:
         if self._scope is not None:
             raise ConfigError(f"{verb}() is for the whole index. Call it outside the scope.")
 
+    def _require_questions(self, questions: Sequence[Any]) -> None:
+        if not questions:
+            raise ConfigError("The list of questions is empty. Give at least one.")
+        for question in questions:
+            self._limits.require_question(question)
+            Query.parse(question)
+
     def _search_pipeline(
         self, k: int, mode: Mode, where: Where | None, rerank: bool
     ) -> SearchPipeline:
@@ -485,6 +493,32 @@ class Library:
         if combine.model._is_auto:
             return AutoPipeline(AnswerPipeline(search.find, by_code), by_model)
         return AnswerPipeline(search.find, by_model)
+
+    def _cell_asker(
+        self,
+        model: ModelChoice | None,
+        chain: ChainChoice | None,
+        k: int,
+        mode: Mode,
+        rerank: bool,
+        rewrite: Rewrite | None,
+        verbose: bool,
+    ) -> Callable[[Iterable[tuple[str, str]]], Iterator[Answer]]:
+        """Make the function that answers pairs of a source and a question, in their order."""
+        from ragkit.answering.each import ask_each
+
+        if model is not None or chain is not None:
+            from ragkit.chains.factory import get_chain
+
+            model, chain = None, get_chain(chain, model)  # One serves all the documents.
+
+        def pipeline_for(source: str) -> Runnable[TurnInput, Answer]:
+            one = self.scoped({"source": source})
+            return one._answer_pipeline(model, chain, k, mode, None, rerank, rewrite)
+
+        pipeline_for("")  # A bad argument is refused before any document is asked.
+        batch_size = getattr(chain, "concurrency", 1)
+        return lambda cells: ask_each(cells, pipeline_for, batch_size, verbose=verbose)
 
     def _catalog(self, where: Where | None) -> Catalog:
         from ragkit.tables.catalog import Catalog

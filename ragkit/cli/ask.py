@@ -1,6 +1,7 @@
 """These commands put a question to a folder: `ask` and `search`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,21 +18,23 @@ if TYPE_CHECKING:
 
 @click.command()
 @options.folder
-@click.argument("question")
+@click.argument("questions", nargs=-1, required=True, metavar="QUESTION...")
 @options.searching
 @options.answering
 @options.rewriting
-@click.option("--each", is_flag=True, help="Ask every document, and give a row for each.")
+@click.option("--each", is_flag=True, help="Ask every document one or more questions, for a table.")
 @click.option(
     "--csv", is_flag=True, help="Print the rows of a query's result, or of --each, as CSV."
 )
+@click.option("--save", type=options.PATH, help="A .csv or .xlsx file for the table of --each.")
 @options.embedding
 @options.output
 def ask(
-    question: str,
+    questions: tuple[str, ...],
     chain: "ChainChoice | None",
     each: bool,
     csv: bool,
+    save: Path | None,
     verbose: bool,
     json: bool,
     **flags: Any,
@@ -39,6 +42,11 @@ def ask(
     """Answer a question, with the sentence, the file and the page."""
     if csv and json:
         raise click.UsageError("--csv does not go with --json.")
+    if len(questions) > 1 and not each:
+        raise click.UsageError("Put the question in quotes. Several questions need --each.")
+    if save and not each:
+        raise click.UsageError("--save is for the table of --each.")
+    question = questions[0]
     model, combine_chain = options.take_model(flags), None
     if model is not None or chain is not None:  # Importing the chains takes a tenth of an answer.
         from ragkit.chains.factory import get_chain
@@ -47,10 +55,12 @@ def ask(
     search_arguments = options.take_search_arguments(flags)
     with options.synced_library(**flags) as library:
         if each:
-            answers = library.ask_each(
-                question, chain=combine_chain, verbose=verbose, **search_arguments
+            from ragkit.cli.review import print_review
+
+            review = library.ask_each(
+                questions, chain=combine_chain, verbose=verbose, **search_arguments
             )
-            results.print_each(answers, json=json, csv=csv)
+            print_review(review, json=json, csv=csv, save=save)
             return
         qa = library.qa(chain=combine_chain, **search_arguments)
         if csv:

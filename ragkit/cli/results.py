@@ -2,13 +2,13 @@
 
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
 from itertools import dropwhile
 from typing import TYPE_CHECKING, TypeVar
 
-from ragkit.cli import tables, terminal
+from ragkit.cli import terminal
 from ragkit.core.answers import NOT_SURE, SAYS_OTHERWISE, Answer, Citation, Hit
 from ragkit.core.events import (
     BestEvidence,
@@ -31,7 +31,6 @@ Out = TypeVar("Out")
 _NEAREST_HITS = 3  # shown when there is no answer
 _MIN_NOTED_WAIT_SECONDS = 2  # a shorter wait is over before it could be read about
 _MAX_PLACES = 5
-_MAX_SOURCES_PER_WARNING = 3
 _MAX_PREVIEW_CHARACTERS = 280
 _STATUS_NOTES = {
     "referenced": "  (cited, with no quotation)",
@@ -196,51 +195,3 @@ def _shorten(text: str) -> str:
 
 def _format_location(passage: Hit | Citation) -> str:
     return ", ".join(filter(None, [passage.source, passage.location])).replace("\n", "\ufffd")
-
-
-def print_each(answers: Iterable[tuple[str, Answer]], *, json: bool, csv: bool) -> None:
-    """Print a row for each document's answer. Rows that came before an error are still printed."""
-    done: list[tuple[str, Answer]] = []
-    print_rows = _print_each_as_csv if csv else _print_each_as_table
-    try:
-        with terminal.progress_counter("Asking", "document") as count:
-            for pair in answers:
-                done.append(pair)
-                count()
-    except BaseException:
-        if done and not json:
-            print_rows(done)
-        raise
-    if json:
-        records = [{"source": source, **asdict(answer)} for source, answer in done]
-        terminal.print_json({"answers": records})
-    else:
-        print_rows(done)
-
-
-def _print_each_as_csv(answers: Sequence[tuple[str, Answer]]) -> None:
-    from ragkit.answering.each import EACH_HEADER, each_row
-
-    tables.print_csv([EACH_HEADER, *(each_row(*row).values() for row in answers)])
-
-
-def _print_each_as_table(answers: Sequence[tuple[str, Answer]]) -> None:
-    """Print the rows without empty columns or repeated quotes, and then the warnings."""
-    from ragkit.answering.each import each_row
-
-    rows = [each_row(source, answer) for source, answer in answers]
-    for row in rows:
-        if row["quote"] == " ".join(row["answer"].split()):
-            row["quote"] = ""
-    filled = [name for name in ("location", "quote", "status") if any(row[name] for row in rows)]
-    header = ["source", "answer", "confident", *filled]
-    tables.print_table([header], [[row[name] for name in header] for row in rows])
-
-    sources_by_warning: dict[str, list[str]] = {}
-    for source, answer in answers:
-        for warning in answer.warnings:
-            sources_by_warning.setdefault(warning, []).append(source)
-    for warning, sources in sources_by_warning.items():
-        if len(sources) > _MAX_SOURCES_PER_WARNING:
-            sources = [*sources[:_MAX_SOURCES_PER_WARNING], "…"]
-        terminal.note(f"{', '.join(sources)}: {warning}")

@@ -87,7 +87,8 @@ def serve(
     **flags: Any,
 ) -> None:
     """Answer in a browser and over HTTP, and follow the folder's changes."""
-    from ragkit.server import create_app  # first, as it names the extra if that is missing
+    from ragkit.llms import get_model
+    from ragkit.server import create_app  # It names the extra if that is missing.
     from ragkit.server.guard import is_loopback
     from ragkit.server.listener import AppServer, format_url, listen
     from ragkit.server.tokens import default_token
@@ -104,6 +105,8 @@ def serve(
         _show_tracebacks()
     app_arguments = {key: flags.pop(key) for key in _APP_FLAGS}
     app_arguments["model"] = options.take_model(flags)
+    if app_arguments["model"] is None and not (auto := get_model("auto"))._needs_download():
+        app_arguments["spare_model"] = auto
     try:
         with (
             listen(host, port) as listener,

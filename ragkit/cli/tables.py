@@ -9,7 +9,7 @@ from itertools import zip_longest
 import click
 
 from ragkit.cli import terminal
-from ragkit.core.csv_output import cell_text, format_csv
+from ragkit.core.spreadsheets import cell_text, format_csv
 from ragkit.core.text import printable
 
 _Row = Sequence[object]

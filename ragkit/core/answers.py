@@ -107,11 +107,15 @@ class QueryResult:
         columns: The name of each column.
         rows: The values of each row. A date is a text in ISO form, and an empty cell is None.
         truncated: Whether the query gave more rows than these.
+        texts: In an answer, the same rows as it writes them, with their currencies and units.
+        grouped_by: In an answer, the indexes of the columns whose values name each row's group.
     """
 
     columns: list[str]
     rows: list[list[str | int | float | None]]
     truncated: bool = False
+    texts: list[list[str]] = field(default_factory=list, compare=False, repr=False)
+    grouped_by: list[int] = field(default_factory=list, compare=False, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

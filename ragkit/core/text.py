@@ -12,6 +12,7 @@ _BLOCK_CHARACTERS = 1 << 20
 _ALIGNED_ROWS = re.compile(r"\A(?:Yes\.\n)?[^\n|]*\S  +\S[^\n|]*\n.*  \S")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _ASCII_PUNCTUATION = {**dict(zip("‘’“”‐–—−", "''\"\"----", strict=True)), "\xad": ""}
 _TYPOGRAPHIC = re.compile(f"[{''.join(_ASCII_PUNCTUATION)}]")  # many times as fast as str.translate
 _FENCED_CODE = re.compile(r"(```.*?(?:```|\Z))", re.S)
@@ -54,6 +55,11 @@ def fold(text: str) -> str:
     """Normalize a text for comparison, ignoring case, spacing, Unicode form and typography."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return " ".join(_TYPOGRAPHIC.sub(lambda match: _ASCII_PUNCTUATION[match[0]], folded).split())
+
+
+def without_accents(text: str) -> str:
+    """Return a text with `e` for `é`, and likewise for the other Latin and Greek accents."""
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
 
 
 def trim(text: str, start: int, end: int) -> tuple[int, int]:

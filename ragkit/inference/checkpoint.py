@@ -79,9 +79,7 @@ class Checkpoint:
         The configuration is copied to ragkit's cache, as importing the hub's client costs 0.3 s.
         """
         name, commit = model.partition("@")[0], _resolve_commit(model, files)
-        cache = _hub_entry(f"{name}@{commit}")
-        if not cache.exists() and _read_commit(_hub_entry(name)) == commit:
-            cache = _hub_entry(name)
+        cache = _entry_of_commit(name, commit)
         checkpoint = Checkpoint(name, cache, cache, commit)
         present = [file for file in files if is_cached(cache / file)]
         absent = [file for file in files if is_cached(cache / f"{file}.absent")]
@@ -121,6 +119,23 @@ def cache_entry(entry: str) -> Path:
     return cache_folder(f"models-{_CACHE_VERSION}") / entry
 
 
+def find_hub_entry(model: str) -> Path | None:
+    """Return where a model of the hub is cached, or None if only the hub can tell its commit."""
+    commit = _known_commit(model)
+    return _entry_of_commit(model.partition("@")[0], commit) if commit else None
+
+
+def _entry_of_commit(name: str, commit: str) -> Path:
+    entry = _hub_entry(f"{name}@{commit}")
+    is_first_used = not entry.exists() and _read_commit(_hub_entry(name)) == commit
+    return _hub_entry(name) if is_first_used else entry
+
+
+def _known_commit(model: str) -> str | None:
+    revision = model.partition("@")[2]
+    return revision if COMMIT.fullmatch(revision) else _read_commit(_hub_entry(model))
+
+
 def _hub_entry(model: str) -> Path:
     return cache_entry(model.replace("/", "--"))
 
@@ -134,7 +149,7 @@ def _resolve_commit(model: str, files: Sequence[str]) -> str:
     """Return a model's commit. On each machine, a branch or tag stays what it was at first use."""
     name, _, revision = model.partition("@")
     entry = _hub_entry(model)
-    if commit := revision if COMMIT.fullmatch(revision) else _read_commit(entry):
+    if commit := _known_commit(model):
         return commit
     for checksum in entry.rglob("*.crc32"):  # What is left there may be of another commit.
         with suppress(OSError):  # A cache that cannot be written is reported below.

@@ -6,9 +6,11 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ragkit.core.errors import ModelError
 from ragkit.http.transport import CERTIFICATE_HINT, is_certificate_error
+from ragkit.inference.progress import Preparation, preparing
 
 WEIGHTS_FILE = "model.safetensors"
 CONFIG_FILES = (
@@ -32,7 +34,6 @@ _VOCABULARIES = ({"tokenizer.json"}, {"vocab.txt"}, {"vocab.json", "merges.txt"}
 _DOWNLOAD_PATTERNS = ("*.json", "*.txt", "*.jinja", "model*.safetensors")
 
 log = logging.getLogger("ragkit")
-downloads: list[str] = []  # the models whose weights are being downloaded, for a server to show
 
 
 def download_config(name: str, revision: str | None, files: Sequence[str]) -> Path:
@@ -97,13 +98,14 @@ def download_weights(
         return cached
     if not scratch:
         log.info("Downloading %s. This happens once.", name)
-    downloads.append(name)
     try:
-        path = Path(hf_hub_download(name, file, revision=revision, cache_dir=scratch))
+        with preparing(name, "downloading") as progress:
+            bar = _reporting_progress_bar(progress)
+            path = Path(
+                hf_hub_download(name, file, revision=revision, cache_dir=scratch, tqdm_class=bar)
+            )
     except Exception as error:
         raise _to_model_error(error, name, revision) from error
-    finally:
-        downloads.remove(name)
     if not _delete_if_damaged(path):
         raise ModelError(f"The download of {name} arrived damaged, and is deleted. Try again.")
     return path
@@ -155,6 +157,26 @@ def _hidden_progress_bar() -> type:
             super().__init__(*args, **options | {"disable": True})  # type: ignore[call-overload]
 
     return HiddenProgressBar
+
+
+def _reporting_progress_bar(progress: Preparation) -> Any:
+    """Return the hub's tqdm class, made to add one file's bytes to a download's progress."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    before = progress.done
+
+    class ReportingProgressBar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            self._bytes = options.get("initial") or 0  # A bar that is not shown does not count.
+            progress.total = max(progress.total, options.get("total") or 0)
+            super().__init__(*args, **options)  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> bool | None:
+            self._bytes += int(n or 0)
+            progress.done = max(progress.done, before + self._bytes)  # A file may have two bars.
+            return super().update(n or 0)
+
+    return ReportingProgressBar
 
 
 def _to_model_error(error: Exception, name: str, revision: str | None) -> ModelError:

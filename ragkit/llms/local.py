@@ -12,7 +12,7 @@ from ragkit.core.events import Draft
 from ragkit.core.messages import ModelInput, ToolCall, as_messages
 from ragkit.inference.decoder.architecture import DecoderArchitecture
 from ragkit.inference.decoder.engine import Completion, Engine, shared_engine
-from ragkit.inference.decoder.loading import find_checkpoint
+from ragkit.inference.decoder.loading import download_size, find_checkpoint, is_on_this_machine
 from ragkit.inference.decoder.sampling import Sampler
 from ragkit.llms import grammars
 from ragkit.llms.local_tools import CALL_START, MAYBE_CALL_START, CallFormat, call_grammar
@@ -57,6 +57,7 @@ class LocalModel(Model):
         if precision not in (None, *_BITS):
             raise ConfigError(f"precision is 'int4', 'int8' or 'float32', not {precision!r}.")
         self._precision, self._threads = precision or "int8", thread_count(threads)
+        self._name_or_folder = model
         self._checkpoint = Lazy(lambda: find_checkpoint(model))
         self._architecture = Lazy(lambda: DecoderArchitecture.of(self._checkpoint()))
 
@@ -105,6 +106,12 @@ class LocalModel(Model):
 
     def _load(self) -> None:
         self._engine.network()
+
+    def _needs_download(self) -> bool:
+        return not is_on_this_machine(self._name_or_folder, _BITS[self._precision])
+
+    def _download_size(self) -> int:
+        return download_size(self._checkpoint()) if self._needs_download() else 0
 
     def _identity(self) -> str:
         return f"{self.name} {self._checkpoint().cache.name} {self._precision}"

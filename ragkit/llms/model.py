@@ -249,6 +249,14 @@ class Model(Runnable[ModelInput, Reply]):
         """Get ready for the first call, without making one."""
         self._traits()
 
+    def _needs_download(self) -> bool:
+        """Tell, with no call to any server, whether the first call may have to fetch the model."""
+        return False
+
+    def _download_size(self) -> int:
+        """Return how many bytes the first call will fetch."""
+        return 0
+
     @property
     def _is_constrained(self) -> bool:
         """This is true if chains and agents hold the model's replies to a schema or a grammar."""

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ragkit.core.answers import Hit
 from ragkit.core.errors import ConfigError, require_count
-from ragkit.core.filters import Where, intersect_filters
+from ragkit.core.filters import Where, filtered_fields, intersect_filters
 from ragkit.core.text import clean
 from ragkit.indexes.analysis.languages import ENGLISH
 from ragkit.indexes.analysis.literals import literal_terms
@@ -154,7 +154,10 @@ class SearchPipeline:
         """Return each reason why the search that gave these hits may have missed something."""
         store, where = self.index.store, intersect_filters(self.scope, self.where)
         vectors_matter = self.mode != "keyword"
-        warnings = coverage_warnings(status(store, self.scope), vectors_matter=vectors_matter)
+        # A file that was not read has no known metadata, so only its name can rule it out.
+        is_by_name = self.where and filtered_fields(self.where) == {"source"}
+        searched = status(store, where if is_by_name else self.scope)
+        warnings = coverage_warnings(searched, vectors_matter=vectors_matter)
         if self.load_reranker and hits and all(hit.relevance is None for hit in hits):
             warnings.append(_NOT_RERANKED)
         if not hits and where and not status(store, where).documents:

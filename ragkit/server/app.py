@@ -19,11 +19,11 @@ from ragkit.library import Library
 from ragkit.llms.factory import ModelChoice
 from ragkit.retrievers.pipeline import Mode
 from ragkit.server.config import ServerConfig
-from ragkit.server.conversations import open_history
+from ragkit.server.conversations import open_history, open_reviews
 from ragkit.server.errors import EXPECTED_ERRORS, ErrorResponse
 from ragkit.server.guard import GuardMiddleware, normalize_origins, validate_access_options
 from ragkit.server.responses import handle_error
-from ragkit.server.routes import api, chat, documents, pages, sessions
+from ragkit.server.routes import api, chat, documents, pages, results, reviews, sessions, status
 from ragkit.server.runner import RequestLimit, StepRunner
 from ragkit.server.uploads import Uploads
 from ragkit.server.watcher import BackgroundWork
@@ -37,6 +37,7 @@ def create_app(
     *,
     model: ModelChoice | None = None,
     chain: ChainChoice | None = None,
+    spare_model: ModelChoice | None = None,
     k: int = 5,
     mode: Mode = "hybrid",
     rerank: bool = True,
@@ -57,6 +58,7 @@ def create_app(
         library: The library to answer from. It may be scoped.
         model: The language model that writes the answers. With none, the reader extracts them.
         chain: How the model reads the passages, as for `Library.ask`.
+        spare_model: Where there is no `model`, one that answers only if a request asks for it.
         k: How many passages to find, unless a request says otherwise.
         mode: How to search, unless a request says otherwise.
         rerank: Whether a cross-encoder reorders the hits, unless a request says otherwise.
@@ -91,10 +93,11 @@ def create_app(
     validate_access_options(token, hosts)
     origins = normalize_origins(origins)
     search_defaults = {"k": k, "mode": mode, "rerank": rerank}
-    config = ServerConfig(library, get_chain(chain, model), search_defaults, verbose)
+    spare_chain = get_chain(None, spare_model)
+    config = ServerConfig(library, get_chain(chain, model), search_defaults, verbose, spare_chain)
     background = BackgroundWork(config, sync=sync)
     runner = StepRunner(concurrency)
-    read_limit = Depends(RequestLimit(_MAX_CONCURRENT_READS).hold)
+    read_limit = RequestLimit(_MAX_CONCURRENT_READS)
     files = library.folder if folder is None else Path(folder).expanduser().resolve()
     conversations, uploads = open_history(library, is_stored=history), None
     if allow_uploads and library.folder:
@@ -109,7 +112,7 @@ def create_app(
         redoc_url=None,
         lifespan=background.lifespan,
         dependencies=[Depends(background.start), *security],
-        responses={status: {"model": ErrorResponse} for status in ("4XX", "5XX")},
+        responses={code: {"model": ErrorResponse} for code in ("4XX", "5XX")},
         exception_handlers=dict.fromkeys(EXPECTED_ERRORS, handle_error),
         generate_unique_id_function=lambda route: route.name,
     )
@@ -120,13 +123,17 @@ def create_app(
             CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
         )
     app.include_router(api.create_router(config, runner, conversations))
+    app.include_router(
+        reviews.create_router(config, runner, open_reviews(conversations), read_limit)
+    )
+    app.include_router(results.create_router(library, runner))
     for router in (
-        api.create_status_router(config, background, files, max_upload_mb if uploads else None),
+        status.create_router(config, background, files, max_upload_mb if uploads else None),
         pages.create_router(library, files),
         documents.create_router(library, uploads, background.watcher),
         sessions.create_router(conversations, library),
     ):
-        app.include_router(router, dependencies=[read_limit])
+        app.include_router(router, dependencies=[Depends(read_limit.hold)])
     app.include_router(chat.create_router(config, runner))
     _add_web_pages(app)
     return app

@@ -2,18 +2,17 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ragkit.answering.each import EACH_HEADER, each_row
 from ragkit.core.answers import Answer
-from ragkit.core.csv_output import format_csv
 from ragkit.core.errors import StoreError
 from ragkit.core.events import Event, Retrieved, Run
 from ragkit.core.messages import Message
 from ragkit.core.runnable import Runnable
 from ragkit.core.runs import map_events
+from ragkit.core.spreadsheets import format_csv
 from ragkit.core.turns import TurnInput
 from ragkit.library import Library
 from ragkit.memory import History
@@ -23,6 +22,7 @@ from ragkit.server.stored_answers import Json, PassageLookup, to_stored
 
 _EVIDENCE = "ragkit"  # the key of an exchange in its reply's `provider_data`
 _REFERS = '"references": ['  # in the JSON of a reply that is stored by `to_stored`
+_MAX_REVIEWS_IN_MEMORY = 50
 _CONTEXT_GONE = (
     "The server no longer has the earlier part of this conversation, so this question was "
     "answered by itself."
@@ -51,7 +51,7 @@ class AnswerTable:
 class Exchange:
     """A question with its `answer`, or with its `table` if it was put to each document.
 
-    `query` is what was searched for, and `where` is the request's filter.
+    `query` is what was searched for. `where` and `use_model` are the request's.
     """
 
     question: str
@@ -59,6 +59,7 @@ class Exchange:
     where: dict[str, Any] | None
     answer: Answer | None = None
     table: AnswerTable | None = None
+    use_model: bool | None = None
 
 
 def open_history(library: Library, *, is_stored: bool) -> History:
@@ -74,6 +75,13 @@ def open_history(library: Library, *, is_stored: bool) -> History:
         log.warning("Conversations will last only until the server stops. %s", error)
         return RecentHistory()
     return history
+
+
+def open_reviews(conversations: History) -> History:
+    """Open the reviews of this server, which are kept where its conversations are."""
+    if isinstance(conversations, RecentHistory):
+        return RecentHistory(_MAX_REVIEWS_IN_MEMORY, trim=list)
+    return conversations.session(user=f"{conversations.user} reviews")
 
 
 def _migrate(message: Message) -> Message:
@@ -107,10 +115,11 @@ class ConversationStep(Runnable[str, Answer]):
     session: History
     where: dict[str, Any] | None
     is_follow_up: bool
-    as_typed: bool
+    is_standalone: bool
+    use_model: bool | None
 
     def run(self, question: str, /) -> Run[Answer]:
-        newest = () if self.as_typed else self.session._tail(MAX_MESSAGES).messages
+        newest = () if self.is_standalone else self.session._tail(MAX_MESSAGES).messages
         earlier, query = trim_history([Message(it.role, it.text) for it in newest]), question
 
         def note_query(event: Event) -> Iterator[Event]:
@@ -121,9 +130,10 @@ class ConversationStep(Runnable[str, Answer]):
 
         run = self.qa.run({"input": question, "history": earlier})
         answer = yield from map_events(run, note_query)
-        if self.is_follow_up and not (newest or self.as_typed):
+        if self.is_follow_up and not (newest or self.is_standalone):
             answer = replace(answer, warnings=[_CONTEXT_GONE, *answer.warnings])
-        _store(self.session, Exchange(question, query, self.where, answer), answer.text)
+        exchange = Exchange(question, query, self.where, answer, use_model=self.use_model)
+        _store(self.session, exchange, answer.text)
         return answer
 
 
@@ -136,12 +146,11 @@ class EachStep(Runnable[str, AnswerTable]):
     session: History | None
 
     def run(self, question: str, /) -> Run[AnswerTable]:
-        rows, cells = [], list[Sequence[str]]([EACH_HEADER])
-        for source, answer in self.library.ask_each(question, **self.options):
-            cells.append(list(each_row(source, answer).values()))
+        rows, review = [], self.library.ask_each(question, **self.options)
+        for source, answer in review:
             rows.append(DocumentAnswer(source, replace(answer, hits=[])))
             yield rows[-1]
-        table = AnswerTable(rows, format_csv(cells))
+        table = AnswerTable(rows, format_csv(review._table()))
         if self.session:
             text = "\n".join(f"{row.source}: {row.answer.text}" for row in rows)
             exchange = Exchange(question, question, self.options.get("where"), table=table)

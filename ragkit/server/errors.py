@@ -31,6 +31,7 @@ _CODE_BY_STATUS = {
     405: "method_not_allowed",
     408: "too_slow",
     409: "exists",
+    410: "changed",
     413: "too_large",
     415: "not_json",
     429: "busy",

@@ -13,12 +13,16 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from starlette.exceptions import HTTPException
 
+from ragkit.core.spreadsheets import FORMATS, Rows, format_spreadsheet
 from ragkit.server.errors import describe_error
 
 EVENT_STREAM = "text/event-stream"
 KEEP_ALIVE = ": waiting\n\n"
 STREAMING_RESPONSES: dict[int | str, dict[str, Any]] = {  # for the OpenAPI document
     200: {"content": {EVENT_STREAM: {"schema": {"type": "string"}}}}
+}
+SPREADSHEET_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"content": {media_type: {} for media_type in FORMATS.values()}}
 }
 _NO_BUFFERING = {"X-Accel-Buffering": "no"}  # asks a proxy to pass each event on as it comes
 
@@ -28,6 +32,12 @@ def json_response(
 ) -> Response:
     """Return a reply whose body is a dataclass, as JSON."""
     return Response(json.dumps(asdict(value)), status, headers, "application/json")
+
+
+def spreadsheet_response(extension: str, title: str, rows: Rows) -> Response:
+    """Return a reply whose body is a file of a header and its rows."""
+    headers = {"Content-Disposition": f'attachment; filename="{title.lower()}.{extension}"'}
+    return Response(format_spreadsheet(extension, title, rows), 200, headers, FORMATS[extension])
 
 
 def error_response(error: Exception) -> Response:

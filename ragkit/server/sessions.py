@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ragkit.core.messages import Message
 from ragkit.memory import History
@@ -21,10 +21,15 @@ def trim_history(messages: Sequence[Message]) -> list[Message]:
 
 
 class RecentHistory(History):
-    """This history keeps only the newest turns of the most recently used sessions."""
+    """The history of the most recently used sessions, each with the messages that `trim` keeps."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        max_sessions: int = _MAX_SESSIONS,
+        trim: Callable[[Sequence[Message]], list[Message]] = trim_history,
+    ) -> None:
         super().__init__()
+        self._max_sessions, self._trim = max_sessions, trim
         self._sessions: OrderedDict[str, list[Message]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -40,8 +45,8 @@ class RecentHistory(History):
     def append(self, messages: Sequence[Message]) -> None:
         with self._lock:
             earlier = self._sessions.pop(self.id, ())  # so that the session moves to the end
-            self._sessions[self.id] = trim_history([*earlier, *messages])
-            if len(self._sessions) > _MAX_SESSIONS:
+            self._sessions[self.id] = self._trim([*earlier, *messages])
+            if len(self._sessions) > self._max_sessions:
                 self._sessions.popitem(last=False)
 
     def clear(self) -> None:

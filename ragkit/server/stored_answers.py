@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from ragkit.core.answers import Answer
 from ragkit.core.documents import Chunk, Document
 from ragkit.core.errors import StoreError
@@ -17,6 +19,7 @@ Json = dict[str, Any]
 
 _REFERENCE_FIELDS = ("id", "source", "start", "end", "content_hash", "score", "relevance", "copies")
 _MAX_HITS = 5
+_ANSWER = TypeAdapter(Answer)
 
 
 def to_stored(answer: Mapping[str, Any]) -> Json:
@@ -27,6 +30,11 @@ def to_stored(answer: Mapping[str, Any]) -> Json:
         for citation in answer["citations"]
     ]
     return {**answer, "citations": citations, "hits": [], "references": references[:_MAX_HITS]}
+
+
+def to_answer(restored: Json) -> Answer:
+    """Return the answer that a JSON value stands for."""
+    return _ANSWER.validate_python(restored)
 
 
 class PassageLookup:

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import filecmp
 import hashlib
 import os
 import re
@@ -9,10 +10,13 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from starlette.exceptions import HTTPException
 
 from ragkit.core.filters import compile_filter
 from ragkit.library import Library
+from ragkit.loaders.exclusions import describe_package_folder
+from ragkit.loaders.ignore_rules import IGNORE_FILE, IgnoreRules
 
 _RECORDS = ".ragkit-uploads"  # It holds files on their way, and a record of each that arrived.
 _MAX_SILENT_SECONDS = 30
@@ -30,6 +34,7 @@ class Uploads:
     def __init__(self, library: Library, folder: Path, max_megabytes: int) -> None:
         self.max_megabytes = max_megabytes
         self._library, self._folder = library, folder
+        self._delete_leftovers()
 
     async def save(
         self, source: str, body: AsyncIterator[bytes], size: int, *, overwrite: bool
@@ -37,16 +42,16 @@ class Uploads:
         """Store a request's body, whose header claims `size` bytes, as the file of a source."""
         with _explaining_errors(source):
             path = await asyncio.to_thread(self._resolve, source)
+            await asyncio.to_thread(self._refuse_if_ignored, source)
             self._require_within_limit(source, size)
-            if path.exists() and not overwrite:
+            may_be_a_repeat = self.is_uploaded(source) and path.stat().st_size == size
+            if path.exists() and not (overwrite or may_be_a_repeat):
                 raise FileExistsError
             (self._folder / _RECORDS).mkdir(exist_ok=True)
             partial = self._folder / _RECORDS / f"{os.urandom(8).hex()}.part"
-            try:
+            with _holding(partial):
                 await self._receive(source, body, partial)
                 await asyncio.to_thread(self._publish, source, partial, overwrite)
-            finally:
-                partial.unlink(missing_ok=True)
 
     def delete(self, source: str) -> None:
         with _explaining_errors(source):
@@ -84,6 +89,28 @@ class Uploads:
             raise HTTPException(403, f"{source} is outside this server's filter. Rename the file.")
         return path
 
+    def _refuse_if_ignored(self, source: str) -> None:
+        """Refuse a file that a sync would pass over, since nobody could then see or delete it."""
+        rules, prefix, names = IgnoreRules(), "", source.split("/")
+        for depth, name in enumerate(names, 1):
+            if (ignore_file := self._folder / prefix / IGNORE_FILE).exists():
+                rules = rules.with_file(ignore_file, prefix)
+            prefix += name if depth == len(names) else f"{name}/"
+            if name.startswith("~$"):
+                what = "Office's mark of an open document, and no document itself"
+            elif (is_ignored := rules.is_ignored(prefix)) is None:
+                what = describe_package_folder(str(self._folder / prefix))
+            else:
+                what = f"listed in the folder's {IGNORE_FILE}" if is_ignored else ""
+            if what:
+                raise HTTPException(400, f"{prefix} is {what}, so it would never be read.")
+
+    def _delete_leftovers(self) -> None:
+        """Delete the parts of uploads that a server was receiving when it was killed."""
+        for partial in (self._folder / _RECORDS).glob("*.part"):
+            with suppress(OSError, Timeout), _holding(partial):
+                pass
+
     def _is_in_scope(self, source: str, path: Path) -> bool:
         """A scoped server changes only its own documents, and adds only files that it will show."""
         if not (scope := self._library._scope) or self._library.sources({"source": source}):
@@ -103,6 +130,8 @@ class Uploads:
     def _publish(self, source: str, partial: Path, overwrite: bool) -> None:
         path, version = self._resolve(source), _version(partial)  # A link may have come since.
         path.parent.mkdir(parents=True, exist_ok=True)
+        if self.is_uploaded(source) and filecmp.cmp(partial, path, shallow=False):
+            return  # A client sends a file again when it has missed the reply.
         if overwrite:
             partial.replace(path)
         else:
@@ -117,6 +146,20 @@ class Uploads:
             raise HTTPException(
                 413, f"{source} is over {self.max_megabytes} MB. --max-upload-mb raises the limit."
             )
+
+
+@contextmanager
+def _holding(partial: Path) -> Iterator[None]:
+    """Lock a file on its way, to tell other servers that it is no leftover, and then delete it."""
+    lock = partial.with_suffix(".lock")
+    held = FileLock(lock, blocking=False)
+    held.acquire()
+    try:
+        yield
+    finally:
+        partial.unlink(missing_ok=True)
+        held.release()
+        lock.unlink(missing_ok=True)
 
 
 def _rename_unless_taken(partial: Path, path: Path) -> None:

@@ -12,6 +12,7 @@ from ragkit.core.errors import RagkitError
 from ragkit.indexes.local.errors import ReadOnlyIndexError
 from ragkit.indexes.reports import OnProgress, Progress, SyncReport
 from ragkit.library import Library
+from ragkit.loaders import ocr
 from ragkit.server.config import ServerConfig
 
 log = logging.getLogger("ragkit")
@@ -186,6 +187,12 @@ class FolderWatcher:
         self._known_problems.clear()
 
 
+def awaits_ocr(reason: str) -> bool:
+    """Tell whether the reason for which a file was not read is one that a full sync ends."""
+    return ocr.is_installed() and reason.endswith(ocr.remedy())
+
+
 def _list_problems(report: SyncReport) -> set[str]:
-    """Return the skipped files and the warnings, among which a quick sync reports any scan."""
-    return {*(problem.source for problem in report.skipped), *report.warnings}
+    """Return the unread files and the warnings, among which a quick sync reports any scan."""
+    scans = [problem for problem in report.failed if awaits_ocr(problem.reason)]
+    return {*(problem.source for problem in (*report.skipped, *scans)), *report.warnings}

@@ -125,8 +125,8 @@ class Catalog:
     def database(self, tables: Sequence[TypedTable]) -> Database:
         return self._cache.get(("database", *tables), _size(tables), lambda: Database(tables))
 
-    def query(self, sql: str, max_rows: int = MAX_ROWS) -> QueryResult:
-        """Run SQL on the tables that it names. No other table is within its reach."""
+    def database_for(self, sql: str) -> Database:
+        """Return a database of the tables that some SQL names."""
         if not (isinstance(sql, str) and sql.strip()):
             raise ConfigError("The query is blank. Give a SELECT statement.")
         words = {sql_name(word) for word in re.findall(r"\w+", sql)}
@@ -140,8 +140,12 @@ class Catalog:
         tables += list(self._unions(tables)) if has_union else []
         tables += list(filter(None, map(self.by_period, tables)))
         named = {table.name: table for table in reversed(tables) if table.name in words}
+        return self.database(list(named.values()))
+
+    def query(self, sql: str, max_rows: int = MAX_ROWS) -> QueryResult:
+        """Run SQL on the tables that it names. No other table is within its reach."""
         try:
-            return self.database(list(named.values())).query(sql, max_rows)
+            return self.database_for(sql).query(sql, max_rows)
         except ConfigError as error:
             if "no such table" not in str(error):
                 raise

@@ -9,7 +9,7 @@ import numpy as np
 from ragkit.core.answers import QueryResult
 from ragkit.core.drafts import DraftAnswer
 from ragkit.tables import expressions
-from ragkit.tables.display import MAX_ITEMS_SHOWN, align, format_result, format_value
+from ragkit.tables.display import align, format_result, format_value
 from ragkit.tables.engine import Database
 from ragkit.tables.expressions import Expression
 from ragkit.tables.plan import Plan
@@ -58,12 +58,13 @@ def run_plan(plan: Plan, database: Database, rivals: Sequence[Plan] = ()) -> Dra
     rows = _rows_to_cite(plan, result, database)
     header = [output.words for output in plan.outputs]
     is_cell = plan.lists_rows and len(rows) == 1 and len(plan.asked) == 1 and not plan.order
+    texts = _as_texts(plan, result, rows)
     return replace(
         draft,
-        text=_in_words(plan, result, rows, database),
+        text=_in_words(plan, texts, count_rows(plan.sql, result, database)),
         kind="cell" if is_cell and not plan.tests_rows else "computed",
         citations=cite_rows(plan.table, rows) or cite_header(plan.table),
-        table=shorten(replace(result, columns=header)),
+        table=shorten(replace(result, columns=header, texts=texts, grouped_by=plan.grouped_by)),
     )
 
 
@@ -93,7 +94,8 @@ def shorten(result: QueryResult) -> QueryResult:
         if (length := length + len(str(row))) > _MAX_CHARACTERS_KEPT:
             break
         rows.append(row)
-    return replace(result, rows=rows, truncated=result.truncated or len(rows) < len(result.rows))
+    truncated = result.truncated or len(rows) < len(result.rows)
+    return replace(result, rows=rows, texts=result.texts[: len(rows)], truncated=truncated)
 
 
 def count_rows(sql: str, result: QueryResult, database: Database) -> int:
@@ -197,7 +199,7 @@ def _why_nothing(plan: Plan, used: int) -> str:
 
 def _rows_to_cite(plan: Plan, result: QueryResult, database: Database) -> list[int]:
     """Return the first rows that the result shows or, if it has groups, that those groups have."""
-    most = max(MAX_ROWS_CITED, MAX_ITEMS_SHOWN)
+    most = max(MAX_ROWS_CITED, MAX_ROWS_KEPT)
     if not plan.lists_rows:
         where = list(plan.where)
         if (plan.limit or plan.having) and not plan.counts_groups:
@@ -210,7 +212,7 @@ def _rows_to_cite(plan: Plan, result: QueryResult, database: Database) -> list[i
     return [rowid - 1 for rowid in database.integers(plan.select("_rowid_"))]
 
 
-def _in_words(plan: Plan, result: QueryResult, rows: Sequence[int], database: Database) -> str:
+def _as_texts(plan: Plan, result: QueryResult, rows: Sequence[int]) -> list[list[str]]:
     outputs, table = plan.outputs, plan.table
 
     def show(output: Expression, value: str | float | None, place: int) -> str:
@@ -222,12 +224,15 @@ def _in_words(plan: Plan, result: QueryResult, rows: Sequence[int], database: Da
             output = replace(output, sql="")
         return format_value(value, output, table.unit)
 
-    shown = [
+    return [
         [show(output, value, place) for output, value in zip(outputs, row, strict=True)]
-        for place, row in enumerate(result.rows[:MAX_ITEMS_SHOWN])
+        for place, row in enumerate(result.rows)
     ]
-    if plan.tests_rows and not shown:
+
+
+def _in_words(plan: Plan, texts: Sequence[Sequence[str]], count: int) -> str:
+    if plan.tests_rows and not texts:
         return "No."
-    header, count = [it.words for it in outputs], count_rows(plan.sql, result, database)
-    text = format_result(header, shown, len({*plan.within, *plan.asked}), count)
+    header = [it.words for it in plan.outputs]
+    text = format_result(header, texts, len({*plan.within, *plan.asked}), count)
     return f"Yes.\n{text}" if plan.tests_rows else text

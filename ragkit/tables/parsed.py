@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import sqlglot
 from sqlglot import exp
 
 from ragkit.core.errors import ConfigError
-from ragkit.tables.engine import quote_name
+from ragkit.tables.engine import Database, quote_name
 from ragkit.tables.expressions import Expression, Style
 from ragkit.tables.typed import TableColumn, TypedTable
 
@@ -72,6 +73,42 @@ class ParsedQuery:
     def is_compound(self) -> bool:
         return isinstance(self._tree, exp.Union)
 
+    @property
+    def grouped_by(self) -> list[int]:
+        """The places of its groups among its outputs, if each row of the result is one group."""
+        group, outputs = self._tree.args.get("group"), self._tree.selects
+        if not group or any(it.is_star for it in outputs):
+            return []
+
+        def place_of(key: exp.Expr) -> int | None:
+            if key.is_int:
+                return int(key.name) - 1
+            is_alias = isinstance(key, exp.Column) and not self._column(key)
+            names = [(it.alias if is_alias else it.unalias().sql()).lower() for it in outputs]
+            name = (key.name if is_alias else key.sql()).lower()
+            return names.index(name) if name in names else None
+
+        places = set(map(place_of, group.expressions))
+        return [] if None in places else sorted(it for it in places if it is not None)
+
+    def within_group(self, row: Sequence[str | float | None]) -> "ParsedQuery":
+        """Return this query of only the group that one row of its result stands for."""
+        tree = self._tree.copy()
+        assert isinstance(tree, exp.Select)
+        for place in self.grouped_by:
+            key = exp.paren(tree.selects[place].unalias())
+            tree = tree.where(exp.Is(this=key, expression=exp.convert(row[place])))
+        return ParsedQuery(tree.sql("sqlite"), self.tables)
+
+    def find_rows(self, database: Database) -> dict[TypedTable, Sequence[int]]:
+        """Return the rows that it uses of each table, which count from 0."""
+        used: dict[TypedTable, Sequence[int]] = {}
+        for table, sql in self._row_queries():
+            with suppress(ConfigError):  # An inner SELECT may depend on the one around it.
+                if table not in used:
+                    used[table] = [rowid - 1 for rowid in database.integers(sql)]
+        return used
+
     def compared_texts(self) -> Iterator[tuple[TableColumn, str]]:
         """Yield each text that a column of texts is tested to be, with that column."""
         for test in self._tree.find_all(exp.EQ, exp.NEQ, exp.In):
@@ -105,7 +142,7 @@ class ParsedQuery:
                 outputs[index] = Expression("", names[index], (column,), _STYLES[type(output)])
         return outputs
 
-    def row_queries(self) -> Iterator[tuple[TypedTable, str]]:
+    def _row_queries(self) -> Iterator[tuple[TypedTable, str]]:
         """Yield queries of the ids of the rows that it uses, from its outermost SELECT inwards."""
         for select in self._tree.find_all(exp.Select):
             sources = [it for it in select.find_all(exp.Table) if it.parent_select is select]

@@ -71,6 +71,12 @@ class Plan:
         return list(dict.fromkeys(column for part in parts for column in part.columns))
 
     @property
+    def grouped_by(self) -> list[int]:
+        """The places of its groups among its outputs, if each row of the result is one group."""
+        is_named = not (self.counts_groups or self.within) and {*self.groups} <= {*self.outputs}
+        return [n for n, it in enumerate(self.outputs) if is_named and it in self.groups]
+
+    @property
     def lists_rows(self) -> bool:
         """Whether each row of the result is one row of the table."""
         is_computed = self.groups or self.within or any(it.is_aggregate for it in self.outputs)

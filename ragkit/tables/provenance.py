@@ -65,14 +65,20 @@ def describe_source(table: TypedTable) -> str:
     return f"{sources[0]}, {sheet}" if has_sheets else ", ".join(sources)
 
 
+def _locate(table: TypedTable, row: int) -> tuple[RowSpans, int]:
+    """Return the part of a table that has a row, and the row's number there."""
+    for part in table.parts:
+        if row < len(part):
+            break
+        row -= len(part)
+    return part, row
+
+
 def _runs(table: TypedTable, rows: Sequence[int]) -> Iterator[tuple[RowSpans, int, int]]:
     """Yield the first and the last of each run of rows that stand right below one another."""
     run: tuple[RowSpans, int, int] | None = None
     for row in rows:
-        for part in table.parts:
-            if row < len(part):
-                break
-            row -= len(part)
+        part, row = _locate(table, row)
         is_next = run and run[0] is part and part.lines[row] == part.lines[run[2]] + 1
         if run and is_next and row - run[1] < _MAX_ROWS_IN_A_CITATION:
             run = part, run[1], row

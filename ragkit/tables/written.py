@@ -3,19 +3,17 @@
 import difflib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from ragkit.core.drafts import DraftAnswer
 from ragkit.core.errors import ConfigError
 from ragkit.core.text import fold
-from ragkit.tables.display import MAX_ITEMS_SHOWN, format_result, format_value
+from ragkit.tables.display import format_result, format_value
 from ragkit.tables.engine import Database, quote_value
 from ragkit.tables.execution import MAX_ROWS_KEPT, SCORE_WITH_A_DOUBT, count_rows, shorten
 from ragkit.tables.parsed import ParsedQuery
 from ragkit.tables.planner.mentions import Mention
 from ragkit.tables.provenance import cite_header, cite_rows, describe_use
-from ragkit.tables.typed import TypedTable
 
 _SCORE = 0.9
 _MAX_CELLS_COMPARED = 5000
@@ -33,7 +31,7 @@ def run_written(sql: str, database: Database, mentions: Sequence[Mention]) -> Dr
         raise ConfigError(f"It has {name} beside an aggregate, but no GROUP BY.")
     result = database.query(query.sql, MAX_ROWS_KEPT)
     _require_real_cells(query)
-    used = _find_rows(query, database)
+    used = query.find_rows(database)
     doubts = [*_find_omissions(query, mentions), *_doubt_columns(query)]
     uses = " and ".join(describe_use(table, len(rows)) for table, rows in used.items())
     draft = DraftAnswer(
@@ -50,7 +48,7 @@ def run_written(sql: str, database: Database, mentions: Sequence[Mention]) -> Dr
     outputs, unit = query.outputs(result.columns), query.tables[0].unit
     shown = [
         [format_value(value, output, unit) for output, value in zip(outputs, row, strict=True)]
-        for row in result.rows[:MAX_ITEMS_SHOWN]
+        for row in result.rows
     ]
     header, count = [it.words for it in outputs], count_rows(query.sql, result, database)
     citations = [it for table, rows in used.items() for it in cite_rows(table, rows)]
@@ -58,7 +56,7 @@ def run_written(sql: str, database: Database, mentions: Sequence[Mention]) -> Dr
         draft,
         text=format_result(header, shown, len(header), count),
         citations=citations or cite_header(query.tables[0]),
-        table=shorten(replace(result, columns=header)),
+        table=shorten(replace(result, columns=header, texts=shown, grouped_by=query.grouped_by)),
     )
 
 
@@ -70,15 +68,6 @@ def _require_real_cells(query: ParsedQuery) -> None:
             near = difflib.get_close_matches(text, cells[:_MAX_CELLS_COMPARED], 3, 0.4)
             hint = f" It has {', '.join(map(quote_value, near))}." if near else ""
             raise ConfigError(f"No {column.name} is {quote_value(text)}.{hint}")
-
-
-def _find_rows(query: ParsedQuery, database: Database) -> dict[TypedTable, Sequence[int]]:
-    used: dict[TypedTable, Sequence[int]] = {}
-    for table, sql in query.row_queries():
-        with suppress(ConfigError):  # An inner SELECT may depend on the one around it.
-            if table not in used:
-                used[table] = [rowid - 1 for rowid in database.integers(sql)]
-    return used
 
 
 def _find_omissions(query: ParsedQuery, mentions: Sequence[Mention]) -> Iterator[str]:

@@ -14,8 +14,9 @@ from filelock import FileLock
 from ragkit.core.errors import ModelError
 from ragkit.inference import hub
 from ragkit.inference.cache import is_cached, is_damaged, record_checksum, write_cache_file
-from ragkit.inference.checkpoint import HUB_NAME, Checkpoint, cache_entry
+from ragkit.inference.checkpoint import HUB_NAME, Checkpoint, cache_entry, find_hub_entry
 from ragkit.inference.decoder.architecture import DecoderArchitecture
+from ragkit.inference.progress import preparing
 from ragkit.inference.runtime import silent_runtime
 from ragkit.system.files import atomic_write, file_version
 from ragkit.system.memory import available_memory
@@ -45,11 +46,28 @@ def find_checkpoint(model: str) -> Checkpoint:
     return Checkpoint(str(folder), folder.resolve(), entry)
 
 
+def is_on_this_machine(model: str, bits: int) -> bool:
+    """Tell whether a model is a folder or has been built, without calling the hub."""
+    if Path(model).expanduser().is_dir():
+        return True
+    entry = find_hub_entry(model)
+    return entry is not None and is_cached(_graph_path(entry, bits))
+
+
+def download_size(checkpoint: Checkpoint) -> int:
+    """Ask the hub how many bytes of a model's weights its cache on this machine lacks."""
+    if (revision := checkpoint.revision) is None:
+        return 0
+    model, names = checkpoint.name, _weight_files(checkpoint)
+    missing = [name for name in names if hub.find_cached(model, revision, name) is None]
+    return sum(hub.file_size(model, revision, name) for name in missing)
+
+
 def load_session(
     checkpoint: Checkpoint, architecture: DecoderArchitecture, bits: int, threads: int
 ) -> Any:
     """Load the cached graph, building it first if it is absent or damaged."""
-    path = checkpoint.cache / f"decoder-{bits}-{_GRAPH_VERSION}.onnx"
+    path = _graph_path(checkpoint.cache, bits)
     size = architecture.parameters * (bits + 1) / 8  # The scales and the output layer add a bit.
     needed = size + _TYPICAL_TOKENS * architecture.cache_bytes_per_token
     if needed > (free := available_memory()):
@@ -79,6 +97,10 @@ def load_session(
     return _create_session(path, threads)
 
 
+def _graph_path(cache: Path, bits: int) -> Path:
+    return cache / f"decoder-{bits}-{_GRAPH_VERSION}.onnx"
+
+
 def _load_if_sound(path: Path, threads: int) -> Any | None:
     if not is_cached(path):
         return None
@@ -93,20 +115,22 @@ def _is_graph_damaged(path: Path) -> bool:
     return is_damaged(path) or is_damaged(path.with_suffix(".data"))
 
 
-def _fetch_weights(checkpoint: Checkpoint, graph_size: float) -> list[Path]:
+def _weight_files(checkpoint: Checkpoint) -> list[str]:
     shards = checkpoint.read_json(_SHARD_INDEX).get("weight_map", {}).values()
-    names = sorted({Path(shard).name for shard in shards}) or [hub.WEIGHTS_FILE]
+    return sorted({Path(shard).name for shard in shards}) or [hub.WEIGHTS_FILE]
+
+
+def _fetch_weights(checkpoint: Checkpoint, graph_size: float) -> list[Path]:
+    names, download = _weight_files(checkpoint), download_size(checkpoint)
+    _require_disk(checkpoint, graph_size + download)
     if checkpoint.revision is None:
-        _require_disk(checkpoint, graph_size)
         return [checkpoint.folder / name for name in names]
     model, revision = checkpoint.name, checkpoint.revision
-    missing = [name for name in names if hub.find_cached(model, revision, name) is None]
-    download = sum(hub.file_size(model, revision, name) for name in missing)
-    _require_disk(checkpoint, graph_size + download)
     if download:
         log.warning("Downloading %s, which is %s. This happens once.", model, _gigabytes(download))
     scratch = checkpoint.cache / _DOWNLOADS
-    return [hub.download_weights(model, revision, name, scratch=scratch) for name in names]
+    with preparing(model, "downloading", download):
+        return [hub.download_weights(model, revision, name, scratch=scratch) for name in names]
 
 
 def _require_disk(checkpoint: Checkpoint, size: float) -> None:
@@ -135,8 +159,14 @@ def _build_graph(
     try:
         with (
             tqdm(total=architecture.layers, unit="layer", leave=False, disable=None) as bar,
+            preparing(name, "quantizing", architecture.layers) as progress,
             atomic_write(data_path) as data,
         ):
+
+            def on_layer() -> None:
+                bar.update()
+                progress.done += 1
+
             graph = build_decoder_graph(
                 name,
                 files,
@@ -144,7 +174,7 @@ def _build_graph(
                 bits=bits,
                 data=data,
                 data_name=data_path.name,
-                on_layer=bar.update,
+                on_layer=on_layer,
             )
         record_checksum(data_path)
     except (SafetensorError, FileNotFoundError) as error:

@@ -1,32 +1,25 @@
-"""These routes, under /api, answer questions, search, and report the index's status."""
+"""These routes, under /api, answer questions and search."""
 
-from collections.abc import AsyncIterator
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from ragkit.core.answers import Answer, Hit
-from ragkit.core.events import BestEvidence, Event, Finished, Retrieved, Retrying, TextDelta
 from ragkit.core.runnable import Runnable
-from ragkit.indexes.reports import Progress, Status
-from ragkit.inference import hub
 from ragkit.memory import History
 from ragkit.retrievers.pipeline import Mode
 from ragkit.server.config import ServerConfig
-from ragkit.server.conversations import AnswerTable, ConversationStep, DocumentAnswer, EachStep
+from ragkit.server.conversations import AnswerTable, ConversationStep, EachStep
 from ragkit.server.responses import (
     EVENT_STREAM,
-    KEEP_ALIVE,
     STREAMING_RESPONSES,
-    format_sse,
     json_response,
     sse_response,
 )
-from ragkit.server.runner import Heartbeat, StepRunner
-from ragkit.server.watcher import BackgroundWork
+from ragkit.server.routes.events import format_events
+from ragkit.server.runner import StepRunner
 
 _MAX_HITS = 100
 _MAX_FILTER_DEPTH = 32
@@ -85,6 +78,10 @@ class AskRequest(EachRequest):
     as_typed: bool = Field(
         False, description="Whether to ask without the earlier turns, and with no typo corrected."
     )
+    standalone: bool = Field(False, description="Whether to ask without the earlier turns.")
+    use_model: bool | None = Field(
+        None, description="Whether the language model may answer. Default: as the server started."
+    )
 
 
 class SearchRequest(_SearchArguments):
@@ -100,22 +97,6 @@ class SearchResult:
     hits: list[Hit]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ServerStatus(Status):
-    """What the index holds and lacks. `progress` is null while no sync has work to do.
-
-    `downloading` names a model that is on its way. `max_upload_mb` is null without uploads.
-    """
-
-    progress: Progress | None
-    sync_error: str | None
-    model: str | None
-    loading_models: bool
-    downloading: str | None
-    folder: str | None
-    max_upload_mb: int | None
-
-
 def create_router(config: ServerConfig, runner: StepRunner, history: History) -> APIRouter:
     """Create the routes /api/ask, /api/ask-each and /api/search."""
     router = APIRouter(prefix="/api")
@@ -126,7 +107,7 @@ def create_router(config: ServerConfig, runner: StepRunner, history: History) ->
             stream = request.headers.get("accept", "").startswith(EVENT_STREAM)
         if stream:
             events = runner.events(step, body.question, request)
-            return await sse_response(_format_events(events), "error")
+            return await sse_response(format_events(events), "error")
         return json_response(await runner.invoke(step, body.question, request))
 
     @router.post("/ask", response_model=Answer, responses=STREAMING_RESPONSES)
@@ -136,11 +117,12 @@ def create_router(config: ServerConfig, runner: StepRunner, history: History) ->
         With `stream`, the events are `retrieved` (query, hits), `text` (text) and `retrying`
         (reason, seconds). The last is `answer`, with the whole answer, or `error`.
         """
-        qa = config.qa(exact=body.as_typed, **body.search_arguments())
+        qa = config.qa(exact=body.as_typed, use_model=body.use_model, **body.search_arguments())
         if not body.session:
             return await respond(qa, body, request)
         session = history.session(body.session)
-        step = ConversationStep(qa, session, body.where, body.follow_up, body.as_typed)
+        alone = body.standalone or body.as_typed
+        step = ConversationStep(qa, session, body.where, body.follow_up, alone, body.use_model)
         return await respond(step, body, request)
 
     @router.post("/ask-each", response_model=AnswerTable, responses=STREAMING_RESPONSES)
@@ -160,49 +142,3 @@ def create_router(config: ServerConfig, runner: StepRunner, history: History) ->
         return json_response(SearchResult(await runner.invoke(retriever, body.query, request)))
 
     return router
-
-
-def create_status_router(
-    config: ServerConfig, background: BackgroundWork, folder: Path | None, max_upload_mb: int | None
-) -> APIRouter:
-    """Create the route /api/status, which does not queue behind the questions."""
-    router, watcher = APIRouter(prefix="/api"), background.watcher
-
-    @router.get("/status", response_model=ServerStatus)
-    def status() -> Response:
-        """Report what the index holds, how far the sync is, and which files it lacks and why."""
-        state = ServerStatus(
-            progress=watcher.progress if watcher else None,  # first, so that no count is older
-            sync_error=watcher.error if watcher else None,
-            model=config.chain.model.name if config.chain else None,
-            loading_models=background.is_loading_models,
-            downloading=next(iter(hub.downloads), None),
-            folder=folder.name if folder else None,
-            max_upload_mb=max_upload_mb,
-            **vars(config.library.status()),
-        )
-        return json_response(state)
-
-    return router
-
-
-async def _format_events(events: AsyncIterator[Event]) -> AsyncIterator[str]:
-    """Format the events that a client can use as server-sent events, and drop the rest."""
-    async for event in events:
-        match event:
-            case Retrieved():
-                yield format_sse(asdict(event), "retrieved")
-            case BestEvidence():
-                yield format_sse(asdict(event), "evidence")
-            case TextDelta():
-                yield format_sse(asdict(event), "text")
-            case Retrying():
-                yield format_sse(asdict(event), "retrying")
-            case DocumentAnswer():
-                yield format_sse(asdict(event), "row")
-            case Finished(AnswerTable() as table):
-                yield format_sse(asdict(table), "table")
-            case Finished(answer):
-                yield format_sse(asdict(answer), "answer")
-            case Heartbeat():
-                yield KEEP_ALIVE

@@ -7,15 +7,16 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from ragkit.core.text import fold
 from ragkit.indexes.status import unread_in
 from ragkit.indexes.store import DocumentRecord, Snapshot
 from ragkit.library import Library
+from ragkit.server.listing import find_sources
 from ragkit.server.responses import json_response
 from ragkit.server.uploads import Uploads
-from ragkit.server.watcher import FolderWatcher
+from ragkit.server.watcher import FolderWatcher, awaits_ocr
 
 _MAX_WAIT_SECONDS = 20  # for the index to take in an upload or a deletion
+_BEING_RECOGNIZED = "It is a scan, and reading it takes some seconds for each page."
 _BINARY_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
 
 
@@ -30,7 +31,7 @@ class ListRequest(BaseModel):
 @dataclass(frozen=True)
 class DocumentEntry:
     """A document is `indexed`, or `partial` if some of it was not read. A file that the index
-    lacks has `failed`, was `skipped`, or is an upload that is still `waiting`. `reason` says why.
+    lacks has `failed`, was `skipped`, or is still `waiting` to be read. `reason` says why.
     """
 
     source: str
@@ -48,6 +49,13 @@ class DocumentList:
     next_offset: int | None
 
 
+@dataclass(frozen=True)
+class SourceList:
+    """The sources of all the documents that can be asked, in order."""
+
+    sources: list[str]
+
+
 def create_router(
     library: Library, uploads: Uploads | None, watcher: FolderWatcher | None
 ) -> APIRouter:
@@ -62,26 +70,38 @@ def create_router(
     def with_deletion(entry: DocumentEntry) -> DocumentEntry:
         return replace(entry, can_delete=bool(uploads and uploads.is_uploaded(entry.source)))
 
+    def unread_entries(snapshot: Snapshot) -> dict[str, DocumentEntry]:
+        return {
+            it.source: DocumentEntry(it.source, "waiting", _BEING_RECOGNIZED)
+            if watcher and awaits_ocr(it.reason)
+            else DocumentEntry(it.source, it.kind, it.reason)
+            for it in unread_in(snapshot, library._scope)
+        }
+
     def entry_once_read(source: str) -> DocumentEntry:
         entries = []
         if watcher and watcher.catch_up(_MAX_WAIT_SECONDS):
             with library._index.store.read() as snapshot:
-                unread = _unread_entries(snapshot, library)
-                entries = _entries_of(snapshot, [source], unread)
+                entries = _entries_of(snapshot, [source], unread_entries(snapshot))
         return with_deletion(entries[0] if entries else DocumentEntry(source, "waiting"))
 
     @router.get("", response_model=DocumentList)
     def list_documents(query: Annotated[ListRequest, Query()]) -> Response:
         """List the documents, and the files that the index lacks, with the state of each."""
-        words, end = fold(query.q).split(), query.offset + query.limit
+        end = query.offset + query.limit
         with library._index.store.read() as snapshot:
-            unread = _unread_entries(snapshot, library)
-            sources = sorted(dict.fromkeys([*snapshot.sources(library._scope), *unread]))
-            for word in words:
-                sources = [source for source in sources if word in fold(source)]
+            unread = unread_entries(snapshot)
+            sources = find_sources({*snapshot.sources(library._scope), *unread}, query.q)
             entries = _entries_of(snapshot, sources[query.offset : end], unread)
         page = list(map(with_deletion, entries))
         return json_response(DocumentList(page, len(sources), end if end < len(sources) else None))
+
+    @router.get("/sources", response_model=SourceList)
+    def list_sources(q: Annotated[str, Query(max_length=1000)] = "") -> Response:
+        """Name every document that can be asked, and whose source has the words in `q`."""
+        with library._index.store.read() as snapshot:
+            sources = set(snapshot.sources(library._scope)) - unread_entries(snapshot).keys()
+        return json_response(SourceList(find_sources(sources, q)))
 
     extra: dict[str, Any] = {"requestBody": _BINARY_BODY}
 
@@ -103,11 +123,6 @@ def create_router(
             watcher.catch_up(_MAX_WAIT_SECONDS)
 
     return router
-
-
-def _unread_entries(snapshot: Snapshot, library: Library) -> dict[str, DocumentEntry]:
-    files = unread_in(snapshot, library._scope)
-    return {it.source: DocumentEntry(it.source, it.kind, it.reason) for it in files}
 
 
 def _entries_of(

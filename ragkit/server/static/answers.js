@@ -1,7 +1,10 @@
 // Shows an answer: its text, its citations with their status, and the passages that were found.
 
-import { announce, button, counted, element, message, named } from "./elements.js";
+import { announce, button, counted, element, named } from "./elements.js";
 import { formatted } from "./markdown.js";
+import { message } from "./messages.js";
+import { LET_IT_TRY, model } from "./model.js";
+import { Result } from "./result.js";
 import { openSource } from "./source.js";
 
 const NEAREST = 3;
@@ -17,27 +20,58 @@ const NUMBER = /(\d+(?:[.,]\d+)*)/;
 const ALIGNED_ROWS = /^(Yes\.\n)?[^\n|]*\S {2,}\S[^\n|]*\n.* {2}\S/;
 const CORRECTION = /^The search took /;
 
-/** `told` holds the warnings that the conversation has shown already. */
-export function answerParts(answer, told, askAsTyped) {
-  const { text, abstained, confident, calculation, query, citations, conflicts, hits, warnings, usage } = answer;
+/**
+ * `told` holds the warnings that the conversation has shown already, and `where` is the question's filter.
+ * `askModel` is missing if the model has had its chance.
+ */
+export function answerParts(answer, { told, where, askAsTyped, askModel }) {
+  const { text, abstained, confident, calculation, query, table, citations, conflicts, hits, warnings, usage } = answer;
   const isLead = !confident && !abstained;
-  const words = element(confident && !usage.calls && text.length < 80 && !ALIGNED_ROWS.test(text) ? "div.answer.short" : "div.answer", ...answerWords(answer));
-  const cited = citations.length && cards("Citations", citations.map(citationCard));
+  const result = query && table && new Result(answer, where);
+  const isDrawn = result?.hasSeveralRows;
+  const isShort = confident && !usage.calls && text.length < 80 && !ALIGNED_ROWS.test(text);
+  const words = isDrawn ? element("div.answer.short", text.startsWith("Yes.\n") && "Yes.") : element(isShort ? "div.answer.short" : "div.answer", ...answerWords(answer));
+  const isCitedInFull = !result || (!isDrawn && citations.length <= NEAREST);
+  const cited = citations.length && isCitedInFull && cards("Citations", citations.map(citationCard));
   if (isLead) for (const part of [words, cited]) part?.classList?.add("is-lead");
   const found = element("details", element("summary", `${counted(hits.length, "passage")} found`), cards("Passages found", hits.map(hitCard)));
+  const mayTry = askModel && !confident && !usage.calls && hits.length;
   return [
     isLead ? element("div.lead-in", element("p", NOT_SURE), words) : words,
+    ...(isDrawn ? result.drawing() : []),
     calculation && element("p.calculation", "Calculation: ", ...(query ? [calculation] : operands(calculation, citations))),
+    result && result.actions(),
+    result && !isDrawn && result.rowsPanel,
     query && element("details", element("summary", "The query"), element("div.answer", element("code", query))),
-    query && citations.length > NEAREST ? element("details", element("summary", "The first rows that it used"), cited) : cited,
-    conflicts.length && element("h3", SAYS_OTHERWISE),
-    conflicts.length && cards(SAYS_OTHERWISE, conflicts.map(citationCard)),
+    conflicts.length ? element("div.sides", cited && element("div", element("h3", "The answer’s source"), cited), conflictCards(conflicts)) : cited,
     abstained && hits.length && element("h3", "The nearest passages"),
     abstained && hits.length && cards("The nearest passages", hits.slice(0, NEAREST).map(hitCard)),
     warnings.length && notes(warnings, !abstained && warnings.every((it) => told.has(it))),
     warnings.some((it) => CORRECTION.test(it)) && button("button.quiet.again", askAsTyped, "Ask as typed"),
+    mayTry && model && button("button.quiet.again", askModel, LET_IT_TRY),
     !abstained && element("div.afterword", hits.length && found, button("button.quiet", (it) => copy(answer, it), "Copy")),
   ].filter(Boolean);
+}
+
+function conflictCards(conflicts) {
+  return element("div.conflicts", element("h3", SAYS_OTHERWISE), cards(SAYS_OTHERWISE, conflicts.map(citationCard)));
+}
+
+/** What stands above the source of a review's cell. `show(found)` opens another of its passages there. */
+export function cellEvidence({ question, state, answer }, show) {
+  const { text, kind, calculation, citations, conflicts, hits, warnings } = answer;
+  const verdict = { unsure: NOT_SURE, "not found": hits.length ? "No answer was found. This is the nearest passage." : "No answer was found." }[state];
+  const link = (label) => (found, index) => button("button.quiet", () => show(found), `${label} ${index + 1}`);
+  const passages = [...citations.filter((it) => it.source).map(link("Passage")), ...conflicts.map(link(`${SAYS_OTHERWISE}:`))];
+  const isItsPassage = kind === "passage" || kind === "list" || state === "not found";
+  return [
+    element("h3", element("bdi", question)),
+    !isItsPassage && element("div.answer", text),
+    calculation && element("p.calculation", `Calculation: ${calculation}`),
+    verdict && element("p.doubt", verdict),
+    passages.length > 1 && element("div.actions", ...passages),
+    warnings.length && notes(warnings, false),
+  ];
 }
 
 /** What code has found, shown for as long as a model works on the answer. */
@@ -46,7 +80,7 @@ export function evidenceParts(citations) {
 }
 
 /** A model's text is formatted, with each [n] that has a citation as a way to it. */
-export function answerWords({ text, citations, hits, usage, query }) {
+function answerWords({ text, citations, hits, usage, query }) {
   if ((query || !usage.calls) && ALIGNED_ROWS.test(text)) return [Object.assign(element("pre", text), { tabIndex: 0 })];
   if (query || !usage.calls) return [text];
   const cite = (brackets, numbers, before) => (isSubscript(before, brackets, hits) ? null : markers(numbers, citations, before));
@@ -67,12 +101,13 @@ function operands(calculation, citations) {
   });
 }
 
-function copy({ text, confident, calculation, citations }, opener) {
-  const sources = citations.map(({ number, source, location, quote, status }) => {
+function copy({ text, confident, calculation, citations, conflicts }, opener) {
+  const describe = ({ number, source, location, quote, status }) => {
     const place = [number !== null && `[${number}]`, [source, location].filter(Boolean).join(", ")];
     return `${place.filter(Boolean).join(" ")}${quote && `: “${quote}”`}${status === "invalid" ? " (invalid)" : ""}`;
-  });
-  const lines = [text, calculation && `Calculation: ${calculation}`, !confident && NOT_SURE, sources.length && "\nSources:", ...sources];
+  };
+  const listed = (title, found) => (found.length ? [`\n${title}:`, ...found.map(describe)] : []);
+  const lines = [text, calculation && `Calculation: ${calculation}`, !confident && NOT_SURE, ...listed("Sources", citations), ...listed(SAYS_OTHERWISE, conflicts)];
   const write = (event) => {
     event.clipboardData.setData("text/plain", lines.filter(Boolean).join("\n"));
     event.preventDefault();

@@ -1,6 +1,6 @@
 // Talks to the server, with the token. Addresses are relative, so the app can be mounted anywhere.
 
-import { byId } from "./elements.js";
+import { button, byId, element, icon } from "./elements.js";
 import { recall, remember } from "./storage.js";
 
 const SENDABLE = /^[ -~]+$/;
@@ -9,6 +9,9 @@ const NO_REPLY = "The server does not answer. Check that it is still running.";
 
 let token = recall("sessionStorage", "token");
 let asking = null;
+
+/** A reload breaks each connection, which is no failure: the next page takes up the work. */
+export let isLeaving = false;
 
 function keep(given) {
   token = given;
@@ -46,9 +49,10 @@ export function documentPath(source) {
 }
 
 /** The reply, if it is a success. Otherwise it throws an error with a message for people. */
-export function request(path, { body, signal, method = body ? "POST" : "GET", patience } = {}) {
+export function request(path, { body, signal, method = body ? "POST" : "GET", accept, patience } = {}) {
   return authorized((headers) => {
     if (body) headers["Content-Type"] = "application/json";
+    if (accept) headers.Accept = accept;
     const hung = new AbortController();
     const either = signal ? AbortSignal.any([signal, hung.signal]) : hung.signal;
     const reply = fetch(path, { method, body: JSON.stringify(body), headers, signal: either });
@@ -100,7 +104,7 @@ function unlessSilent(promise, giveUp, patience = MOST_SILENT_MS) {
 
 /** Yields `[name, data]` for each server-sent event. It ends if the connection breaks or hangs. */
 export async function* events(path, body, signal) {
-  const reply = await request(path, { body: { ...body, stream: true }, signal });
+  const reply = await request(path, { body, signal, accept: "text/event-stream" });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (;;) {
@@ -115,5 +119,31 @@ export async function* events(path, body, signal) {
   }
 }
 
+export function saveFile(name, blob) {
+  const href = URL.createObjectURL(blob);
+  Object.assign(element("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** A button for each format. `requestFor(format)` gives its path and any body. A link could not carry the token. */
+export function downloadButtons(name, requestFor) {
+  const failure = Object.assign(element("span.note.error"), { role: "alert", hidden: true });
+  const buttons = ["csv", "xlsx"].map((format) => {
+    const download = async () => {
+      const [path, body] = requestFor(format);
+      failure.hidden = true;
+      try {
+        saveFile(`${name}.${format}`, await (await request(path, { body, patience: 4 * MOST_SILENT_MS })).blob());
+      } catch (error) {
+        Object.assign(failure, { textContent: error.message, hidden: false });
+      }
+    };
+    return Object.assign(button("button.quiet", download, icon("download"), format.toUpperCase()), { ariaLabel: `Download as ${format.toUpperCase()}` });
+  });
+  return [...buttons, failure];
+}
+
+addEventListener("beforeunload", () => (isLeaving = true));
+addEventListener("pageshow", () => (isLeaving = false));
 takeTokenFromAddress();
 addEventListener("hashchange", takeTokenFromAddress);

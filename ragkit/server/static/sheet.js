@@ -4,6 +4,8 @@ import { element } from "./elements.js";
 
 const FIGURE = /^[-−+(\s]*[$€£¥₹]?[-−+(\s]*\d[\d.,\s]*\)?\s?%?\)?$/;
 
+export const isFigure = (text) => FIGURE.test(text);
+
 /** Each run of text, and each row, has its offset in `data-start`. A run also begins at `cut`. */
 export function sheet(view, cut) {
   if (!view.text) return element("div.sheet", "This page has no text.");
@@ -47,7 +49,9 @@ function marked(slice, start, end, highlight) {
 function table({ header }, rows, highlight) {
   const row = (tag, { cells, number }) => {
     const label = number !== null && element("td.number", `${number}`);
-    return element("tr", label, ...cells.map((it) => cell(tag, it, highlight)));
+    const made = cells.map((it) => cell(tag, it, highlight));
+    made[0].classList.add("label"); // It stays in view beside a cell that is far to the right.
+    return element("tr", label, ...made);
   };
   const body = rows.map((it) => startingAt(it.cells[0].start, row("td", it)));
   return element("table", element("thead", ...header.map((it) => row("th", it))), element("tbody", ...body));
@@ -57,7 +61,7 @@ function cell(tag, { text, start, end }, highlight) {
   const isCited = overlaps({ start, end }, highlight);
   const made = element(text ? tag : "td", isCited ? element("mark", text) : text);
   made.classList.toggle("cited", isCited);
-  made.classList.toggle("figure", FIGURE.test(text));
+  made.classList.toggle("figure", isFigure(text));
   return made;
 }
 

@@ -2,10 +2,11 @@
 
 import { byId } from "./elements.js";
 import { closePane, paneOpened } from "./panes.js";
+import { closeSource } from "./source.js";
 
 const narrow = matchMedia("(max-width: 56rem)");
 
-export function openSidebar() {
+function openSidebar() {
   if (!narrow.matches || byId("sidebar").classList.contains("open")) return;
   byId("sidebar").classList.add("open");
   byId("close-sidebar").focus();
@@ -14,6 +15,13 @@ export function openSidebar() {
 
 export function closeSidebar() {
   closePane(hide);
+}
+
+/** Closes whatever covers the whole of the main pane. */
+export function uncover() {
+  if (!narrow.matches) return;
+  closeSidebar();
+  closeSource();
 }
 
 function hide() {

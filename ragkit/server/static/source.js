@@ -1,6 +1,6 @@
 // Shows a citation or a passage where it stands: in its text, or on the picture of its page.
 
-import { button, byId, element, named, show } from "./elements.js";
+import { button, byId, element, focusField, named, show } from "./elements.js";
 import { closePane, paneOpened } from "./panes.js";
 import { request } from "./requests.js";
 import { citedRows, citedWords, sheet } from "./sheet.js";
@@ -16,8 +16,8 @@ const excerpt = byId("excerpt");
 let opened = null; // { found, opener, view }
 let loading = null;
 
-/** `found` is a citation or a hit. `opener` gets the focus back. */
-export function openSource(found, opener) {
+/** `found` is a citation or a hit. `opener` gets the focus back. What is `about` it is shown above it. */
+export function openSource(found, opener, about = []) {
   opened?.opener.removeAttribute("aria-current");
   opener.setAttribute("aria-current", "true");
   opened = { found, opener, view: null };
@@ -25,8 +25,14 @@ export function openSource(found, opener) {
   paneOpened(hide);
   byId("source-name").replaceChildren(named(found.source));
   byId("source-name").focus();
+  byId("source-about").replaceChildren(...about.filter(Boolean));
+  byId("source-about").hidden = !about.length;
   clear();
   load({});
+}
+
+export function openDocument(source, opener, about) {
+  openSource({ source, start: 0, end: 0, content_hash: "", location: "" }, opener, about);
 }
 
 export function closeSource() {
@@ -37,7 +43,8 @@ function hide() {
   loading.abort();
   pane.hidden = true;
   opened.opener.removeAttribute("aria-current");
-  opened.opener.focus();
+  if (opened.opener.isConnected) opened.opener.focus();
+  else focusField();
   opened = null;
 }
 
@@ -174,7 +181,8 @@ function bringMarksIntoView(view) {
   const left = Math.min(...marks.map((it) => it.left)) - frame.left;
   const right = Math.max(...marks.map((it) => it.right)) - frame.left;
   const above = marks[0].top - frame.top;
-  const across = right < view.clientWidth ? 0 : Math.min((left + right - view.clientWidth) / 2, left);
+  const covered = view.querySelector("tr:has(mark) > .label:not(.cited)")?.offsetWidth ?? 0;
+  const across = right < view.clientWidth ? 0 : Math.min((left + right - view.clientWidth - covered) / 2, left - covered);
   view.scrollTo(across, above < frame.height / 2 ? 0 : above - frame.height / 3);
 }
 

@@ -1,18 +1,19 @@
 // Shows one question, and its answer as it comes or as it was stored.
 
 import { answerParts, evidenceParts } from "./answers.js";
-import { describeChoice } from "./documents.js";
-import { tableParts } from "./each.js";
+import { describeChoice } from "./choice.js";
 import { announce, button, byId, counted, element } from "./elements.js";
+import { tableOfEach } from "./grid.js";
 import { formatted } from "./markdown.js";
-import { events } from "./requests.js";
+import { events, saveFile } from "./requests.js";
 
 const scroller = byId("scroller");
 
-/** `askAsTyped()` asks it again with no rewriting. `told` holds the warnings shown already. */
+/** `askAsTyped()` asks it again with no rewriting, and `askModel(query)` has the model try. `told` holds the warnings shown already. */
 export class Turn {
-  constructor(question, sources, { askAsTyped, told }) {
-    Object.assign(this, { question, askAsTyped, told });
+  constructor(question, sources, { askAsTyped, askModel, told }) {
+    Object.assign(this, { question, query: question, askAsTyped, askModel, told });
+    this.where = sources.length ? { source: { $in: sources } } : undefined;
     this.reply = element("div.reply");
     this.draft = element("div.answer");
     this.element = element(
@@ -26,14 +27,22 @@ export class Turn {
   }
 
   showQuery(query) {
-    if (query === this.question) return;
+    if (query === this.query) return;
+    this.query = query;
     const asTyped = button("button.link", this.askAsTyped, "Ask as typed");
     this.reply.before(element("p.searched", "Searched for: ", element("bdi", query), " ", asTyped));
   }
 
-  showResult({ answer, table }) {
-    this.following(() => this.reply.replaceChildren(...(table ? tableParts(table) : answerParts(answer, this.told, this.askAsTyped))));
-    for (const warning of answer?.warnings ?? []) this.told.add(warning);
+  showResult({ answer, table, use_model: hadModel }) {
+    if (table) {
+      // Without the byte order mark, Excel would not read it as UTF-8.
+      const download = () => saveFile("answers.csv", new Blob(["\ufeff", table.csv], { type: "text/csv" }));
+      return this.reply.replaceChildren(tableOfEach(this.question, table), button("button.quiet.again", download, "Download as CSV"));
+    }
+    const { told, where, askAsTyped } = this;
+    const askModel = !hadModel && (() => this.askModel(this.query));
+    this.following(() => this.reply.replaceChildren(...answerParts(answer, { told, where, askAsTyped, askModel })));
+    for (const warning of answer.warnings) told.add(warning);
   }
 
   showFailure(news, isError, askAgain) {
@@ -44,19 +53,18 @@ export class Turn {
   }
 
   /** Shows a request's events until its result, or throws an error with a message for people. */
-  async follow(path, body, signal) {
+  async follow(body, signal) {
     const activity = element("p.activity", "Searching…");
-    const rows = [];
     let text = "";
     this.reply.append(this.draft, activity);
     scroller.scrollTop = this.element.offsetTop;
     announce("Searching…");
-    for await (const [name, data] of events(path, body, signal)) {
+    for await (const [name, data] of events("api/ask", body, signal)) {
       if (name === "error") throw new Error(data.error.message);
-      if (name === "answer" || name === "table") {
-        this.showResult({ [name]: data });
-        const news = data.rows ? counted(data.rows.length, "answer") : `${data.text} ${counted(data.citations.length, "citation")}`;
-        return announce(`${news}.`);
+      if (name === "answer") {
+        this.showResult({ answer: data, use_model: body.use_model });
+        if (body.standalone && !data.usage.calls) this.reply.prepend(element("p.why", "The model was not asked, since nothing was found that it could answer from."));
+        return announce(`${data.text} ${counted(data.citations.length, "citation")}.`);
       }
       if (name === "retrieved") {
         activity.textContent = `Reading ${counted(data.hits.length, "passage")}…`;
@@ -71,10 +79,6 @@ export class Turn {
         text += data.text;
         activity.textContent = "Writing…";
         this.following(() => this.draft.replaceChildren(...formatted(text)));
-      } else if (name === "row") {
-        rows.push(data);
-        activity.textContent = `Asked ${counted(rows.length, "document")}…`;
-        this.following(() => this.draft.replaceChildren(...tableParts({ rows })));
       }
     }
     throw new Error("The connection broke before the answer was whole.");

@@ -3,16 +3,15 @@
 import functools
 import re
 import tomllib
-import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from ragkit.core.text import without_accents
 from ragkit.indexes.analysis.terms import terms
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _NOT_A_WORD = re.compile(r"(?:[^\w\n]|_)+")
 _WORD_WITHIN_A_NAME = re.compile(
     r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d)"
@@ -83,8 +82,7 @@ def phrases(listed: str) -> list[str]:
 
 def normalize(text: str) -> str:
     """Return only a text's words, in lower case and without accents. Its lines stay lines."""
-    if not text.isascii():
-        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    text = without_accents(text)
     return (
         _NOT_A_WORD.sub(" ", text.casefold()).replace(" \n", "\n").replace("\n ", "\n").strip(" ")
     )
