@@ -5,7 +5,8 @@ catalogue and held beside it, so a small change writes nothing. Both only propos
 every score is the cosine with the stored vector.
 
 A small base is searched exactly. A large one is an IVF index with RaBitQ codes, which unlike
-fast-scan codes can be searched in a mapped file. docs/guides/scaling.md has the measurements.
+fast-scan codes can be searched in a mapped file.
+docs/how-it-works/benchmarks.md has the measurements.
 
 The file is a line of JSON, with the stamp and a checksum, and then FAISS's own bytes. Python reads
 and writes it, because FAISS cannot open every path.

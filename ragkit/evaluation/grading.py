@@ -23,7 +23,13 @@ _DOWNWARD = re.compile(
 
 
 def is_right(question: Question, answer: Answer) -> bool:
-    """Grade an answer. docs/guides/evaluation.md gives the rule for each kind of question."""
+    """Grade an answer by its first 80 words, or by its first three citations.
+
+    A `clause` or `long` answer needs a citation of up to 1,500 characters that meets the evidence.
+    `yes-no` goes by the first word, and a number must agree within 0.5%. Any other answer must
+    contain the reference, or have an F1 of 0.5. With `parts` that holds for each part, and with
+    `must` it needs one text of each group.
+    """
     if question.unanswerable or answer.abstained:
         return question.unanswerable and answer.abstained
     said = " ".join(without_markers(answer.text).split()[:_MAX_WORDS])

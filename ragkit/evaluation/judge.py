@@ -32,7 +32,9 @@ class Judge:
     """A judge asks a model for verdicts. Threads may share one.
 
     Each method raises ParseError if the reply has no clear verdict, and LimitError if the texts do
-    not fit the model's window.
+    not fit the model's window. The built-in prompts are `judge-correctness`, `judge-faithfulness`,
+    `judge-criterion` and `judge-pair`. A `small` or `completion` model is asked for one word, and
+    gives no reason.
 
     Args:
         model: The model, or its name.

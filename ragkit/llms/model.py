@@ -60,7 +60,10 @@ class Model(Runnable[ModelInput, Reply]):
         schema: A Pydantic model, a dataclass or a JSON schema for the reply.
         extra: Fields of the provider's own, such as `{"top_p": 0.9}`.
         context_window, style: These replace what the provider reports.
-        retries: How often a call is repeated after a transient failure. The default is 2.
+        retries: How often a call is repeated after a transient failure: no connection, a timeout,
+            or status 408, 409, 429 or 5xx. The default is 2, or 6 if the server says how long to
+            wait. A wait of over two minutes is an error at once, and so is a reply that breaks off
+            after its first text.
         concurrency: The most calls at once. It is 4 for Ollama, and 1 for `local` and `hf:`.
         fallback: A model to ask when this one fails.
         cache: A SQLite file, in which replies are kept for repeated requests.

@@ -31,6 +31,9 @@ class Askable(Protocol[Out]):
 class Session(Runnable[str | Mapping[str, Any], Out]):
     """A session is a conversation with a step, and returns whatever that step returns.
 
+    A prompt gets the conversation as `history` or `chat_history`, and the new text as `input`. A
+    step of your own gets a dict with `input` and `history`.
+
     Args:
         step: A model, a chain, a library or an agent.
         history: Where the messages are kept: a `History`, or a list. By default, in memory.

@@ -97,7 +97,7 @@ class PromptHub:
 
 
 def load_prompt(name: str, version: int | None = None, *, sha256: str | None = None) -> Prompt:
-    """Load a built-in prompt, or the file at a URL.
+    """Load a built-in prompt, or a file of up to 1 MB at a URL.
 
     Args:
         name: The name of a built-in prompt, or a URL.

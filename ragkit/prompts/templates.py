@@ -17,6 +17,10 @@ TemplateFormat = Literal["f-string", "mustache"]
 class PromptTemplate(Prompt):
     """This template makes one message.
 
+    Hits and documents stand as their text. A template never reads a value's attributes, so `{a.b}`
+    is an error, and Mustache looks only in dicts and lists. Its `{{>name}}` never comes from a
+    file. A Mustache section may be missing if it is nested or has an inverse (`{{^name}}`).
+
     Args:
         template: The text, with `{name}` for each variable.
         template_format: `f-string` or `mustache`.

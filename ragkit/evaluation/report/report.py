@@ -57,7 +57,13 @@ class Report:
 
     @cached_property
     def systems(self) -> dict[str, dict[str, Any]]:
-        """These are each system's figures by their names, such as `ndcg@10`."""
+        """These are each system's figures by their names, such as `ndcg@10`.
+
+        Beside the measures are their `intervals` and `counts`, and `latency_median_ms` and
+        `latency_p95_ms`, from up to 50 searches with the models loaded. With answers, the same two
+        follow `answer_`. `index_seconds` and `index_bytes` are of the index's first build, and
+        `index_reused` tells whether that was an earlier run's.
+        """
         return {name: self._figures(measurement) for name, measurement in self._measured.items()}
 
     @property
@@ -107,7 +113,12 @@ class Report:
         return Comparison(first, second, metric, fmean(differences), spread, p)
 
     def to_json(self) -> dict[str, Any]:
-        """Return the report as `ragkit bench --json` prints it."""
+        """Return the report as `ragkit bench --json` prints it.
+
+        Returns:
+            A dict of `systems`, `comparisons` of every pair on the headline and on F1, `dataset`,
+            `headline`, `notes`, `seed`, `latency_k`, and the version as `ragkit`.
+        """
         dataset = self.dataset
         notes = (note for measurement in self._measured.values() for note in measurement.notes)
         return {
@@ -131,6 +142,8 @@ class Report:
 
     def write_runs(self, folder: str | os.PathLike[str]) -> None:
         """Write `NAME.trec` for each system, and `qrels.txt`, for trec_eval.
+
+        A model's judgements go into `qrels-model-labelled.txt` instead.
 
         Args:
             folder: The folder to write in.
