@@ -13,15 +13,15 @@ from ragkit.loaders.registry import Loader
 
 # Raise a built-in loader's version when it reads better. Any other loader has version 1.
 LOADER_VERSIONS = {
-    "container": 3,
+    "container": 4,
     "csv": 2,
-    "html": 3,
+    "html": 4,
     "image": 2,
     "json": 2,
-    "mail": 3,
+    "mail": 4,
     "markdown": 2,
     "notebook": 2,
-    "pdf": 3,
+    "pdf": 4,
     "rtf": 3,
     "text": 2,
 }

@@ -70,6 +70,7 @@ def read_page(
         if has_prose := not is_index(text):
             stray_text.remove_line_numbers(text)
         breaks.join_broken_lines(text)
+        breaks.join_spaced_letters(text)
         if has_prose:
             breaks.split_tight_words(text)
         marks.mark_raised_digits(text)

@@ -9,6 +9,7 @@ from ragkit.loaders.pdf.lines import MIN_WIDE_GAP, horizontal_gap
 from ragkit.loaders.pdf.text.text_page import MAX_BASELINE_SHIFT, Span, TextPage
 
 _RUN_OF_LETTERS = re.compile("[a-z]{16}")
+_LONE_LETTER = re.compile(r" (?![aAI] [^\W\d]{2})[^\W\d](?!\S)")
 _BLANK = re.compile("___+")
 _SPACE_BETWEEN_LETTERS = re.compile(r" (?<=[^\W_f] )[^\W_j]")  # These two letters overhang.
 
@@ -17,7 +18,11 @@ _MIN_SPACE = 0.15
 _MAX_CONTINUATION_GAP = 0.6
 _MAX_TIGHT_SPACE = 0.19  # PDFium misses spaces of up to 0.15 em, and a usual one is 0.25 or more.
 _MIN_TIGHT_SPACE = 0.07  # Kerning parts two letters by less.
+_MAX_OVERHANG = 0.2
+_MAX_LETTER_SPACING = 0.55
+_ROUNDING = 0.02
 
+_MIN_JOINTS = 3  # Letters with fewer gaps between them may be initials.
 _MIN_SPACE_SHARE = 0.7  # A gap that is this share of a line's usual space is a space too.
 _MIN_FULL_LENGTH = 30
 _MAX_LETTER_GAP_SHARE = 0.4  # Where more letters than this stand apart, the type is letter-spaced.
@@ -88,6 +93,30 @@ def join_broken_lines(page: TextPage) -> None:
     page.spans = spans
 
 
+def join_spaced_letters(page: TextPage) -> None:
+    """Remove the spaces that PDFium adds to a letter-spaced line, whose gaps are mostly equal.
+
+    It adds them where each letter is drawn on its own, as by Chromium.
+    """
+    for start, end in () if page.is_mirrored else page.spans:
+        lone = _LONE_LETTER.search(page.text, start, end)
+        if not lone or page.is_drawn(at := lone.start()):
+            continue
+        if page.object_at(at - 1) == page.object_at(at + 1):
+            continue
+        gaps = {
+            (last + 1, first): (after.left - before.right) / (before.height or 1)
+            for (last, before), (first, after) in pairwise(page.letters(start, end).items())
+        }
+        usual = median_low(gaps.values())
+        equal = [at for (_, at), gap in gaps.items() if abs(gap - usual) < _ROUNDING]
+        has_word = sum(page.text[at].isalpha() for at in equal) >= max(_MIN_JOINTS, len(gaps) / 3)
+        if has_word and min(gaps.values()) > _ROUNDING and usual < _MAX_LETTER_SPACING:
+            for (at, following), gap in gaps.items():
+                if at < following and gap < usual + _MIN_TIGHT_SPACE and not page.is_drawn(at):
+                    page.replace(at, following, "")
+
+
 def split_tight_words(page: TextPage) -> None:
     """Add the spaces that PDFium misses in a line whose words were set close together."""
     if page.has_rtl:
@@ -115,7 +144,11 @@ def _add_spaces(page: TextPage, start: int, end: int) -> None:
     letters = page.letters(start, end)
     spaces, joints = [], {}
     for (at, before), (following, after) in pairwise(letters.items()):
-        gap = (after.left - before.right) / (max(before.height, after.height) or 1)
+        right = before.right
+        if before.text == "f":  # Its box holds its hook, which in italics hangs over a space.
+            pen = page.origin(at)[0] + page.advance(at)
+            right = pen if 0 < right - pen < _MAX_OVERHANG * before.height else right
+        gap = (after.left - right) / (max(before.height, after.height) or 1)
         if following > at + 1:
             spaces.append(gap)
         elif after.text.isalnum() and before.text[-1:] not in "-/(":

@@ -5,11 +5,13 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ragkit.loaders.pdf import objects
 from ragkit.loaders.pdf.native import read_records, unchecked
 from ragkit.loaders.pdf.objects import Box, Colour, Drawn, Matrix, Nesting, overlap
+
+Doubt = Literal["faint", "covered", "under a scan"]
 
 _INVISIBLE_MODE = 3
 _RECTANGLE_SEGMENTS = 5
@@ -66,8 +68,8 @@ class _Paint:
 
 def find_doubtful_text(
     drawn: Sequence[Drawn], covers: Sequence[Box], page_box: Box
-) -> Iterator[tuple[Drawn, bool]]:
-    """Yield each text object that may be hidden, and whether that is by something on top of it."""
+) -> Iterator[tuple[Drawn, Doubt]]:
+    """Yield each text object that may be hidden, and why."""
     paint = _Paint(drawn, covers, page_box)
     orders = [order for order, it in enumerate(drawn) if it[0] == objects.TEXT]
     items = [drawn[order][1] for order in orders]
@@ -83,13 +85,13 @@ def find_doubtful_text(
         if fill[3] < _MAX_FAINT_CONTRAST or mode == _INVISIBLE_MODE:
             # Over a picture or outlines, it is their transcript, as the OCR layer of a scan is.
             if not paint.is_scan and all(patch.is_solid for patch in paint.at(box)):
-                yield drawn[order], False
+                yield drawn[order], "faint"
         elif order < paint.last_order and (near := paint.at(box)) and near[0].order > order:
             # A scan's own text may be drawn first, and its picture on top.
-            if not (paint.is_scan and near[0].colour is None and near[0].order < math.inf):
-                yield drawn[order], True
+            may_be_scan = paint.is_scan and near[0].colour is None and near[0].order < math.inf
+            yield drawn[order], "under a scan" if may_be_scan else "covered"
         elif order in cut or (fill in faint and _is_faint(fill[:3], box, paint.at(box))):
-            yield drawn[order], False
+            yield drawn[order], "faint"
 
 
 def _find_cut_text(drawn: Sequence[Drawn], orders: list[int], items: list[Any]) -> set[int]:

@@ -10,6 +10,7 @@ from contextlib import closing
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ragkit.loaders.colours import MIN_SEEN_CONTRAST
 from ragkit.loaders.pdf import objects
 from ragkit.loaders.pdf.native import unchecked
 from ragkit.loaders.pdf.objects import Box, Drawn, address_of, overlap
@@ -19,8 +20,6 @@ from ragkit.loaders.pdf.text.text_page import Span, TextPage
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-_MIN_SEEN_CONTRAST = 10  # Out of 255. The palest watermarks are 5% grey, which is 13.
 
 # These lengths are in points.
 _MIN_LEGIBLE_SIZE = 1.5
@@ -37,6 +36,12 @@ _MAX_SIDE = 3000  # In pixels.
 _MIN_LETTER_PIXELS = 3  # A letter may be drawn a pixel away from its box.
 _MIN_INK_SHARE = 0.1  # Ink fills a fifth of a letter's box or more. Less is its neighbour's edge.
 
+# Text under a large picture is its transcript if it is nearly all of the page's text, which spares
+# a scan the rendering, or if the picture shows print where some of that text stands.
+_MIN_SCAN_SHARE = 0.9
+_MIN_PRINT_SHARE = 0.25
+_MIN_PRINT_CONTRAST = 32  # Out of 255, within a point. Faded print has more.
+
 
 class _Trial(NamedTuple):
     """The pictures of a page, with some of its text and with none."""
@@ -47,14 +52,13 @@ class _Trial(NamedTuple):
 
     def ink_share(self, box: Box) -> float:
         """Return the share of a box that the text changes. That of no glyph counts as all."""
-        left, bottom, right, top = box
-        height, width = self.with_text.shape[:2]
-        rows = _to_pixels(top, bottom, self.page_box[3], self.page_box[1], height)
-        columns = _to_pixels(left, right, self.page_box[0], self.page_box[2], width)
-        change = abs(self.with_text[rows, columns].astype(int) - self.without_text[rows, columns])
+        after, before = (
+            _crop(it, box, self.page_box) for it in (self.with_text, self.without_text)
+        )
+        change = abs(after - before)
         if not change.size or _shorter_side(box) < _MIN_INK_SIDE:
             return 1
-        return float((change.max(axis=2) >= _MIN_SEEN_CONTRAST).mean())
+        return float((change.max(axis=2) >= MIN_SEEN_CONTRAST).mean())
 
 
 class HiddenText:
@@ -76,21 +80,27 @@ class HiddenText:
         """
         page_box = page.get_bbox()
         doubtful = [
-            (text, is_covered)
-            for text, is_covered in find_doubtful_text(drawn, covers, page_box)
+            (text, doubt)
+            for text, doubt in find_doubtful_text(drawn, covers, page_box)
             if overlap(text[2], page_box) and _shorter_side(text[2]) >= _MIN_INK_SIDE
         ]
-        if not doubtful:
+        under = [text[2] for text, doubt in doubtful if doubt == "under a scan"]
+        if not doubtful or len(under) >= _MIN_SCAN_SHARE * sum(
+            it[0] == objects.TEXT for it in drawn
+        ):
             return
         page.set_rotation(0)
-        bare, depths = _render(page, drawn, []), _find_depths([text[2] for text, _ in doubtful])
+        bare = _render(page, drawn, [])
+        if sum(_shows_print(bare, box, page_box) for box in under) > _MIN_PRINT_SHARE * len(under):
+            doubtful = [it for it in doubtful if it[1] != "under a scan"]
+        depths = _find_depths([text[2] for text, _ in doubtful])
         trials = {}
         for depth in set(depths):
             shown = [text for (text, _), own in zip(doubtful, depths, strict=True) if own == depth]
             trials[depth] = _Trial(_render(page, drawn, shown), bare, page_box)
-        for ((_, item, box, nesting), is_covered), depth in zip(doubtful, depths, strict=True):
+        for ((_, item, box, nesting), doubt), depth in zip(doubtful, depths, strict=True):
             if trials[depth].ink_share(box):
-                shift = _move_aside(item) if is_covered and not nesting.forms else 0
+                shift = _move_aside(item) if doubt != "faint" and not nesting.forms else 0
                 self._doubtful[address_of(item)] = trials[depth], shift
             else:
                 _turn_off(item)
@@ -175,6 +185,22 @@ def _set_active(drawn: Sequence[Drawn], is_active: bool) -> None:
     set_active = unchecked("FPDFPageObj_SetIsActive")
     for _, item, _, _ in drawn:
         set_active(item, is_active)
+
+
+def _shows_print(pixels: "NDArray[Any]", box: Box, page_box: Box) -> bool:
+    """Tell whether a picture has sharp marks where a text begins, and is calmer over or under."""
+    left, bottom, _, top = box
+    height = top - bottom
+    part = _crop(pixels, (left, bottom - height, left + 4 * height, top + height), page_box)
+    edges = abs(part[:, 2:] - part[:, :-2])
+    rows = edges.sum(axis=(1, 2))
+    return not edges.size or (edges.max() >= _MIN_PRINT_CONTRAST and rows.max() > 4 * rows.min())
+
+
+def _crop(pixels: "NDArray[Any]", box: Box, page_box: Box) -> "NDArray[Any]":
+    rows = _to_pixels(box[3], box[1], page_box[3], page_box[1], pixels.shape[0])
+    columns = _to_pixels(box[0], box[2], page_box[0], page_box[2], pixels.shape[1])
+    return pixels[rows, columns].astype(int)
 
 
 def _to_pixels(start: float, end: float, first: float, last: float, count: int) -> slice:

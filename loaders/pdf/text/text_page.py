@@ -171,6 +171,10 @@ class TextPage:
         item = unchecked("FPDFText_GetTextObject")(self._page, self._indexes[offset])
         return address_of(item) if item else 0
 
+    def is_drawn(self, offset: int) -> bool:
+        """Tell whether a character is in the file, and is no space that PDFium put in a gap."""
+        return not unchecked("FPDFText_IsGenerated")(self._page, self._indexes[offset])
+
     def runs(self, start: int, end: int) -> list[Line]:
         """Return the box of each part of a span that was drawn in one go, never mirrored."""
         first, last = self._indexes[start], self._indexes[end - 1]
@@ -204,6 +208,15 @@ class TextPage:
         self._pdfium.FPDFText_GetMatrix(self._page, index, matrix)
         size = self._pdfium.FPDFText_GetFontSize(self._page, index) * math.hypot(matrix.c, matrix.d)
         return size, bool(_BOLD_FONT.search(name.value))
+
+    def advance(self, offset: int) -> float:
+        """Return how far a character moves the pen, in points, or 0 if its font does not tell."""
+        item = self._pdfium.FPDFText_GetTextObject(self._page, self._indexes[offset])
+        font, width = self._pdfium.FPDFTextObj_GetFont(item), ctypes.c_float()
+        self._pdfium.FPDFFont_GetGlyphWidth(
+            font, ord(self.text[offset]), self.font(offset)[0], width
+        )
+        return width.value
 
     def replace(self, start: int, end: int, text: str) -> None:
         """Have other text stand for a span, in every line and word that is located from now on."""

@@ -6,7 +6,7 @@ import textwrap
 
 import pypdf
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from pypdf.annotations import FreeText, Rectangle
 from pypdf.generic import ArrayObject, DictionaryObject, NameObject, NumberObject
 from reportlab.lib.utils import ImageReader
@@ -184,6 +184,48 @@ def test_covered_text_is_not_taken_for_the_marked_text_in_its_place(page):
     HIDDEN["under white"](page, 72, 700, "Old terms")
     SHOWN["marked"](page, 72, 700, "New rules")
     assert read(page).text == "New rules"
+
+
+@pytest.mark.parametrize("is_scan", [False, True])
+def test_text_under_a_large_picture_is_read_only_if_the_picture_shows_it(page, is_scan):
+    image = Image.frombytes("L", (600, 600), random.Random(0).randbytes(360_000))
+    if is_scan:
+        image = Image.new("L", (600, 600), 240)
+        ImageDraw.Draw(image).text((72, 100), "The fee is nine euros.", fill=90, anchor="ls")
+    page.put(72, 600, "The fee is nine euros.")
+    page.drawImage(ImageReader(image), 0, 100, 600, 600)
+    page.put(72, 80, "Pay in March.")
+    document = read(page)
+    assert ("nine" in document.text, warns_of_hidden_text(document)) == (is_scan, not is_scan)
+
+
+def spaced(page, x, y, text, spacing):
+    """Draws each letter on its own and no spaces, as Chromium does."""
+    for letter in text:
+        page.put(x, y, letter.strip())
+        x += page.stringWidth(letter) + spacing
+
+
+@pytest.mark.parametrize("spacing", [1.5, 2, 3, 5])
+def test_letter_spaced_words_are_whole(page, spacing):
+    spaced(page, 72, 700, "ANNUAL REPORT OF 2024", spacing)
+    page.put(72, 680, "A B C D E")
+    spaced(page, 72, 660, "Pick a b c d or e", 0)
+    assert read(page).text == "ANNUAL REPORT OF 2024\nA B C D E\nPick a b c d or e"
+
+
+def test_tight_gap_after_an_italic_f_is_a_space(page):
+    words, x = "The chief of the office has proof that half left after noon".split(), 72
+    page.setFont("Times-Italic", 10)
+    for word in words:
+        page.put(x, 700, word)
+        x += page.stringWidth(word) + 1.3
+    assert read(page).text.split() == words
+
+
+def test_figures_that_stand_evenly_apart_are_no_number(page):
+    spaced(page, 72, 700, "12345", 5)
+    assert read(page).text == "1 2 3 4 5"
 
 
 def test_box_that_a_viewer_drew_covers_text_too(page):
