@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, takewhile
 from xml.etree.ElementTree import Element
@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
 from ragkit.loaders.attachments import load_attachment
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
 from ragkit.loaders.links import field_address
 from ragkit.loaders.office.blocks import (
     MIN_RAISED_HALF_POINTS,
@@ -22,7 +23,7 @@ from ragkit.loaders.office.blocks import (
     table_blocks,
     write_blocks,
 )
-from ragkit.loaders.office.docx_styles import Numbering, Styles
+from ragkit.loaders.office.docx_styles import Numbering, Styles, stated_colour
 from ragkit.loaders.office.drawings import formula, read_graphic, shape_text
 from ragkit.loaders.office.numbering import decode_symbol_font, symbol
 from ragkit.loaders.office.ooxml import Package, children, is_on, value
@@ -31,8 +32,9 @@ _MAX_COLUMNS = 63  # Word's own limit
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _CODE_POINT = re.compile("0*[0-9a-f]{1,5}", re.I)
 _HIDDEN = frozenset("del moveFrom pPr rPr sdtPr rt".split())
-_BACKDROPS = ("background", "anchor", "pict")  # the page's colour, and shapes that float
-_TEXT_EFFECTS = frozenset("shd highlight outline shadow textOutline textFill glow".split())
+_WRAPS = frozenset(("wrapSquare", "wrapTight", "wrapTopAndBottom"))  # Text keeps off such a shape.
+_TEXT_EFFECTS = frozenset("outline shadow emboss imprint textOutline textFill glow".split())
+_ILLEGIBLE_SIZES = ("1", "2")  # in half points
 _HIDDEN_SHAPE = re.compile(r"visibility:\s*hidden")
 
 
@@ -55,7 +57,7 @@ class DocxLoader:
         names = package.linked(part, "header") + package.linked(part, "footer")
         margins = {name: package.xml(name) for name in names}
         reader = _Reader(package, part)
-        reader.find_plain_ground(root, margins.values())
+        reader.find_grounds(root, _page_colour(root, *margins.values()))
         write_blocks(package.builder, reader.blocks(root, part))
         parts = (reader.blocks(margin, name) for name, margin in margins.items())
         write_blocks(
@@ -69,7 +71,7 @@ class _Reader:
         self._package = package
         self._styles = Styles(package.linked_xml(part, "styles"))
         self._numbering = Numbering(package.linked_xml(part, "numbering"), self._styles)
-        self._on_white: set[Element] = set()  # the runs that nothing lies behind
+        self._grounds: dict[Element, str] = {}  # the colour behind each run
         self._note_numbers = count(1)
         self._notes = {
             (f"{note.tag}Reference", note.get("id")): (note, name)
@@ -77,13 +79,13 @@ class _Reader:
             for note in package.xml(name)
         }
 
-    def find_plain_ground(self, root: Element, margins: Iterable[Element]) -> None:
-        """Find the runs that surely stand on white paper, where white text cannot be seen."""
-        if any(it.tag in _BACKDROPS for part in (root, *margins) for it in part.iter()):
-            return
-        for paragraph in root.iterfind("body/p"):
-            if self._styles.setting(paragraph, "pPr/shd") is None:
-                self._on_white.update(paragraph.iter("r"))
+    def find_grounds(self, container: Element, outer: str) -> None:
+        """Find the colour behind each run of the body. That in a text box stays unknown."""
+        for element in _find_through_wrappers(container, "tbl", "tr", "tc", "p", "r"):
+            if element.tag == "r":
+                self._grounds[element] = outer
+            else:
+                self.find_grounds(element, self._styles.shading(element) or outer)
 
     def blocks(self, container: Element, part: str) -> list[Block]:
         blocks: list[Block] = []
@@ -170,19 +172,30 @@ class _Reader:
             return "plain"
         chain = self._styles.inheritance_chain
         styles = chain(value(run, "rPr/rStyle")) + chain(paragraph_style)
-        settings = {
-            setting.tag: setting.get("val", "")
-            for holder in (*reversed(styles), run)
-            for group in holder.findall("rPr")
-            for setting in group
-        }
-        is_white = settings.get("color", "").upper() == "FFFFFF" and run in self._on_white
-        if is_on(settings.get("vanish")) or (is_white and not settings.keys() & _TEXT_EFFECTS):
+        found = {it.tag: it for own in (*reversed(styles), run) for it in own.iterfind("rPr/*")}
+        settings = {name: it.get("val", "") for name, it in found.items()}
+        if is_on(settings.get("vanish")):
             return None
+        # A space parts words in any colour, and a shape has colours of its own.
+        if run.findtext("t", "").strip() and run.find("*//t") is None:
+            ground = stated_colour(found.get("highlight")) or stated_colour(found.get("shd"))
+            ink = UNKNOWN if found.keys() & _TEXT_EFFECTS else stated_colour(found.get("color"))
+            is_tiny = settings.get("sz") in _ILLEGIBLE_SIZES
+            if is_tiny or blends_in(ink, ground or self._grounds.get(run, UNKNOWN)):
+                return None
         if is_on(settings.get("strike")) or is_on(settings.get("dstrike")):
             return "struck"
         is_lifted = number(settings.get("position")) >= MIN_RAISED_HALF_POINTS
         return "raised" if is_lifted or settings.get("vertAlign") == "superscript" else "plain"
+
+
+def _page_colour(*parts: Element) -> str:
+    """Return white, unless the page has a colour or a shape that text may stand on."""
+    for it in (it for part in parts for it in part.iter()):
+        is_backdrop = it.tag == "anchor" and _WRAPS.isdisjoint(child.tag for child in it)
+        if is_backdrop or is_on(it.get("behindDoc")) or it.tag in ("background", "pict"):
+            return UNKNOWN
+    return WHITE
 
 
 def _unfinished(line: InlineText) -> list[Block]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from xml.etree.ElementTree import Element
 
 from ragkit.loaders.archives import number
+from ragkit.loaders.colours import UNKNOWN, WHITE
 from ragkit.loaders.office.blocks import heading_level
 from ragkit.loaders.office.numbering import numeral
 from ragkit.loaders.office.ooxml import is_on, value
@@ -30,6 +31,8 @@ _SERIES = {
 class Styles:
     def __init__(self, root: Element) -> None:
         self._styles = {style.get("styleId", ""): style for style in root.findall("style")}
+        defaults = root.iterfind("style[@type='paragraph'][@default]")
+        self._default = next((it.get("styleId") for it in defaults if is_on(it.get("default"))), "")
         self._lineages: dict[str, list[Element]] = {}
 
     def inheritance_chain(self, name: str | None) -> list[Element]:
@@ -48,6 +51,19 @@ class Styles:
         style = value(element, "pPr/pStyle" if element.tag == "p" else "rPr/rStyle")
         settings = (value(holder, path) for holder in (element, *self.inheritance_chain(style)))
         return next((setting for setting in settings if setting is not None), None)
+
+    def shading(self, element: Element) -> str:
+        """Return the colour of a table, a row, a cell or a paragraph, or "" if it is clear."""
+        if element.tag == "tbl":  # Its style shades cells by their places.
+            styles = self.inheritance_chain(value(element, "tblPr/tblStyle"))
+            if any(stated_colour(it) for own in styles for it in own.iter("shd")):
+                return UNKNOWN
+        style = value(element, "pPr/pStyle") or self._default if element.tag == "p" else None
+        holders = (element, *self.inheritance_chain(style))
+        if any(it.find("pPr/framePr") is not None for it in holders):  # It floats.
+            return UNKNOWN
+        shades = (shade for it in holders for shade in it.iterfind("*/shd"))
+        return stated_colour(next(shades, None))
 
     def level(self, paragraph: Element) -> int:
         """Return a paragraph's heading level, or 0."""
@@ -111,6 +127,19 @@ class Numbering:
             if (name := style.get("styleId")) in tied:
                 return tied[name]
         return number(self._styles.setting(paragraph, "pPr/numPr/ilvl"))
+
+
+def stated_colour(setting: Element | None) -> str:
+    """Return the colour of a `color`, a `highlight` or a `shd`, or "" if it sets none."""
+    if setting is None:
+        return ""
+    colour = setting.get("val", "")
+    if setting.tag == "shd":
+        colour = setting.get("fill", "") if colour in ("clear", "nil") else UNKNOWN
+    # Some programs write black beside a colour of the theme, whatever that is.
+    if colour.upper() != WHITE and any(name.startswith("theme") for name in setting.attrib):
+        return UNKNOWN
+    return {"auto": "", "none": "", "black": "000000", "white": WHITE}.get(colour, colour)
 
 
 def _format_label(levels: dict[int, Element], counts: dict[int, int], depth: int) -> str:

@@ -37,23 +37,17 @@ def detect_ole_type(data: bytes) -> str:
     return ""
 
 
-def read_stream(data: bytes, name: str) -> bytes:
+def read_stream(data: bytes, *names: str) -> bytes:
+    """Return the first of these streams that a container has."""
     import olefile
 
     with olefile.OleFileIO(io.BytesIO(data)) as container:
-        return bytes(container.openstream(name).read())
+        return bytes(container.openstream(next(filter(container.exists, names), names[0])).read())
 
 
 def read_workbook_stream(data: bytes) -> bytes:
     """Return the records of an XLS file, which some programs write with no container."""
-    if not data.startswith(SIGNATURE):
-        return data
-
-    import olefile
-
-    with olefile.OleFileIO(io.BytesIO(data)) as container:
-        name = "Workbook" if container.exists("Workbook") else "Book"
-        return bytes(container.openstream(name).read())
+    return read_stream(data, "Workbook", "Book") if data.startswith(SIGNATURE) else data
 
 
 def workbook_records(workbook: bytes) -> Iterator[tuple[int, bytes]]:

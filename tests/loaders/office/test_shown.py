@@ -19,6 +19,11 @@ def docx(body, **parts):
     return office.docx(f"<w:p>{run('Twelve')}</w:p>{body}", **parts)
 
 
+def cell(runs, own="", table=""):
+    content = f"<w:tc><w:tcPr>{own}</w:tcPr><w:p>{runs}</w:p></w:tc>"
+    return f"<w:tbl><w:tblPr>{table}</w:tblPr><w:tr>{content}</w:tr></w:tbl>"
+
+
 def odt(body):
     styles = (
         '<style:style style:name="H"><style:text-properties text:display="none"/></style:style>'
@@ -62,30 +67,54 @@ def odp(pages):
     return office.zipped({"mimetype": "opendocument.presentation", "content.xml": content})
 
 
-def doc(shown, hidden, encoding):
-    """A Word 97 file of one paragraph, whose second run is hidden."""
+def doc(shown, hidden, encoding, own=b"\x3c\x08\x01", paragraph_style=0):
+    """A Word 97 file of one paragraph, whose second run has its `own` settings.
+
+    Style 0 is plain. Style 1 hides paragraphs, 2 hides characters, and 3 is based on 2.
+    """
+
+    def counted(data):
+        return struct.pack("<H", len(data)) + data + bytes(len(data) % 2)
+
+    def style(kind, base, *settings):
+        head = struct.pack("<3H4xH2sH", 0xFFE, kind | base << 4, len(settings), 1, b"S", 0)
+        return counted(head + b"".join(map(counted, settings)))
+
     text = f"{shown}{hidden}\r"
     main, stored = bytearray(4096), text.encode(encoding)
     width = len(stored) // len(text)
     limits = [2048 + width * at for at in (0, len(shown), len(text) - 1, len(text))]
     place = 2048 if width == 2 else 4096 | 1 << 30
-    table = struct.pack("<3I", limits[0], limits[-1], 6)
+    table = struct.pack("<6I", limits[0], limits[-1], 6, limits[0], limits[-1], 7)
     table += struct.pack("<BI2IHIH", 2, 16, 0, len(text), 0, place, 0)
+    sheet = counted(struct.pack("<2H14x", 4, 10)) + style(1, 0xFFF, b"\0\0", b"")
+    sheet += (
+        style(1, 0, b"\1\0", b"\x3c\x08\x01") + style(2, 0xFFF, b"\x3c\x08\x81") + style(2, 2, b"")
+    )
     struct.pack_into("<2H6xH", main, 0, 0xA5EC, 193, 0x0200)
-    for at, numbers in {0x4C: [len(text)], 0xFA: [0, 12], 0x1A2: [12, 21]}.items():
+    sections = {0xA2: [45, len(sheet)], 0xFA: [0, 12, 12, 12], 0x1A2: [24, 21]}
+    for at, numbers in {0x4C: [len(text)], **sections}.items():
         struct.pack_into(f"<{len(numbers)}I", main, at, *numbers)
     main[2048 : 2048 + len(stored)] = stored
-    struct.pack_into("<4I3B81xBHB407xB", main, 3072, *limits, 0, 50, 0, 3, 0x083C, 1, 3)
-    return office.container({"WordDocument": bytes(main), "1Table": table})
+    struct.pack_into("<4I3B81x411pB", main, 3072, *limits, 0, 50, 0, own, 3)
+    struct.pack_into("<2IB91x2BH407xB", main, 3584, *limits[::3], 50, 0, 1, paragraph_style, 1)
+    return office.container({"WordDocument": bytes(main), "1Table": table + sheet})
 
 
 BOX = f"<w:txbxContent><w:p>{run('Nine')}</w:p></w:txbxContent>"
 WHITE = '<w:color w:val="FFFFFF"/>'
+NAVY = '<w:shd w:val="clear" w:fill="000066"/>'
 COVER = '<a:prstGeom prst="rect"/><a:solidFill/>'
 ANIMATION = "<p:timing><p:spTgt/></p:timing>"
 HIDDEN = {
     "run.docx": docx(f"<w:p>{run('Nine', '<w:vanish/>')}</w:p>"),
     "white.docx": docx(f"<w:p>{run('Nine', WHITE)}</w:p>"),
+    "cell.docx": docx(cell(run("Nine", WHITE))),
+    "logo.docx": docx(
+        f"<w:p><w:r><w:anchor><w:wrapSquare/></w:anchor></w:r>{run('Nine', WHITE)}</w:p>"
+    ),
+    "navy.docx": docx(cell(run("Nine", '<w:color w:val="000066"/>'), own=NAVY)),
+    "tiny.docx": docx(cell(run("Nine", '<w:sz w:val="2"/>'))),
     "style.docx": docx(
         '<w:p><w:pPr><w:pStyle w:val="H"/></w:pPr><w:r><w:t>Nine</w:t></w:r></w:p>',
         styles='<w:style w:styleId="H"><w:rPr><w:vanish/></w:rPr></w:style>',
@@ -93,6 +122,8 @@ HIDDEN = {
     "shape.docx": docx(f'<w:p><w:r><w:anchor><w:docPr hidden="1"/>{BOX}</w:anchor></w:r></w:p>'),
     "narrow.doc": doc("Twelve", " Nine", "cp1252"),
     "wide.doc": doc("Twelve", " Девять", "utf-16-le"),
+    "style.doc": doc("Twelve", " Nine", "cp1252", own=b"\x30\x4a\3\0"),
+    "paragraph.doc": doc("Nine ", "Twelve", "cp1252", own=b"\x3c\x08\0", paragraph_style=1),
     "span.odt": odt('<text:p><text:span text:style-name="H">Nine</text:span></text:p>'),
     "section.odt": odt('<text:section text:display="none"><text:p>Nine</text:p></text:section>'),
     "field.odt": odt('<text:p><text:hidden-paragraph text:is-hidden="true"/>Nine</text:p>'),
@@ -122,11 +153,24 @@ def test_hidden_part_is_left_out_with_a_notice(name):
 @pytest.mark.parametrize(
     ("name", "data"),
     [
-        ("shaded.docx", docx(f"<w:p><w:pPr><w:shd/></w:pPr>{run('Kept', WHITE)}</w:p>")),
+        ("shaded.docx", docx(f"<w:p><w:pPr>{NAVY}</w:pPr>{run('Kept', WHITE)}</w:p>")),
+        ("cell.docx", docx(cell(run("Kept", WHITE), own=NAVY))),
         (
-            "cell.docx",
-            docx(f"<w:tbl><w:tr><w:tc><w:p>{run('Kept', WHITE)}</w:p></w:tc></w:tr></w:tbl>"),
+            "banded.docx",
+            docx(
+                cell(run("Kept", WHITE), table='<w:tblStyle w:val="T"/>'),
+                styles=f'<w:style w:styleId="T"><w:tblStylePr>{NAVY}</w:tblStylePr></w:style>',
+            ),
         ),
+        (
+            "normal.docx",
+            docx(
+                f"<w:p>{run('Kept', WHITE)}</w:p>",
+                styles=f'<w:style type="paragraph" default="1" styleId="N">'
+                f"<w:pPr>{NAVY}</w:pPr></w:style>",
+            ),
+        ),
+        ("backdrop.docx", docx(f"<w:p><w:r><w:anchor/></w:r>{run('Kept', WHITE)}</w:p>")),
         ("over.pptx", pptx(shape("", size=20, look=COVER) + shape("Kept"))),
         ("edge.pptx", pptx(shape("Kept", left=-5))),
         ("animated.pptx", pptx(shape("Kept") + shape("", size=20, look=COVER) + ANIMATION)),
@@ -135,6 +179,11 @@ def test_hidden_part_is_left_out_with_a_notice(name):
 )
 def test_what_shows_is_kept(name, data):
     assert "Kept" in load(data, source=name).text
+
+
+def test_white_space_still_parts_words():
+    data = office.docx(f"<w:p>{run('12')}{run(' ', WHITE)}{run('90')}</w:p>")
+    assert load(data, source="a.docx").text == "12 90"
 
 
 def test_slides_after_a_hidden_one_keep_their_numbers():
