@@ -94,6 +94,10 @@ class Archive:
         """
         return _parse(self.read(name), self.source, _without_namespace)
 
+    def xml_if_present(self, name: str) -> Element:
+        """Parse a member without its namespaces, or return an empty element if there is none."""
+        return self.xml_without_namespaces(name) if name in self else Element(name)
+
 
 def resolve_link(part: str, link: str) -> str:
     """Return the name of the member that a link in `part` leads to."""

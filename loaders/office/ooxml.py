@@ -76,7 +76,7 @@ class Package:
             folder, file = posixpath.split(part)
             name = posixpath.join(folder, "_rels", f"{file}.rels")
             self._links[part] = {}
-            for link in self.archive.xml_without_namespaces(name) if name in self.archive else ():
+            for link in self.archive.xml_if_present(name):
                 key, target = link.get("Id", ""), link.get("Target", "")
                 if link.get("TargetMode") == "External":
                     self._addresses[part, key] = target
@@ -93,6 +93,12 @@ def children(element: Element) -> Iterator[Element]:
             yield child
         elif len(child):
             yield from children(child[0])
+
+
+def theme_colours(theme: Element) -> dict[str, str]:
+    """Return a theme's colours by their names, such as `lt1`."""
+    slots = theme.iterfind("themeElements/clrScheme/*")
+    return {slot.tag: it.get("lastClr") or it.get("val", "") for slot in slots for it in slot}
 
 
 def value(element: Element | None, path: str) -> str | None:

@@ -15,8 +15,9 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from ragkit.loaders import limits
 from ragkit.loaders.archives import Archive, number
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
 from ragkit.loaders.office.drawings import remove_hidden_shapes, shape_text
-from ragkit.loaders.office.ooxml import Package, children, is_on
+from ragkit.loaders.office.ooxml import Package, children, is_on, theme_colours
 from ragkit.loaders.spreadsheets.number_formats import formats_by_style
 from ragkit.loaders.spreadsheets.stored import MAX_COLUMNS, Scan, StoredSheet, cell_text
 from ragkit.loaders.spreadsheets.xlsb import scan_xlsb
@@ -30,6 +31,10 @@ _CELL = re.compile(
 _CELL_ADDRESS = re.compile(rb"(<(?:\w+:)?c\s(?:[^<>]*?\s)?r=[\"'])([A-Z]{1,3})(\d{1,9})")
 _HIDDEN = re.compile(rb"<(?:\w+:)?(row|col)(?=\s)(?=[^<>]*?\shidden=[\"'](?:1|true))([^<>]*+)")
 _ATTRIBUTE = re.compile(rb"\s(\w+)=[\"'](\w+)")
+# A condition, a table's style, a backdrop or rich text may give a cell other colours than its own.
+_RECOLOURED = re.compile(rb"[<:](?:conditionalFormatting|tablePart|picture|rPr)\b")
+_COLOUR_CODE = re.compile(r"\[[a-z]{3}", re.I)
+_THEME_SLOTS = "lt1 dk1 lt2 dk2 accent1 accent2 accent3 accent4 accent5 accent6".split()
 _XLSB = "xl/workbook.bin"
 _BYTES_PER_PLACE = 32  # calamine lays out the whole rectangle, however empty
 _MAX_EMPTY_PLACES = 1_000_000  # A sheet with more has its filled rows and columns moved together.
@@ -90,7 +95,8 @@ def _scan_sheets(package: Package) -> Iterator[Scan]:
     archive = package.archive
     if "xl/workbook.xml" not in archive:
         return
-    book, formats = archive.xml("xl/workbook.xml"), _read_formats(archive)
+    book, styles = archive.xml("xl/workbook.xml"), archive.xml_if_present("xl/styles.xml")
+    formats, blanks = _read_formats(styles), _blank_blending_styles(styles, package)
     targets = {
         link.get("Id"): posixpath.join("xl", link.get("Target", "").removeprefix("xl/"))
         for link in archive.xml("xl/_rels/workbook.xml.rels")
@@ -99,7 +105,11 @@ def _scan_sheets(package: Package) -> Iterator[Scan]:
         link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
         if (path := targets.get(link)) and path in archive:
             scan, xml = Scan(path, StoredSheet(sheet.get("name", ""))), archive.read(path)
-            _scan_cells(scan, xml, formats, archive.source, _stand_in_result(book))
+            is_plain = blanks and not (
+                _RECOLOURED.search(xml) or package.linked(path, "pivotTable")
+            )
+            codes = formats | blanks if is_plain else formats
+            _scan_cells(scan, xml, codes, archive.source, _stand_in_result(book))
             _scan_hidden(scan.sheet, xml)
             yield scan
 
@@ -113,17 +123,41 @@ def _stand_in_result(book: Element) -> bytes | None:
     return b"0" if settings is not None and is_on(settings.get("fullCalcOnLoad")) else None
 
 
-def _read_formats(archive: Archive) -> dict[bytes, str]:
+def _read_formats(styles: Element) -> dict[bytes, str]:
     """Return the formats that add to a number's meaning, by the number of the style."""
-    if "xl/styles.xml" not in archive:
-        return {}
-    styles = archive.xml("xl/styles.xml")
-    codes = {
-        number(each.get("numFmtId")): each.get("formatCode", "")
-        for each in styles.iterfind("{*}numFmts/{*}numFmt")
-    }
-    used = (number(xf.get("numFmtId")) for xf in styles.iterfind("{*}cellXfs/{*}xf"))
+    formats = styles.iterfind("numFmts/numFmt")
+    codes = {number(each.get("numFmtId")): each.get("formatCode", "") for each in formats}
+    used = (number(xf.get("numFmtId")) for xf in styles.iterfind("cellXfs/xf"))
     return {b"%d" % style: code for style, code in formats_by_style(codes, used).items()}
+
+
+def _blank_blending_styles(styles: Element, package: Package) -> dict[bytes, str]:
+    """Return a format that shows nothing for each style whose font has the colour of its fill."""
+    theme = theme_colours(package.linked_xml("xl/workbook.xml", "theme"))
+    named = {("theme", str(n)): theme.get(slot, UNKNOWN) for n, slot in enumerate(_THEME_SLOTS)}
+    named["indexed", "9"] = WHITE
+
+    def colour(stated: Element | None) -> str:
+        if stated is None or stated.get("tint", "0") not in ("0", "0.0"):
+            return UNKNOWN
+        return next((named[it] for it in stated.items() if it in named), stated.get("rgb", "")[-6:])
+
+    inks = {str(n): colour(it.find("color")) for n, it in enumerate(styles.iterfind("fonts/*"))}
+    grounds = {
+        str(n): colour(it.find("fgColor")) if it.get("patternType") == "solid" else WHITE
+        for n, fill in enumerate(styles.iterfind("fills/*"))
+        for it in fill.iterfind("patternFill")
+        if it.get("patternType", "none") in ("none", "solid")
+    }
+    coloured = [it for it in styles.iter("numFmt") if _COLOUR_CODE.search(it.get("formatCode", ""))]
+    blanks = {
+        b"%d" % n: ";;;"
+        for n, xf in enumerate(styles.iterfind("cellXfs/xf"))
+        if blends_in(inks.get(xf.get("fontId", ""), ""), grounds.get(xf.get("fillId", "0"), ""))
+        and styles.find(f"numFmts/*[@numFmtId='{number(xf.get('numFmtId'))}']") not in coloured
+    }
+    strings = map(package.archive.read, package.linked("xl/workbook.xml", "sharedStrings"))
+    return {} if not blanks or any(map(_RECOLOURED.search, strings)) else blanks
 
 
 def _scan_cells(

@@ -11,6 +11,8 @@ import pytest
 import xlsxwriter
 from msoffcrypto.format.ooxml import OOXMLFile
 from openpyxl.chart import BarChart
+from openpyxl.formatting.rule import CellIsRule
+from openpyxl.styles import Color, Font, PatternFill
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from ragkit import LoadError
@@ -321,3 +323,34 @@ def test_sheet_in_thousands_computes_in_the_unit_that_it_shows(book):
     document = read(book)
     (table,) = read_table(document, document.tables[0])
     assert (table.columns[1].values(), document.tables[0].unit) == ([4250.4, 999.4], "in thousands")
+
+
+@pytest.mark.parametrize(
+    ("ink", "fill", "code", "is_seen"),
+    [
+        ("FFFFFF", None, "0", False),
+        (Color(theme=0), None, "0%", False),
+        (Color(indexed=9), "FFFFFF", "0", False),
+        ("FFFF00", "FFFF00", "0", False),
+        ("FFFFFF", "000066", "0", True),
+        (Color(theme=0), Color(theme=4), "0", True),
+        (Color(theme=0, tint=-0.5), None, "0", True),
+        ("FFFFFF", None, "[Blue]0", True),
+    ],
+    ids=range(8),
+)
+def test_cell_in_the_colour_of_its_fill_is_left_out(book, ink, fill, code, is_seen):
+    book.active.append(["Fee", 12, 9])
+    cell = book.active["C1"]
+    cell.font, cell.number_format = Font(color=ink), code
+    cell.fill = PatternFill("solid", fgColor=fill) if fill else PatternFill()
+    document = read(book)
+    assert ("9" in document.text, not document.warnings) == (is_seen, is_seen)
+
+
+def test_white_cell_is_kept_where_a_condition_may_fill_it(book):
+    book.active["A1"] = 9
+    book.active["A1"].font = Font(color="FFFFFF")
+    rule = CellIsRule("greaterThan", ["0"], fill=PatternFill(bgColor="C00000"))
+    book.active.conditional_formatting.add("A1", rule)
+    assert "9" in read(book).text
