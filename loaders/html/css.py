@@ -9,23 +9,26 @@ from typing import Any
 
 import tinycss2
 
+from ragkit.loaders.colours import UNKNOWN
 from ragkit.loaders.html.engines import Element
 
 _PROPERTIES = frozenset(
     "display visibility opacity font-size height max-height overflow overflow-y animation "
-    "animation-name".split()
+    "animation-name position left top color background background-color background-image".split()
 )
 # Only an element with such a declaration may be hidden, so all the others need no cascade.
 _MAY_HIDE = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)"
     r"|(?:opacity|font-size|(?<!line-)(?<!min-)height)\s*:\s*0(?!\.0*[1-9])"
-    r"|font-size\s*:\s*1px",
+    r"|font-size\s*:\s*1px|(?<!-)(?:left|top)\s*:\s*-(?:\d{4}|999)",
     re.I,
 )
 _DESKTOP = re.compile(r"(?:\s|only|screen|all|and|\(\s*min-width[^()]*\))*", re.I)
 _STATE = re.compile(r":(?:hover|focus(?:-within|-visible)?|active|checked|target)\b|\[open\]")
 _NAME = re.compile(r"[.#][-\w\\:]*?[-\w](?=$|[^-\w\\])")
 _SPECIFIC = tuple(map(re.compile, (r"#", r"[.\[]|:(?!not|is|where)", r"(?:^|[\s>+~(])[a-zA-Z]")))
+_COLOURS = re.compile("color|background", re.I)
+_ROOT = re.compile(r"(?:html|:root)[^\s>]*", re.I)
 _INLINE = (1 << 16,)  # more specific than any selector
 _MAX_NESTING = 5  # of @media and the like within each other
 
@@ -54,6 +57,10 @@ class _Rule:
     @property
     def may_hide(self) -> bool:
         return any(_MAY_HIDE.match(f"{name}:{value}") for name, value, _ in self.declarations)
+
+    @property
+    def specificity(self) -> tuple[int, ...]:
+        return tuple(len(it.findall(self.selector)) for it in _SPECIFIC)
 
     @property
     def names(self) -> set[str]:
@@ -85,6 +92,25 @@ def find_styles(root: Element, stylesheets: Iterable[str]) -> Iterable[Style]:
     return styles.values()
 
 
+def find_colours(root: Element, stylesheets: Iterable[str]) -> dict[int, Style]:
+    """Return the style of every element in the page's order, or none if colours vary by device."""
+    nodes = [node for sheet in stylesheets for node in tinycss2.parse_stylesheet(sheet)]
+    if any(it.type == "at-rule" and _COLOURS.search(it.serialize()) for it in nodes):
+        return {}
+    styles = {it.key: Style(it) for it in (root, *root.select_all("*"))}
+    for rule in _read_rules(nodes):
+        if colours := [it for it in rule.declarations if _COLOURS.match(it[0])]:
+            selector = _STATE.sub(":nth-child(n)", rule.selector)
+            if selector != rule.selector:  # The colours change when a person acts.
+                colours = [(name, UNKNOWN, True) for name, _, _ in colours]
+            for it in [root] if _ROOT.fullmatch(selector) else root.select_if_valid(selector):
+                styles[it.key].apply(colours, rule.specificity)
+    for style in styles.values():
+        if inline := style.element.attributes.get("style"):
+            style.apply(_read_declarations(inline), _INLINE)
+    return styles
+
+
 def _apply_rule(
     rule: _Rule, root: Element, styles: dict[int, Style], hidden_by: dict[str, list[Style]]
 ) -> None:
@@ -93,9 +119,12 @@ def _apply_rule(
 
     stateless = _STATE.sub(":not(:root)", rule.selector)
     for style in matches(rule.selector):
-        style.apply(rule.declarations, tuple(len(it.findall(rule.selector)) for it in _SPECIFIC))
+        style.apply(rule.declarations, rule.specificity)
     names = {name for name, _, _ in rule.declarations}
-    if names & {"display", "visibility", "opacity", "max-height"} and not rule.may_hide:
+    if (
+        names & {"display", "visibility", "opacity", "max-height", "left", "top"}
+        and not rule.may_hide
+    ):
         # Such a rule is `input:checked ~ .answer`, or `.tab.active` beside one that hides `.tab`.
         opened = matches(stateless) if stateless != rule.selector else []
         if rule.selector not in rule.names:

@@ -30,6 +30,7 @@ _ENDED_BY = dict.fromkeys(("td", "th"), ("td", "th", "tr")) | {
 }
 _SITE = re.compile(r"https?://[^/]+/")
 _EXPONENT = re.compile(r"(?!(st|nd|rd|th|er|re|e|TM)$)[-−+(]?\w")
+_STRUCK = re.compile(r"text-decoration(-line)?\s*:[^;]*line-through", re.I)
 _SPACE, _LINE, _BLANK_LINE = 1, 2, 3
 
 
@@ -170,14 +171,16 @@ class _Layout:
         if self._one_line and (label := icon_label(element)):
             self._icons.append(label)
         if element.tag == "svg":
-            return
-        if element.tag.rpartition(":")[2] == "math":
+            yield from (f" {it.text()} " for it in element.select_all("text"))
+        elif element.tag.rpartition(":")[2] == "math":
             yield formula(element)
         elif element.tag in ("input", "select"):
             yield "" if self._verbatim else f" {form_value(element)} "
         elif element.tag == "a":
             yield from self._link(element)
-        elif element.tag in ("s", "strike"):
+        elif element.tag in ("s", "strike") or _STRUCK.search(
+            element.attributes.get("style") or ""
+        ):
             yield from ("~~", *element.children(), "~~ ")
         else:
             if element.tag == "sup" and _EXPONENT.match(element.text()):

@@ -4,12 +4,22 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise
 
-from ragkit.loaders.html.css import Style, find_styles, is_for_desktop
+from tinycss2.color3 import RGBA, parse_color
+
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
+from ragkit.loaders.html.css import Style, find_colours, find_styles, is_for_desktop
 from ragkit.loaders.html.engines import Element
 
-_WHITE = r"(?:#f{3}|#f{6}|white|rgb\(255, ?255, ?255\))(?!\w)"
-_WHITE_TEXT = re.compile(rf"(?<![-\w])color\s*:\s*{_WHITE}", re.I)
-_BACKDROP = re.compile(rf"background(?!(-color)?\s*:\s*{_WHITE})|position|text-shadow", re.I)
+# With any of these, text may stand on something other than its ancestors, or show by its edge.
+_LAYERS = re.compile(
+    r"(?<![-\w])(?:position|transform|translate|filter|animation|grid-(?:area|row))\s*:|@import"
+    r"|margin[-\w]*\s*:[^;}]{0,40}-|text-(?:shadow|stroke|fill)|inset|blend|-clip|color-scheme"
+    r"|border-image|\{[^{};]*;[^{}]*\{|&",
+    re.I,
+)
+_OWN_COLOURS = frozenset("a button dialog img input mark select svg table textarea".split())
+_GROUNDS = ("background", "background-color", "background-image")
+_FAR_OFF = re.compile(r"-(?:\d{4,}|999)[a-z]+")
 _MAY_RESTYLE = ":not(br, b, i, em, strong)"
 _ZERO = re.compile(r"0(\.0*)?[a-z%]*")
 _TARGETS = "aria-controls aria-describedby popovertarget data-target data-bs-target".split()
@@ -37,7 +47,8 @@ def find_hidden(root: Element, read_stylesheet: Callable[[str], str]) -> set[int
     scripts = [it.text() for it in root.select_all("script:not([type*=json])")]
     has_scripts = bool(scripts or root.select("[onclick]"))
     styles = find_styles(root, _stylesheets(root, read_stylesheet))
-    found = (*(it.element for it in styles if _hides(it, has_scripts)), *_find_white_on_white(root))
+    found = [it.element for it in styles if _hides(it, has_scripts)]
+    found += () if has_scripts else _find_blending_text(root)
     hidden = {it.key: it for it in found if it.tag not in ("script", "style")}
     root.remove_code()
     if not hidden:
@@ -86,19 +97,49 @@ def _hides(style: Style, has_scripts: bool) -> bool:
         return True
     if has_scripts or "animation" in values or "animation-name" in values:
         return False  # It fades or slides in.
+    if values.get("position") in ("absolute", "fixed") and any(
+        _FAR_OFF.fullmatch(values.get(side, "")) for side in ("left", "top")
+    ):
+        return True
     is_clipped = "hidden" in (values.get("overflow"), values.get("overflow-y"))
     return is_zero("opacity") or (is_clipped and is_zero("height", "max-height"))
 
 
-def _find_white_on_white(root: Element) -> Iterator[Element]:
-    """Yield the white text of a page where nothing can give it another background."""
-    styled = [(it, it.attributes.get("style") or "") for it in root.select_all("[style]")]
-    white = [it for it, style in styled if _WHITE_TEXT.search(style)]
-    if not white or root.select("link[rel=stylesheet i], [bgcolor], [background], img, svg"):
+def _find_blending_text(root: Element) -> Iterator[Element]:
+    """Yield the elements whose text all has the colour of its ground, if the page tells both."""
+    if root.select("link[rel=stylesheet i], meta[name=color-scheme i]"):
         return
-    css = chain((style for _, style in styled), (it.text() for it in root.select_all("style")))
-    if not any(map(_BACKDROP.search, css)):
-        yield from (element for element in white if not element.select(_MAY_RESTYLE))
+    sheets = [it.text() for it in root.select_all("style")]
+    css = " ".join([*sheets, *(f"{it.attributes['style']};" for it in root.select_all("[style]"))])
+    if not ("color" in css.lower() or root.select("font[color]")) or _LAYERS.search(css):
+        return
+    styles, inks, grounds, parents = find_colours(root, sheets), {0: UNKNOWN}, {0: WHITE}, {}
+    for key, style in styles.items():
+        element, stated = style.element, style.element.attributes
+        parent = parents[key] = 0 if element is root else next(element.ancestors()).key
+        ink = style.values.get("color") or (element.tag == "font" and stated.get("color"))
+        inks[key] = _parse_colour(ink or "") or (
+            UNKNOWN if ink or element.tag in _OWN_COLOURS else inks[parent]
+        )
+        paints = [*map(style.values.get, _GROUNDS), stated.get("bgcolor"), stated.get("background")]
+        own = {_parse_colour(it or "") for it in paints}  # Two that differ join into no colour.
+        is_clear = element.tag in ("a", "table") or element.tag not in _OWN_COLOURS
+        grounds[key] = "".join(own) or (grounds[parent] if is_clear else UNKNOWN)
+    shown = set[int]()
+    for key, style in reversed(styles.items()):
+        if key in shown or not blends_in(inks[key], grounds[key]):
+            shown.add(parents[key])
+        elif style.element.text().strip():
+            yield style.element
+
+
+def _parse_colour(value: str) -> str:
+    """Return a CSS colour as `RRGGBB`, or "" if it is clear."""
+    if value in ("", "none", "transparent"):
+        return ""
+    if not isinstance(colour := parse_color(value), RGBA) or colour.alpha < 1:
+        return UNKNOWN
+    return "".join(f"{round(255 * it):02x}" for it in colour[:3])
 
 
 def _controlled_names(root: Element, scripts: list[str]) -> set[str]:

@@ -26,8 +26,12 @@ def read(request):
         '<p style="opacity:0">Nine</p>',
         '<p style="color:#FFF">Nine</p>',
         '<table><tr style="display:none"><td>Nine<tr><td>a<td>b</table>',
+        "<style>h1 {background: navy} .a {color: #fefefe}</style><h1>Fees</h1><p class=a>Nine</p>",
+        "<table bgcolor=navy><tr><td bgcolor=white><img><font color=white>Nine</font></table>",
+        '<p style="background:#000"><b style="color:black">Nine</b></p>',
+        '<p style="position:absolute;left:-9999px">Nine</p>',
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_hidden_text_is_left_out_with_a_notice(read, part):
     document = read(part + BODY)
@@ -54,12 +58,26 @@ def test_hidden_text_is_left_out_with_a_notice(read, part):
         "<div style='font-size:0'><p style='font-size:14px'>Kept</p></div>",
         "<div style='background:navy'><p style='color:white'>Kept</p></div>",
         "<span style='display:none'><math><mtext>Kept</mtext></math></span><img>",
+        "<style>html {background: navy} p {color: white}</style><p>Kept</p>",
+        "<style>div {background: url(a.png)}</style><div><p style='color:white'>Kept</p></div>",
+        "<style>p {color: #fff} @media (width > 9em) {p {background: red}}</style><p>Kept</p>",
+        "<style>i {color: #000; background: #000} i:hover {color: #fff}</style><i>Kept</i>",
+        "<img src=a.png><p style='color:white;position:absolute;top:0'>Kept</p>",
+        "<img src=a.png><p style='color:white;margin-top:-4em'>Kept</p>",
+        "<link rel=stylesheet href=a.css><p style='color:white'>Kept</p>",
+        "<p style='color:white'><a href=b.html>Kept</a></p>",
+        "<style>b {color: red}</style><p style='color:white'><b>Kept</b></p>",
+        "<svg><title>Plan</title><text>Kept</text></svg>",
     ],
-    ids=range(15),
+    ids=range(25),
 )
 def test_what_shows_or_opens_is_kept(read, part):
     document = read(part + BODY)
     assert ("Kept" in document.text, document.warnings) == (True, ())
+
+
+def test_price_that_a_style_strikes_is_marked(read):
+    assert read('<span style="text-decoration: line-through">60</span> 45').text == "~~60~~ 45"
 
 
 def test_preheader_of_a_mail_is_left_out():
