@@ -1,6 +1,6 @@
 """Tell from where the shapes of a slide stand which a person sees, and in which order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -38,6 +38,11 @@ def find_unseen(shapes: Sequence[tuple[Box | None, bool, T]], slide: Box | None)
             yield shape
         elif is_opaque:
             covers.append(box)
+
+
+def stands_clear(box: Box | None, painted: Iterable[Box | None]) -> bool:
+    """Tell whether a shape is known to touch none that paints, so that the slide is its ground."""
+    return box is not None and not any(other is None or other.touches(box) for other in painted)
 
 
 def sort_by_position(shapes: Sequence[tuple[Box | None, T]]) -> list[T]:

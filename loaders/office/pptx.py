@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
 from ragkit.loaders.office.blocks import Block, Paragraph, flatten, write_blocks
 from ragkit.loaders.office.drawings import (
     drawn_table,
@@ -14,10 +15,11 @@ from ragkit.loaders.office.drawings import (
     remove_hidden_shapes,
     shape_text,
 )
-from ragkit.loaders.office.ooxml import Package, children, is_on
-from ragkit.loaders.office.positions import Box, find_unseen, sort_by_position
+from ragkit.loaders.office.ooxml import Package, children, is_on, theme_colours
+from ragkit.loaders.office.positions import Box, find_unseen, sort_by_position, stands_clear
 
 _TITLES = ("title", "ctrTitle")
+_TEXT_EFFECTS = ("ln/solidFill", "ln/gradFill", "effectLst/*", "highlight", "hlinkClick")
 _ON_EVERY_SLIDE = ("sldNum", "dt", "ftr", "hdr")
 
 
@@ -43,7 +45,8 @@ def _slide(package: Package, part: str, area: Box | None) -> Iterator[Block]:
     if not is_on(root.get("show", "1")):
         package.builder.hidden["slide"] += 1
         return
-    tree, inherited = next(root.iter("spTree"), root), _placeholder_boxes(package, part)
+    tree, layout = next(root.iter("spTree"), root), package.linked_xml(part, "slideLayout")
+    inherited = _placeholder_boxes(layout)
     package.builder.hidden["shape"] += remove_hidden_shapes(tree)
     if root.find(".//spTgt") is None:  # An animation may move a shape, or take its cover away.
         placed = [(_box(shape, inherited), _is_opaque(shape), shape) for shape in tree]
@@ -52,6 +55,7 @@ def _slide(package: Package, part: str, area: Box | None) -> Iterator[Block]:
             if has_text(shape) and _role(shape) not in (*_TITLES, *_ON_EVERY_SLIDE):
                 tree.remove(shape)
                 package.builder.hidden["shape"] += 1
+        _remove_blending_text(package, part, root, layout)
     for shape in _shapes([root]):
         if _role(shape) in _TITLES:
             yield Paragraph(flatten([shape_text(shape, package, part)]), level=1)
@@ -67,12 +71,58 @@ def _slide(package: Package, part: str, area: Box | None) -> Iterator[Block]:
             yield Paragraph(f"Speaker notes: {text}")
 
 
+def _remove_blending_text(package: Package, part: str, slide: Element, layout: Element) -> None:
+    """Remove the runs that state the colour of their shape, or of the bare slide behind them."""
+    layouts = package.linked(part, "slideLayout")
+    masters = [name for it in layouts for name in package.linked(it, "slideMaster")]
+    if not masters or slide.find(".//r/rPr/solidFill") is None:
+        return
+    layers = slide, layout, package.xml(masters[0])
+    theme = package.linked_xml(masters[0], "theme")
+    colours = theme_colours(theme)
+    for names in [it for layer in layers for it in layer.iterfind(".//*[@bg1]")][:1]:
+        colours |= {name: colours.get(slot, UNKNOWN) for name, slot in names.items()}
+    page = WHITE
+    for ground in [it for layer in layers for it in layer.iterfind("cSld/bg/*")][:1]:
+        is_of_theme = ground.get("idx") == "1001"  # its first fill, in the colour given here
+        fill = theme.find(".//bgFillStyleLst/*") if is_of_theme else ground.find("solidFill")
+        page = _colour(fill, colours | {"phClr": _colour(ground, colours)})
+    shapes = (shape for layer in layers for shape in layer.iterfind("cSld/spTree/*"))
+    painted = [None if _is_turned(it) else _box(it, {}) for it in shapes if _paints(it)]
+    for shape in slide.iterfind("cSld/spTree/sp"):
+        is_bare = stands_clear(_box(shape, {}), painted) and not _is_turned(shape)
+        behind = page if is_bare else _colour(shape.find("spPr/solidFill"), colours)
+        for run in () if _role(shape) in _TITLES else shape.findall(".//r[t]"):
+            is_plain = all(run.find(f"rPr/{effect}") is None for effect in _TEXT_EFFECTS)
+            if is_plain and blends_in(_colour(run.find("rPr/solidFill"), colours), behind):
+                package.builder.hide(run.findtext("t", ""))
+                run[-1].text = " "
+
+
+def _colour(fill: Element | None, theme: Mapping[str, str]) -> str:
+    """Return the colour of a solid fill, unless it is tinted or lets something through."""
+    if fill is None or len(fill) != 1 or len(fill[0]):
+        return UNKNOWN
+    return theme.get(stated := fill[0].get("val", ""), stated)
+
+
+def _paints(shape: Element) -> bool:
+    """Tell whether a shape may show anything but its text."""
+    if shape.tag != "sp":
+        return shape.tag not in ("nvGrpSpPr", "grpSpPr", "extLst")
+    looks = (it for it in shape.iterfind("spPr//*") if it.tag != "noFill")
+    has_style = any(number(it.get("idx")) for it in shape.iterfind("style/*"))
+    return has_style or any(it.tag.endswith(("Fill", "Shdw")) for it in looks)
+
+
+def _is_turned(shape: Element) -> bool:
+    return any(number(it.get("rot", "").lstrip("-")) for it in shape.iter("xfrm"))
+
+
 def _is_opaque(shape: Element) -> bool:
     """Tell whether a shape is an upright rectangle that is filled with a solid colour."""
     look = shape.find("spPr")
-    if look is None or look.find("prstGeom[@prst='rect']") is None:
-        return False
-    if any(number(it.get("rot", "").lstrip("-")) for it in look.findall("xfrm")):
+    if look is None or look.find("prstGeom[@prst='rect']") is None or _is_turned(shape):
         return False
     fill = next((it for it in look if it.tag.endswith("Fill")), shape.find("style/fillRef"))
     if fill is None or fill.find(".//alpha") is not None:
@@ -98,11 +148,11 @@ def _has_content(shape: Element) -> bool:
     return shape.tag != "sp" or (_role(shape) not in _TITLES and has_text(shape))
 
 
-def _placeholder_boxes(package: Package, slide: str) -> dict[str, Box]:
+def _placeholder_boxes(layout: Element) -> dict[str, Box]:
     """Return where a slide's layout puts each placeholder, by its index."""
     return {
         placeholder.get("idx", "0"): box
-        for shape in package.linked_xml(slide, "slideLayout").iter("sp")
+        for shape in layout.iter("sp")
         if (placeholder := shape.find("nvSpPr/nvPr/ph")) is not None and (box := _box(shape, {}))
     }
 
