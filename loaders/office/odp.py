@@ -7,13 +7,15 @@ from xml.etree.ElementTree import Element
 
 from ragkit.core.documents import Document
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.colours import UNKNOWN, WHITE
 from ragkit.loaders.office.blocks import Block, Paragraph, finish_document, flatten, write_blocks
-from ragkit.loaders.office.odt import BlockReader, open_package, read_metadata, read_part
+from ragkit.loaders.office.odt import BlockReader, open_package, read_metadata
 from ragkit.loaders.office.odt_styles import Styles
-from ragkit.loaders.office.positions import Box, find_unseen, sort_by_position
+from ragkit.loaders.office.positions import Box, find_unseen, sort_by_position, stands_clear
 
 _ON_EVERY_SLIDE = ("page-number", "date-time", "footer", "header")
 _RECTANGLES = {"rect", "rectangle", "ooxml-rect"}
+_PICTURES = ("image", "object", "table", "plugin")
 _LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d+)?)(cm|mm|in|pt)")
 _POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pt": 1}
 
@@ -25,7 +27,7 @@ class OdpLoader:
     def __call__(self, data: bytes, source: str) -> Document:
         archive, builder = open_package(data, source), Builder()
         content = archive.xml_without_namespaces("content.xml")
-        shared = read_part(archive, "styles.xml")
+        shared = archive.xml_if_present("styles.xml")
         styles = Styles(shared, content)
         reader = BlockReader(styles, archive, builder)
         for slide in content.findall("body/presentation/page"):
@@ -34,6 +36,7 @@ class OdpLoader:
                 builder.hidden["slide"] += 1
                 continue
             builder.hidden["shape"] += _remove_unseen(slide, styles, _area(slide, shared))
+            builder.hide(" ".join(_remove_blending_text(slide, styles, shared)))
             write_blocks(builder, _slide(slide, reader))
         return finish_document(builder, source, {"format": "odp", **read_metadata(archive)})
 
@@ -59,6 +62,23 @@ def _remove_unseen(slide: Element, styles: Styles, area: Box | None) -> int:
     for shape, group in unseen.items():
         group.remove(shape)
     return sum(any(text.strip() for p in it.iter("p") for text in p.itertext()) for it in unseen)
+
+
+def _remove_blending_text(slide: Element, styles: Styles, shared: Element) -> Iterator[str]:
+    """Remove the text that has the colour of the bare slide behind it, and yield it."""
+    masters = (
+        it for it in shared.iter("master-page") if it.get("name") == slide.get("master-page-name")
+    )
+    ground, painted = WHITE, []
+    for layer in (*masters, slide):
+        ground = styles.colours(layer, UNKNOWN, ground)[1]
+        for shape in (it for it in layer if it.tag not in ("notes", "forms", "par", "theme")):
+            is_clear = styles.settings(shape, "graphic-properties").get("fill") == "none"
+            if not is_clear or any(it.tag in _PICTURES for it in shape.iter()):
+                painted.append(_box(shape))
+    for shape in slide:
+        if shape.get("class") != "title" and stands_clear(_box(shape), painted):
+            yield from styles.remove_blending_text(shape, UNKNOWN, ground)
 
 
 def _is_opaque(shape: Element, styles: Styles) -> bool:

@@ -11,6 +11,7 @@ from ragkit.core.errors import LoadError
 from ragkit.loaders import limits
 from ragkit.loaders.archives import Archive, damaged_file_error, number, resolve_link
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.colours import UNKNOWN, WHITE
 from ragkit.loaders.html.engines import LexborElement
 from ragkit.loaders.html.mathml import formula
 from ragkit.loaders.office.blocks import (
@@ -44,17 +45,35 @@ class OdtLoader:
     def __call__(self, data: bytes, source: str) -> Document:
         archive = open_package(data, source)
         content = archive.xml_without_namespaces("content.xml")
-        styles = read_part(archive, "styles.xml")
+        styles = archive.xml_if_present("styles.xml")
         if (body := content.find("body/text")) is None:
             raise damaged_file_error(source, "it holds no text document")
-        builder = Builder()
-        write_blocks(builder, BlockReader(Styles(styles, content), archive, builder).blocks(body))
+        builder, looks = Builder(), Styles(styles, content)
+        ground = _page_colour(looks, styles, content)
+        builder.hide(" ".join(looks.remove_blending_text(body, UNKNOWN, ground)))
+        write_blocks(builder, BlockReader(looks, archive, builder).blocks(body))
         pages = styles.findall("master-styles/master-page")
         reader = BlockReader(Styles(styles), archive, builder)
         write_blocks(
             builder, headers_and_footers(block for page in pages for block in reader.blocks(page))
         )
         return finish_document(builder, source, {"format": "odt", **read_metadata(archive)})
+
+
+def _page_colour(styles: Styles, *parts: Element) -> str:
+    """Return white, unless the page has a colour or a shape that text may stand on."""
+    for it in (it for part in parts for it in part.iter()):
+        if it.tag == "page-layout-properties":
+            is_filled = it.get("fill", "none") != "none" or it.find("*[@href]") is not None
+            if is_filled or it.get("background-color", "#ffffff") not in ("#ffffff", "transparent"):
+                return UNKNOWN
+        floats = it.get("anchor-type", "as-char") != "as-char" and it.tag != "graphic-properties"
+        if floats and styles.settings(it, "graphic-properties").get("wrap") in (
+            None,
+            "run-through",
+        ):
+            return UNKNOWN
+    return WHITE
 
 
 def open_package(data: bytes, source: str) -> Archive:
@@ -70,7 +89,7 @@ def open_package(data: bytes, source: str) -> Archive:
 
 
 def read_metadata(archive: Archive) -> dict[str, str | None]:
-    meta = read_part(archive, "meta.xml")
+    meta = archive.xml_if_present("meta.xml")
     author = meta.findtext("meta/initial-creator") or meta.findtext("meta/creator")
     return {"title": meta.findtext("meta/title"), "author": author}
 
@@ -163,6 +182,10 @@ class BlockReader:
 
     def _inline(self, element: Element, line: InlineText, outer: TextStyle) -> None:
         if (text_style := self._styles.text_style(element, outer)) is None:
+            for span in element.findall("span"):  # It may be set to show again.
+                if self._styles.settings(span, "text-properties").get("display") == "true":
+                    self._inline(span, line, outer)
+                    span.text, span[:] = "", []
             self._builder.hide("".join(element.itertext()))
             return
         first_run = len(line.runs)
@@ -192,7 +215,7 @@ class BlockReader:
         name = resolve_link("", f"{element.get('href')}/content.xml")
         if name not in self._objects:
             self._objects.add(name)
-            content = read_part(self._archive, name)
+            content = self._archive.xml_if_present(name)
             if content.tag == "math":
                 typed = content.findtext(".//annotation") or formula(
                     LexborElement.parse(tostring(content, "unicode"))
@@ -216,7 +239,3 @@ class BlockReader:
         if is_hidden := self._styles.is_hidden(element):
             self._builder.hide(" ".join(element.itertext()))
         return not is_hidden
-
-
-def read_part(archive: Archive, name: str) -> Element:
-    return archive.xml_without_namespaces(name) if name in archive else Element(name)

@@ -6,11 +6,16 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from ragkit.loaders.archives import number
+from ragkit.loaders.colours import UNKNOWN, blends_in
 from ragkit.loaders.office.blocks import TextStyle, heading_level
 from ragkit.loaders.office.numbering import numeral
 
 _LEVELS = 10
 _UNSEEN = ("none", "false")
+_FLOWING = "section list list-item p h span table table-row table-cell text-box".split()
+_BOXES = "drawing-page section table table-row table-cell graphic paragraph text".split()
+_RECOLOURING = ("map", "*/background-image[@href]")  # a condition, and a picture
+_TEXT_EFFECTS = ("use-window-font-color", "text-outline", "text-shadow", "font-relief")
 
 
 @dataclass
@@ -46,6 +51,7 @@ class Styles:
         self.lists = {s.get("name"): s for root in roots for s in root.iter("list-style")}
         self.outline = ListCounter(next((s for r in roots for s in r.iter("outline-style")), None))
         layers = (layer for root in roots for layer in root.iterfind("master-styles//layer"))
+        self._colours: dict[tuple[str | None, str, str], tuple[str, str]] = {}
         self._hidden_layers = {it.get("name") for it in layers if it.get("display") in _UNSEEN}
 
     def is_hidden(self, element: Element) -> bool:
@@ -89,6 +95,32 @@ class Styles:
         if settings.get("text-line-through-style", "none") != "none":
             return "struck"
         return "raised" if re.match("super|[1-9]", settings.get("text-position", "")) else outer
+
+    def colours(self, element: Element, ink: str, ground: str) -> tuple[str, str]:
+        """Return the colours of an element's text and its ground, given those of its parent."""
+        if (key := (element.get("style-name"), ink, ground)) not in self._colours:
+            for look in (self.settings(element, f"{box}-properties") for box in _BOXES):
+                if (fill := look.get("fill", "none")) != "none":
+                    is_flat = fill == "solid" and look.get("opacity", "100%") == "100%"
+                    ground = look.get("fill-color", UNKNOWN) if is_flat else UNKNOWN
+                elif look.get("background-color", "transparent") != "transparent":
+                    ground = look["background-color"]
+            chain = list(self._inheritance_chain(element))
+            if any(style.find(path) is not None for style in chain for path in _RECOLOURING):
+                ground = UNKNOWN
+            has_effect = any(look.get(it, "none") not in _UNSEEN for it in _TEXT_EFFECTS)
+            self._colours[key] = UNKNOWN if has_effect else look.get("color", ink), ground
+        return self._colours[key]
+
+    def remove_blending_text(self, holder: Element, ink: str, ground: str) -> Iterator[str]:
+        """Remove the text that has the colour of its ground, and yield it."""
+        for element in (child for child in holder if child.tag in _FLOWING):
+            if blends_in(*(colours := self.colours(element, ink, ground))):
+                yield from filter(None, (element.text, *(child.tail for child in element)))
+                element.text = element.text and " "
+                for child in element:
+                    child.tail = child.tail and " "
+            yield from self.remove_blending_text(element, *colours)
 
     def _inheritance_chain(self, element: Element) -> Iterator[Element]:
         name, seen = element.get("style-name"), set()

@@ -8,7 +8,9 @@ from xml.etree.ElementTree import Element
 
 from ragkit.loaders import limits
 from ragkit.loaders.archives import number
-from ragkit.loaders.office.odt import open_package, read_part
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
+from ragkit.loaders.office.odt import open_package
+from ragkit.loaders.office.odt_styles import Styles
 from ragkit.loaders.spreadsheets.number_formats import RoundedText
 from ragkit.loaders.spreadsheets.stored import MAX_COLUMNS, StoredSheet, cell_text
 from ragkit.loaders.tables.grid import Merge
@@ -23,15 +25,14 @@ _BYTES_PER_CELL = 32
 def read_ods(data: bytes, source: str) -> Iterator[StoredSheet]:
     archive = open_package(data, source)
     content = archive.xml_without_namespaces("content.xml")
-    styles = (*read_part(archive, "styles.xml").iter("number"), *content.iter("number"))
-    divisors = sorted({1} | {number(style.get("display-factor")) or 1 for style in styles})
-    hidden_styles = {
-        style.get("name")
-        for style in content.iter("style")
-        if style.find("table-properties[@display='false']") is not None
-    }
+    shared = archive.xml_if_present("styles.xml")
+    styles, formats = Styles(shared, content), (*shared.iter("number"), *content.iter("number"))
+    divisors = sorted({1} | {number(it.get("display-factor")) or 1 for it in formats})
     for table in content.findall("body/spreadsheet/table"):
-        sheet = StoredSheet(table.get("name", ""), table.get("style-name") in hidden_styles)
+        is_hidden = styles.settings(table, "table-properties").get("display") == "false"
+        sheet = StoredSheet(table.get("name", ""), is_hidden)
+        if table.find("conditional-formats") is None:
+            sheet.hidden_cells += _empty_blending_cells(table, styles)
         for start, count, column in _positions(table, "table-column", "number-columns-repeated"):
             if _is_hidden(column):
                 sheet.hidden_columns.update(range(start, min(start + count, MAX_COLUMNS)))
@@ -39,6 +40,21 @@ def read_ods(data: bytes, source: str) -> Iterator[StoredSheet]:
             _read_text_boxes(shapes, 0, sheet)
         _read_rows(table, sheet, source, divisors)
         yield sheet
+
+
+def _empty_blending_cells(table: Element, styles: Styles) -> int:
+    """Empty the cells whose font has the colour of their ground, and count them."""
+    cells = [
+        cell
+        for cell in table.iterfind(".//table-cell[p]")
+        if blends_in(*styles.colours(cell, UNKNOWN, WHITE))
+        and all(it.tag == "p" and not len(it) for it in cell)
+        and not cell.get("value", "").startswith("-")  # Its format may make it red.
+    ]
+    for cell in cells:
+        del cell[:]
+        cell.attrib = {name: it for name, it in cell.items() if name.startswith("number-")}
+    return len(cells)
 
 
 def _read_rows(table: Element, sheet: StoredSheet, source: str, divisors: Sequence[int]) -> None:
@@ -102,7 +118,8 @@ def _show(cell: Element, divisors: Sequence[int]) -> str | None:
     """
     paragraphs = cell.findall("p")
     shown = " ".join(" ".join(map(_paragraph_text, paragraphs)).split())
-    if paragraphs and not shown and cell.get("style-name") and cell.get("value", "0") != "0":
+    has_value = cell.get("value", "0") != "0" or cell.get("string-value", "").strip()
+    if paragraphs and not shown and cell.get("style-name") and has_value:
         return None
     with suppress(ValueError, OverflowError):
         if value := cell.get("date-value"):
