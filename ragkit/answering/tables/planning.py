@@ -54,7 +54,8 @@ class TableQuestion:
             for place in islice(self._found_tables(), _MAX_TABLES)
             for it in self._plan_on(*place)
         ]
-        if self.nearest and not any(it.is_understood for it in tried):
+        is_weak = any(best.relevance < 0 for best in self.findings.evidence[:1])
+        if (self.nearest or is_weak) and not any(it.is_understood for it in tried):
             tried += (it for place in self._other_spreadsheets() for it in self._plan_on(*place))
         return sorted({it.table: it for it in tried}.values(), key=_fit)
 
@@ -90,7 +91,7 @@ class TableQuestion:
                         yield document, table
 
     def _other_spreadsheets(self) -> Iterator[tuple[Document, Table]]:
-        """Yield the tables that the question has a word of, as one long table can fill the hits."""
+        """Yield the tables that the question has a word of, as other text can fill the hits."""
         sources = list(filter(is_spreadsheet, self.catalog.sources()))
         for source in sources if len(sources) <= _MAX_SPREADSHEETS_TRIED else ():
             if document := self.catalog.get_document(source):
