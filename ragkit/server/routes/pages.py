@@ -12,7 +12,7 @@ from ragkit.core.documents import Document, Page
 from ragkit.core.errors import LoadError, StoreError
 from ragkit.library import Library
 from ragkit.loaders.pdf.viewer.highlights import Rectangle
-from ragkit.server.routes import rendering
+from ragkit.server import rendering
 from ragkit.server.routes.table_views import TableView, table_views
 
 _MAX_LINE_CHARACTERS = 300  # a window grows by at most this at each end, to hold whole lines

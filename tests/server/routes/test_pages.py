@@ -139,11 +139,11 @@ def test_a_file_that_hangs_or_crashes_pdfium_costs_only_its_picture(
     faulty = f"import os, time, pypdfium2 as p; real = p.PdfDocument; p.PdfDocument = {opening}\n"
     monkeypatch.setattr(workers, "_START", faulty + workers._START)
     with closing(workers.WorkerPool()) as pool:
-        monkeypatch.setattr("ragkit.server.routes.rendering._workers", pool)
-        monkeypatch.setattr("ragkit.server.routes.rendering._MAX_SECONDS", seconds)
+        monkeypatch.setattr("ragkit.server.rendering._workers", pool)
+        monkeypatch.setattr("ragkit.server.rendering._MAX_SECONDS", seconds)
         view = view_of(client, source="bad.pdf")
         assert (view["text"], view["has_picture"], why in view["note"]) == ("Poison.", False, True)
-        monkeypatch.setattr("ragkit.server.routes.rendering._MAX_SECONDS", 60)
+        monkeypatch.setattr("ragkit.server.rendering._MAX_SECONDS", 60)
         assert view_of(client, source="good.pdf")["has_picture"]
 
 
