@@ -1,7 +1,7 @@
 """A store implements these protocols: `Store` for indexing, and `View` for the retrievers."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -107,6 +107,9 @@ class Snapshot(Protocol):
 
     def document(self, source: str) -> Document | None:
         """Return a document with its own metadata only. Its record has the rest."""
+
+    def texts(self, sources: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Yield the source and the whole text of each of these documents, in any order."""
 
     def length_without_tables(self, source: str) -> int:
         """Return where a document's last chunk ends, or 0 if it has a table or is not stored."""

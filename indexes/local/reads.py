@@ -130,6 +130,10 @@ class CatalogueSnapshot:
         row = self._db.execute(query, [document]).fetchone()
         return json.loads(row[0]) if row else ()
 
+    def texts(self, sources: Collection[str]) -> Iterator[tuple[str, str]]:
+        query = "SELECT source, text FROM documents JOIN texts ON document = id WHERE source IN "
+        return self._db.execute(query + _JSON_LIST, [json.dumps(list(sources))])
+
     def length_without_tables(self, source: str) -> int:
         query = (
             f"SELECT end FROM {_JOINED} JOIN texts USING (document) "

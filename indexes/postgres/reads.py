@@ -96,6 +96,11 @@ class PostgresSnapshot:
         }
         return from_record({"text": row[2], **json.loads(row[1]), **known})
 
+    def texts(self, sources: Collection[str]) -> Iterator[tuple[str, str]]:
+        condition, values = _source_condition(sources)
+        query = f"SELECT source, text FROM documents JOIN texts ON document = id WHERE {condition}"
+        return iter(self.db.execute(query, values))
+
     def length_without_tables(self, source: str) -> int:
         condition, values = _source_condition([source])
         query = f"""

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, Self, TypeVar
 
-from ragkit.core.answers import Hit
 from ragkit.core.errors import LoadError, RagkitError
 from ragkit.core.filters import Where, intersect_filters
 from ragkit.indexes.index import Index
@@ -28,11 +27,18 @@ _WAIT_SECONDS = 2.0  # Another writer may be busy for minutes, as with OCR.
 log = logging.getLogger("ragkit")
 
 
-class Found(Protocol):
-    """The result of a search."""
+class Sourced(Protocol):
+    """A document, or a part of one."""
 
     @property
-    def hits(self) -> Sequence[Hit]: ...
+    def source(self) -> str: ...
+
+
+class Found(Protocol):
+    """The result of a search, or of reading documents."""
+
+    @property
+    def hits(self) -> Sequence[Sourced]: ...
 
 
 R = TypeVar("R", bound=Found)
@@ -111,6 +117,17 @@ class FolderFollower:
         self._state.last_query = query
         if uses_vectors and not self._state.user_syncs:
             self.embed_some()
+        return self._run_until_current(run)
+
+    def read(self, run: Callable[[Where | None], R]) -> tuple[R, list[str]]:
+        """Read documents as their files now are. `run` and the result are as for `search`."""
+        if self._folder is None:
+            return run(None), []
+        self._catch_up(self._folder)
+        return self._run_until_current(run)
+
+    def _run_until_current(self, run: Callable[[Where | None], R]) -> tuple[R, list[str]]:
+        assert self._folder is not None
         result = run(None)
         if not (outdated := self._outdated_hits(result)):
             return result, []

@@ -69,7 +69,7 @@ class Catalog:
 
     def typed(self, document: Document, table: Table) -> list[TypedTable]:
         """Return one table of a document, typed. Tables that stand side by side give several."""
-        name, size = self._name_of(document, table), table.end - table.start
+        name, size = self.name_of(document, table), table.end - table.start
 
         def read() -> list[TypedTable]:
             if not fits_in_memory(_BYTES_PER_CHARACTER * size):
@@ -105,6 +105,12 @@ class Catalog:
             return None
         return self._cache.get(parts, _size(parts), lambda: stack(parts))
 
+    def new_union(self, table: TypedTable, joined: set[Hashable]) -> TypedTable | None:
+        """Return a table's union, unless an earlier one has the table. `joined` keeps track."""
+        union = None if table.parts[0] in joined else self.union_with(table)
+        joined.update(union.parts if union else ())
+        return union
+
     def by_period(self, table: TypedTable) -> TypedTable | None:
         """Return a spreadsheet with a row for each figure, if its columns are periods."""
         if not is_spreadsheet(table.sources[0]):
@@ -127,6 +133,16 @@ class Catalog:
 
     def query(self, sql: str, max_rows: int = MAX_ROWS) -> QueryResult:
         """Run SQL on the tables that it names. No other table is within its reach."""
+        database = self.database_for(sql)
+        try:
+            return database.query(sql, max_rows)
+        except ConfigError as error:
+            if "no such table" not in str(error):
+                raise
+            raise ConfigError(f"{error} `ragkit query FOLDER` lists the tables.") from error
+
+    def database_for(self, sql: str) -> Database:
+        """Return a database of the tables that a statement names."""
         if not (isinstance(sql, str) and sql.strip()):
             raise ConfigError("The query is blank. Give a SELECT statement.")
         words = {sql_name(word) for word in re.findall(r"\w+", sql)}
@@ -134,18 +150,14 @@ class Catalog:
         tables = [
             table
             for source in self.sources()
-            if any(_stem(source) in word for word in words) or has_union
+            if any(_stem(source) in word for word in words)
+            or (has_union and is_spreadsheet(source))
             for table in self.tables_of(source)
         ]
         tables += list(self._unions(tables)) if has_union else []
         tables += list(filter(None, map(self.by_period, tables)))
         named = {table.name: table for table in reversed(tables) if table.name in words}
-        try:
-            return self.database(list(named.values())).query(sql, max_rows)
-        except ConfigError as error:
-            if "no such table" not in str(error):
-                raise
-            raise ConfigError(f"{error} `ragkit query FOLDER` lists the tables.") from error
+        return self.database(list(named.values()))
 
     @functools.cached_property
     def _by_stem(self) -> dict[str, list[str]]:
@@ -154,7 +166,8 @@ class Catalog:
             by_stem[_stem(source)].append(source)
         return by_stem
 
-    def _name_of(self, document: Document, table: Table) -> str:
+    def name_of(self, document: Document, table: Table) -> str:
+        """Return a table's name in SQL, without reading its cells."""
         name, tables = self._name_of_file(document.source), document.tables
         if len(tables) == 1:
             return name
@@ -185,10 +198,7 @@ class Catalog:
 
     def _unions(self, tables: Sequence[TypedTable]) -> Iterator[TypedTable]:
         joined: set[Hashable] = set()
-        for table in tables:
-            if table.parts[0] not in joined and (union := self.union_with(table)):
-                joined.update(union.parts)
-                yield union
+        return filter(None, (self.new_union(table, joined) for table in tables))
 
 
 def is_spreadsheet(source: str) -> bool:
