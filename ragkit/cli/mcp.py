@@ -32,9 +32,11 @@ def mcp(
     verbose: bool,
     **flags: Any,
 ) -> None:
-    """Give an agent tools to search, ask and read, by MCP over standard input and output."""
-    if not find_spec("mcp"):
-        raise ConfigError("This needs the MCP SDK. Install ragkit with its `serve` extra.")
+    """Give an agent tools to search, ask, read and query, by MCP over standard input and output."""
+    if not (find_spec("mcp") and find_spec("PIL")):
+        raise ConfigError(
+            "This needs the MCP SDK and Pillow. Install ragkit with its `serve` extra."
+        )
     from ragkit.chains.factory import get_chain
     from ragkit.server.config import ServerConfig
     from ragkit.server.mcp.server import DocumentServer
@@ -50,5 +52,5 @@ def mcp(
         if sys.stdin.isatty():
             terminal.note("Waiting for an MCP client, whose settings should name this command.")
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # else Ctrl-C would wait for a line of input
-        DocumentServer(config, folder.expanduser().resolve().name, sync=sync).run()
+        DocumentServer(config, folder.expanduser().resolve(), sync=sync).run()
     os._exit(0)  # Python would wait for a thread that is in a download or a model call

@@ -2,7 +2,7 @@
 
 from ragkit.tools.calculator import calculator
 from ragkit.tools.decorator import tool
-from ragkit.tools.documents import DocumentToolkit
+from ragkit.tools.documents.toolkit import DocumentToolkit
 from ragkit.tools.openapi import OpenApiToolkit
 from ragkit.tools.python import python_tool
 from ragkit.tools.tables import TableToolkit

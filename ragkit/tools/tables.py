@@ -1,32 +1,31 @@
 """Tools that run read-only SQL over spreadsheets and SQLite databases."""
 
-import csv
-import io
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from ragkit.core.answers import QueryResult
 from ragkit.core.documents import Document
-from ragkit.core.errors import ConfigError, LimitError, LoadError, require_count, require_seconds
+from ragkit.core.errors import ConfigError, LoadError, require_count, require_seconds
 from ragkit.core.runs import log
 from ragkit.core.text import unique_name
 from ragkit.system.sqlite import to_uri
+from ragkit.tables.catalog import Catalog
+from ragkit.tables.engine import Database
+from ragkit.tables.typed import TypedTable
 from ragkit.tools.decorator import tool
+from ragkit.tools.results import agent_tool
+from ragkit.tools.sql import SqlTable, SqlTools, format_rows, format_tables
 from ragkit.tools.tool import ToolError, Toolkit
-
-if TYPE_CHECKING:
-    from ragkit.tables.typed import TypedTable
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DELIMITED = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".psv")
-_MAX_CELL_LENGTH = 500
 _MAX_SCHEMA_LENGTH = 2000
-_SAMPLE_ROWS = 3
+_CHARACTERS_PER_ROW = 400  # on average, so that a result grows with `max_rows`
+_MIN_CHARACTERS = 40_000
 
 
 class TableToolkit(Toolkit):
@@ -52,9 +51,6 @@ class TableToolkit(Toolkit):
         timeout: float = 10,
         decimal: Literal[".", ","] | None = None,
     ) -> None:
-        from ragkit.tables.descriptions import define_for_a_model
-        from ragkit.tables.engine import Database, quote_name, without_fence
-
         require_count("max_rows", max_rows)
         require_seconds("timeout", timeout)
         if decimal not in (None, ".", ","):
@@ -62,37 +58,44 @@ class TableToolkit(Toolkit):
         if not paths:
             raise ConfigError("Name at least one CSV, Excel or SQLite file.")
         files = [Path(path).expanduser().resolve() for path in paths]
+        tools = _FileTables(files, decimal, max_rows, timeout)
+        query = agent_tool(tools.query_tables, format_rows)
+        if len(schema := tools.schema()) <= _MAX_SCHEMA_LENGTH:  # It saves the model a call.
+            query = tool(query, description=f"Run SQL on these tables:\n{schema}")
+        super().__init__([agent_tool(tools.describe_tables, format_tables), query])
+
+
+class _FileTables(SqlTools):
+    """The SQL tools over some spreadsheets and databases."""
+
+    def __init__(
+        self,
+        files: Sequence[Path],
+        decimal: Literal[".", ","] | None,
+        max_rows: int,
+        timeout: float,
+    ) -> None:
+        super().__init__(max(_MIN_CHARACTERS, max_rows * _CHARACTERS_PER_ROW), max_rows, timeout)
         databases = list(filter(_is_database, files))
-        definitions = _read_definitions(databases)
-        tables = _read_sheets(
-            [it for it in files if it not in databases], decimal, set(definitions)
-        )
-        definitions |= {table.name: define_for_a_model(table) for table in tables}
-        database, schema = Database(tables, databases), "\n".join(definitions.values())
-        about = schema if len(schema) <= _MAX_SCHEMA_LENGTH else "Call describe_tables first."
+        stored = _read_definitions(databases)
+        sheets = _read_sheets([it for it in files if it not in databases], decimal, set(stored))
+        database = self._database = Database(sheets, databases)
+        self._listed = [
+            ([file], SqlTable(name=name, origin=file, definition=text, open=lambda: database))
+            for name, (file, text) in stored.items()
+        ]
+        self._listed += [(it.sources, SqlTable.of(it, lambda: database)) for it in sheets]
 
-        def run(sql: str, rows: int) -> str:
-            try:
-                return _as_csv(database.query(sql, rows, timeout))
-            except (ConfigError, LimitError) as error:
-                raise ToolError(str(error)) from error
+    def schema(self) -> str:
+        return "\n".join(table.definition for _, table in self._listed)
 
-        def sample(name: str) -> str:
-            try:
-                return run(f"SELECT * FROM {quote_name(name)} LIMIT {_SAMPLE_ROWS}", _SAMPLE_ROWS)
-            except ToolError as error:
-                return f"It cannot be read. {error}"
+    def _tables(self, source: str, warnings: list[str]) -> Iterator[SqlTable]:
+        if source and not any(source in files for files, _ in self._listed):
+            raise ToolError(f"There is no file {source!r}. Leave source out, for all the tables.")
+        return (table for files, table in self._listed if not source or source in files)
 
-        @tool
-        def describe_tables() -> str:
-            """List the tables, with their columns and first rows."""
-            return "\n\n".join(f"{text}\n{sample(name)}" for name, text in definitions.items())
-
-        @tool(description=f"Run one SQLite SELECT statement, and get its rows as CSV.\n{about}")
-        def query_tables(sql: str) -> str:
-            return run(without_fence(sql), max_rows)
-
-        super().__init__([describe_tables, query_tables])
+    def _database_for(self, sql: str) -> Database:
+        return self._database
 
 
 def _is_database(path: Path) -> bool:
@@ -103,16 +106,17 @@ def _is_database(path: Path) -> bool:
         raise LoadError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
 
 
-def _read_definitions(databases: Sequence[Path]) -> dict[str, str]:
+def _read_definitions(databases: Sequence[Path]) -> dict[str, tuple[str, str]]:
+    """Return the file's name and the CREATE statement of each table, by the table's name."""
     query = (
         "SELECT lower(name), sql FROM sqlite_master "
         "WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!'"
     )
-    definitions: dict[str, str] = {}
+    definitions: dict[str, tuple[str, str]] = {}
     for path in databases:
         try:
             with closing(sqlite3.connect(to_uri(path, "mode=ro"), uri=True)) as connection:
-                found = dict(connection.execute(query))
+                found = {name: (path.name, sql) for name, sql in connection.execute(query)}
         except sqlite3.Error as error:
             raise LoadError(f"The database {path} cannot be read: {error}. Check it.") from error
         if shared := found.keys() & definitions.keys():
@@ -125,9 +129,7 @@ def _read_definitions(databases: Sequence[Path]) -> dict[str, str]:
 
 def _read_sheets(
     paths: Sequence[Path], decimal: Literal[".", ","] | None, taken: set[str]
-) -> "list[TypedTable]":
-    from ragkit.tables.catalog import Catalog
-
+) -> list[TypedTable]:
     names: set[str] = set()
     documents = {it.source: it for it in (_load(path, names) for path in paths)}
     tables = Catalog(lambda: list(documents), documents.get, decimal=decimal).tables()
@@ -158,18 +160,3 @@ def _load(path: Path, names: set[str]) -> Document:
     for warning in document.warnings:
         log.warning("%s", warning)
     return document
-
-
-def _as_csv(result: QueryResult) -> str:
-    def format_cell(value: object) -> str:
-        text = "NULL" if value is None else str(value)
-        return text if len(text) <= _MAX_CELL_LENGTH else f"{text[:_MAX_CELL_LENGTH]}… (cut)"
-
-    file = io.StringIO()
-    rows: list[Sequence[object]] = [result.columns, *result.rows]
-    csv.writer(file, lineterminator="\n").writerows(map(format_cell, row) for row in rows)
-    if result.truncated:
-        file.write(f"(Only the first {len(result.rows)} rows. Use WHERE, GROUP BY or LIMIT.)")
-    elif not result.rows:
-        file.write("(No rows.)")
-    return file.getvalue().rstrip("\n")

@@ -63,7 +63,7 @@ class Tool(Runnable[Arguments | str, Any]):
 
         Args:
             given: A dict, or a text. A text is JSON if it begins with a brace, and else the only
-                argument.
+                required argument, or the first if none is required.
 
         Returns:
             The arguments, which are not yet validated.
@@ -74,7 +74,7 @@ class Tool(Runnable[Arguments | str, Any]):
         if not isinstance(given, str):
             return given
         fields = self.parameters.get("properties", {})
-        needed = self.parameters.get("required") or list(fields)
+        needed = self.parameters.get("required") or list(fields)[:1]
         if given.lstrip().startswith("{") and fields:
             return self._from_json(given, needed)
         if not fields or not given.strip():
@@ -155,5 +155,7 @@ def flatten_tools(tools: Iterable[Tool | Toolkit] | Tool) -> list[Tool]:
     found: dict[str, Tool] = {}
     for tool in given:
         if found.setdefault(tool.name, tool) is not tool:
-            raise ConfigError(f"Two tools are named {tool.name}. Give each its own name.")
+            raise ConfigError(
+                f"Two tools are named {tool.name}. Leave one out, or rename it: tool(it, name=...)."
+            )
     return list(found.values())

@@ -135,3 +135,11 @@ def test_merged_labels_and_virtual_tables(tmp_path, database):
         query("```SQL\nSELECT x FROM f, json_each('[1]') WHERE f MATCH 'b'```", database)[1]
         == "a b"
     )
+
+
+def test_one_files_tables_can_be_described_alone(tmp_path, database):
+    describe = TableToolkit(write(tmp_path, {"t.csv": "a,x\nb,1\n"}) / "t.csv", database)
+    describe = describe["describe_tables"]
+    assert ("TABLE t " in describe("t.csv"), "Items" in describe("t.csv")) == (True, False)
+    with pytest.raises(ToolError, match="Leave source out"):
+        describe("u.csv")

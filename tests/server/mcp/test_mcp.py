@@ -1,3 +1,5 @@
+import base64
+import io
 import itertools
 import json
 import os
@@ -7,16 +9,19 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pytest
 from anyio.from_thread import start_blocking_portal
-from kit import pdf, ragkit, write
+from kit import PICTURE, pdf, ragkit, write
 from mocks import openai
 from mocks.clients import eventually, silent
+from PIL import Image
 
 from ragkit import Document, Library, ModelError, get_model
 from ragkit.chains import StuffChain
 from ragkit.loaders import CharacterSplitter, Page
 from ragkit.testing import ScriptedModel
+from ragkit.tools import DocumentToolkit
 
 pytest.importorskip("mcp", reason="needs the serve extra")
 
@@ -43,6 +48,14 @@ class Agent:
         assert result.is_error
         return result.content[0].text
 
+    def picture(self, **arguments):
+        result = self.portal.call(self.client.call_tool, "view_page", arguments)
+        assert not result.is_error, result.content
+        text, image = result.content
+        assert (json.loads(text.text), image.mime_type) == (result.structured_content, "image/png")
+        assert len(image.data) < 1_000_000
+        return result.structured_content, Image.open(io.BytesIO(base64.b64decode(image.data)))
+
     def parts(self, source):
         arguments = {"source": source}
         while arguments:
@@ -60,14 +73,14 @@ def connected(server):
 
 
 @pytest.fixture
-def connect(library):
+def connect(library, folder):
     """To a server in this process. It asks for `library` so as to stop before that is closed."""
     with ExitStack() as stack:
 
         def connect(library, model=None, sync=False):
             searching = {"k": 5, "mode": "keyword", "rerank": False}
             served = ServerConfig(library, StuffChain(model or ScriptedModel([])), searching, False)
-            return stack.enter_context(connected(DocumentServer(served, "docs", sync=sync)))
+            return stack.enter_context(connected(DocumentServer(served, folder, sync=sync)))
 
         yield connect
 
@@ -91,7 +104,10 @@ def test_the_command_answers_with_real_models_and_follows_its_folder(handbook):
     command = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
     with connected(command) as agent:
         tools = agent.portal.call(agent.client.list_tools).tools
-        assert [tool.name for tool in tools] == ["search", "ask", "read_page"]
+        assert [tool.name for tool in tools] == [
+            *("search", "ask", "read_page", "list_documents", "show_outline", "read_section"),
+            *("read_table", "grep", "describe_tables", "query_tables", "view_page"),
+        ]
         for tool in tools:
             assert tool.annotations.read_only_hint
             assert "folder handbook" in tool.description
@@ -105,6 +121,9 @@ def test_the_command_answers_with_real_models_and_follows_its_folder(handbook):
         span = slice(cited["start"] - page["start"], cited["end"] - page["start"])
         assert page["text"][span] == cited["quote"]
         assert "There is no document" in agent.error("read_page", source="secret/pay.txt")
+
+        assert agent("grep", text="parental leave")["counts"].keys() == {"leave.pdf"}
+        assert agent.picture(source="leave.pdf", page=2)[0]["page_count"] == page["page_count"]
 
         declined = agent("ask", question="Who won the battle of Hastings?")
         assert (declined["abstained"], declined["citations"], len(declined["hits"])) == (
@@ -300,3 +319,73 @@ def test_a_cancelled_question_ends_the_models_call(folder, library, connect, ser
     assert not mock.hung_up.is_set()
     call.cancel()
     assert mock.hung_up.wait(30)
+
+
+def test_a_client_and_an_agent_are_told_the_same_of_each_tool(library, connect):
+    agent, toolkit = connect(library), DocumentToolkit(library)
+    offered = {tool.name: tool for tool in agent.portal.call(agent.client.list_tools).tools}
+    shared = [tool for tool in toolkit if tool.name in offered]
+    assert len(shared) == 8
+    for tool in shared:
+        assert offered[tool.name].description.startswith(tool.description)
+        assert offered[tool.name].input_schema["properties"] == tool.parameters["properties"]
+
+
+def test_a_client_finds_its_way_from_a_list_to_a_section_and_a_sum(folder, library, connect):
+    write(folder, {"terms.md": "# Fees\n\nSee code 0042.\n\n# Other", "a.csv": "n,x\na,1\nb,2\n"})
+    agent = connect(library)
+    [listed] = agent("list_documents", containing="terms")["documents"]
+    heading = agent("show_outline", source=listed["source"])["entries"][0]["title"]
+    assert agent("read_section", source="terms.md", heading=heading)["text"].endswith("0042.")
+    assert agent("grep", text="0042")["matches"][0]["location"] == "Fees"
+    [table] = agent("describe_tables")["tables"]
+    assert agent("query_tables", sql=f"SELECT sum(x) FROM {table['name']}")["rows"] == [[3]]
+    assert "Only SELECT" in agent.error("query_tables", sql="DELETE FROM a")
+
+
+def test_nothing_outside_the_scope_shows_in_any_result_or_error(folder, library, connect):
+    sheet = "item,cost\n{},1\ndesk,2\n"
+    write(folder, {"jan.csv": sheet.format("lamp"), "a.md": "# Fees\n\nA fee."})
+    hidden = {"jan.csv": sheet.format("zebra"), "zebra.md": "# Zebra\n\nA zebra fee."}
+    hidden |= {"zebra.pdf": pdf("A zebra fee."), "zebra.xlsx": b"PK\3\4 broken"}
+    write(folder / "secret", hidden)
+    library.query("SELECT * FROM all_jan")  # The tables are cached for all scopes.
+    agent = connect(library.scoped({"source": {"$in": ["jan.csv", "a.md"]}}))
+    seen = [
+        agent("list_documents"),
+        agent("grep", text="fee"),
+        agent("describe_tables"),
+        agent("show_outline", source="jan.csv"),
+        agent("query_tables", sql="SELECT * FROM jan, sqlite_master"),
+        agent.error("query_tables", sql="SELECT * FROM all_jan"),
+        agent.error("read_page", source="ebra.md"),
+    ]
+    assert not any(word in json.dumps(seen).lower() for word in ("secret", "zebra"))
+    assert agent("grep", text="zebra")["total"] == 0
+    calls = {"view_page": {"page": 1}, "read_section": {"heading": "x"}, "grep": {"text": "fee"}}
+    calls |= {tool: {} for tool in ["read_page", "read_table", "show_outline", "describe_tables"]}
+    for (tool, arguments), name in itertools.product(calls.items(), hidden):
+        source, absent = f"secret/{name}", f"sekret/{name}"
+        error = agent.error(tool, source=source, **arguments).replace(source, absent)
+        assert error == agent.error(tool, source=absent, **arguments)
+
+
+def test_a_picture_shows_the_page_that_was_asked_for_as_its_file_now_is(folder, library, connect):
+    write(folder, {"a.pdf": pdf("Text.", PICTURE), "b.txt": "Text."})
+    agent = connect(library)
+    result, image = agent.picture(source="a.pdf", page=2)
+    assert (image.size, max(image.size)) == ((result["width"], result["height"]), 1568)
+    assert image.getpixel((400, 1200)) == (90, 90, 90)
+    write(folder, {"a.pdf": pdf("Text.", "Words.")})
+    assert agent.picture(source="a.pdf", page=2)[1].getpixel((400, 1200)) == (255, 255, 255)
+    assert "has the pages 1 to 2" in agent.error("view_page", source="a.pdf", page=3)
+    assert "read_page gives its text" in agent.error("view_page", source="b.txt", page=1)
+
+
+def test_a_photograph_is_made_small_enough(folder, library, connect, monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (2000, 2000, 3), np.uint8)
+    Image.fromarray(noise).save(png := io.BytesIO(), "PNG", compress_level=0)
+    monkeypatch.setattr("ragkit.server.rendering.render_picture", lambda *_: png.getvalue())
+    write(folder, {"a.pdf": pdf("Text.")})
+    result, image = connect(library).picture(source="a.pdf", page=1)
+    assert 700 < image.width == result["width"] < 1568
