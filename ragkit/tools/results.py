@@ -20,8 +20,10 @@ class StructuredResult(Protocol):
 R = TypeVar("R", bound=StructuredResult)
 
 
-def agent_tool(method: Callable[..., R], write: Callable[[R], str | list[Hit | str]]) -> Tool:
-    """Make a tool with a method's name, arguments and description.
+def agent_tool(
+    method: Callable[..., R], write: Callable[[R], str | list[Hit | str]], description: str = ""
+) -> Tool:
+    """Make a tool with a method's name and arguments, and by default its description.
 
     It returns what `write` makes of the method's result, then its warnings and how to go on.
     """
@@ -37,4 +39,4 @@ def agent_tool(method: Callable[..., R], write: Callable[[R], str | list[Hit | s
         written = write(result)
         return "\n".join([written, *notes]) if isinstance(written, str) else [*written, *notes]
 
-    return tool(call)
+    return tool(call, description=description)

@@ -101,7 +101,7 @@ class SqlTools(ABC):
         source: Annotated[str, Field(description="Only this file's.")] = "",
         offset: Offset = 0,
     ) -> TableList:
-        """List the tables that SQL can query, with their columns and first rows."""
+        """List the tables and their columns. Call it first for how many, a total or the most."""
         warnings = self._warnings()
         described = map(self._describe, islice(self._tables(source, warnings), offset, None))
         tables, has_more = take_page(described, lambda it: len(str(it)), self._max_characters)

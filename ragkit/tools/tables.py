@@ -16,7 +16,6 @@ from ragkit.system.sqlite import to_uri
 from ragkit.tables.catalog import Catalog
 from ragkit.tables.engine import Database
 from ragkit.tables.typed import TypedTable
-from ragkit.tools.decorator import tool
 from ragkit.tools.results import agent_tool
 from ragkit.tools.sql import SqlTable, SqlTools, format_rows, format_tables
 from ragkit.tools.tool import ToolError, Toolkit
@@ -59,9 +58,9 @@ class TableToolkit(Toolkit):
             raise ConfigError("Name at least one CSV, Excel or SQLite file.")
         files = [Path(path).expanduser().resolve() for path in paths]
         tools = _FileTables(files, decimal, max_rows, timeout)
-        query = agent_tool(tools.query_tables, format_rows)
-        if len(schema := tools.schema()) <= _MAX_SCHEMA_LENGTH:  # It saves the model a call.
-            query = tool(query, description=f"Run SQL on these tables:\n{schema}")
+        schema = tools.schema()  # If it is short, showing it saves the model a call.
+        about = f"Run SQL on these tables:\n{schema}" if len(schema) <= _MAX_SCHEMA_LENGTH else ""
+        query = agent_tool(tools.query_tables, format_rows, about)
         super().__init__([agent_tool(tools.describe_tables, format_tables), query])
 
 

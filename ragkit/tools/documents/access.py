@@ -56,8 +56,15 @@ class LibraryAccess:
         """List the documents in the scope, without those whose files can no longer be read."""
         return list(self._library._catalog(where).sources())
 
+    def resolve(self, label: str) -> str:
+        """Return the source in a passage's label, such as `leave.pdf, p. 2`, which models copy."""
+        known = self.sources() if ", " in label else []
+        sources = (it for it in known if f"{label}, ".startswith(f"{it}, "))
+        return max(sources, key=len, default=label)
+
     def document(self, source: str) -> Document:
         """Return a document as its file now is, or raise a `StoreError` that says why not."""
+        source = self.resolve(source)
 
         def read(without_outdated: Where | None) -> _Read:
             return _Read([] if without_outdated else [self.stored_document(source)])
@@ -86,7 +93,8 @@ class LibraryAccess:
         known, wanted = self.sources(), fold(source)
         similar = [it for it in known if wanted and wanted in fold(it)][:_MAX_NAMES_SUGGESTED]
         similar = similar or difflib.get_close_matches(source, known, _MAX_NAMES_SUGGESTED)
-        hint = f"The nearest: {', '.join(similar)}." if similar else "list_documents names them."
+        nearest = f"The nearest: {', '.join(similar)}. Call again with the whole name."
+        hint = nearest if similar else "list_documents names them."
         return StoreError(f"There is no document {shorten(source, _MAX_NAME_LENGTH)!r}. {hint}")
 
     def read_current(self, run: Callable[[Where | None], R]) -> tuple[R, list[str]]:

@@ -31,10 +31,10 @@ class DocumentTools:
 
     def list_documents(
         self,
-        containing: Annotated[str, Field(description="Words that the names must have.")] = "",
+        containing: Annotated[str, Field(description="Words in the name, not the text.")] = "",
         offset: Offset = 0,
     ) -> DocumentList:
-        """List the documents' names."""
+        """List the documents' file names."""
         return listing.list_documents(self.access, containing, offset, self._limit)
 
     def show_outline(
@@ -43,7 +43,7 @@ class DocumentTools:
         depth: Annotated[int, Field(ge=0, description="Only so many levels of headings.")] = 0,
         offset: Offset = 0,
     ) -> Outline:
-        """Show a document's headings and numbered tables."""
+        """List the sections and tables that a document has."""
         document = self.access.document(source)
         name_in_sql = partial(self.access.catalog().name_of, document)
         return outline.show_outline(document, name_in_sql, depth, offset, self._limit)
@@ -82,5 +82,5 @@ class DocumentTools:
         whole_words: Annotated[bool, Field(description="False also finds part of a word.")] = True,
         offset: Offset = 0,
     ) -> MatchList:
-        """Find and count every place that has these exact words, and the documents that do."""
+        """Find all documents that mention these exact words, and count and show the places."""
         return grep.grep(self.access, text, source, whole_words, offset, self._limit)

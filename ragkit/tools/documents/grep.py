@@ -64,6 +64,7 @@ def grep(
     if len(text) > _MAX_PHRASE_LENGTH:
         raise ToolError(f"The text is over {_MAX_PHRASE_LENGTH} characters. Give a part of it.")
     phrase = Phrase(text, whole_words=whole_words)
+    source = access.resolve(source)
 
     def scan(where: Where | None) -> _Scan:
         sources = access.sources(where)

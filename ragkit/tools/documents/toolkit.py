@@ -53,7 +53,7 @@ class DocumentToolkit(Toolkit):
             answer = library.ask(question)
             if answer.kind not in ("computed", "cell"):
                 reason = " ".join(["No table gives that.", *answer.warnings[:1]])
-                raise ToolError(f"{reason} Try describe_tables, and then query_tables.")
+                raise ToolError(f"{reason} Call describe_tables for SQL, or search_documents.")
             return answer
 
         tools = DocumentTools(library, max_characters)
@@ -78,7 +78,7 @@ def _format_list(result: DocumentList) -> str:
     lines = [document.source for document in result.documents]
     if len(lines) < result.total:
         lines.append(f"({len(lines)} of {pluralize(result.total, 'document')}.)")
-    return "\n".join(lines) or "No document has such a name."
+    return "\n".join(lines) or "No file has such a name. To find words in the text, call grep."
 
 
 def _format_outline(result: Outline) -> str:

@@ -57,3 +57,10 @@ def test_a_changed_file_is_left_out_while_the_index_cannot_follow(folder, tools,
     assert (result.counts, "(a.txt)" in result.warnings[0]) == ({"b.txt": 1}, True)
     with pytest.raises(StoreError, match="has changed since it was indexed"):
         tools.read_page("a.txt")
+
+
+def test_a_passages_label_names_its_document(folder, tools):
+    write(folder, {"a.txt": "One fee.", "a.txt, b.txt": "Two fees."})
+    assert tools.read_page("a.txt, p. 2").source == "a.txt"
+    assert tools.read_page("a.txt, b.txt").source == "a.txt, b.txt"
+    assert tools.grep("two", "a.txt, b.txt, Fees").counts == {"a.txt, b.txt": 1}
