@@ -19,6 +19,8 @@ _WORD_CHARACTER = f"(?:[^\\W_¹²³⁰-⁹{_UNSPACED}]|[\u0300-\u036f\u0900-\u09
 _IS_IN_A_WORD = re.compile(_WORD_CHARACTER)
 _GAP = r"\s{1,200}+"
 _LINE_BREAK = r"(?:\r?\n)?+"
+_ESCAPE = r"\\?+"
+_ESCAPED_IN_MARKDOWN = "!#$&()*+-.<>[]_`{|}~"
 _BLOCK = 2048  # characters, by which offsets are traced back
 
 
@@ -86,25 +88,23 @@ def _build_pattern(words: list[str], whole_words: bool) -> str:
         # After the first character, since a pattern that begins with a literal is searched faster.
         parts.append(f"(?<!{_WORD_CHARACTER}.)")
     for before, character in pairwise(phrase):
-        if character == " ":
-            parts.append(_GAP)
-        elif before != " " and _may_wrap(before, character):
-            parts.append(_LINE_BREAK + re.escape(character))
-        else:
-            parts.append(re.escape(character))
+        parts.append(
+            _GAP if character == " " else _between(before, character) + re.escape(character)
+        )
     is_word_end = whole_words and _IS_IN_A_WORD.match(phrase[-1])
     return "".join([*parts, f"(?!{_WORD_CHARACTER if is_word_end else _ACCENT})"])
 
 
 def _unbroken_parts(words: list[str]) -> set[str]:
-    """Return the runs of characters that every match has, with no line break inside."""
+    """Return the runs of characters that every match has, with nothing between them."""
     parts = set()
     for word in words:
-        cuts = [at for at in range(1, len(word)) if _may_wrap(word[at - 1], word[at])]
+        cuts = [at for at in range(1, len(word)) if _between(word[at - 1], word[at])]
         parts |= {word[start:end] for start, end in pairwise([0, *cuts, len(word)])}
     return parts
 
 
-def _may_wrap(before: str, after: str) -> bool:
-    """Tell whether a line may end between two characters that have no space between them."""
-    return before == "-" or bool(_IS_UNSPACED.match(before) or _IS_UNSPACED.match(after))
+def _between(before: str, after: str) -> str:
+    """Return the pattern of what a text may have between two characters, and nobody would type."""
+    may_wrap = before == "-" or _IS_UNSPACED.match(before) or _IS_UNSPACED.match(after)
+    return (_LINE_BREAK if may_wrap else "") + (_ESCAPE if after in _ESCAPED_IN_MARKDOWN else "")

@@ -19,6 +19,8 @@ def found(phrase, text, whole_words=True):
         ("late fee", "A LATE\r\n  Fee, no late fees, a slate fee.", ["LATE\r\n  Fee"]),
         ("don't", "Don’t go.", ["Don’t"]),
         ("long-term", "long-\nterm, long–term, long term", ["long-\nterm", "long–term"]),
+        ("opt-in (new)", r"An opt\-in \(new\)\.", [r"opt\-in \(new\)"]),
+        (r"C:\_a\b", r"In C:\_a\b.", [r"C:\_a\b"]),
         ("office", "The o\xadfﬁce.", ["o\xadfﬁce"]),
         ("strasse", "Große Straße 1", ["Straße"]),
         ("café", "cafe, café, cafe\u0301", ["café", "cafe\u0301"]),
