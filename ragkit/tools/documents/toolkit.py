@@ -100,10 +100,11 @@ def _format_excerpt(access: LibraryAccess, result: PageExcerpt) -> list[Hit | st
 def _format_matches(access: LibraryAccess, result: MatchList) -> list[Hit | str]:
     if not result.total:
         return ["No document has exactly these words. Try fewer, or search_documents."]
-    counts = [f"{count:,} in {source}" for source, count in result.counts.items()]
-    counts += ["and more"] if len(counts) < result.document_count else []
+    # In the order of the passages, or a small model mixes the two lists up.
+    counts = [f"- {source} ({count:,})" for source, count in sorted(result.counts.items())]
+    counts += ["- and more"] if len(counts) < result.document_count else []
     times, documents = pluralize(result.total, "time"), pluralize(result.document_count, "document")
-    written: list[Hit | str] = [f"Found {times}, in {documents}: {', '.join(counts)}."]
+    written: list[Hit | str] = ["\n".join([f"Found {times}, in {documents}:", *counts])]
     get_document = cache(access.stored_document)
     for match in result.matches:
         start, text = match.start - len(match.before), match.before + match.text + match.after

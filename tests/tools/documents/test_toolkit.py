@@ -94,3 +94,10 @@ def test_the_model_is_told_which_call_goes_on(folder, library):
     hit, note = DocumentToolkit(library, max_characters=200)["read_page"].invoke("a.txt")
     assert len(hit.text) <= 200
     assert 'call read_page with {"source": "a.txt", "start": 200}' in note
+
+
+def test_grep_counts_for_the_model_before_it_shows_the_places(tools):
+    summary, hit = tools["grep"].invoke("pay half")
+    assert summary == "Found 1 time, in 1 document:\n- shop guide.md (1)"
+    assert "Students pay half." in hit.text
+    assert "search_documents" in tools["grep"].invoke("refund")[0]
