@@ -131,18 +131,8 @@ class Catalog:
     def database(self, tables: Sequence[TypedTable]) -> Database:
         return self._cache.get(("database", *tables), _size(tables), lambda: Database(tables))
 
-    def query(self, sql: str, max_rows: int = MAX_ROWS) -> QueryResult:
-        """Run SQL on the tables that it names. No other table is within its reach."""
-        database = self.database_for(sql)
-        try:
-            return database.query(sql, max_rows)
-        except ConfigError as error:
-            if "no such table" not in str(error):
-                raise
-            raise ConfigError(f"{error} `ragkit query FOLDER` lists the tables.") from error
-
     def database_for(self, sql: str) -> Database:
-        """Return a database of the tables that a statement names."""
+        """Return a database of the tables that some SQL names."""
         if not (isinstance(sql, str) and sql.strip()):
             raise ConfigError("The query is blank. Give a SELECT statement.")
         words = {sql_name(word) for word in re.findall(r"\w+", sql)}
@@ -158,6 +148,15 @@ class Catalog:
         tables += list(filter(None, map(self.by_period, tables)))
         named = {table.name: table for table in reversed(tables) if table.name in words}
         return self.database(list(named.values()))
+
+    def query(self, sql: str, max_rows: int = MAX_ROWS) -> QueryResult:
+        """Run SQL on the tables that it names. No other table is within its reach."""
+        try:
+            return self.database_for(sql).query(sql, max_rows)
+        except ConfigError as error:
+            if "no such table" not in str(error):
+                raise
+            raise ConfigError(f"{error} `ragkit query FOLDER` lists the tables.") from error
 
     @functools.cached_property
     def _by_stem(self) -> dict[str, list[str]]:
