@@ -43,6 +43,7 @@ from ragkit.tables.cache import TableCache
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
     from ragkit.answering.review import Review
+    from ragkit.answering.topics import Topic
     from ragkit.answering.yes_no import EntailmentModel
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
@@ -466,6 +467,7 @@ class Library:
         rerank: bool,
         rewrite: Rewrite | None,
         exact: bool = False,
+        topic: Topic | None = None,
     ) -> Runnable[TurnInput, Answer]:
         from ragkit.answering.extractive import ExtractiveWriter
         from ragkit.answering.pipeline import AnswerPipeline
@@ -473,7 +475,7 @@ class Library:
 
         pipeline = replace(self._search_pipeline(k, mode, where, rerank), exact=exact)
         search = EvidenceSearch(
-            pipeline, lambda: self._catalog(where), self._limits, self._word_embedder
+            pipeline, lambda: self._catalog(where), self._limits, self._word_embedder, topic
         )
         models = self._reader, self._entailment, self._word_embedder
         by_code = ExtractiveWriter(search, *models, self._reader_is_default, self._is_calibrated)
@@ -506,19 +508,29 @@ class Library:
     ) -> Callable[[Iterable[tuple[str, str]]], Iterator[Answer]]:
         """Make the function that answers pairs of a source and a question, in their order."""
         from ragkit.answering.each import ask_each
+        from ragkit.answering.topics import EXAMPLE_HITS, Topic, read_topic
 
         if model is not None or chain is not None:
             from ragkit.chains.factory import get_chain
 
             model, chain = None, get_chain(chain, model)  # One serves all the documents.
 
-        def pipeline_for(source: str) -> Runnable[TurnInput, Answer]:
-            one = self.scoped({"source": source})
-            return one._answer_pipeline(model, chain, k, mode, None, rerank, rewrite)
+        @functools.cache
+        def topic_of(question: str) -> Topic | None:
+            words, search = (
+                read_topic(question),
+                self._search_pipeline(EXAMPLE_HITS, "keyword", None, False),
+            )
+            return Topic(question, words, search.search, self._word_embedder) if words else None
 
-        pipeline_for("")  # A bad argument is refused before any document is asked.
+        def prepare(source: str, question: str) -> tuple[Runnable[TurnInput, Answer], str]:
+            one, topic = self.scoped({"source": source}), topic_of(question)
+            step = one._answer_pipeline(model, chain, k, mode, None, rerank, rewrite, topic=topic)
+            return step, topic.question_for(self._stored_document(source)) if topic else question
+
+        prepare("", "")  # A bad argument is refused before any document is asked.
         batch_size = getattr(chain, "concurrency", 1)
-        return lambda cells: ask_each(cells, pipeline_for, batch_size, verbose=verbose)
+        return lambda cells: ask_each(cells, prepare, batch_size, verbose=verbose)
 
     def _catalog(self, where: Where | None) -> Catalog:
         from ragkit.tables.catalog import Catalog

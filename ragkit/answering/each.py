@@ -25,20 +25,20 @@ class FailedAnswer(Answer):
 
 def ask_each(
     cells: Iterable[tuple[str, str]],
-    pipeline_for: Callable[[str], Runnable[TurnInput, Answer]],
+    prepare: Callable[[str, str], tuple[Runnable[TurnInput, Answer], str]],
     batch_size: int,
     *,
     verbose: bool,
 ) -> Iterator[Answer]:
     """Yield, for each pair of a source and a question, the answer that its document alone gives.
 
-    They are asked a few at a time, so that the first answers come early and outlast a later
+    `prepare` gives a pair's step, and its question as that is to be put. They are asked a few at a time, so that the first answers come early and outlast a later
     failure. An error costs only its answer, unless it would fail every call.
     """
 
     def ask(cell: tuple[str, str]) -> Answer:
-        source, question = cell
-        step, found = pipeline_for(source), _WHICH_ONES.match(question)
+        step, question = prepare(*cell)
+        found = _WHICH_ONES.match(question)
         if found and isinstance(step, AnswerPipeline) and isinstance(step.writer, ExtractiveWriter):
             step = replace(step, writer=replace(step.writer, selects_by=question[found.end() :]))
         return (step.verbose() if verbose else step).invoke(question)

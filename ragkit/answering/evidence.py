@@ -165,6 +165,11 @@ def _repeated_quotation(hit: Hit, hits: Sequence[Hit]) -> int:
 def rank_windows(hits: Sequence[Evidence], rerank: Rerank | None) -> list[Evidence]:
     """Split hits into windows, and return those with the likeliest first."""
     windows = [window for item in hits for window in _likely_windows(item)][:_MAX_WINDOWS]
+    return score_windows(windows, rerank)
+
+
+def score_windows(windows: Sequence[Evidence], rerank: Rerank | None) -> list[Evidence]:
+    """Return windows with their relevance and score, the likeliest first."""
     if not windows:
         return []
     texts = [f"{it.label}\n{readable(it.text)}" for it in windows]
@@ -177,6 +182,10 @@ def rank_windows(hits: Sequence[Evidence], rerank: Rerank | None) -> list[Eviden
             score -= _UNNAMED_WEIGHT * route.strength
         ranked.append(replace(window, relevance=own, score=score))
     return sorted(ranked, key=lambda window: -window.score)
+
+
+def split_into_windows(item: Evidence) -> list[Evidence]:
+    return [replace(item, start=start, end=end) for start, end in _window_spans(item)]
 
 
 def log_odds(probability: float) -> float:
@@ -192,7 +201,7 @@ def _as_log_odds(relevance: float | None, item: Evidence) -> float:
 
 def _likely_windows(item: Evidence) -> list[Evidence]:
     """Return those windows of a hit that have most of the question's words."""
-    windows = [replace(item, start=start, end=end) for start, end in _window_spans(item)]
+    windows = split_into_windows(item)
     windows.sort(key=lambda window: -item.question.coverage(text_terms(window.text)))
     return windows[: max(_MAX_WINDOWS_OF_A_HIT - item.rank, 2)]
 

@@ -8,7 +8,7 @@ import numpy as np
 from ragkit.answering.checks import CONFIDENT
 from ragkit.answering.conflicts import open_conflicts
 from ragkit.answering.evidence import Evidence
-from ragkit.answering.findings import Findings
+from ragkit.answering.findings import Findings, OnTopic
 from ragkit.answering.intent import COMPUTED
 from ragkit.answering.near_miss import describe_other_kind, describe_other_party, unmatched_names
 from ragkit.answering.overview import draft_overview
@@ -42,6 +42,7 @@ _MIN_RELEVANCE = -10.0  # The reranker gives about -11 to a passage on another s
 _MIN_ANSWERABLE = 0.6
 _MIN_SPAN = 0.4
 _LIKELY_TABLE, _POSSIBLE_TABLE = 0.45, 0.2
+_TITLED_CLAUSE = 0.95  # the one clause whose title is all that the question says
 _UNCALIBRATED = 0.9  # the share of its chance that counts, with another reader or reranker
 
 
@@ -150,6 +151,22 @@ class ExtractiveWriter:
         citations = draft.citations[:1] if chance >= CONFIDENT else draft.citations
         return DraftAnswer(text=text, kind="yes-no", citations=citations, score=chance)
 
+    def _draft_on_topic(self, findings: Findings, on_topic: OnTopic) -> DraftAnswer:
+        """Give the clause that has the topic as its title, or else a lead."""
+        if not (evidence := on_topic.evidence):
+            return DraftAnswer(declined=True)
+        if on_topic.found_by == "example":
+            return _quote([whole_thought(evidence[0])])
+        findings = replace(findings, evidence=evidence)
+        draft = self.draft_from_text(findings, self.read(findings))
+        if on_topic.found_by == "relevance":
+            return draft
+        if len(evidence) > 1:
+            return _quote(evidence)
+        clause = replace(_quote(evidence), score=_TITLED_CLAUSE)
+        is_exact = draft.kind == "span" and draft.score >= CONFIDENT
+        return replace(clause, text=draft.text, kind="span") if is_exact else clause
+
     def _draft(self, findings: Findings) -> DraftAnswer:
         if not (findings.evidence and WORD.search(findings.asked)):
             return DraftAnswer(declined=True)
@@ -159,7 +176,10 @@ class ExtractiveWriter:
         is_sure = from_table and not from_table.declined and from_table.score >= CONFIDENT
         if from_table and is_sure and findings.question.intent.best != "yes-no":
             return from_table
-        from_text = self.draft_from_text(findings, self.read(findings))
+        if findings.on_topic:
+            from_text = self._draft_on_topic(findings, findings.on_topic)
+        else:
+            from_text = self.draft_from_text(findings, self.read(findings))
         return from_table if from_table and _wins(from_table, from_text, findings) else from_text
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from ragkit.answering.evidence import Evidence, GetDocument
 from ragkit.answering.question import Question, Word
@@ -14,6 +14,14 @@ from ragkit.retrievers.routing import Route
 
 if TYPE_CHECKING:
     from ragkit.tables.catalog import Catalog
+
+
+@dataclass(frozen=True)
+class OnTopic:
+    """The evidence on a topic, the best first, and what it was found by."""
+
+    found_by: Literal["title", "example", "relevance"]
+    evidence: Sequence[Evidence]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +38,7 @@ class Findings:
         superseded: The windows that were left out for that reason.
         absent: The words of its subject that no document has.
         sides: For a comparison or a question of two parts, the best window on each.
+        on_topic: For a question that only names a topic, the evidence that is on it.
         route: The documents that the question names, if any.
         get_document: Finds a stored document by its source.
         warnings: What the search changed, or could not see.
@@ -48,6 +57,7 @@ class Findings:
     superseded: Sequence[Evidence] = ()
     absent: Sequence[Word] = ()
     sides: Sequence[Evidence] = ()
+    on_topic: OnTopic | None = None
     route: Route | None = None
     get_document: GetDocument = lambda source: None
     warnings: Sequence[str] = ()

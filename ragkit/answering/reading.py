@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ragkit.answering.clauses import is_in_a_title
 from ragkit.answering.confidence import estimate
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
@@ -138,4 +139,6 @@ def _is_valid(span: Span | None, text: str) -> bool:
 def _can_answer(span: Span, text: str) -> bool:
     words, (top, *rest) = text[span.start : span.end], text.split("\n", 1)
     earliest = len(top) if rest and is_heading(top) and not rest[0][:1].islower() else 0
+    if is_in_a_title(text, span.start, span.end):
+        return False
     return span.start >= earliest and " | " not in words and any(map(str.isalnum, words))

@@ -11,6 +11,7 @@ from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import search_with_history
 from ragkit.answering.near_miss import unmatched_names
 from ragkit.answering.question import Question, Word
+from ragkit.answering.topics import Topic
 from ragkit.answering.versions import names_a_version
 from ragkit.core.answers import Hit
 from ragkit.core.events import Retrieved, Run
@@ -40,6 +41,7 @@ class EvidenceSearch:
     open_catalog: Callable[[], Catalog]
     limits: Limits
     load_embedder: Callable[[], Embedder]
+    topic: Topic | None = None
     rewriter: Rewriter | None = None
 
     def find(self, turn: Turn) -> Run[Findings]:
@@ -75,6 +77,8 @@ class EvidenceSearch:
             load_embedder=self.load_embedder,
             warnings=[*warnings, _PHRASES_DROPPED] if hits and text != turn.text else warnings,
         )
+        if self.topic:
+            return self.topic.focus(findings, self.rerank)
         return replace(findings, sides=self._find_sides(findings))
 
     def rerank(

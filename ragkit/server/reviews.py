@@ -142,13 +142,20 @@ class FillStep(Runnable[StoredReview, None]):
         hashes, cells = review.content_hashes(table.sources), list(self._open_cells(table))
         options: dict[str, Any] = {"rewrite": None, **self.config.search_defaults}
         ask = review.library._cell_asker(None, chain, verbose=self.config.verbose, **options)
-        for (source, question), answer in zip(cells, ask(cells), strict=True):
+        for (source, question), answer in zip(cells, ask(self._with_vectors(cells)), strict=True):
             nearest: list[Hit] = answer.hits[:1] if answer.abstained else []
             cell = Cell(
                 source, question, _state_of(answer), bool(chain), replace(answer, hits=nearest)
             )
             review.store(cell, hashes.get(source, ""))
             yield cell
+
+    def _with_vectors(self, cells: Sequence[_Key]) -> Iterator[_Key]:
+        """Embed each document before its turn, since a cell is kept and the sync may be behind."""
+        for source, question in cells:
+            if self.config.search_defaults["mode"] != "keyword":
+                self.config.library.scoped({"source": source})._follower.embed_some()
+            yield source, question
 
     def _open_cells(self, table: ReviewTable) -> Iterator[_Key]:
         for row in table.rows:

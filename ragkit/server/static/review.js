@@ -72,7 +72,7 @@ function showState() {
   const isOfChoice = (review.sources ?? []).length === chosen.size && (review.sources ?? []).every((it) => chosen.has(it));
   for (const [id, label] of [
     ["fill", filling ? "Stop" : open + count("failed") ? "Go on" : ""],
-    ["try-unsure", tries ? `${LET_IT_TRY} ${counted(tries, "cell")}` : ""],
+    ["try-unsure", tries ? `${LET_IT_TRY} (${tries.toLocaleString("en")})` : ""],
     ["use-choice", isOfChoice || !chosen.size ? "" : `Review the ${rows} instead`],
   ]) {
     if (!label && document.activeElement === byId(id)) grid.element.focus();

@@ -30,7 +30,7 @@ export class Turn {
     if (query === this.query) return;
     this.query = query;
     const asTyped = button("button.link", this.askAsTyped, "Ask as typed");
-    this.reply.before(element("p.searched", "Searched for: ", element("bdi", query), " ", asTyped));
+    this.following(() => this.reply.before(element("p.searched", "Searched for: ", element("bdi", query), " ", asTyped)));
   }
 
   showResult({ answer, table, use_model: hadModel }) {
