@@ -32,8 +32,9 @@ def ask_each(
 ) -> Iterator[Answer]:
     """Yield, for each pair of a source and a question, the answer that its document alone gives.
 
-    `prepare` gives a pair's step, and its question as that is to be put. They are asked a few at a time, so that the first answers come early and outlast a later
-    failure. An error costs only its answer, unless it would fail every call.
+    `prepare` gives a pair's step, and its question as that is to be put. They are asked a few at a
+    time, so that the first answers come early and outlast a later failure. An error costs only
+    its answer, unless it would fail every call.
     """
 
     def ask(cell: tuple[str, str]) -> Answer:

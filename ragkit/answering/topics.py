@@ -27,7 +27,8 @@ from ragkit.embeddings.embedder import Embedder, Vectors
 _WORDS = r"([^\W\d_]+(?:[ /-][^\W\d_]+){0,3}) ?[?:.]?"
 _WHAT_IS = re.compile(rf"what(?: is|['’]s| are) (?:the|its) {_WORDS}", re.I)
 _CALLS_ITSELF = re.compile(
-    r"\b[Tt]his\s+(?:[A-Z][\w-]+ ){0,3}([A-Z][a-z]{3,}|agreement|contract|lease|licen[cs]e|policy)\b"
+    r"\b[Tt]his\s+(?:[A-Z][\w-]+ ){0,3}"
+    r"([A-Z][a-z]{3,}|agreement|contract|lease|licen[cs]e|policy)\b"
 )
 _PARTS = {"article", "chapter", "clause", "paragraph", "part", "section"}
 
@@ -114,7 +115,7 @@ class Topic:
 
     @functools.cached_property
     def _mean_example(self) -> Vectors:
-        mean = np.mean(self.load_embedder().embed_documents(self._examples), axis=0)
+        mean = np.asarray(self.load_embedder().embed_documents(self._examples)).mean(axis=0)
         return np.asarray(mean / np.linalg.norm(mean), np.float32)
 
     def _most_alike(self, findings: Findings) -> list[Evidence]:

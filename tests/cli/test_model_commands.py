@@ -94,6 +94,24 @@ def test_each_as_csv_keeps_cells_as_text(folder, script, caplog):
     assert [answer["source"] for answer in answers] == ["gym.txt"]
 
 
+def test_each_with_several_questions_prints_and_saves_a_table(folder, tmp_path):
+    questions = ["How much is the rent?", "Which contracts renew automatically?"]
+    arguments = ["ask", write(folder, CONTRACTS), *questions, "--each"]
+    header, lease, gym = ragkit(*arguments, "--save", tmp_path / "a.csv").stdout.splitlines()
+    assert all(question in header for question in questions)
+    assert ("900 euros" in lease, lease.endswith("(not found)"), "renews" in gym) == (True,) * 3
+    assert (tmp_path / "a.csv").read_text("utf-8-sig") == ragkit(*arguments, "--csv").stdout
+    asked = [(it["source"], it["question"]) for it in as_json(*arguments)["answers"]]
+    assert asked == [(name, it) for name in ("=lease.txt", "gym.txt") for it in questions]
+
+
+def test_flags_of_each_are_refused_without_it(folder):
+    write(folder, CONTRACTS)
+    assert "in quotes" in ragkit("ask", folder, "How", "much?", code=2).stderr
+    assert "--each" in ragkit("ask", folder, "Rent?", "--save", "a.csv", code=2).stderr
+    assert ".xlsx" in ragkit("ask", folder, "Rent?", "--each", "--save", "a.pdf", code=1).stderr
+
+
 def test_each_goes_on_past_a_document_that_the_model_refuses(folder, script):
     script(lambda prompt: openai.end("content_filter") if "rent" in prompt else "Yes [1]")
     rows = csv.DictReader(

@@ -1,3 +1,4 @@
+import threading
 import time
 from types import SimpleNamespace
 
@@ -6,7 +7,9 @@ from kit import WordEmbedder, write
 from mocks.clients import ask, eventually, settled, status
 
 from ragkit import Document, Library
+from ragkit.core.causes import OcrNeededError
 from ragkit.core.errors import ModelError
+from ragkit.loaders import ocr
 from ragkit.loaders.limits import current_options
 from ragkit.server.watcher import FolderWatcher
 from ragkit.testing import ScriptedModel
@@ -114,6 +117,27 @@ def test_backlog_is_worked_off_and_an_idle_folder_costs_only_quick_syncs(
     polls = len(syncs)
     eventually(lambda: len(syncs) > polls + 3)
     assert syncs.count("all") == 1
+
+
+def test_a_scan_that_a_quick_sync_refuses_waits_and_is_then_read(
+    follow, folder, embedder, monkeypatch
+):
+    may_read = threading.Event()
+
+    def recognise(data, source):
+        if not current_options().ocr:
+            raise OcrNeededError(f"{source} needs OCR. {ocr.remedy()}")
+        may_read.wait(60)
+        return Document(data.decode(), source=source)
+
+    monkeypatch.setattr(ocr, "is_installed", lambda: True)
+    with Library(folder, embedder=embedder, loaders={".scan": recognise}) as library:
+        client = follow(library)
+        settled(client)
+        write(folder, {"receipt.scan": "Quinces."})
+        eventually(lambda: '"state": "waiting"' in client.get("/api/documents").text)
+        may_read.set()
+        eventually(lambda: found(client, "quinces"))
 
 
 def test_new_scan_gets_the_full_sync_that_reads_it(follow, folder, embedder):

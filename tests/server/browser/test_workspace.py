@@ -3,45 +3,16 @@
 import csv
 import io
 
-import openpyxl
-import pytest
 from kit import pdf
 from reportlab.platypus import SimpleDocTemplate, Table
-from web import ICE, PHONE, RULES, ask, expect, send
+from web import ICE, PHONE, RULES, ask, assert_accessible, download, expect, pick, send, workbook
 
 from ragkit import Document, Library
-from ragkit.inference import hub
 from ragkit.testing import ScriptedModel
 
 PRICES = {"north.txt": "Ice costs four euros a box.", "south.txt": "Ice costs =SUM(9) here."}
 GROWTH = "By what percentage did sales in the West grow from 2023 to 2024?"
 SALES = [["Region", "Sales 2023", "Sales 2024"], ["East", 900, 950], ["West", 1300, 1820]]
-DROP = """([name, text]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([text], name));
-    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-}"""
-
-
-def workbook(rows):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in rows:
-        book.active.append(row)
-    book.save(file)
-    return file.getvalue()
-
-
-def pick(page, files):
-    with page.expect_file_chooser() as choosing:
-        page.get_by_role("button", name="Add files").click()
-    kind = {"mimeType": "application/octet-stream"}
-    choosing.value.set_files([{"name": n, "buffer": data, **kind} for n, data in files.items()])
-
-
-def assert_accessible(page):
-    axe = pytest.importorskip("axe_playwright_python.sync_playwright", reason="needs the dev extra")
-    results = axe.Axe().run(page)
-    assert results.violations_count == 0, results.generate_report()
 
 
 def test_from_an_empty_folder_to_a_cell_and_back_to_it_later(visit, folder):
@@ -78,27 +49,6 @@ def test_a_cell_of_a_pdf_is_marked_on_its_picture_and_under_its_header(visit):
     expect(page.locator("#excerpt .cited")).to_have_text("1820")
 
 
-def test_a_dropped_file_replaces_another_only_when_asked_and_can_be_deleted(visit, folder):
-    page = visit({"own.txt": "Mine."}, sync=True, allow_uploads=True)
-    expect(page.get_by_role("button", name="Add files")).to_be_visible()
-    for text in ("First.", "Second."):
-        page.evaluate(DROP, ["a b#.txt", text])
-    expect(page.get_by_text("The folder has a file of this name.", exact=True)).to_be_visible()
-    assert (folder / "a b#.txt").read_text() == "First."
-    page.get_by_role("button", name="Replace it").click()
-    expect(page.locator("#uploads li")).to_have_count(0)
-    assert (folder / "a b#.txt").read_text() == "Second."
-    expect(page.get_by_label("Delete own.txt")).to_have_count(0)
-    page.get_by_label("Delete a b#.txt").click()
-    expect(page.locator("#documents li")).to_have_text(["own.txt"])
-
-
-def test_without_uploads_an_empty_folder_tells_how_to_add_files(visit):
-    page = visit({})
-    expect(page.locator("#empty")).to_contain_text("Put files into the folder “docs”")
-    expect(page.get_by_role("button", name="Add files")).to_be_hidden()
-
-
 def test_the_list_is_paged_and_searched_and_opens_a_document(visit, library):
     library.add((Document(f"Text {n}.", f"note {n:03}") for n in range(130)), embed="none")
     page = visit({"bad.pdf": b"%PDF-1.4 broken"})
@@ -111,21 +61,19 @@ def test_the_list_is_paged_and_searched_and_opens_a_document(visit, library):
     expect(page.locator(".sheet")).to_have_text("Text 129.")
 
 
-def test_each_chosen_document_is_asked_for_a_table_to_download(visit):
+def test_a_stored_table_of_each_documents_answer_opens(visit):
     def reply(request):
         return '=SUM(9) "here" [1]' if "SUM" in request.messages[-1].text else ICE
 
-    page = visit({**PRICES, "west.txt": "Ice is free."}, reply)
-    for name in PRICES:
-        page.get_by_label(f"Choose {name}").check()
-    page.get_by_label("Ask each one").check()
-    ask(page, "ice")
+    page = visit(PRICES, reply)
+    with page.expect_request("**/api/ask") as asking:
+        ask(page, "box")
+    body = {"question": "ice", "session": asking.value.post_data_json["session"]}
+    page.request.post(f"{page.url}api/ask-each", data=body)
     page.reload()
-    expect(page.locator(".each tbody td:first-child")).to_have_text(list(PRICES))
+    expect(page.locator(".turn .grid tbody th")).to_have_text(list(PRICES))
     assert_accessible(page)
-    with page.expect_download() as downloading:
-        page.get_by_role("button", name="Download as CSV").click()
-    rows = csv.DictReader(io.StringIO(downloading.value.path().read_text("utf-8-sig")))
+    rows = csv.DictReader(io.StringIO(download(page, "CSV").decode("utf-8-sig")))
     assert [row["answer"] for row in rows] == [ICE, '\'=SUM(9) "here" [1]']
 
 
@@ -198,11 +146,6 @@ def test_a_hung_server_is_given_up_on_and_a_source_can_be_tried_again(visit):
     expect(page.locator("mark")).to_have_text("four euros a box")
 
 
-def test_a_download_is_shown(visit, monkeypatch):
-    monkeypatch.setattr(hub, "downloads", ["maker/model"])
-    expect(visit(PRICES).locator("#preparing")).to_contain_text("Downloading maker/model")
-
-
 def test_on_a_phone_back_closes_each_pane_and_zoom_keeps_a_whole_line(visit):
     line = "Ice costs four euros a box, and the harbour master sells it from seven until noon."
     device = {**PHONE, "color_scheme": "dark"}
@@ -219,3 +162,87 @@ def test_on_a_phone_back_closes_each_pane_and_zoom_keeps_a_whole_line(visit):
     expect(page.locator(".rectangle")).to_be_in_viewport(ratio=0.99)
     expect(page.locator("#excerpt")).to_have_text(line)
     assert_accessible(page)
+
+
+def test_tick_all_takes_what_the_search_finds_beyond_the_rows_shown(visit, library):
+    library.add((Document("Text.", f"note {n}") for n in range(130)), embed="none")
+    page = visit({"other.txt": "Text."})
+    page.get_by_label("Find a document by name").fill("note")
+    page.get_by_label("Tick all that are found").check()
+    expect(page.locator("#scope-text")).to_have_text("Asking 130 chosen documents")
+    page.get_by_label("Choose note 0").uncheck()
+    expect(page.locator("#choose-all")).to_have_js_property("indeterminate", True)
+
+
+def test_a_long_list_keeps_its_length_when_it_is_loaded_again(visit, library):
+    library.add((Document("Text.", f"note {n}") for n in range(1150)), embed="none")
+    page = visit({})
+    for shown in range(200, 1200, 100):
+        page.get_by_role("button", name="Show more").click()
+        expect(page.locator("#documents li")).to_have_count(shown)
+    library.add(Document("Text.", "a first one"), embed="none")
+    expect(page.locator("#documents li").first).to_have_text("a first one")
+    expect(page.locator("#documents li")).to_have_count(1100)
+
+
+def test_a_chosen_document_that_is_renamed_is_no_longer_counted(visit, library, folder):
+    page = visit({**PRICES, "west.txt": "Ice is free."})
+    page.get_by_label("Tick all").check()
+    expect(page.locator("#scope-text")).to_have_text("Asking 3 chosen documents")
+    (folder / "west.txt").rename(folder / "east.txt")
+    library.sync()
+    page.reload()
+    expect(page.locator("#scope-note")).to_contain_text("west.txt")
+    expect(page.locator("#scope-text")).to_have_text("Asking 2 chosen documents")
+
+
+def test_a_reload_keeps_a_first_question_and_the_choice_of_all_documents(visit):
+    page = visit(PRICES, lambda request: ICE)
+    page.get_by_label("Choose north.txt").check()
+    page.route("**/api/ask", lambda route: None, times=1)
+    with page.expect_request("**/api/ask"):
+        send(page, "box")
+    page.reload()
+    expect(page.locator(".turn .badge")).to_have_text(["Quoted"])
+    page.get_by_role("button", name="Ask all documents").click()
+    page.reload()
+    expect(page.locator(".turn .searched")).to_have_text(["In north.txt"])
+    expect(page.locator("#scope")).to_be_hidden()
+
+
+def test_a_conversation_opens_by_itself_once_the_server_is_back(visit):
+    page = visit(PRICES, [ICE])
+    ask(page, "box")
+    page.get_by_label("New conversation").click()
+    page.route("**/api/**", lambda route: route.abort())
+    page.locator("#conversations .name").click()
+    expect(page.locator("#turns")).to_contain_text("The server does not answer")
+    page.unroute("**/api/**")
+    expect(page.locator(".turn h2")).to_have_text(["box"])
+    expect(page.get_by_text("The server does not answer")).to_be_hidden()
+
+
+def test_reasons_are_for_the_reader_and_warnings_for_the_chosen_files(visit):
+    page = visit({**PRICES, "locked.pdf": pdf("Secret.", encrypt="pw")}, lambda request: ICE)
+    expect(ask(page, "box").locator(".note")).to_have_text(
+        "1 file could not be read (locked.pdf). Details"
+    )
+    page.get_by_label("Choose north.txt").check()
+    expect(ask(page, "four euros a box")).not_to_contain_text("warning")
+    expect(page.locator("#documents")).to_contain_text("password")
+    expect(page.locator("#documents")).not_to_contain_text("--password")
+    page.locator(".turn").get_by_role("button", name="Details").click()
+    page.get_by_text("For whoever runs the server").click()
+    expect(page.locator("#index").get_by_text("--password")).to_be_visible()
+
+
+def test_on_a_phone_a_far_cell_opens_beside_its_rows_label(visit):
+    rows = [["Region", *(f"Week {n}" for n in range(30))], ["West", *range(7000, 7030)]]
+    text = "".join(f"| {' | '.join(map(str, it))} |\n" for it in [rows[0], ["-"] * 31, rows[1]])
+    page = visit({"weeks.md": text}, ['"7027" [1]'], device=PHONE, k=5)
+    ask(page, "7027").locator(".card").first.tap()
+    cell, label = page.locator(".cited"), page.get_by_role("cell", name="West")
+    for part in (cell, label):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    box = label.bounding_box()
+    assert box["x"] + box["width"] <= cell.bounding_box()["x"] + 1

@@ -34,6 +34,7 @@ def test_real_models_answer_as_on_the_command_line_and_in_the_manual(start, hand
     assert hits == as_json("search", handbook, "lost computer", "-k", 2)
     idle = dict.fromkeys(["progress", "sync_error", "model", "downloading", "max_upload_mb"])
     served = {"folder": "handbook", "loading_models": ANY, **idle}
+    served |= {"language_model": None, "preparation": None}
     assert state | {"fields": ANY} == as_json("status", handbook) | served
 
 

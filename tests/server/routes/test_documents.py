@@ -1,6 +1,7 @@
 """The list of documents, and uploads."""
 
 import pytest
+from filelock import FileLock
 from kit import write
 
 from ragkit import ConfigError
@@ -35,7 +36,7 @@ def test_the_list_is_paged_searched_and_scoped(open_client, library, folder):
         return states, page["total"], page["next_offset"]
 
     client = open_client()
-    assert listed(client, limit=2) == ([("a/Café.txt", "indexed"), ("a/bad.pdf", "failed")], 3, 2)
+    assert listed(client, limit=2) == ([("a/bad.pdf", "failed"), ("a/Café.txt", "indexed")], 3, 2)
     assert listed(client, offset=2) == ([("b/x.txt", "indexed")], 3, None)
     assert listed(client, q="TXT café")[1] == 1
     assert listed(open_client(library.scoped({"source": "b/x.txt"})))[1] == 1
@@ -109,3 +110,48 @@ def test_uploads_need_the_flag_the_token_and_a_sync(open_client, folder):
     assert (put(client, "a.txt").status_code, files_in(folder)) == (401, [])
     with pytest.raises(ConfigError, match="a server that syncs"):
         open_client(sync=False)
+
+
+def test_names_are_found_and_ordered_as_a_file_manager_does(open_client, library, folder):
+    names = ["apple.txt", "Lease 2.txt", "lease 10.txt", "Résumé.txt", "Zoo.txt"]
+    write(folder, dict.fromkeys(names, "Text.") | {"bad.pdf": b"%PDF-1.4 broken"})
+    library.sync()
+    client = open_client()
+    assert client.get("/api/documents/sources").json() == {"sources": names}
+    for route in ("/api/documents/sources", "/api/documents"):
+        assert "sum" in client.get(route, params={"q": "RESUME"}).text
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("~$lease.docx", "Office's mark"),
+        ("a.log", ".ragkitignore"),
+        ("drafts/a.txt", ".ragkitignore"),
+        ("hr/pay.txt", ".ragkitignore"),
+        ("node_modules/a.txt", "installed packages"),
+    ],
+)
+def test_a_file_that_would_never_be_listed_is_refused(open_client, folder, source, cause):
+    write(folder, {".ragkitignore": "*.log\n!keep.log\ndrafts/", "hr/.ragkitignore": "pay.*"})
+    client = open_client()
+    reply = put(client, source)
+    assert (reply.status_code, cause in reply.text, (folder / source).exists()) == (
+        400,
+        True,
+        False,
+    )
+    assert put(client, "keep.log").json()["state"] == "indexed"
+
+
+def test_the_same_upload_again_is_no_conflict(open_client):
+    client = open_client()
+    statuses = [put(client, "a.txt", text).status_code for text in (b"One.", b"One.", b"Two.")]
+    assert statuses == [201, 201, 409]
+
+
+def test_a_killed_servers_part_is_deleted_and_a_running_ones_is_kept(open_client, folder):
+    write(folder, {".ragkit-uploads/dead.part": "Half", ".ragkit-uploads/live.part": "Half"})
+    with FileLock(folder / ".ragkit-uploads/live.lock"):
+        open_client()
+        assert [it.name for it in folder.rglob("*.part")] == ["live.part"]
