@@ -493,7 +493,8 @@ class Library:
         assert combine is not None  # A rewrite with no model has been refused.
         by_model = ChainWriter(combine, self._entailment)
         if combine.model._is_auto:
-            return AutoPipeline(AnswerPipeline(search.find, by_code), by_model)
+            first = AnswerPipeline(search.find, by_code)
+            return AutoPipeline(first, by_model, search.find_by_meaning)
         return AnswerPipeline(search.find, by_model)
 
     def _cell_asker(

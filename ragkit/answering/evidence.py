@@ -27,6 +27,7 @@ _MAX_WINDOW_CHARACTERS = 380  # unless that would make it longer than this.
 _MAX_WINDOWS = 36  # The reranker reads so many, which takes about as long as the search.
 _MAX_WINDOWS_OF_A_HIT = 7
 _MAX_LABEL_CHARACTERS = 160
+_MAX_HEADING_CHARACTERS = 120  # A first row with a longer cell is a row like the others.
 # A ranking model that was fitted on the benchmarks' sets gave about these, beside 1 for a window's
 # own log-odds. The question's words that a window has added nothing.
 _HIT_WEIGHT, _RANK_WEIGHT, _UNNAMED_WEIGHT = 0.1, 1.3, 5.0
@@ -81,7 +82,9 @@ class Evidence:
         if not (self.document and (table := self.table)):
             return ""
         rows = islice(row_spans(self.document.text, table.start, table.end), table.header_rows)
-        return "\n".join(self.text_at(start, end) for start, end in rows if end < self.start)
+        header = "\n".join(self.text_at(start, end) for start, end in rows if end < self.start)
+        is_prose = any(len(cell) > _MAX_HEADING_CHARACTERS for cell in re.split(r" \| |\n", header))
+        return "" if is_prose else header
 
     @property
     def label(self) -> str:

@@ -156,7 +156,7 @@ class ExtractiveWriter:
         if not (evidence := on_topic.evidence):
             return DraftAnswer(declined=True)
         if on_topic.found_by == "example":
-            return _quote([whole_thought(evidence[0])])
+            return _quote(evidence)
         findings = replace(findings, evidence=evidence)
         draft = self.draft_from_text(findings, self.read(findings))
         if on_topic.found_by == "relevance":

@@ -15,7 +15,9 @@ from ragkit.answering.versions import prevails
 from ragkit.core.text import fold
 from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes.analysis.terms import file_name_words, terms
+from ragkit.loaders.tables.dates import MONTHS
 from ragkit.retrievers.names import WORD, Name, find_names, find_years, split_version
+from ragkit.tables.expressions import WEEKDAYS
 
 # These are cosines by the default embedder.
 _MIN_PHRASE_SIMILARITY = 0.8  # "yearly fee" has 0.94 with "annual fee".
@@ -28,6 +30,7 @@ _MAX_WORDS_COMPARED = 200
 _MAX_SUBJECT_WORDS = 4  # Among more, one unknown word is more often the asker's own.
 _WORD_OR_MARK = re.compile(r"[^\W\d_]+|[.,;:!?|\n]")
 _COPULA = re.compile(r" (is|are|was|were) ")  # "The canteen is open" answers "Is the canteen open?"
+_CALENDAR = {*MONTHS, *map(str.lower, WEEKDAYS)}  # These have a capital, and name nobody.
 _POSSESSIVES = ("our", "your", "its", "his", "her", "their")
 
 
@@ -53,7 +56,8 @@ def describe_other_party(findings: Findings, best: Evidence) -> str:
     )
     is_named = route is not None and bool(route.identity(best.hit.source))
     for name in _names(findings):
-        turns_on_it = name.is_owner or (is_one_of_a_kind and not is_named)
+        is_a_party = not _CALENDAR.issuperset(fold(name.text).split())
+        turns_on_it = is_a_party and (name.is_owner or (is_one_of_a_kind and not is_named))
         text = fold(f"{best.hit.source} {_whole_text(best)}") if turns_on_it else ""
         if turns_on_it and not all(_count(it, text) for it in _own_words(name, best)):
             return (

@@ -14,6 +14,7 @@ from ragkit.answering.question import Question, Word
 from ragkit.answering.topics import Topic
 from ragkit.answering.versions import names_a_version
 from ragkit.core.answers import Hit
+from ragkit.core.errors import StoreError
 from ragkit.core.events import Retrieved, Run
 from ragkit.core.turns import Turn
 from ragkit.embeddings.embedder import Embedder
@@ -80,6 +81,23 @@ class EvidenceSearch:
         if self.topic:
             return self.topic.focus(findings, self.rerank)
         return replace(findings, sides=self._find_sides(findings))
+
+    def find_by_meaning(self, findings: Findings) -> list[Evidence]:
+        """Return the chunks whose vectors are nearest to a question's, whole and in that order.
+
+        Where a question shares no word with its answer, the reranker scores all passages alike,
+        and loses what the embedder had found.
+        """
+        if self.pipeline.mode == "keyword":
+            return []
+        dense = replace(self.pipeline, mode="dense", k=_HITS_READ, load_reranker=None)
+        try:
+            hits, route = dense.search(findings.question.in_context), findings.route
+        except StoreError:  # There are no vectors yet.
+            return []
+        hits = [hit for hit in hits if not (route and route.is_explicit) or route.reaches(hit)]
+        chunks = hits_as_evidence(findings.question, hits, findings.get_document, route)
+        return [it for it in chunks if not any(map(it.overlaps, findings.superseded))]
 
     def rerank(
         self, question: str, texts: Sequence[str], *, is_english: bool = True

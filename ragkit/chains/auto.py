@@ -1,6 +1,6 @@
 """`auto`: code answers if it is sure, and a language model is asked only if it is not."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ragkit.answering.checks import check_draft
@@ -9,6 +9,7 @@ from ragkit.answering.findings import Findings
 from ragkit.answering.pipeline import AnswerPipeline
 from ragkit.answering.question import has_term, text_terms
 from ragkit.answering.yes_no import verdict_of
+from ragkit.chains.combine.budget import IS_SECOND_TRY
 from ragkit.chains.combine.writer import ChainWriter
 from ragkit.chains.rewriting import reword
 from ragkit.core.answers import Answer, Hit
@@ -19,6 +20,8 @@ from ragkit.core.runs import UsageTracker, map_events, without_streaming
 from ragkit.core.turns import Turn, TurnInput
 
 _LIKELY = 0.5  # From this chance on, code's answer counts against the model's.
+_CHARACTERS_ON_A_SECOND_TRY = 480  # for each hit, which makes room for three whole chunks
+_CHUNKS_BY_MEANING = 3
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
 
     by_code: AnswerPipeline
     by_model: ChainWriter
+    find_by_meaning: Callable[[Findings], Sequence[Evidence]]
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
         turn, tracker = Turn.of(input), UsageTracker()
@@ -49,9 +53,10 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
         if written.declined and not written.is_final:
             found = yield from self._search_again(findings, read)
             if found.evidence:
-                written, read = yield from self.by_model.write(found, turn)
-            if findings.sides:  # This search was for no side in particular, and may have one only.
-                written = replace(written, score=0)
+                patient = replace(self.by_model, characters_per_hit=_CHARACTERS_ON_A_SECOND_TRY)
+                again = replace(turn, values={**turn.values, IS_SECOND_TRY: True})
+                written, read = yield from patient.write(found, again)
+                written = replace(written, score=0)  # The model's first word was that it is absent.
             found = replace(found, evidence=[*found.evidence, *findings.evidence])
         if _is_better(lead, written):
             return check_draft(lead, hits, tracker, findings)
@@ -63,15 +68,17 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
         return check_draft(written, read, tracker, found)
 
     def _search_again(self, findings: Findings, read: Sequence[Hit]) -> Run[Findings]:
-        """Search in the model's own words, and keep the evidence that it has not read."""
+        """Search by meaning alone, and in the model's own words for what it has not read."""
         if not any(_is_unread(it, read) for it in findings.evidence):
             return replace(findings, evidence=())  # It has read all that there is.
         query = yield from reword(findings.asked, self.by_model.model)
         again = yield from map_events(self.by_code.find(Turn(query)), lambda event: ())
+        nearest = self.find_by_meaning(findings)[:_CHUNKS_BY_MEANING]
+        unread = [it for it in again.evidence if _is_unread(it, read)]
         return replace(
             findings,
-            chunks=[*again.chunks, *findings.chunks],
-            evidence=[it for it in again.evidence if _is_unread(it, read)],
+            chunks=[*nearest, *again.chunks, *findings.chunks],
+            evidence=[*nearest[:2], *unread[:1], *nearest[2:], *unread[1:]],
             superseded=[*again.superseded, *findings.superseded],
             sides=(),
             tables=None,

@@ -21,6 +21,7 @@ class PromptSelector(Prompt):
         brief: The prompt for a chat model of a few billion parameters, such as `local`, in a
             combine chain. It asks for one sentence or `UNKNOWN`, and code finds the quotations.
         brief_yes_no: The same, for a question of yes or no.
+        brief_second_try: The same, for when `auto` asks again after a decline.
     """
 
     def __init__(
@@ -32,9 +33,14 @@ class PromptSelector(Prompt):
         constrained: Prompt | str | None = None,
         brief: Prompt | str | None = None,
         brief_yes_no: Prompt | str | None = None,
+        brief_second_try: Prompt | str | None = None,
     ) -> None:
         given = {"chat": chat, "completion": completion, "small": small, "constrained": constrained}
-        given |= {"brief": brief, "brief_yes_no": brief_yes_no}
+        given |= {
+            "brief": brief,
+            "brief_yes_no": brief_yes_no,
+            "brief_second_try": brief_second_try,
+        }
         self.prompts = {style: as_prompt(p) for style, p in given.items() if p is not None}
         self._model: Model | None = None
         super().__init__(self.prompts["chat"].input_variables)

@@ -68,8 +68,8 @@ def test_a_topic_is_a_title_or_what_it_is():
 def test_a_topic_gets_its_clause_and_other_documents_show_what_that_is_like(folder):
     titled = [
         "This Agreement remains in force until the second anniversary of signing.",
-        "This Agreement begins on signing and continues for a period of five years.",
-        "This Agreement is effective on the Effective Date and continues for three years.",
+        "This Agreement shall continue in effect until either party ends it.",
+        "This Agreement shall remain in effect for three years after the Effective Date.",
     ]
     untitled = "This Agreement shall continue in force for a period of one year."
     files = {f"{n}.txt": f"{DEFINITION}\n2. Term. {text}" for n, text in enumerate(titled)}

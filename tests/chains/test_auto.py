@@ -94,6 +94,19 @@ def test_after_a_decline_the_search_is_worded_again_once(library):
     assert (answer.abstained, answer.usage.calls) == (True, 3)
 
 
+def test_the_second_try_reads_what_is_nearest_in_meaning_and_is_never_sure(library):
+    model = as_auto(BriefModel(["UNKNOWN", "Who keeps a screen clean?", REPLACED]))
+    answer = library.ask(HARD, model=model)
+    prompt = model.requests[-1].messages[-1].text
+    assert (NOTES["it.txt"] in prompt, "what the passages tell" in prompt) == (True, True)
+    assert (answer.citations[0].source, answer.confident) == ("it.txt", False)
+
+
+def test_a_small_models_list_is_not_sure_to_be_whole(library):
+    answer = library.ask("List what the help desk replaces.", model=BriefModel([REPLACED]))
+    assert (answer.citations[0].status, answer.confident) == ("quoted", False)
+
+
 def test_a_party_that_has_no_contract_is_declined_with_no_call(library):
     answer, _ = run(library, "What is Zarnhill's notice period?", [])
     assert (answer.abstained, "Zarnhill" in answer.warnings[0]) == (True, True)

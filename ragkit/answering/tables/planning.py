@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice
 
 from ragkit.answering.findings import Findings
 from ragkit.answering.question import text_terms
@@ -22,6 +22,8 @@ _MAX_TABLES = 8
 _MAX_SPREADSHEETS_TRIED = 30
 _LONG_TABLE_CHARACTERS = 200_000  # A longer one is typed only if it may well be meant.
 _MIN_ROWS_OF_A_LIST = 30  # A shorter table in a document may be read as its text is.
+_MAX_COLUMNS_OF_A_GLOSSARY = 3
+_WORDS_OF_A_DESCRIPTION = 2.5  # in lower case, on average, which a name or an address does not have
 _UNION_FIRST = 0.1
 _UNPIVOTED_LAST = 0.9
 _NAMES_THE_TABLE = 1.5  # A mention of the rows that costs less is no word such as `items`.
@@ -108,7 +110,7 @@ class TableQuestion:
     def _plan_on(self, document: Document, table: Table) -> list[Planned]:
         """Plan on a table or, unless the question names it, on all that have its columns."""
         planned = []
-        for typed in self.catalog.typed(document, table):
+        for typed in filterfalse(_is_a_glossary, self.catalog.typed(document, table)):
             own, union = self._plan(typed), self.catalog.union_with(typed)
             if union and not has_overlapping_parts(union):
                 whole = self._plan(union)
@@ -163,6 +165,18 @@ def _names_its_labels(planned: Planned) -> bool:
     return any(
         it.column and stem(normalize(it.text)) == stem(normalize(it.column.heading)) for it in nouns
     )
+
+
+def _is_a_glossary(table: TypedTable) -> bool:
+    """Tell whether a document's table only sets terms beside their descriptions, to be read."""
+    if is_spreadsheet(table.sources[0]) or len(table.columns) > _MAX_COLUMNS_OF_A_GLOSSARY:
+        return False
+    cells = [str(value).split() for value in table.columns[-1].distinct]
+    plain_words = sum(word.islower() for cell in cells for word in cell)
+    is_described = table.columns[-1].is_unique and plain_words >= _WORDS_OF_A_DESCRIPTION * len(
+        cells
+    )
+    return is_described and all(column.kind == "text" for column in table.columns)
 
 
 def _is_statement(table: TypedTable) -> bool:

@@ -39,6 +39,9 @@ Replies = dict[bytes, Reply]
 _MAX_RETRIES = 10  # These reach from a window of 128,000 tokens down to one of 1,000.
 _RETRY_SHRINK = 0.6  # the room of each retry, as a share of the prompt that overflowed
 
+IS_SECOND_TRY = "is_second_try"
+"""Among a run's values, this says that the model has declined the question once."""
+
 _CHAT_TEMPLATE_TOKENS = 64  # allowed for what a model wraps around the messages
 _MAX_BYTES_PER_TOKEN = 32
 _FORM_TOKENS = 200  # for a constrained reply's JSON and its two quotes of up to 300 characters
@@ -85,12 +88,11 @@ class PromptBudget:
         """Return the prompt's wording for a chat model that cannot quote, if this is one."""
         if self.is_summary or self.style != "chat" or not self.model._is_constrained:
             return None
-        if (
-            not self.is_english
-        ):  # There its plain sentences mix in English, and it declines falsely.
+        if not self.is_english:  # Its plain sentences would mix in English, and decline falsely.
             return None
-        is_yes_or_no = asks_yes_or_no(self.values["question"])
-        return (is_yes_or_no and prompt._wording("brief_yes_no")) or prompt._wording("brief")
+        name = "brief_second_try" if self.values.get(IS_SECOND_TRY) else "brief"
+        name = "brief_yes_no" if asks_yes_or_no(self.values["question"]) else name
+        return prompt._wording(name) or prompt._wording("brief")
 
     def is_constrained(self, prompt: Prompt) -> bool:
         """Return whether the reply to this prompt is held to a schema."""

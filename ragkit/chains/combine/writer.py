@@ -40,10 +40,12 @@ class ChainWriter:
 
     Attributes:
         entailment: Gives the model that checks a small language model's yes or no.
+        characters_per_hit: How much a small model reads for each hit that is asked for.
     """
 
     chain: "CombineChain"
     entailment: Callable[[], EntailmentModel] | None = None
+    characters_per_hit: int = _SMALL_MODEL_CHARACTERS
 
     @property
     def model(self) -> Model:
@@ -63,6 +65,10 @@ class ChainWriter:
             return draft, hits
         if not _cites_each_side(draft, findings.sides):  # A small model makes the other one up.
             draft = replace(draft, score=0, warnings=[*draft.warnings, _ONE_SIDED])
+        elif (
+            findings.question.intent.best == "list"
+        ):  # It has read too little to know of all items.
+            draft = replace(draft, score=0)
         elif verdict_of(draft.text) and findings.is_english:
             draft = self._check_verdict(draft, hits, findings.question.text)
         return draft, hits
@@ -70,7 +76,7 @@ class ChainWriter:
     def _choose_passages(self, findings: Findings) -> list[Evidence]:
         evidence, count = [*findings.sides, *findings.evidence], len(findings.hits)
         if self.model.style != "chat" or self.model._is_constrained:
-            room = _SMALL_MODEL_CHARACTERS * count
+            room = self.characters_per_hit * count
             return thoughts_within(evidence, count, room, kept=len(findings.sides) or 1)
         share = _CHARACTERS_PER_TOKEN * self.model.prompt_room // (2 * count or 1)
         return widened_thoughts(evidence, count, min(max(share, _MIN_CHARACTERS), _MAX_CHARACTERS))

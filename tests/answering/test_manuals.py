@@ -1,0 +1,57 @@
+"""What manuals have that records and contracts don't: tables of descriptions, and like pages."""
+
+import pytest
+from kit import write
+
+from ragkit import Library
+
+FIELDS = """# Loan dialog
+
+| Field | Meaning |
+|---|---|
+| Maximum | the highest amount that this loan may reach |
+| Close | close the loan window |
+| Rate | the interest that is charged each year |
+| Name | the name under which the loan is listed |
+"""
+STAFF = """# Staff
+
+| Name | Office |
+|---|---|
+| Ada Byrne | Cork |
+| Bo Chen | Leeds |
+| Cy Dunn | Cork |
+"""
+WEEKENDS = "A payment that falls on a weekend is {} on the last working day before it."
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    files = {"loans.md": FIELDS, "staff.md": STAFF}
+    files |= {f"{verb}.md": WEEKENDS.format(verb) for verb in ("posted", "listed")}
+    with Library(write(tmp_path_factory.mktemp("manual"), files)) as library:
+        yield library
+
+
+@pytest.mark.parametrize(
+    "question", ["What is the maximum number of loans?", "What are the different meanings?"]
+)
+def test_a_table_of_descriptions_is_read_and_never_queried(library, question):
+    assert library.ask(question).query is None
+
+
+def test_a_table_of_names_is_still_queried(library):
+    assert library.ask("How many staff are in Cork?").text == "2"
+
+
+def test_a_day_of_the_week_is_no_other_party(library):
+    answer = library.ask("When is a payment posted that falls on a Saturday?")
+    assert ("last working day" in answer.text, answer.confident) == (True, False)
+
+
+def test_a_sheet_is_queried_though_other_text_fills_the_hits(folder):
+    notes = {f"{n}.txt": f"Memo {n}: sales calls are logged by month." for n in range(20)}
+    rows = "".join(f"A{n},2026-0{1 + n % 2}-05,3\n" for n in range(40))
+    with Library(write(folder, {**notes, "orders.csv": f"Order,Date,Sales\n{rows}"})) as library:
+        answer = library.ask("Total sales by month", mode="keyword", rerank=False)
+    assert answer.table.rows == [["2026-01", 60], ["2026-02", 60]]
