@@ -78,6 +78,10 @@ class FolderFollower:
         self._state.user_syncs = True
         return self._sync(executor, embed, progress, wait=None)
 
+    def embed_as_searches_need(self) -> None:
+        """Have each search embed some of its scope first, as if the user had never synced."""
+        self._state.user_syncs = self._state.has_read_new_folder = False
+
     def sync_on_first_use(self) -> None:
         """Run a quick sync, unless this library has synced this folder already."""
         if self._folder is None:

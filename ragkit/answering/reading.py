@@ -15,6 +15,7 @@ from ragkit.core.errors import ModelError
 from ragkit.core.sentences import sentences_around
 from ragkit.core.text import readable
 from ragkit.inference.reader import Reader, Span
+from ragkit.loaders.tables.dates import MONTHS
 
 _THOUGHTS = 3
 _THOUGHTS_READ = 2
@@ -26,6 +27,7 @@ _ASKS_FOR_MORE = re.compile(r"\b(why|reasons?|and (who|what|when|where|which|how
 # A span that is one item of several is not the whole answer.
 _ITEM = r"(?!(?:for|in|on|at|by|to|with|as|but|which|who|when|where|if) )(?:[^\s,]+ ){0,4}[^\s,]+"
 _ITEM_BEFORE = re.compile(rf", {_ITEM},? (and|or) (an? |the )?\Z")
+_DATE_BEFORE = re.compile(rf"\b({'|'.join(MONTHS)})( \d\d?)?,? \Z", re.I)  # nor is a part of a date
 _ITEM_AFTER = re.compile(rf"(, {_ITEM})+,? (and|or) ")
 
 
@@ -83,6 +85,8 @@ def read_evidence(findings: Findings, reader: Reader | None) -> Reading:
     sentence = replace(best, start=best.start + start, end=best.start + end)
     before, after = best.text[start : spans[0].start], best.text[spans[0].end : end]
     if _ITEM_BEFORE.search(before) or _ITEM_AFTER.match(after):
+        return reading
+    if words[0].isdigit() and _DATE_BEFORE.search(before) and "year" not in asked:
         return reading
     features |= {
         "sentence_coverage": question.coverage(sentence.terms),

@@ -57,6 +57,7 @@ def ask(
         if each:
             from ragkit.cli.review import print_review
 
+            library._follower.embed_as_searches_need()
             review = library.ask_each(
                 questions, chain=combine_chain, verbose=verbose, **search_arguments
             )

@@ -11,7 +11,7 @@ from ragkit.core.answers import Answer
 _Row = tuple[str, list[Answer]]
 
 _MAX_SOURCES_PER_WARNING = 3
-_MAX_CELL_CHARACTERS = 200
+_MAX_CELL_CHARACTERS = 100
 
 
 def print_review(review: Review[list[Answer]], *, json: bool, csv: bool, save: Path | None) -> None:

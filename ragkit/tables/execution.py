@@ -19,6 +19,9 @@ from ragkit.tables.typed import TableColumn, TypedTable
 MAX_ROWS_KEPT = 100
 """An answer holds so many rows of its result. Its query gives the rest."""
 
+MAX_GROUPS_KEPT = 400
+"""Of a grouped result it holds more, so that a chart has every day of a year."""
+
 _MAX_CHARACTERS_KEPT = 20_000
 _NEAREST_ROWS = 5
 _MAX_TIES = 100
@@ -33,7 +36,7 @@ def run_plan(plan: Plan, database: Database, rivals: Sequence[Plan] = ()) -> Dra
     """Run a plan. If a rival plan for the same words gives another answer, that is a doubt."""
     other = _differing_rival(plan, rivals, database)
     plan, tie = _with_ties(_with_units_apart(_without_repeats(plan, database), database), database)
-    result = database.query(plan.sql, MAX_ROWS_KEPT)
+    result = database.query(plan.sql, MAX_GROUPS_KEPT if plan.grouped_by else MAX_ROWS_KEPT)
     used = _count(database, _unranked(plan).select("1"))
     doubts = [*plan.doubts, *plan.table.doubts, *(d for it in plan.columns for d in it.doubts)]
     if other:
@@ -90,7 +93,7 @@ def show_nearest_rows(
 def shorten(result: QueryResult) -> QueryResult:
     """Drop a result's last rows while it is too long for an answer."""
     rows, length = [], 0
-    for row in result.rows[:MAX_ROWS_KEPT]:
+    for row in result.rows:
         if (length := length + len(str(row))) > _MAX_CHARACTERS_KEPT:
             break
         rows.append(row)

@@ -10,7 +10,13 @@ from ragkit.core.errors import ConfigError
 from ragkit.core.text import fold
 from ragkit.tables.display import format_result, format_value
 from ragkit.tables.engine import Database, quote_value
-from ragkit.tables.execution import MAX_ROWS_KEPT, SCORE_WITH_A_DOUBT, count_rows, shorten
+from ragkit.tables.execution import (
+    MAX_GROUPS_KEPT,
+    MAX_ROWS_KEPT,
+    SCORE_WITH_A_DOUBT,
+    count_rows,
+    shorten,
+)
 from ragkit.tables.parsed import ParsedQuery
 from ragkit.tables.planner.mentions import Mention
 from ragkit.tables.provenance import cite_header, cite_rows, describe_use
@@ -29,7 +35,7 @@ def run_written(sql: str, database: Database, mentions: Sequence[Mention]) -> Dr
     query = ParsedQuery(sql, database.tables)
     if name := query.ungrouped_column():
         raise ConfigError(f"It has {name} beside an aggregate, but no GROUP BY.")
-    result = database.query(query.sql, MAX_ROWS_KEPT)
+    result = database.query(query.sql, MAX_GROUPS_KEPT if query.grouped_by else MAX_ROWS_KEPT)
     _require_real_cells(query)
     used = query.find_rows(database)
     doubts = [*_find_omissions(query, mentions), *_doubt_columns(query)]

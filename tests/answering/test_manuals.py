@@ -50,8 +50,23 @@ def test_a_day_of_the_week_is_no_other_party(library):
 
 
 def test_a_sheet_is_queried_though_other_text_fills_the_hits(folder):
-    notes = {f"{n}.txt": f"Memo {n}: sales calls are logged by month." for n in range(20)}
+    notes = {
+        f"{n}.txt": f"Memo {n}: after a month, the total may be paid. No sales tax is due."
+        for n in range(20)
+    }
     rows = "".join(f"A{n},2026-0{1 + n % 2}-05,3\n" for n in range(40))
     with Library(write(folder, {**notes, "orders.csv": f"Order,Date,Sales\n{rows}"})) as library:
-        answer = library.ask("Total sales by month", mode="keyword", rerank=False)
+        answer = library.ask("Total sales by month", mode="keyword")
     assert answer.table.rows == [["2026-01", 60], ["2026-02", 60]]
+
+
+def test_a_part_of_a_date_is_no_answer(folder):
+    text = "Acme agreement\n\nThis Agreement starts on 1 March 2024 and continues for three years."
+    with Library(write(folder, {"acme.txt": text})) as library:
+        assert "three years" in library.ask("What is the term of the Acme agreement?").text
+        assert library.ask("In which year does the Acme agreement start?").text == "2024"
+
+
+def test_a_sheet_with_none_of_a_questions_words_does_not_answer(folder):
+    with Library(write(folder, {"a.csv": "Item,Sales\nInk,5\nPen,7\nPad,9\n"})) as library:
+        assert library.ask("Governing law").abstained

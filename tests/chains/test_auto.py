@@ -96,10 +96,21 @@ def test_after_a_decline_the_search_is_worded_again_once(library):
 
 def test_the_second_try_reads_what_is_nearest_in_meaning_and_is_never_sure(library):
     model = as_auto(BriefModel(["UNKNOWN", "Who keeps a screen clean?", REPLACED]))
-    answer = library.ask(HARD, model=model)
+    answer = library.ask("What if my computer is damaged?", model=model)
     prompt = model.requests[-1].messages[-1].text
     assert (NOTES["it.txt"] in prompt, "what the passages tell" in prompt) == (True, True)
     assert (answer.citations[0].source, answer.confident) == ("it.txt", False)
+
+
+def test_a_miscopied_name_of_a_file_is_not_sure(folder):
+    with Library(
+        write(folder, {"a.txt": "The key is kept in cakey.pem, in the vault."})
+    ) as library:
+        replies = [
+            f"The key is kept in {name}, in the vault." for name in ("cakey.pem", "cakekey.pem")
+        ]
+        answers = [library.ask("Where is the key kept?", model=BriefModel([it])) for it in replies]
+    assert [it.confident for it in answers] == [True, False]
 
 
 def test_a_small_models_list_is_not_sure_to_be_whole(library):

@@ -91,6 +91,15 @@ def test_a_follow_up_changes_the_last_query(orders, questions, text):
     assert ask(orders, questions[-1], questions[:-1]).text == text
 
 
+def test_a_follow_ups_groups_take_the_place_of_all_the_earlier_ones(orders):
+    first, whole = "Total amount in West by month", "Total amount in West by {}".format
+    for earlier, groups in (
+        ([first], "customer and status"),
+        ([whole("month and status")], "customer"),
+    ):
+        assert ask(orders, f"by {groups}", earlier).query == ask(orders, whole(groups)).query
+
+
 @pytest.mark.parametrize(
     "question",
     [

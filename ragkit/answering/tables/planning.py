@@ -24,6 +24,9 @@ _LONG_TABLE_CHARACTERS = 200_000  # A longer one is typed only if it may well be
 _MIN_ROWS_OF_A_LIST = 30  # A shorter table in a document may be read as its text is.
 _MAX_COLUMNS_OF_A_GLOSSARY = 3
 _WORDS_OF_A_DESCRIPTION = 2.5  # in lower case, on average, which a name or an address does not have
+_CLEAR_RELEVANCE = (
+    4.0  # in log-odds. Below it, a sheet that the search missed may be what is meant.
+)
 _UNION_FIRST = 0.1
 _UNPIVOTED_LAST = 0.9
 _NAMES_THE_TABLE = 1.5  # A mention of the rows that costs less is no word such as `items`.
@@ -56,7 +59,7 @@ class TableQuestion:
             for place in islice(self._found_tables(), _MAX_TABLES)
             for it in self._plan_on(*place)
         ]
-        is_weak = any(best.relevance < 0 for best in self.findings.evidence[:1])
+        is_weak = any(best.relevance < _CLEAR_RELEVANCE for best in self.findings.evidence[:1])
         if (self.nearest or is_weak) and not any(it.is_understood for it in tried):
             tried += (it for place in self._other_spreadsheets() for it in self._plan_on(*place))
         return sorted({it.table: it for it in tried}.values(), key=_fit)

@@ -40,6 +40,9 @@ def explain_failure(asked: TableQuestion) -> DraftAnswer | None:
         return DraftAnswer(declined=True, warnings=[f"There are no rows in {source}."])
     if names := _absent_names(planned):
         return DraftAnswer(declined=True, warnings=[f"There is no {names} in {source}."])
+    if not any(it.column and not it.doubt for it in planned.mentions) and planned.not_understood:
+        reason = f"The question has no word of the columns or cells of {source}."
+        return DraftAnswer(declined=True, warnings=[reason])
     words = ", ".join(f"“{word}”" for word in dict.fromkeys(planned.not_understood))
     doubt = (
         f"Not understood for {source}: {words or 'the question'}. So nothing was computed. "

@@ -13,6 +13,7 @@ from ragkit.core.sentences import sentence_spans
 from ragkit.indexes.analysis.terms import claim_terms, file_name_words
 from ragkit.retrievers.names import WORD, find_names
 
+_IDENTIFIER = re.compile(r"(?<![\w-])--[a-z][\w-]*\w|\b[A-Za-z]\w+(?:\.[a-z]\w+|_\w+)+")
 _CLAUSE_END = re.compile(r"; |, with |,? (?:and|but|while|whereas|compared (?:to|with)) ")
 _MENTIONS_OF_THE_PROMPT = frozenset(claim_terms("yes no according passages provided stated text"))
 _NEW_TERM_WEIGHT = 2  # of a word that the answer adds, beside one that it repeats from the question
@@ -88,11 +89,16 @@ def share_borne_out(
 def unsupported_names(
     text: str, question: str, quotes: Sequence[Quote], shown: Sequence[NumberedPassage]
 ) -> list[str]:
-    """Return the names in an answer that are neither in the question nor in a cited passage."""
+    """Return the names in an answer that are neither in the question nor in a cited passage.
+
+    The name of a file, an option or a variable must be copied letter for letter.
+    """
     cited = (f"{_label_of(it)} {it.text}" for it in _cited(quotes, shown))
     known = _terms(" ".join([question, *cited]))
     names = (name.text for name in find_names(text))
-    return [it for it in names if not all(has_term(known, term) for term in _content_terms(it))]
+    unknown = [it for it in names if not all(has_term(known, t) for t in _content_terms(it))]
+    read = " ".join([question, *(f"{it.hit.source} {it.text}" for it in shown)]).casefold()
+    return unknown + [it for it in _IDENTIFIER.findall(text) if it.casefold() not in read]
 
 
 def _split_claims(text: str, question: str) -> list[Claim]:

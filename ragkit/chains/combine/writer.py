@@ -65,9 +65,7 @@ class ChainWriter:
             return draft, hits
         if not _cites_each_side(draft, findings.sides):  # A small model makes the other one up.
             draft = replace(draft, score=0, warnings=[*draft.warnings, _ONE_SIDED])
-        elif (
-            findings.question.intent.best == "list"
-        ):  # It has read too little to know of all items.
+        elif findings.question.intent.best == "list":  # It has read too little to know all items.
             draft = replace(draft, score=0)
         elif verdict_of(draft.text) and findings.is_english:
             draft = self._check_verdict(draft, hits, findings.question.text)

@@ -5,6 +5,7 @@ import { button, element, withArrowKeys } from "./elements.js";
 const MOST_BARS = 30;
 const MOST_COLUMNS = 24; // A longer series begins as a line.
 const MOST_LABELS = 12;
+const MOST_DAY_LABELS = 8;
 const TICKS = 4;
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const PERIOD = /^(\d{4})(?:-Q([1-4])|-(0[1-9]|1[0-2])(?:-(\d\d))?)?$/;
@@ -34,7 +35,8 @@ export function chart(table, onOpen) {
       return { index, label, value: row[measure], text: table.texts[index][measure] || "none", period: periods?.[index] };
     });
     const shown = periods ? points.filter((it) => it.period) : points.slice(0, MOST_BARS);
-    const part = table.truncated || shown.length < points.length ? ` (only the ${periods ? "" : "first "}${shown.length} shown)` : "";
+    const isCut = table.truncated || (!periods && shown.length < points.length);
+    const part = isCut ? `, only the first ${shown.length}` : shown.length < points.length ? ", without the rows that have no date" : "";
     caption.textContent = `${columns[measure]} by ${groups.map((at) => columns[at]).join(" and ")}${part}`;
     plot.replaceChildren(withArrowKeys(periods ? overTime(shown, asLine, onOpen) : bars(shown, onOpen)));
   };
@@ -118,11 +120,12 @@ function overTime(points, asLine, onOpen) {
 
 function periodLabels(points, middle) {
   const labelled = [];
-  for (const point of points) if (!labelled.length || middle(point) - middle(labelled.at(-1)) > 0.99 / MOST_LABELS) labelled.push(point);
+  const most = points.some(({ period }) => period.name.includes(" ")) ? MOST_DAY_LABELS : MOST_LABELS;
+  for (const point of points) if (!labelled.length || middle(point) - middle(labelled.at(-1)) > 0.99 / most) labelled.push(point);
   return labelled.map((point, index) => {
     const { name, year } = point.period;
     const isNewYear = year !== labelled[index - 1]?.period.year;
-    const tag = labelled.length > MOST_LABELS / 2 && index % 2 ? "span.period.odd" : "span.period";
+    const tag = labelled.length > most / 2 && index % 2 ? "span.period.odd" : "span.period";
     return styled(element(tag, element("span", name), isNewYear && year), { left: percent(middle(point)) });
   });
 }

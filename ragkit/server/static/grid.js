@@ -26,10 +26,11 @@ export class Grid {
 
   layOut(review, rows) {
     const hadFocus = this.element.contains(document.activeElement);
-    this.drawn.clear();
+    const earlier = this.drawn; // Their cells are moved, since one may be open in the source.
+    this.drawn = new Map();
     const header = (question) => element("th", element("div", element("bdi", question), this.heading(question)));
     const head = element("tr", element("th", "Document"), ...review.questions.map(header));
-    const body = withArrowKeys(element("tbody", ...rows.map((it) => this.row(it, review.questions))));
+    const body = withArrowKeys(element("tbody", ...rows.map((it) => this.row(it, review.questions, earlier))));
     const left = review.rows.length - rows.length;
     const showMore = () => ((this.rowsShown += ROWS_AT_FIRST), this.show(review));
     const more = left ? button("button.quiet.more", showMore, `Show more (${left.toLocaleString("en")} left)`) : "";
@@ -37,14 +38,14 @@ export class Grid {
     if (hadFocus) this.element.focus();
   }
 
-  row({ source, is_gone: isGone }, questions) {
+  row({ source, is_gone: isGone }, questions, earlier) {
     const name = isGone ? element("span.name", named(source)) : button("button.name", (it) => openDocument(source, it), named(source));
     const label = Object.assign(element("th", name), { scope: "row" });
     if (isGone) return element("tr", label, Object.assign(element("td.gone", "This document was deleted or renamed, or cannot be read."), { colSpan: questions.length }));
     const places = questions.map((question) => {
-      const place = { td: element("td") };
-      this.drawn.set(JSON.stringify([source, question]), place);
-      return place.td;
+      const key = JSON.stringify([source, question]);
+      this.drawn.set(key, earlier.get(key) ?? { td: element("td") });
+      return this.drawn.get(key).td;
     });
     return element("tr", label, ...places);
   }
@@ -60,7 +61,10 @@ export class Grid {
     const opener = place.td.querySelector("button") ?? Object.assign(button("button.cell", (it) => this.open(place.cell, it)), { tabIndex: -1 });
     opener.replaceChildren(...cellParts(cell).filter(Boolean));
     if (!opener.isConnected) place.td.replaceChildren(opener);
-    if (opener.ariaCurrent) this.open(cell, opener);
+    if (!opener.ariaCurrent) return;
+    const focused = document.activeElement;
+    this.open(cell, opener);
+    if (focused.isConnected && focused !== document.body) focused.focus();
   }
 
   open(cell, opener) {

@@ -8,6 +8,7 @@ import { downloadButtons, events, isLeaving, request } from "./requests.js";
 import { recall, remember } from "./storage.js";
 
 const EMPTY = { questions: [], sources: null, rows: [] };
+const IDLE_BACKOFF = 10; // Following a large review takes a tenth of the time at most.
 
 const field = byId("column");
 const grid = new Grid({ heading: removeButton, offer: modelButton });
@@ -15,7 +16,9 @@ const grid = new Grid({ heading: removeButton, offer: modelButton });
 let saved = null; // the SavedList of reviews
 let review = EMPTY;
 let filling = null;
-let changing = Promise.resolve();
+let onFirstOpening;
+let queue = new Promise((resolve) => (onFirstOpening = resolve));
+let nextLook = 0;
 let hasFailed = false;
 
 const path = () => saved.pathOf(saved.current);
@@ -23,26 +26,38 @@ const openCells = (rows) => rows.filter((it) => !it.is_gone).flatMap((it) => it.
 const couldTry = (cell) => Boolean(model && cell && cell.state !== "sure" && !cell.had_model);
 
 /** Shows the list's current review, and goes on filling it if a reload broke that off. */
-export async function openReview(list) {
+export function openReview(list) {
   saved = list;
   const broken = recall("sessionStorage", "filling");
   filling?.abort();
   display(EMPTY);
-  if ((await refresh()) && broken?.name === saved.current) fill(broken.options);
+  onFirstOpening();
+  inTurn(refresh).then((isLoaded) => isLoaded && broken?.name === saved.current && fill(broken.options));
+}
+
+/** Loads and changes go one after another, so that each change starts from the review as it is. */
+function inTurn(work) {
+  return (queue = queue.then(work));
 }
 
 async function refresh() {
-  const name = saved?.current;
-  if (!saved?.isStored) return false;
+  const [name, started] = [saved.current, Date.now()];
+  if (!saved.isStored) return false;
   try {
     const loaded = await (await request(path())).json();
+    nextLook = Date.now() + IDLE_BACKOFF * (Date.now() - started);
     if (name !== saved.current) return false;
     display(loaded);
     return true;
   } catch (error) {
-    fail(error);
+    if (name === saved.current) fail(error);
     return false;
   }
+}
+
+/** Looks whether documents have changed, whose cells are then open again. */
+function follow() {
+  if (!filling && !byId("review").hidden && Date.now() >= nextLook) inTurn(() => filling || refresh());
 }
 
 function fail(error) {
@@ -52,8 +67,8 @@ function fail(error) {
 
 function display(shown) {
   review = shown;
+  if (hasFailed || shown === EMPTY) show(byId("review-note"), "");
   hasFailed = false;
-  show(byId("review-note"), "");
   const isStarted = review.questions.length > 0;
   [byId("review-welcome").hidden, byId("review-bar").hidden, grid.element.hidden] = [isStarted, !isStarted, !isStarted];
   grid.show(review);
@@ -81,25 +96,25 @@ function showState() {
   show(byId("review-rows"), `Each question is put to ${chosen.size ? `each of the ${rows}` : "each document"}, and becomes a column. To review only some, tick them first.`);
 }
 
-/** `change(review)` gives the new questions and sources. Changes go one after another, so that none is lost. */
-function outline(change) {
-  const name = saved.current;
-  changing = changing.then(async () => {
-    if (name !== saved.current) return true;
+/** `change(review)` gives the new questions or sources. It resolves to whether they were taken. */
+function outline(change, { fills = true } = {}) {
+  const meant = saved?.current;
+  return inTurn(async () => {
+    const name = saved.current;
+    if (name !== (meant ?? name) || (review === EMPTY && saved.isStored && !(await refresh()))) return false;
     const { questions, sources } = { ...review, ...change(review) };
     try {
       const changed = await (await request(path(), { method: "PUT", body: { questions, sources } })).json();
       saved.touch(name, changed.questions.join(" · "));
       if (name !== saved.current) return true;
       display(changed);
-      fill();
+      if (fills || filling) fill();
       return true;
     } catch (error) {
       fail(error);
       return false;
     }
   });
-  return changing;
 }
 
 /** Code goes over all cells first, unless the server answers only by its model. */
@@ -124,7 +139,7 @@ async function fill(options = { use_model: model?.answers === "always" ? null : 
   if (isLeaving) return;
   remember("sessionStorage", "filling", null);
   if (name !== saved.current) return showState();
-  await refresh(); // A cell may have been finished just as an earlier filling was stopped.
+  await inTurn(refresh); // A cell may have been finished just as an earlier filling was stopped.
   showState();
   if (failure && !controller.signal.aborted) fail(failure);
   announce(byId("review-state").textContent);
@@ -141,7 +156,7 @@ function take(cell) {
 
 function removeButton(question) {
   if (review.questions.length < 2) return null;
-  const remove = () => outline(({ questions }) => ({ questions: questions.filter((it) => it !== question) }));
+  const remove = () => outline(({ questions }) => ({ questions: questions.filter((it) => it !== question) }), { fills: false });
   const made = button("button.quiet.icon", remove, icon("delete"));
   made.ariaLabel = made.title = `Remove the column ${question}`;
   return made;
@@ -179,5 +194,5 @@ byId("use-choice").addEventListener("click", () => outline(() => ({ sources: [..
 byId("add-column").addEventListener("submit", (event) => (event.preventDefault(), addColumns()));
 sendsOnEnter(field, addColumns);
 addEventListener("choice-changed", showState);
-addEventListener("connected", () => hasFailed && refresh());
-for (const name of ["documents-changed", "view-changed", "focus"]) addEventListener(name, () => filling || byId("review").hidden || refresh());
+addEventListener("connected", () => hasFailed && inTurn(refresh));
+for (const name of ["documents-changed", "view-changed", "focus"]) addEventListener(name, follow);

@@ -10,7 +10,7 @@ import { allowUploads } from "./uploads.js";
 const BUSY_MS = 700;
 const IDLE_MS = 3000;
 const MOST_SILENT_MS = 20_000;
-const LISTING_MS = 15_000;
+const LISTING_MS = 10_000;
 const MOST_LISTED = 500;
 const READING_SHARE = 0.2; // of the progress bar. Embedding has the rest.
 
@@ -49,9 +49,9 @@ function showSummary({ documents, chunks, missing_vectors, failed, skipped, warn
   const whole = `${counted(documents, "document")}, in ${counted(chunks, "passage")}.`;
   show(byId("index-summary"), missing_vectors ? whole + lacking : whole);
   const now = [documents, chunks, failed.length, skipped.length, warnings.length].join();
-  // A file that is renamed changes no count, so the list is also loaded now and then.
+  // A file that is edited or renamed changes no count, so that is also taken to happen now and then.
   if (now === held && Date.now() < nextListing) return;
-  if (held && now !== held) dispatchEvent(new Event("documents-changed"));
+  if (held) dispatchEvent(new Event("documents-changed"));
   [held, nextListing] = [now, Date.now() + LISTING_MS];
   loadDocuments();
 }

@@ -96,3 +96,29 @@ def test_on_a_phone_the_model_of_auto_tries_one_cell_or_all_that_are_unsure(visi
     page.go_back()
     page.get_by_role("button", name="Let the model try (2)").tap()
     expect(page.locator(".cell", has_text="It is")).to_have_count(3)
+
+
+def test_an_open_review_lets_go_of_what_an_edited_document_said(visit, library, folder):
+    page = visit(PRICES, lambda request: ICE)
+    page.clock.install()
+    add_column(page, "box")
+    expect(page.locator(".cell")).to_have_count(3)
+    expect(page.locator("#fill")).to_be_hidden()
+    (folder / "east.txt").write_text("Ice costs five euros a box.")
+    library.sync()
+    page.clock.fast_forward(20_000)
+    expect(page.locator("#review-state")).to_contain_text("1 to ask")
+
+
+def test_a_question_that_is_added_while_a_review_loads_joins_its_columns(visit):
+    page = visit(PRICES, lambda request: ICE)
+    add_column(page, "box")
+    expect(page.locator(".cell")).to_have_count(3)
+    expect(page.locator("#fill")).to_be_hidden()
+    held = []
+    page.route("**/api/reviews/*", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/reviews/*"):
+        page.locator("#reviews .name").click()
+    add_column(page, "euros")
+    held[0].continue_()
+    expect(page.locator(".grid thead th")).to_have_text(["Document", "box", "euros"])

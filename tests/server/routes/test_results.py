@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from kit import write
 
-ORDERS = "Order,Customer,Sales\n" + "".join(f"A{n},Firm {n % 150:03}x,{n}\n" for n in range(300))
+ORDERS = "Order,Customer,Sales\n" + "".join(f"A{n},Firm {n % 450:03}x,{n}\n" for n in range(900))
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_a_download_has_the_rows_that_the_answer_left_out(client):
     assert body["table"]["truncated"]
     data = client.post("/api/result/download", json={**body, "format": "xlsx"}).content
     header, *rows = openpyxl.load_workbook(io.BytesIO(data)).active.values
-    assert (header, len(rows), rows[-1]) == (("Customer", "Total Sales"), 150, ("Firm 149x", 448))
+    assert (header, len(rows), rows[-1]) == (("Customer", "Total Sales"), 450, ("Firm 449x", 1348))
 
 
 def test_a_groups_rows_come_with_their_places(client):
@@ -34,14 +34,14 @@ def test_a_groups_rows_come_with_their_places(client):
     rows = found["tables"][0]["rows"]
     assert [(it["cells"][0], it["citation"]["location"]) for it in rows] == [
         ("A3", "row 5"),
-        ("A153", "row 155"),
+        ("A453", "row 455"),
     ]
 
 
 @pytest.mark.parametrize(
     ("change", "status"),
     [
-        ({"group": 100}, 400),
+        ({"group": 400}, 400),
         ({"query": "DELETE FROM orders"}, 400),
         ({"query": "SELECT name, salary FROM pay"}, 410),
         ({"query": "SELECT customer, sales FROM orders"}, 410),

@@ -64,7 +64,8 @@ def _group(reading: Reading, word: Mention, column: Mention) -> Rewritten:
 @rule("group:group comma? and|comma continues? by|each|per? column:label")
 def _another_group(reading: Reading, group: Mention, column: Mention) -> Rewritten:
     """Read the month of `by region and month`."""
-    opens = not reading.before(group)  # as in `For each region, the month that…`
+    # As in `For each region, the month that…`.
+    opens = not reading.before(group) and (reading.after(column) or reading.all("comma"))
     if opens or not column.is_attached or column.expression == group.expression:
         return None
     return [group, column.becomes("group")]

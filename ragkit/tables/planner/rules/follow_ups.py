@@ -43,13 +43,16 @@ def _replaces(new: Mention, old: Mention) -> bool:
 def _with_new_parts(earlier: Sequence[Mention], parts: Sequence[Mention]) -> list[Mention]:
     mentions = [it for it in earlier if not it.has("filter", "stop")]
     end = max((it.end for it in earlier), default=0)
+    if any(it.has("group") for it in parts):  # New groups take the place of all the old ones.
+        later_groups = [it for it in mentions if it.has("group")][1:]
+        mentions = [it for it in mentions if it not in later_groups]
     for new in parts:
         if new.has("filter", "and", "continues", "refers", "stop", "which", "subject"):
             continue
         role: Sequence[str] = next((tags for tags in _ROLES if new.has(*tags)), ())
         if new.has("extreme") and not any(it.has("extreme") for it in mentions):
             role = FUNCTIONS
-        if old := next((it for it in mentions if it.has(*role)), None):
+        if old := next((it for it in mentions if it.has(*role) and it in earlier), None):
             place = {name: getattr(old, name) for name in ("start", "end", "clause", "is_attached")}
             mentions[mentions.index(old)] = replace(new, **place)
         else:
