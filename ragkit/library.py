@@ -422,7 +422,7 @@ class Library:
         return self._index.store.check()
 
     def compact(self) -> int:
-        """Drop what is unused, so that removed text is in no file, and return the bytes freed."""
+        """Drop what the index no longer uses, with any removed text, and return the bytes freed."""
         self._require_unscoped("compact")
         return self._index.store.compact()
 

@@ -109,7 +109,7 @@ def describe_class(name: str, kind: type, public: dict[int, str]) -> Iterator[st
         yield f"It inherits from {', '.join(bases)}."
     inherited = {key for base in ours[1:] if id(base) in public for key in dir(base)}
     members = dict.fromkeys(key for base in ours for key in vars(base) if key not in inherited)
-    for key in (key for key in members if not key.startswith(("_", "test_"))):
+    for key in (key for key in members if not key.startswith(("_", "test_", "model_post_"))):
         member = inspect.getattr_static(kind, key)
         if inspect.isroutine(member) and hasattr(function := getattr(kind, key), "__code__"):
             yield f"### `{name}.{key}`"

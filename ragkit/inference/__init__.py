@@ -1,1 +1,1 @@
-"""This package runs BERT and RoBERTa models on the CPU, as fused ONNX Runtime graphs."""
+"""Run encoders and small language models on the CPU, as fused ONNX Runtime graphs."""

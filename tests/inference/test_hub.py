@@ -17,7 +17,8 @@ from ragkit import Document, Library, ModelError, StoreError
 from ragkit.embeddings import OnnxEmbedder, get_embedder
 from ragkit.inference import encoder
 from ragkit.inference.checkpoint import Checkpoint
-from ragkit.inference.hub import EMBEDDER_FILES
+from ragkit.inference.hub import EMBEDDER_FILES, download_weights
+from ragkit.inference.progress import preparing, under_way
 
 NAME, OLD, NEW = "maker/model", "a" * 40, "b" * 40
 TEXT = "Fee is due"
@@ -202,3 +203,9 @@ def test_busy_hub_is_not_called_unreachable(hub, status, words):
     hub.status = status
     with pytest.raises(ModelError, match=f"{words}.*HTTP {status}"):
         vector()
+
+
+def test_a_download_counts_its_bytes_across_files(tmp_path):
+    with preparing(NAME, "downloading") as progress:
+        files = [download_weights(NAME, it, scratch=tmp_path / it) for it in (OLD, NEW)]
+    assert (progress.done, under_way) == (sum(it.stat().st_size for it in files), [])

@@ -24,9 +24,7 @@ _LONG_TABLE_CHARACTERS = 200_000  # A longer one is typed only if it may well be
 _MIN_ROWS_OF_A_LIST = 30  # A shorter table in a document may be read as its text is.
 _MAX_COLUMNS_OF_A_GLOSSARY = 3
 _WORDS_OF_A_DESCRIPTION = 2.5  # in lower case, on average, which a name or an address does not have
-_CLEAR_RELEVANCE = (
-    4.0  # in log-odds. Below it, a sheet that the search missed may be what is meant.
-)
+_CLEAR_RELEVANCE = 4.0  # in log-odds. Below it, a sheet that the search missed may be meant.
 _UNION_FIRST = 0.1
 _UNPIVOTED_LAST = 0.9
 _NAMES_THE_TABLE = 1.5  # A mention of the rows that costs less is no word such as `items`.
