@@ -38,7 +38,8 @@ def unmatched_names(findings: Findings, cited: Sequence[Evidence]) -> list[str]:
     """Return the question's names and years that none of the cited documents is about."""
     names = [it.text for it in _names(findings) if not any(_is_about(e, it) for e in cited)]
     # The search corrects a name that no document has, but it may be another party's and no error.
-    names += (it.text for it in find_names(findings.typed) if it.text not in findings.asked)
+    asked = fold(findings.asked)
+    names += (it.text for it in find_names(findings.typed) if fold(it.text) not in asked)
     for year in find_years(findings.asked):
         if not any(year in find_years(f"{it.hit.source} {_whole_text(it)}") for it in cited):
             names.append(str(year))

@@ -30,6 +30,7 @@ _CALLS_ITSELF = re.compile(
     r"\b[Tt]his\s+(?:[A-Z][\w-]+ ){0,3}"
     r"([A-Z][a-z]{3,}|agreement|contract|lease|licen[cs]e|policy)\b"
 )
+_SMALL_WORDS = ("and", "for", "of", "on", "the", "to")
 _PARTS = {"article", "chapter", "clause", "paragraph", "part", "section"}
 
 EXAMPLE_HITS = 100
@@ -65,7 +66,7 @@ class Topic:
         """Return the whole question, or the typed one if the document has no word for itself."""
         names = Counter(map(str.lower, _CALLS_ITSELF.findall(document.text if document else "")))
         kind = next((kind for kind, _ in names.most_common() if kind not in _PARTS), None)
-        words = self.words if self.words.isupper() else self.words.lower()
+        words = self._without_title_case
         is_whole = kind is None or kind in words.split()
         return self.typed if is_whole else f"What is the {words} of this {kind}?"
 
@@ -77,6 +78,15 @@ class Topic:
         others = [it for it in findings.evidence if not any(map(it.overlaps, found.evidence))]
         evidence = [*found.evidence, *others]
         return replace(findings, typed=self.typed, evidence=evidence, on_topic=found)
+
+    @property
+    def _without_title_case(self) -> str:
+        """Its words with only the capitals that mark a name, as in `the Acme fee` or `VAT`."""
+        first, *rest = words = self.words.split()
+        if all(word.istitle() or word in _SMALL_WORDS for word in words):
+            return self.words.lower()
+        opens = first.istitle() and self.typed.lstrip().startswith(first)
+        return " ".join([first.lower() if opens else first, *rest])
 
     def _find(self, findings: Findings, rerank: Rerank) -> OnTopic | None:
         chunk = findings.chunks[0]

@@ -104,9 +104,9 @@ def serve(
     if context.meta.get("debug"):
         _show_tracebacks()
     app_arguments = {key: flags.pop(key) for key in _APP_FLAGS}
-    app_arguments["model"] = options.take_model(flags)
-    if app_arguments["model"] is None and not (auto := get_model("auto"))._needs_download():
+    if not flags["model"] and not (auto := get_model("auto"))._needs_download():
         app_arguments["spare_model"] = auto
+    app_arguments["model"] = options.take_model(flags)
     try:
         with (
             listen(host, port) as listener,

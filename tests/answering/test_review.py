@@ -80,6 +80,13 @@ def test_a_topic_gets_its_clause_and_other_documents_show_what_that_is_like(fold
     assert (bare.text, bare.confident, silent.abstained) == (untitled, False, True)
 
 
+def test_a_title_in_capitals_names_nobody_but_a_partys_name_counts(folder):
+    text = "This Lease is with Birch.\n2. Late Fee. The late fee under this Lease is 40 euros."
+    with Library(write(folder, {"a.txt": text})) as library:
+        ((_, answers),) = library.ask_each(["Late Fee", "What is the Acme late fee?"])
+    assert [it.confident for it in answers] == [True, False]
+
+
 def test_two_clauses_of_one_title_are_both_given_and_not_sure(folder):
     text = f"2. Term. {CLAUSE}\n3. Price. It is fixed.\n9. Term. The licence itself has no end."
     with Library(write(folder, {"a.txt": text})) as library:

@@ -49,6 +49,7 @@ export function answerParts(answer, { told, where, askAsTyped, askModel }) {
     warnings.length && notes(warnings, !abstained && warnings.every((it) => told.has(it))),
     warnings.some((it) => CORRECTION.test(it)) && button("button.quiet.again", askAsTyped, "Ask as typed"),
     mayTry && model && button("button.quiet.again", askModel, LET_IT_TRY),
+    mayTry && !model && element("details", element("summary", "How to have a model try"), element("p.why", "Start the server with ", element("code", "--model auto"), ".")),
     !abstained && element("div.afterword", hits.length && found, button("button.quiet", (it) => copy(answer, it), "Copy")),
   ].filter(Boolean);
 }

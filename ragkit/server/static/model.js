@@ -8,9 +8,12 @@ export const LET_IT_TRY = "Let the model try";
 /** The status's `language_model`, or null. */
 export let model = null;
 
-export function setModel(described) {
+let isOnItsWay = false;
+
+export function setModel({ language_model: described, preparation }) {
   model = described;
   const name = model?.name.replace(/^local:/, "");
+  isOnItsWay = Boolean(preparation && name?.startsWith(preparation.model));
   const words = "Answers in the documents’ own words";
   const writer = model?.answers === "always" ? `Answers by ${model.name}` : answersByItself() ? `${words}, or by ${name} where those are not sure` : words;
   show(byId("writer"), writer);
@@ -23,7 +26,7 @@ export function answersByItself() {
 
 /** Resolves to whether the model may be used, after telling the size of its download if it needs one. */
 export async function mayUseModel() {
-  if (!model.needs_download || !byId("preparing-bar").hidden) return true;
+  if (!model.needs_download || isOnItsWay) return true;
   const dialog = byId("download");
   show(byId("download-size"), "Finding its size…");
   byId("start-download").hidden = true;

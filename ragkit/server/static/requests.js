@@ -144,6 +144,6 @@ export function downloadButtons(name, requestFor) {
 }
 
 addEventListener("beforeunload", () => (isLeaving = true));
-addEventListener("pageshow", () => (isLeaving = false));
+for (const sign of ["pageshow", "pointerdown", "keydown"]) addEventListener(sign, () => (isLeaving = false)); // The page has stayed.
 takeTokenFromAddress();
 addEventListener("hashchange", takeTokenFromAddress);

@@ -26,7 +26,7 @@ export function followStatus() {
     try {
       const status = await (await request("api/status", { patience: MOST_SILENT_MS })).json();
       busy = Boolean(status.progress || status.preparation) || status.loading_models;
-      setModel(status.language_model);
+      setModel(status);
       if (!isConnected) nextListing = 0;
       for (const update of [showSummary, showProgress, showReadiness, showPreparation, showProblems, onStatus]) update(status);
       isConnected = true;

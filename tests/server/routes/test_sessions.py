@@ -54,6 +54,16 @@ def postgres_url():
     return f"{url}{'&' if '?' in url else '?'}schema=s{uuid.uuid4().hex}"
 
 
+def test_servers_on_one_database_share_a_review(start, folder):
+    write(folder, {"a.txt": "Parental leave lasts 20 weeks."})
+    options = {"model": ScriptedModel(['"20 weeks" [1]']), "rerank": False, "sync": False}
+    with Library(folder, index=postgres_url(), embedder=WordEmbedder()) as library:
+        first, second = start(library, **options), start(library, **options)
+        first.put("/api/reviews/mine", json={"questions": [QUESTION]})
+        first.post("/api/reviews/mine/fill", json={})
+        assert "20 weeks" in second.get("/api/reviews/mine/download").text
+
+
 @pytest.mark.parametrize("store", ["sqlite", "postgresql"])
 @pytest.mark.parametrize("version", ["0.1", "this"])
 def test_a_deleted_file_leaves_only_what_an_answer_quoted(start, folder, store, version):
