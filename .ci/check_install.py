@@ -9,6 +9,7 @@ from pathlib import Path
 import ragkit
 
 EXTRAS = {
+    "PIL",
     "fastapi",
     "langchain_core",
     "mcp",
