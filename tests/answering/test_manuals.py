@@ -12,6 +12,7 @@ FIELDS = """# Loan dialog
 | Maximum | the highest amount that this loan may reach |
 | Close | close the loan window |
 | Rate | the interest that is charged each year |
+| Exit | close the loan window |
 | Name | the name under which the loan is listed |
 """
 STAFF = """# Staff
@@ -37,7 +38,9 @@ def library(tmp_path_factory):
     "question", ["What is the maximum number of loans?", "What are the different meanings?"]
 )
 def test_a_table_of_descriptions_is_read_and_never_queried(library, question):
-    assert library.ask(question).query is None
+    answer = library.ask(question)
+    assert answer.query is None
+    assert answer.kind != "cell"
 
 
 def test_a_table_of_names_is_still_queried(library):

@@ -22,6 +22,8 @@ def draft_by_code(findings: Findings, asked: TableQuestion, rerank: Rerank) -> D
     if is_clear or not findings.is_english:  # An English question may be on any language's cells.
         return queried
     from_cells = draft_from_statements(findings, rerank)
+    if from_cells and any(map(asked.is_in_a_glossary, from_cells.citations)):
+        from_cells = None
     if from_cells and not from_cells.declined and (asked.is_on_a_statement or not queried):
         is_outdone = (
             queried and not (queried.doubts or queried.declined) and from_cells.score < _LIKELY

@@ -8,6 +8,7 @@ from itertools import filterfalse, islice
 from ragkit.answering.findings import Findings
 from ragkit.answering.question import text_terms
 from ragkit.answering.tables.statements.search import is_statement
+from ragkit.core.answers import Citation
 from ragkit.core.cells import row_spans
 from ragkit.core.documents import Document, Table
 from ragkit.indexes.analysis.terms import file_name_words
@@ -76,6 +77,12 @@ class TableQuestion:
         if self.nearest is None or _is_statement(table := self.nearest.table):
             return False
         return is_spreadsheet(table.sources[0]) or table.row_count >= _MIN_ROWS_OF_A_LIST
+
+    def is_in_a_glossary(self, citation: Citation) -> bool:
+        document = self.findings.get_document(citation.source)
+        if not (document and (table := document.table_at(citation.start))):
+            return False
+        return any(map(_is_a_glossary, self.catalog.typed(document, table)))
 
     def _found_tables(self) -> Iterator[tuple[Document, Table]]:
         """Yield the tables of the hits. A hit in a workbook brings each of its sheets."""
@@ -174,9 +181,8 @@ def _is_a_glossary(table: TypedTable) -> bool:
         return False
     cells = [str(value).split() for value in table.columns[-1].distinct]
     plain_words = sum(word.islower() for cell in cells for word in cell)
-    is_described = table.columns[-1].is_unique and plain_words >= _WORDS_OF_A_DESCRIPTION * len(
-        cells
-    )
+    mostly_differ = 2 * len(cells) > table.columns[-1].filled
+    is_described = mostly_differ and plain_words >= _WORDS_OF_A_DESCRIPTION * len(cells)
     return is_described and all(column.kind == "text" for column in table.columns)
 
 
