@@ -4,6 +4,7 @@ It holds hashes of the terms, since tantivy keeps a removed chunk's terms until 
 that segment, and to build a segment again takes a second for every few thousand chunks.
 """
 
+import errno
 import functools
 import hashlib
 import json
@@ -189,8 +190,13 @@ class KeywordIndex:
             self._path.unlink()
         elif self._path.exists():
             (self._path / _META_FILE).unlink(missing_ok=True)  # with it, the rest is void
-            shutil.rmtree(self._path, ignore_errors=OPEN_FILES_ARE_LOCKED)
-            if self._path.exists():
+            try:
+                shutil.rmtree(self._path, ignore_errors=OPEN_FILES_ARE_LOCKED)
+            except OSError as error:
+                # Just after an index is opened, a thread of tantivy's makes an empty lock file.
+                if error.errno != errno.ENOTEMPTY:
+                    raise
+            if any(it.suffix != ".lock" for it in self._path.glob("*")):
                 log.warning(
                     "Another program has %s open, so old files may remain there. "
                     "To erase them, close it and run `ragkit compact`.",

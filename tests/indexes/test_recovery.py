@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -47,6 +48,22 @@ def test_derived_index_is_rebuilt_without_embedding(folder, index, files, damage
         DAMAGE[damage](path)
     assert reopened_finds(folder) == ["Fee is 10.", "Fee is 20."]
     assert list(index.glob(files))
+
+
+def test_lock_file_that_tantivy_makes_late_does_not_stop_a_rebuild(
+    folder, index, monkeypatch, caplog
+):
+    keywords, rmdir = index / "keywords.tantivy", os.rmdir
+
+    def lock_and_remove(path, **options):
+        if str(path) == str(keywords):
+            (keywords / ".tantivy-meta.lock").touch()
+        rmdir(path, **options)
+
+    (keywords / "meta.json").write_text("damaged")
+    monkeypatch.setattr(os, "rmdir", lock_and_remove)
+    reopened_finds(folder)
+    assert "Another program" not in caplog.text
 
 
 def edit_and_sync(folder, text):
