@@ -12,9 +12,9 @@ const NEWS_MS = 8000;
 
 const problems = byId("uploads");
 const waiting = [];
+const sending = new Set(); // of names. Two files of one name go in turn, or the later could arrive first.
 const shares = new Map(); // how far each upload of this batch is, from 0 to 1
 let server = null; // { megabytes, folder }
-let sending = 0;
 let added = 0;
 let newsTimer;
 
@@ -37,13 +37,14 @@ function add(source, file, overwrite = false) {
 
 async function sendNext() {
   showProgress();
-  if (sending >= AT_ONCE || !waiting.length) return;
-  const item = waiting.shift();
-  sending += 1;
+  const next = waiting.findIndex((it) => !sending.has(it.source));
+  if (sending.size >= AT_ONCE || next < 0) return;
+  const [item] = waiting.splice(next, 1);
+  sending.add(item.source);
   await send(item);
   shares.set(item, 1);
-  sending -= 1;
-  if (sending || waiting.length) return sendNext();
+  sending.delete(item.source);
+  if (sending.size || waiting.length) return sendNext();
   const news = added ? `${counted(added, "file")} added.` : "";
   [added, byId("upload-bar").hidden] = [0, true];
   shares.clear();
@@ -67,7 +68,7 @@ async function send(item) {
   try {
     const reply = await upload(`${documentPath(source)}?overwrite=${overwrite}`, file, onProgress);
     const { state, reason } = await reply.json();
-    forget(source);
+    if (!waiting.some((it) => it.source === source)) forget(source);
     if (state === "failed" || state === "skipped") return report(source, `It is saved, but cannot be asked. ${reason}`);
     added += 1;
     if (state === "partial") report(source, reason, { isError: false });

@@ -9,11 +9,19 @@ DROP = """([name, text]) => {
     dataTransfer.items.add(new File([text], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+DELAY_THE_FIRST_UPLOAD = """() => {
+    const send = XMLHttpRequest.prototype.send;
+    XMLHttpRequest.prototype.send = function (body) {
+        XMLHttpRequest.prototype.send = send;
+        setTimeout(() => this.send(body), 500);
+    };
+}"""
 
 
 def test_a_dropped_file_replaces_another_only_when_asked_and_can_be_deleted(visit, folder):
     page = visit({"own.txt": "Mine."}, sync=True, allow_uploads=True)
     expect(page.get_by_role("button", name="Add files")).to_be_visible()
+    page.evaluate(DELAY_THE_FIRST_UPLOAD)
     for text in ("First.", "Second."):
         page.evaluate(DROP, ["a b#.txt", text])
     expect(page.get_by_text("The folder has a file of this name.", exact=True)).to_be_visible()
