@@ -13,7 +13,7 @@ if os.path.isfile(os.path.join(__path__[0], "loaders")):  # noqa: PTH113, PTH118
 
 if TYPE_CHECKING:
     from ragkit.agents import Agent
-    from ragkit.answering.review import Review
+    from ragkit.answering.review.table import Review
     from ragkit.core.answers import Answer, Citation, CitationStatus, Hit, QueryResult, Usage
     from ragkit.core.documents import Chunk, Document
     from ragkit.core.errors import (
@@ -40,7 +40,7 @@ else:
         __name__,
         {
             "ragkit.agents": ["Agent"],
-            "ragkit.answering.review": ["Review"],
+            "ragkit.answering.review.table": ["Review"],
             "ragkit.core.answers": [
                 "Answer",
                 "Citation",

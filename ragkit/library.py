@@ -7,7 +7,7 @@ import functools
 import inspect
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -31,8 +31,7 @@ from ragkit.indexes.sync.executor import choose_executor, iter_records
 from ragkit.indexes.sync.following import FolderFollower
 from ragkit.indexes.sync.metadata import MetadataChoice
 from ragkit.indexes.sync.pipeline import EmbedMode, require_embed_mode
-from ragkit.inference import defaults
-from ragkit.inference.reader import ReaderChoice, get_reader
+from ragkit.inference.reader import ReaderChoice
 from ragkit.loaders import Limits, Loader, Splitter
 from ragkit.loaders.limits import make_load_options
 from ragkit.retrievers.base import Query, SearchStep
@@ -42,9 +41,10 @@ from ragkit.system.threads import Lazy, thread_count
 from ragkit.tables.cache import TableCache
 
 if TYPE_CHECKING:  # a search needs none of these, and start-up is most of its time
-    from ragkit.answering.review import Review
-    from ragkit.answering.topics import Topic
-    from ragkit.answering.yes_no import EntailmentModel
+    from ragkit.answerer import Answerer
+    from ragkit.answering.review.cells import CellAsker
+    from ragkit.answering.review.table import Review
+    from ragkit.answering.review.topics import Topic
     from ragkit.chains.factory import ChainChoice
     from ragkit.llms.factory import ModelChoice
     from ragkit.tables.catalog import Catalog
@@ -102,11 +102,7 @@ class Library:
         named = None if embedder is None else get_embedder(embedder, threads=threads)
         self._index = Index(open_store(self._location), named, splitter, threads)
         self._reranker = Lazy(lambda: get_reranker(reranker, threads))
-        self._reader = Lazy(lambda: get_reader(reader or defaults.READER, threads))
-        self._entailment = Lazy(lambda: _load_entailment_model(threads))
-        self._word_embedder = Lazy(lambda: get_embedder(defaults.EMBEDDER, threads=threads))
-        self._reader_is_default = reader is None
-        self._is_calibrated = reader is None and reranker is None
+        self._answerer = Lazy(lambda: _answerer(reader, reranker is None, self._limits, threads))
         self._named_documents = named_documents
         self._scope: Where | None = None
         self._follower = FolderFollower(self._index, self._folder)
@@ -298,18 +294,18 @@ class Library:
             An iterator of each source with its answer, or with a list of one for each question.
             Its `save` writes them as CSV or XLSX.
         """
-        from ragkit.answering.review import Review
+        from ragkit.answering.review.table import Review
 
         questions: list[Any] = list(question) if isinstance(question, list | tuple) else [question]
         self._require_questions(questions)
-        ask = self._cell_asker(model, chain, k, mode, rerank, rewrite, verbose)
+        asker = self._cell_asker(model, chain, k, mode, rerank, rewrite, verbose)
         scope = self.scoped(where) if where else self
         sources = self._follower.sources(where)
         for warning in unread_files(scope.status()):
             log.warning("%s", warning)
         if where and not sources:
             log.warning("%s", NO_DOCUMENT_PASSES_FILTER)
-        return Review(question, sources, ask(product(sources, questions)))
+        return Review(question, sources, asker.ask(product(sources, questions)))
 
     def query(self, sql: str, *, where: Where | None = None) -> QueryResult:
         """Run one SELECT statement, in SQLite's dialect, on the documents' tables.
@@ -469,33 +465,9 @@ class Library:
         exact: bool = False,
         topic: Topic | None = None,
     ) -> Runnable[TurnInput, Answer]:
-        from ragkit.answering.extractive import ExtractiveWriter
-        from ragkit.answering.pipeline import AnswerPipeline
-        from ragkit.answering.search import EvidenceSearch
-
-        pipeline = replace(self._search_pipeline(k, mode, where, rerank), exact=exact)
-        search = EvidenceSearch(
-            pipeline, lambda: self._catalog(where), self._limits, self._word_embedder, topic
-        )
-        models = self._reader, self._entailment, self._word_embedder
-        by_code = ExtractiveWriter(search, *models, self._reader_is_default, self._is_calibrated)
-        if model is None and chain is None and rewrite is None:
-            return AnswerPipeline(search.find, by_code)
-        from ragkit.chains.auto import AutoPipeline
-        from ragkit.chains.combine.writer import ChainWriter
-        from ragkit.chains.factory import get_chain
-        from ragkit.chains.rewriting import QueryRewriter
-
-        combine = get_chain(chain, model)
-        if rewrite:
-            rewriter = QueryRewriter.of(rewrite, combine.model if combine else None)
-            search = replace(search, rewriter=rewriter.search)
-        assert combine is not None  # A rewrite with no model has been refused.
-        by_model = ChainWriter(combine, self._entailment)
-        if combine.model._is_auto:
-            first = AnswerPipeline(search.find, by_code)
-            return AutoPipeline(first, by_model, search.find_by_meaning)
-        return AnswerPipeline(search.find, by_model)
+        retrieval = replace(self._search_pipeline(k, mode, where, rerank), exact=exact)
+        open_catalog = functools.partial(self._catalog, where)
+        return self._answerer().pipeline(retrieval, open_catalog, model, chain, rewrite, topic)
 
     def _cell_asker(
         self,
@@ -506,32 +478,27 @@ class Library:
         rerank: bool,
         rewrite: Rewrite | None,
         verbose: bool,
-    ) -> Callable[[Iterable[tuple[str, str]]], Iterator[Answer]]:
-        """Make the function that answers pairs of a source and a question, in their order."""
-        from ragkit.answering.each import ask_each
-        from ragkit.answering.topics import EXAMPLE_HITS, Topic, read_topic
+    ) -> CellAsker:
+        from ragkit.answering.review.cells import CellAsker
 
         if model is not None or chain is not None:
             from ragkit.chains.factory import get_chain
 
-            model, chain = None, get_chain(chain, model)  # One serves all the documents.
+            chain = get_chain(chain, model)  # One serves all the documents.
 
-        @functools.cache
-        def topic_of(question: str) -> Topic | None:
-            words, search = (
-                read_topic(question),
-                self._search_pipeline(EXAMPLE_HITS, "keyword", None, False),
-            )
-            return Topic(question, words, search.search, self._word_embedder) if words else None
+        def step_for(source: str, topic: Topic | None) -> Runnable[TurnInput, Answer]:
+            one = self.scoped({"source": source})
+            return one._answer_pipeline(None, chain, k, mode, None, rerank, rewrite, topic=topic)
 
-        def prepare(source: str, question: str) -> tuple[Runnable[TurnInput, Answer], str]:
-            one, topic = self.scoped({"source": source}), topic_of(question)
-            step = one._answer_pipeline(model, chain, k, mode, None, rerank, rewrite, topic=topic)
-            return step, topic.question_for(self._stored_document(source)) if topic else question
-
-        prepare("", "")  # A bad argument is refused before any document is asked.
-        batch_size = getattr(chain, "concurrency", 1)
-        return lambda cells: ask_each(cells, prepare, batch_size, verbose=verbose)
+        step_for("", None)  # A bad argument is refused before any document is asked.
+        return CellAsker(
+            step_for=step_for,
+            search=self._search_pipeline(k, "keyword", None, rerank=False),
+            get_document=self._stored_document,
+            load_embedder=self._answerer().word_embedder,
+            batch_size=getattr(chain, "concurrency", 1),
+            verbose=verbose,
+        )
 
     def _catalog(self, where: Where | None) -> Catalog:
         from ragkit.tables.catalog import Catalog
@@ -554,7 +521,9 @@ class Library:
             return snapshot.document(source)
 
 
-def _load_entailment_model(threads: int) -> EntailmentModel:
-    from ragkit.answering.yes_no import EntailmentModel
+def _answerer(
+    reader: ReaderChoice | None, reranker_is_default: bool, limits: Limits, threads: int
+) -> Answerer:
+    from ragkit.answerer import Answerer
 
-    return EntailmentModel(threads)
+    return Answerer(reader, reranker_is_default, limits, threads)

@@ -9,4 +9,7 @@ To follow a question, read these in order:
 - `extractive.py` and `reading.py` draft the answer with no language model. With one,
   `ragkit/chains/combine/writer.py` does.
 - `checks.py` checks the draft, and decides `confident`.
+
+`ragkit/answerer.py` puts these together. `tables/` answers from tables, and `review/` asks each
+document by itself.
 """

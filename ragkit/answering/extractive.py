@@ -155,14 +155,12 @@ class ExtractiveWriter:
         """Give the clause that has the topic as its title, or else a lead."""
         if not (evidence := on_topic.evidence):
             return DraftAnswer(declined=True)
-        if on_topic.found_by == "example":
+        if on_topic.found_by == "example" or (on_topic.found_by == "title" and len(evidence) > 1):
             return _quote(evidence)
         findings = replace(findings, evidence=evidence)
         draft = self.draft_from_text(findings, self.read(findings))
         if on_topic.found_by == "relevance":
             return draft
-        if len(evidence) > 1:
-            return _quote(evidence)
         clause = replace(_quote(evidence), score=_TITLED_CLAUSE)
         is_exact = draft.kind == "span" and draft.score >= CONFIDENT
         return replace(clause, text=draft.text, kind="span") if is_exact else clause

@@ -11,7 +11,7 @@ from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import search_with_history
 from ragkit.answering.near_miss import unmatched_names
 from ragkit.answering.question import Question, Word
-from ragkit.answering.topics import Topic
+from ragkit.answering.review.topics import Topic
 from ragkit.answering.versions import names_a_version
 from ragkit.core.answers import Hit
 from ragkit.core.errors import StoreError

@@ -20,7 +20,7 @@ from ragkit.core.events import (
     TextDelta,
 )
 from ragkit.core.runnable import Runnable
-from ragkit.core.text import is_aligned, readable
+from ragkit.core.text import is_aligned, readable, shorten
 
 if TYPE_CHECKING:
     from ragkit.chains.combine.base import CombineChain
@@ -87,7 +87,7 @@ def run_with_progress(step: Runnable[In, Out], input: In, *, live: bool = False)
                 text.note(
                     f"Not sure, so the model is reading. So far, in {_format_location(best)}:"
                 )
-                text.note(f"  “{_shorten(readable(best.quote))}”")
+                text.note(f"  “{_one_line(readable(best.quote))}”")
             elif isinstance(event, Notice):
                 text.note(event.text)
     assert isinstance(event, Finished)
@@ -185,12 +185,11 @@ def _format_preview(hit: Hit) -> str:
     """Return how a passage begins, without the headings that would run into its first sentence."""
     headings = ["", *hit.context.split(" > ")]
     lines = dropwhile(lambda line: line.strip("# ") in headings, hit.text.splitlines())
-    return _shorten(readable(" ".join(lines) or hit.text))
+    return _one_line(readable(" ".join(lines) or hit.text))
 
 
-def _shorten(text: str) -> str:
-    text = " ".join(text.split())
-    return f"{text[:_MAX_PREVIEW_CHARACTERS]}…" if len(text) > _MAX_PREVIEW_CHARACTERS else text
+def _one_line(text: str) -> str:
+    return shorten(" ".join(text.split()), _MAX_PREVIEW_CHARACTERS)
 
 
 def _format_location(passage: Hit | Citation) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from ragkit.answering.review import Review, answer_fields, require_spreadsheet_path
+from ragkit.answering.review.table import Review, answer_fields, require_spreadsheet_path
 from ragkit.cli import tables, terminal
 from ragkit.core.answers import Answer
+from ragkit.core.text import shorten
 
 _Row = tuple[str, list[Answer]]
 
@@ -81,8 +82,6 @@ def _summarize(answer: Answer) -> str:
     """Return an answer as one cell: whether it is unsure, how it begins, and where it stands."""
     if answer.abstained:
         return f"({answer_fields(answer)['status']})"
-    text = " ".join(answer.text.split())
-    if len(text) > _MAX_CELL_CHARACTERS:
-        text = f"{text[:_MAX_CELL_CHARACTERS]}…"
+    text = shorten(" ".join(answer.text.split()), _MAX_CELL_CHARACTERS)
     place = "".join(f" [{it.location}]" for it in answer.citations[:1] if it.location)
     return f"{'' if answer.confident else '(not sure) '}{text}{place}"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ragkit.core.text import printable
+from ragkit.core.text import printable, shorten
 
 Rows = Sequence[Sequence[str | float | None]]
 
@@ -85,5 +85,4 @@ def _format_xlsx(title: str, rows: Rows) -> bytes:
 
 
 def _storable(text: str) -> str:
-    text = printable(text).translate(_NOT_IN_XML)
-    return text if len(text) <= _MAX_CELL_CHARACTERS else f"{text[: _MAX_CELL_CHARACTERS - 1]}…"
+    return shorten(printable(text).translate(_NOT_IN_XML), _MAX_CELL_CHARACTERS)

@@ -51,6 +51,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def shorten(text: str, length: int) -> str:
+    """Cut a text to at most `length` characters, of which the last is then an ellipsis."""
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
 def fold(text: str) -> str:
     """Normalize a text for comparison, ignoring case, spacing, Unicode form and typography."""
     folded = unicodedata.normalize("NFKC", text).casefold()

@@ -9,6 +9,7 @@ from ragkit.core.events import Retrying, Run
 from ragkit.core.messages import Message, ModelInput, Reply, as_messages
 from ragkit.core.runnable import Transform
 from ragkit.core.runs import run_to_completion, without_streaming
+from ragkit.core.text import shorten
 from ragkit.llms.factory import ModelChoice, as_model
 
 T = TypeVar("T", covariant=True)
@@ -97,4 +98,4 @@ def text_of(reply: Parsable) -> str:
 
 
 def excerpt(text: str) -> str:
-    return repr(text if len(text) <= 80 else f"{text[:80]}…")
+    return repr(shorten(text, 80))

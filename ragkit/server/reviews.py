@@ -10,17 +10,17 @@ from typing import Any, Literal
 
 from starlette.exceptions import HTTPException
 
-from ragkit.answering.each import FailedAnswer
-from ragkit.answering.review import Fields, answer_fields, empty_fields, lay_out
+from ragkit.answering.review.cells import FailedAnswer
+from ragkit.answering.review.table import Fields, answer_fields, empty_fields, lay_out
 from ragkit.core.answers import Answer, Hit
 from ragkit.core.events import Event, Run
+from ragkit.core.listing import source_order
 from ragkit.core.messages import Message
 from ragkit.core.runnable import Runnable
 from ragkit.indexes.sync.executor import iter_records
 from ragkit.library import Library
 from ragkit.memory import History
 from ragkit.server.config import ServerConfig
-from ragkit.server.listing import source_order
 from ragkit.server.stored_answers import Json, PassageLookup, to_answer, to_stored
 
 CellState = Literal["sure", "unsure", "not found", "failed"]
@@ -141,8 +141,9 @@ class FillStep(Runnable[StoredReview, None]):
         chain, table = self.config.chain_for(self.use_model), review.read()
         hashes, cells = review.content_hashes(table.sources), list(self._open_cells(table))
         options: dict[str, Any] = {"rewrite": None, **self.config.search_defaults}
-        ask = review.library._cell_asker(None, chain, verbose=self.config.verbose, **options)
-        for (source, question), answer in zip(cells, ask(self._with_vectors(cells)), strict=True):
+        asker = review.library._cell_asker(None, chain, verbose=self.config.verbose, **options)
+        answers = asker.ask(self._with_vectors(cells))
+        for (source, question), answer in zip(cells, answers, strict=True):
             nearest: list[Hit] = answer.hits[:1] if answer.abstained else []
             cell = Cell(
                 source, question, _state_of(answer), bool(chain), replace(answer, hits=nearest)

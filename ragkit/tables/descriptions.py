@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ragkit.core.text import pluralize
+from ragkit.core.text import pluralize, shorten
 from ragkit.tables.display import format_value
 from ragkit.tables.engine import define_table, quote_value
 from ragkit.tables.expressions import field
@@ -74,22 +74,23 @@ def define_for_a_model(
 def _describe_labels(column: TableColumn) -> str:
     count = len(column.distinct)
     if column.is_unique and count > _MAX_LABELS:
-        return f"a different text in each row, such as {_shorten(column.distinct[0])}"
+        return f"a different text in each row, such as {_label(column.distinct[0])}"
     common = Counter(filter(None, column.values())).most_common(_MAX_LABELS)
-    listed = ", ".join(f"{_shorten(label)} ({times:,})" for label, times in common)
+    listed = ", ".join(f"{_label(label)} ({times:,})" for label, times in common)
     return f"{listed} and {count - _MAX_LABELS:,} more" if count > _MAX_LABELS else listed
 
 
 def _examples(column: TableColumn) -> str:
     is_whole = len(column.distinct) <= _MAX_LABELS and not column.is_unique
     first = column.distinct[: _MAX_LABELS if is_whole else _MAX_EXAMPLES]
-    return ("" if is_whole else "such as ") + ", ".join(quote_value(_shorten(it)) for it in first)
+    return ("" if is_whole else "such as ") + ", ".join(
+        quote_value(_label(it)) for it in first
+    )
 
 
 def _comment(text: str) -> str:
     return f" /* {text.replace('*/', '* /')} */" if text else ""
 
 
-def _shorten(label: object) -> str:
-    text = str(label)
-    return text if len(text) <= _MAX_LABEL_LENGTH else f"{text[: _MAX_LABEL_LENGTH - 1]}…"
+def _label(label: object) -> str:
+    return shorten(str(label), _MAX_LABEL_LENGTH)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from ragkit.core.text import shorten
 from ragkit.loaders.tables.dates import MONTHS
 from ragkit.loaders.tables.numbers import Figure
 from ragkit.tables.expressions import WEEKDAYS, Expression
@@ -108,7 +109,7 @@ def format_result(
     if len(rows) == 1 == count:
         return _format_row(header, rows[0], asked)
     if len(header) == 1:
-        items = _within_length([_shorten(row[0]) or "(empty)" for row in rows[:MAX_ITEMS_SHOWN]])
+        items = _within_length([_cell_text(row[0]) or "(empty)" for row in rows[:MAX_ITEMS_SHOWN]])
         joint = "; " if any("," in item for item in items) else ", "
         text, shown = f"{header[0]}: {joint.join(items)}", len(items)
     else:
@@ -122,7 +123,7 @@ def align(rows: Sequence[Sequence[str]]) -> list[str]:
     import wcwidth
 
     columns: list[list[str]] = []
-    for name, *cells in zip(*([_shorten(cell) for cell in row] for row in rows), strict=True):
+    for name, *cells in zip(*([_cell_text(cell) for cell in row] for row in rows), strict=True):
         width = max(map(wcwidth.width, [name, *cells]))
         is_figures = columns and all(_FIGURE.fullmatch(cell) for cell in cells if cell)
         pad = wcwidth.rjust if is_figures else wcwidth.ljust
@@ -131,7 +132,7 @@ def align(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _format_row(header: Sequence[str], row: Sequence[str], asked: int) -> str:
-    cells = [_shorten(cell, 10 * _MAX_CELL_LENGTH) or "(empty)" for cell in row]
+    cells = [_cell_text(cell, 10 * _MAX_CELL_LENGTH) or "(empty)" for cell in row]
     named = _within_length([f"{name}: {cell}" for name, cell in zip(header, cells, strict=True)])
     answer = cells[0] if asked == 1 else "; ".join(named[:asked])
     return f"{answer} ({'; '.join(named[asked:])})" if named[asked:] else answer
@@ -148,6 +149,5 @@ def _within_length(parts: Sequence[str]) -> list[str]:
     ]
 
 
-def _shorten(text: str, length: int = _MAX_CELL_LENGTH) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+def _cell_text(text: str, length: int = _MAX_CELL_LENGTH) -> str:
+    return shorten(" ".join(text.split()), length)

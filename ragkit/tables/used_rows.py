@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ragkit.core.answers import Citation
+from ragkit.core.text import shorten
 from ragkit.tables.engine import Database
 from ragkit.tables.parsed import ParsedQuery
 from ragkit.tables.provenance import cite_rows, describe_source
@@ -55,6 +56,5 @@ def list_used_rows(
 
 
 def _row(table: TypedTable, row: int) -> UsedRow:
-    texts = (column.text(row) for column in table.columns)
-    cells = [it[:_MAX_CELL_CHARACTERS] + "…" * (len(it) > _MAX_CELL_CHARACTERS) for it in texts]
+    cells = [shorten(column.text(row), _MAX_CELL_CHARACTERS) for column in table.columns]
     return UsedRow(cells, cite_rows(table, [row])[0])

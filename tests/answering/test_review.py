@@ -7,7 +7,7 @@ from kit import write
 
 from ragkit import ConfigError, Library
 from ragkit.answering.clauses import find_clauses, is_in_a_title
-from ragkit.answering.topics import read_topic
+from ragkit.answering.review.topics import read_topic
 from ragkit.testing import ScriptedModel
 
 CLAUSE = "It runs for two years from signing."

@@ -185,13 +185,13 @@ def _quotable_spans(text: str) -> Iterator[str]:
         starts, rest = [0, *(clause.start() for clause in clauses)], 0
         while rest < len(sentence):  # A long sentence is also offered in consecutive pieces.
             starts.append(rest)
-            rest += len(_shorten(sentence[rest:])) + 1
-        for quote in dict.fromkeys(_shorten(sentence[at:]) for at in starts):
+            rest += len(_first_words(sentence[rest:])) + 1
+        for quote in dict.fromkeys(_first_words(sentence[at:]) for at in starts):
             if re.search(r"\w", quote) and find_quotation(quote, text[max(start - 1, 0) : end + 2]):
                 yield quote
 
 
-def _shorten(text: str) -> str:
+def _first_words(text: str) -> str:
     if len(text) <= _MAX_QUOTE_LENGTH:
         return text
     return text[:_MAX_QUOTE_LENGTH].rpartition(" ")[0] or text[:_MAX_QUOTE_LENGTH]

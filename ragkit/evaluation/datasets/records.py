@@ -7,6 +7,7 @@ from importlib.resources.abc import Traversable
 from typing import Any, NoReturn, TypeVar
 
 from ragkit.core.errors import LoadError
+from ragkit.core.text import shorten
 
 T = TypeVar("T")
 
@@ -57,8 +58,7 @@ class JsonRecord:
 
 
 def json_excerpt(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 40 else f"{text[:39]}…"
+    return shorten(json.dumps(value, ensure_ascii=False), 40)
 
 
 def lines(file: Traversable) -> Iterator[JsonRecord]:

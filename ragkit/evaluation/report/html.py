@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from html import escape
 from importlib.resources import files
 
-from ragkit.core.text import printable
+from ragkit.core.text import printable, shorten
 from ragkit.evaluation.datasets.corpus import Corpus, Unit, source_of
 from ragkit.evaluation.datasets.dataset import Dataset, Question
 from ragkit.evaluation.measurement import Measurement
@@ -126,8 +126,7 @@ def _facts(
 
 
 def _passage(found: RetrievedItem, question: Question, unit: Unit) -> str:
-    text = " ".join(found.text.split())
-    text = text if len(text) <= _EXCERPT_LENGTH else f"{text[:_EXCERPT_LENGTH]}…"
+    text = shorten(" ".join(found.text.split()), _EXCERPT_LENGTH)
     relevant = any(question.relevant.get(id, 0) > 0 for id in found.units)
     place = _unit_label(found.units[0], unit) if found.units else ""
     badge = ' <span class="chip good">evidence</span>' if relevant else ""

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from ragkit.core.listing import find_sources
 from ragkit.indexes.status import unread_in
 from ragkit.indexes.store import DocumentRecord, Snapshot
 from ragkit.library import Library
-from ragkit.server.listing import find_sources
 from ragkit.server.responses import json_response
 from ragkit.server.uploads import Uploads
 from ragkit.server.watcher import FolderWatcher, awaits_ocr

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ragkit.core.listing import find_sources
 from ragkit.core.metadata import Metadata
-from ragkit.core.text import fold
 from ragkit.indexes.status import unread_files
 from ragkit.tools.documents.access import LibraryAccess
 from ragkit.tools.paging import NextCall, shorten, take_page
@@ -32,8 +32,7 @@ class DocumentList:
 
 def list_documents(access: LibraryAccess, containing: str, offset: int, limit: int) -> DocumentList:
     """List the documents whose names have some words, in about `limit` characters."""
-    words = fold(containing).split()
-    sources = [it for it in access.sources() if all(word in fold(it) for word in words)]
+    sources = find_sources(access.sources(), containing)
     shown, has_more = take_page(sources[offset:], len, limit // 2)  # Names are dense in tokens.
     metadata = access.metadata(shown)
     next_call: NextCall = {"containing": containing, "offset": offset + len(shown)}

@@ -215,7 +215,7 @@ def test_added_documents_that_outgrow_english_vectors_say_so(hub, tmp_path):
 @pytest.fixture
 def no_reader(monkeypatch):
     monkeypatch.setattr(
-        "ragkit.library.get_reader", lambda *_: pytest.fail("the reader was loaded")
+        "ragkit.answerer.get_reader", lambda *_: pytest.fail("the reader was loaded")
     )
 
 

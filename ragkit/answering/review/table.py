@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
-from ragkit.answering.each import FailedAnswer
+from ragkit.answering.review.cells import FailedAnswer
 from ragkit.core.answers import Answer
 from ragkit.core.errors import ConfigError
 from ragkit.core.spreadsheets import FORMATS, format_spreadsheet

@@ -1,0 +1,1 @@
+"""A review puts the same few questions to each document, and lays out the answers as a table."""
