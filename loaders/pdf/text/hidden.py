@@ -10,7 +10,7 @@ from contextlib import closing
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ragkit.loaders.colours import MIN_SEEN_CONTRAST
+from ragkit.loaders.colours import MIN_LEGIBLE_SIZE, MIN_SEEN_CONTRAST, is_tiny
 from ragkit.loaders.pdf import objects
 from ragkit.loaders.pdf.native import unchecked
 from ragkit.loaders.pdf.objects import Box, Drawn, address_of, overlap
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # These lengths are in points.
-_MIN_LEGIBLE_SIZE = 1.5
 _MAX_RUN_GAP = 6
 _FAR_AWAY = 100_000
 _MIN_INK_SIDE = 0.2  # A space is flatter, and so is a letter whose font is missing.
@@ -71,6 +70,7 @@ class HiddenText:
     def __init__(self) -> None:
         self.was_found = False
         self._doubtful: dict[int, tuple[_Trial, float]] = {}  # by address, with how far it moved
+        self._tiny: set[int] = set()  # addresses
 
     def remove_objects(self, page: Any, drawn: Sequence[Drawn], covers: Sequence[Box]) -> None:
         """Turn off the text objects that are wholly hidden. `covers` are annotations' boxes.
@@ -79,6 +79,8 @@ class HiddenText:
         its visible copy with it. Text that is partly covered is moved a little for that reason.
         """
         page_box = page.get_bbox()
+        flat = (it for it in drawn if it[0] == objects.TEXT and is_tiny(it[2][3] - it[2][1]))
+        self._tiny = {address_of(it[1]) for it in flat if is_tiny(_font_size(it))}
         doubtful = [
             (text, doubt)
             for text, doubt in find_doubtful_text(drawn, covers, page_box)
@@ -104,16 +106,16 @@ class HiddenText:
                 self._doubtful[address_of(item)] = trials[depth], shift
             else:
                 _turn_off(item)
-                self.was_found |= _shorter_side(box) > _MIN_LEGIBLE_SIZE
+                self.was_found |= _shorter_side(box) > MIN_LEGIBLE_SIZE
 
     def remove_letters(self, page: TextPage) -> None:
         """Remove the words that make no mark, or that are too small to read."""
         runs = [
             span
             for span, (text, left, top, right, bottom) in zip(page.spans, page.lines, strict=True)
-            if 0 < bottom - top < _MIN_LEGIBLE_SIZE and right - left < len(text) * (bottom - top)
+            if 0 < bottom - top < MIN_LEGIBLE_SIZE and right - left < len(text) * (bottom - top)
         ]
-        if self._doubtful:
+        if self._doubtful or self._tiny:
             runs += (run for span in page.spans for run in self._find_unseen_runs(page, span))
         if runs := [it for it in runs if any(map(str.isalnum, page.text[slice(*it)]))]:
             split_where_going_back(page, [start for start, _ in runs])
@@ -123,7 +125,7 @@ class HiddenText:
     def _find_unseen_runs(self, page: TextPage, span: Span) -> Iterator[Span]:
         def is_seen(offset: int) -> bool:
             if (address := page.object_at(offset)) not in self._doubtful:
-                return True
+                return address not in self._tiny
             trial, shift = self._doubtful[address]
             left, bottom, right, top = page.ink_box(offset)
             return trial.ink_share((left, bottom - shift, right, top - shift)) >= _MIN_INK_SHARE
@@ -150,6 +152,12 @@ def _find_depths(boxes: Sequence[Box]) -> list[int]:
         above = [depth for box, depth in later[-_MAX_RUNS:] if overlap(box, whole)]
         later.append((whole, min(max(above, default=-1) + 1, _MAX_DEPTH)))
     return [depth for run, (_, depth) in zip(runs, reversed(later), strict=True) for _ in run]
+
+
+def _font_size(text: Drawn) -> float:
+    """Return an object's font size on the page, in the direction in which it is larger."""
+    unchecked("FPDFTextObj_GetFontSize")(text[1], ctypes.byref(size := ctypes.c_float()))
+    return size.value * max(map(abs, objects.own_matrix(text[1], text[3].matrix)[:4]))
 
 
 def _turn_off(text: Any) -> None:

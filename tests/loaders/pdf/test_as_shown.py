@@ -155,6 +155,18 @@ def test_word_is_read_only_if_it_can_be_seen(page, kind):
         assert warns_of_hidden_text(document) == (kind in HIDDEN)
 
 
+@pytest.mark.parametrize(("size", "scale", "is_seen"), [(1, 1, False), (3, 1, True), (1, 10, True)])
+def test_word_within_a_line_is_read_unless_it_is_tiny(page, size, scale, is_seen):
+    page.put(72, 700, "The fee is")
+    page.translate(119, 700)
+    page.scale(scale, scale)
+    page.setFontSize(size)
+    page.put(0, 0, "seven")
+    document = read(page)
+    assert document.text == ("The fee is seven" if is_seen else "The fee is")
+    assert warns_of_hidden_text(document) != is_seen
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_any_mix_of_hidden_and_shown_words_gives_the_shown_ones(page, seed):
     chance, shown = random.Random(seed), []
