@@ -20,7 +20,7 @@ _PROPERTIES = frozenset(
 _MAY_HIDE = re.compile(
     r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)"
     r"|(?:opacity|font-size|(?<!line-)(?<!min-)height)\s*:\s*0(?!\.0*[1-9])"
-    r"|font-size\s*:\s*1px|(?<!-)(?:left|top)\s*:\s*-(?:\d{4}|999)",
+    r"|font-size\s*:\s*(?:1|0?\.\d+)p[xt]|(?<!-)(?:left|top)\s*:\s*-(?:\d{4}|999)",
     re.I,
 )
 _DESKTOP = re.compile(r"(?:\s|only|screen|all|and|\(\s*min-width[^()]*\))*", re.I)

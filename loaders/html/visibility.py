@@ -22,6 +22,8 @@ _GROUNDS = ("background", "background-color", "background-image")
 _FAR_OFF = re.compile(r"-(?:\d{4,}|999)[a-z]+")
 _MAY_RESTYLE = ":not(br, b, i, em, strong)"
 _ZERO = re.compile(r"0(\.0*)?[a-z%]*")
+_TINY = re.compile(r"(1|0?\.\d+)p[xt]")
+_CLEAR = "clear"  # the colour of transparent text
 _TARGETS = "aria-controls aria-describedby popovertarget data-target data-bs-target".split()
 _HANDLERS = ("onclick", "onchange", "onmouseover")
 _QUOTED_NAME = re.compile(r"""["'][#.]?([-\w]+)["']""")
@@ -92,7 +94,7 @@ def _hides(style: Style, has_scripts: bool) -> bool:
     # These two are inherited, and an element within may set its own.
     if values.get("visibility") in ("hidden", "collapse"):
         return not element.select("[style*=visible]")
-    is_tiny = is_zero("font-size") or values.get("font-size") == "1px"
+    is_tiny = is_zero("font-size") or _TINY.fullmatch(values.get("font-size", ""))
     if is_tiny and not element.select(_MAY_RESTYLE):
         return True
     if has_scripts or "animation" in values or "animation-name" in values:
@@ -106,7 +108,7 @@ def _hides(style: Style, has_scripts: bool) -> bool:
 
 
 def _find_blending_text(root: Element) -> Iterator[Element]:
-    """Yield the elements whose text all has the colour of its ground, if the page tells both."""
+    """Yield the elements whose text is all clear or has its ground's colour, if that is known."""
     if root.select("link[rel=stylesheet i], meta[name=color-scheme i]"):
         return
     sheets = [it.text() for it in root.select_all("style")]
@@ -121,13 +123,16 @@ def _find_blending_text(root: Element) -> Iterator[Element]:
         inks[key] = _parse_colour(ink or "") or (
             UNKNOWN if ink or element.tag in _OWN_COLOURS else inks[parent]
         )
+        if isinstance(stated_ink := parse_color(style.values.get("color", "")), RGBA):
+            inks[key] = inks[key] if stated_ink.alpha else _CLEAR
         paints = [*map(style.values.get, _GROUNDS), stated.get("bgcolor"), stated.get("background")]
         own = {_parse_colour(it or "") for it in paints}  # Two that differ join into no colour.
         is_clear = element.tag in ("a", "table") or element.tag not in _OWN_COLOURS
         grounds[key] = "".join(own) or (grounds[parent] if is_clear else UNKNOWN)
     shown = set[int]()
     for key, style in reversed(styles.items()):
-        if key in shown or not blends_in(inks[key], grounds[key]):
+        ink = grounds[key] if inks[key] == _CLEAR else inks[key]
+        if key in shown or not blends_in(ink, grounds[key]):
             shown.add(parents[key])
         elif style.element.text().strip():
             yield style.element

@@ -30,8 +30,12 @@ def read(request):
         "<table bgcolor=navy><tr><td bgcolor=white><img><font color=white>Nine</font></table>",
         '<p style="background:#000"><b style="color:black">Nine</b></p>',
         '<p style="position:absolute;left:-9999px">Nine</p>',
+        '<p style="color:transparent">Nine</p>',
+        '<p style="background:navy;color:rgba(0,0,0,0)"><b>Nine</b></p>',
+        '<span style="font-size:1pt">Nine</span>',
+        '<span style="font-size:.5px">Nine</span>',
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_hidden_text_is_left_out_with_a_notice(read, part):
     document = read(part + BODY)
@@ -68,8 +72,18 @@ def test_hidden_text_is_left_out_with_a_notice(read, part):
         "<p style='color:white'><a href=b.html>Kept</a></p>",
         "<style>b {color: red}</style><p style='color:white'><b>Kept</b></p>",
         "<svg><title>Plan</title><text>Kept</text></svg>",
+        "<p style='color:transparent;background:red;background-clip:text'>Kept</p>",
+        "<p style='color:transparent;text-shadow:0 0 1px red'>Kept</p>",
+        "<p style='color:transparent;animation:appear 1s forwards'>Kept</p>",
+        f"{SCRIPT}<p style='color:transparent'>Kept</p>",
+        "<style>i {color: transparent} i:hover {color: red}</style><i>Kept</i>",
+        "<p style='color:transparent;background:url(logo.png)'>Kept</p>",
+        "<p style='color:transparent'><b style='color:red'>Kept</b></p>",
+        "<p style='color:rgba(0,0,0,.5)'>Kept</p>",
+        "<p style='font-size:6pt'>Kept</p>",
+        "<p style='font-size:.5em'>Kept</p>",
     ],
-    ids=range(25),
+    ids=range(35),
 )
 def test_what_shows_or_opens_is_kept(read, part):
     document = read(part + BODY)
