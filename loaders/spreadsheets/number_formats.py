@@ -38,6 +38,7 @@ _COMPARISONS = {
 _DIGITS = ("0", "#", "?")
 _NOT_A_PLAIN_NUMBER = re.compile(r"[dmyhs/@]|e[-+]|\[[hms]+\]", re.I)  # dates, fractions, powers
 _MEANING = re.compile(r"[^\s()+\-−]")
+COLOUR_CODE = re.compile(r"\[[a-z]{3}", re.I)  # as in `[Red]`
 _HIDES_TEXT = re.compile(r'(?:[" ]*;){3}[" ]*')
 _HIDES_NUMBERS = re.compile(r'(?:[" ]*;)+[" ]*@?|"[ ]*"')
 _SCALING_COMMAS = re.compile(r"(?<=[0#?]),+(?=\.|$)")  # Each of these divides by a thousand.

@@ -18,7 +18,7 @@ from ragkit.loaders.archives import Archive, number
 from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
 from ragkit.loaders.office.drawings import remove_hidden_shapes, shape_text
 from ragkit.loaders.office.ooxml import Package, children, is_on, theme_colours
-from ragkit.loaders.spreadsheets.number_formats import formats_by_style
+from ragkit.loaders.spreadsheets.number_formats import COLOUR_CODE, formats_by_style
 from ragkit.loaders.spreadsheets.stored import MAX_COLUMNS, Scan, StoredSheet, cell_text
 from ragkit.loaders.spreadsheets.xlsb import scan_xlsb
 from ragkit.loaders.tables.grid import Merge
@@ -33,7 +33,6 @@ _HIDDEN = re.compile(rb"<(?:\w+:)?(row|col)(?=\s)(?=[^<>]*?\shidden=[\"'](?:1|tr
 _ATTRIBUTE = re.compile(rb"\s(\w+)=[\"'](\w+)")
 # A condition, a table's style, a backdrop or rich text may give a cell other colours than its own.
 _RECOLOURED = re.compile(rb"[<:](?:conditionalFormatting|tablePart|picture|rPr)\b")
-_COLOUR_CODE = re.compile(r"\[[a-z]{3}", re.I)
 _THEME_SLOTS = "lt1 dk1 lt2 dk2 accent1 accent2 accent3 accent4 accent5 accent6".split()
 _XLSB = "xl/workbook.bin"
 _BYTES_PER_PLACE = 32  # calamine lays out the whole rectangle, however empty
@@ -149,7 +148,7 @@ def _blank_blending_styles(styles: Element, package: Package) -> dict[bytes, str
         for it in fill.iterfind("patternFill")
         if it.get("patternType", "none") in ("none", "solid")
     }
-    coloured = [it for it in styles.iter("numFmt") if _COLOUR_CODE.search(it.get("formatCode", ""))]
+    coloured = [it for it in styles.iter("numFmt") if COLOUR_CODE.search(it.get("formatCode", ""))]
     blanks = {
         b"%d" % n: ";;;"
         for n, xf in enumerate(styles.iterfind("cellXfs/xf"))

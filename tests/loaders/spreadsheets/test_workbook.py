@@ -269,6 +269,47 @@ def test_xls_text_box_is_read_and_a_comment_is_not():
     assert load(data, source="a.xls").text == "A\n\nTax: 3€"
 
 
+EXACT_COLOURS, CONDITION = (0x87D, bytes(20)), (0x1B0, bytes(14))
+
+
+@pytest.mark.parametrize(
+    ("look", "is_seen"),
+    [
+        ({}, False),
+        ({"ink": 12, "fill": 12, "pattern": 1}, False),
+        ({"in_book": [EXACT_COLOURS]}, False),
+        ({"ink": 0x7FFF}, True),
+        ({"fill": 12, "pattern": 1}, True),
+        ({"pattern": 2}, True),
+        ({"code": b"[Red]0"}, True),
+        ({"in_sheet": [CONDITION]}, True),
+        ({"ink": 12, "fill": 12, "pattern": 1, "in_book": [EXACT_COLOURS]}, True),
+    ],
+)
+def test_xls_cell_in_the_colour_of_its_fill_is_left_out(look, is_seen):
+    def workbook(ink=9, fill=9, pattern=0, code=b"0", in_book=(), in_sheet=()):
+        """The palette's colour 9 is white, and 12 is blue."""
+
+        def start(offset):
+            return biff(
+                (0x809, struct.pack("<2H12x", 0x600, 5)),
+                (0x31, struct.pack("<3H8x2B", 200, 0, ink, 1, 0) + b"A"),
+                (0x41E, struct.pack("<2HB", 164, len(code), 0) + code),
+                (0xE0, struct.pack("<3H8xIH", 0, 164, 0xFFF4, pattern << 26, fill)),
+                *in_book,
+                (0x85, struct.pack("<IH2B", offset, 0, 1, 0) + b"A"),
+                (0x0A, b""),
+            )
+
+        begin = (0x809, struct.pack("<2H12x", 0x600, 0x10))
+        sheet = biff(begin, (0x203, struct.pack("<3Hd", 0, 0, 0, 9)), *in_sheet, (0x0A, b""))
+        return office.ole("Workbook", start(len(start(0))) + sheet)
+
+    document = load(workbook(**look), source="a.xls")
+    assert ("9" in document.text) == is_seen
+    assert any("1 hidden cell" in it for it in document.warnings) != is_seen
+
+
 def test_xlsb_has_its_formats_and_hidden_parts():
     def part(*records):
         kinds = (bytes([n] if n < 128 else [n % 128 + 128, n // 128]) for n, _ in records)
