@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
 from ragkit.loaders.attachments import load_attachment
-from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in, is_tiny
 from ragkit.loaders.links import field_address
 from ragkit.loaders.office.blocks import (
     MIN_RAISED_HALF_POINTS,
@@ -34,7 +34,6 @@ _CODE_POINT = re.compile("0*[0-9a-f]{1,5}", re.I)
 _HIDDEN = frozenset("del moveFrom pPr rPr sdtPr rt".split())
 _WRAPS = frozenset(("wrapSquare", "wrapTight", "wrapTopAndBottom"))  # Text keeps off such a shape.
 _TEXT_EFFECTS = frozenset("outline shadow emboss imprint textOutline textFill glow".split())
-_ILLEGIBLE_SIZES = ("1", "2")  # in half points
 _HIDDEN_SHAPE = re.compile(r"visibility:\s*hidden")
 
 
@@ -180,8 +179,8 @@ class _Reader:
         if run.findtext("t", "").strip() and run.find("*//t") is None:
             ground = stated_colour(found.get("highlight")) or stated_colour(found.get("shd"))
             ink = UNKNOWN if found.keys() & _TEXT_EFFECTS else stated_colour(found.get("color"))
-            is_tiny = settings.get("sz") in _ILLEGIBLE_SIZES
-            if is_tiny or blends_in(ink, ground or self._grounds.get(run, UNKNOWN)):
+            points = number(settings.get("sz")) / 2
+            if is_tiny(points) or blends_in(ink, ground or self._grounds.get(run, UNKNOWN)):
                 return None
         if is_on(settings.get("strike")) or is_on(settings.get("dstrike")):
             return "struck"
@@ -193,7 +192,7 @@ def _page_colour(*parts: Element) -> str:
     """Return white, unless the page has a colour or a shape that text may stand on."""
     for it in (it for part in parts for it in part.iter()):
         is_backdrop = it.tag == "anchor" and _WRAPS.isdisjoint(child.tag for child in it)
-        if is_backdrop or is_on(it.get("behindDoc")) or it.tag in ("background", "pict"):
+        if is_backdrop or it.tag in ("background", "pict"):
             return UNKNOWN
     return WHITE
 

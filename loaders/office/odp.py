@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from ragkit.core.documents import Document
+from ragkit.loaders.archives import Archive
 from ragkit.loaders.builder import Builder
 from ragkit.loaders.colours import UNKNOWN, WHITE
 from ragkit.loaders.office.blocks import Block, Paragraph, finish_document, flatten, write_blocks
@@ -35,8 +36,8 @@ class OdpLoader:
             if styles.settings(slide, "drawing-page-properties").get("visibility") == "hidden":
                 builder.hidden["slide"] += 1
                 continue
-            builder.hidden["shape"] += _remove_unseen(slide, styles, _area(slide, shared))
-            builder.hide(" ".join(_remove_blending_text(slide, styles, shared)))
+            builder.hidden["shape"] += _remove_unseen(slide, styles, archive, _area(slide, shared))
+            builder.hide(" ".join(_remove_unseen_text(slide, styles, shared)))
             write_blocks(builder, _slide(slide, reader))
         return finish_document(builder, source, {"format": "odp", **read_metadata(archive)})
 
@@ -51,21 +52,23 @@ def _area(slide: Element, shared: Element) -> Box | None:
     return None
 
 
-def _remove_unseen(slide: Element, styles: Styles, area: Box | None) -> int:
+def _remove_unseen(slide: Element, styles: Styles, archive: Archive, area: Box | None) -> int:
     """Remove the shapes with text that are hidden, covered or off a slide, and count them."""
     groups = (slide, *slide.iter("g"))
     unseen = {shape: group for group in groups for shape in group if styles.is_hidden(shape)}
     # An animation may move a shape, or take its cover away.
     if slide.find(".//*[@targetElement]") is None:
-        placed = [(_box(it), _is_opaque(it, styles), it) for it in slide if it not in unseen]
-        unseen |= {it: slide for it in find_unseen(placed, area) if it.get("class") != "title"}
+        shown = (it for it in slide if it not in unseen)
+        placed = [(_box(it), _is_opaque(it, styles), _picture(it, styles), it) for it in shown]
+        found = find_unseen(placed, area, archive.read)
+        unseen |= {it: slide for it in found if it.get("class") != "title"}
     for shape, group in unseen.items():
         group.remove(shape)
     return sum(any(text.strip() for p in it.iter("p") for text in p.itertext()) for it in unseen)
 
 
-def _remove_blending_text(slide: Element, styles: Styles, shared: Element) -> Iterator[str]:
-    """Remove the text that has the colour of the bare slide behind it, and yield it."""
+def _remove_unseen_text(slide: Element, styles: Styles, shared: Element) -> Iterator[str]:
+    """Remove and yield the text that is tiny, or has the colour of its shape or the bare slide."""
     masters = (
         it for it in shared.iter("master-page") if it.get("name") == slide.get("master-page-name")
     )
@@ -76,9 +79,12 @@ def _remove_blending_text(slide: Element, styles: Styles, shared: Element) -> It
             is_clear = styles.settings(shape, "graphic-properties").get("fill") == "none"
             if not is_clear or any(it.tag in _PICTURES for it in shape.iter()):
                 painted.append(_box(shape))
-    for shape in slide:
-        if shape.get("class") != "title" and stands_clear(_box(shape), painted):
-            yield from styles.remove_blending_text(shape, UNKNOWN, ground)
+    is_still = slide.find(".//*[@targetElement]") is None  # An animation may change a fill.
+    for shape in (it for it in slide if it.get("class") != "title"):
+        behind = ground if stands_clear(_box(shape), painted) else UNKNOWN
+        if is_still and (_is_opaque(shape, styles) or shape.find("text-box") is not None):
+            behind = styles.colours(shape, UNKNOWN, behind)[1]
+        yield from styles.remove_unseen_text(shape, UNKNOWN, behind)
 
 
 def _is_opaque(shape: Element, styles: Styles) -> bool:
@@ -87,6 +93,13 @@ def _is_opaque(shape: Element, styles: Styles) -> bool:
     kinds = {shape.tag, *(it.get("type") for it in shape.findall("enhanced-geometry"))}
     is_solid = look.get("fill") == "solid" and not look.get("opacity-name")
     return is_solid and look.get("opacity", "100%") == "100%" and bool(kinds & _RECTANGLES)
+
+
+def _picture(shape: Element, styles: Styles) -> str:
+    """Return the name of a picture that fills its frame and is not faded, or ""."""
+    look = styles.settings(shape, "graphic-properties")
+    is_plain = look.get("image-opacity", "100%") == "100%" and "-" not in look.get("clip", "")
+    return next((it.get("href", "") for it in shape.findall("image") if is_plain), "")
 
 
 def _slide(slide: Element, reader: BlockReader) -> Iterator[Block]:

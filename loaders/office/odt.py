@@ -50,7 +50,7 @@ class OdtLoader:
             raise damaged_file_error(source, "it holds no text document")
         builder, looks = Builder(), Styles(styles, content)
         ground = _page_colour(looks, styles, content)
-        builder.hide(" ".join(looks.remove_blending_text(body, UNKNOWN, ground)))
+        builder.hide(" ".join(looks.remove_unseen_text(body, UNKNOWN, ground)))
         write_blocks(builder, BlockReader(looks, archive, builder).blocks(body))
         pages = styles.findall("master-styles/master-page")
         reader = BlockReader(Styles(styles), archive, builder)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
 from ragkit.loaders.archives import number
-from ragkit.loaders.colours import UNKNOWN, blends_in
+from ragkit.loaders.colours import UNKNOWN, blends_in, is_tiny
 from ragkit.loaders.office.blocks import TextStyle, heading_level
 from ragkit.loaders.office.numbering import numeral
 
@@ -14,6 +14,7 @@ _LEVELS = 10
 _UNSEEN = ("none", "false")
 _FLOWING = "section list list-item p h span table table-row table-cell text-box".split()
 _BOXES = "drawing-page section table table-row table-cell graphic paragraph text".split()
+_POINTS = re.compile(r"(\d{1,9}(?:\.\d+)?)pt")
 _RECOLOURING = ("map", "*/background-image[@href]")  # a condition, and a picture
 _TEXT_EFFECTS = ("use-window-font-color", "text-outline", "text-shadow", "font-relief")
 
@@ -102,6 +103,7 @@ class Styles:
             for look in (self.settings(element, f"{box}-properties") for box in _BOXES):
                 if (fill := look.get("fill", "none")) != "none":
                     is_flat = fill == "solid" and look.get("opacity", "100%") == "100%"
+                    is_flat &= not look.get("opacity-name")
                     ground = look.get("fill-color", UNKNOWN) if is_flat else UNKNOWN
                 elif look.get("background-color", "transparent") != "transparent":
                     ground = look["background-color"]
@@ -112,15 +114,17 @@ class Styles:
             self._colours[key] = UNKNOWN if has_effect else look.get("color", ink), ground
         return self._colours[key]
 
-    def remove_blending_text(self, holder: Element, ink: str, ground: str) -> Iterator[str]:
-        """Remove the text that has the colour of its ground, and yield it."""
+    def remove_unseen_text(self, holder: Element, ink: str, ground: str) -> Iterator[str]:
+        """Remove the text that is tiny or has the colour of its ground, and yield it."""
         for element in (child for child in holder if child.tag in _FLOWING):
-            if blends_in(*(colours := self.colours(element, ink, ground))):
+            colours = self.colours(element, ink, ground)
+            size = _POINTS.fullmatch(self.settings(element, "text-properties").get("font-size", ""))
+            if blends_in(*colours) or (size and is_tiny(float(size[1]))):
                 yield from filter(None, (element.text, *(child.tail for child in element)))
                 element.text = element.text and " "
                 for child in element:
                     child.tail = child.tail and " "
-            yield from self.remove_blending_text(element, *colours)
+            yield from self.remove_unseen_text(element, *colours)
 
     def _inheritance_chain(self, element: Element) -> Iterator[Element]:
         name, seen = element.get("style-name"), set()

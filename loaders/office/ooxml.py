@@ -61,6 +61,10 @@ class Package:
             return None
         return name
 
+    def read_linked(self, part: str, link: str) -> bytes:
+        """Return the content of the part that a link leads to."""
+        return self.archive.read(self._links_of(part).get(link, ("", link))[1])
+
     def address(self, part: str, link: str | None) -> str | None:
         """Return where a link leads, if that is outside the package."""
         self._links_of(part)

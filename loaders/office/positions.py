@@ -1,9 +1,14 @@
 """Tell from where the shapes of a slide stand which a person sees, and in which order."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple, TypeVar
 
+from ragkit.core.errors import LoadError
+
 T = TypeVar("T")
+_Read = Callable[[str], bytes]  # gives a picture by its name
 
 _OVERLAP_ALLOWED = 0.1  # Boxes are drawn by hand, and overlap by up to this share of their size.
 
@@ -16,6 +21,9 @@ class Box(NamedTuple):
     right: float
     bottom: float
 
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
     def contains(self, other: "Box") -> bool:
         is_as_wide = self.left <= other.left and other.right <= self.right
         return is_as_wide and self.top <= other.top and other.bottom <= self.bottom
@@ -25,19 +33,34 @@ class Box(NamedTuple):
         return not (is_beside or other.bottom < self.top or self.bottom < other.top)
 
 
-def find_unseen(shapes: Sequence[tuple[Box | None, bool, T]], slide: Box | None) -> Iterator[T]:
+def find_unseen(
+    shapes: Sequence[tuple[Box | None, bool, str, T]], slide: Box | None, read: _Read
+) -> Iterator[T]:
     """Yield the shapes that lie off a slide, or wholly under an opaque one.
 
-    Each shape is given with its box and whether that is opaque, from the back to the front.
+    Each shape is given with its box, whether its fill is opaque, and the name of any picture that
+    fills it, from the back to the front. A picture on most of a slide may be of the slide itself,
+    with its transcript under it, so it covers nothing.
     """
-    covers: list[Box] = []
-    for box, is_opaque, shape in reversed(shapes):
+    covers: list[tuple[Box, str]] = []
+    hides = cache(lambda picture: not picture or _is_opaque_picture(read, picture))
+    for box, is_opaque, picture, shape in reversed(shapes):
         if box is None:
             continue
-        if (slide and not slide.touches(box)) or any(cover.contains(box) for cover in covers):
+        is_covered = any(cover.contains(box) and hides(name) for cover, name in covers)
+        if is_covered or (slide and not slide.touches(box)):
             yield shape
-        elif is_opaque:
-            covers.append(box)
+        elif is_opaque or (picture and slide and 2 * box.area() <= slide.area()):
+            covers.append((box, "" if is_opaque else picture))
+
+
+def _is_opaque_picture(read: _Read, name: str) -> bool:
+    """Tell whether a picture is a JPEG, or a PNG with no transparent colour."""
+    with suppress(LoadError):
+        if (data := read(name)).startswith(b"\x89PNG"):
+            return data[25:26] in (b"\0", b"\2", b"\3") and b"tRNS" not in data  # no alpha channel
+        return data.startswith(b"\xff\xd8\xff")
+    return False
 
 
 def stands_clear(box: Box | None, painted: Iterable[Box | None]) -> bool:

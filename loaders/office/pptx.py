@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import number
-from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in, is_tiny
 from ragkit.loaders.office.blocks import Block, Paragraph, flatten, write_blocks
 from ragkit.loaders.office.drawings import (
     drawn_table,
@@ -49,13 +49,17 @@ def _slide(package: Package, part: str, area: Box | None) -> Iterator[Block]:
     inherited = _placeholder_boxes(layout)
     package.builder.hidden["shape"] += remove_hidden_shapes(tree)
     if root.find(".//spTgt") is None:  # An animation may move a shape, or take its cover away.
-        placed = [(_box(shape, inherited), _is_opaque(shape), shape) for shape in tree]
-        for shape in find_unseen(placed, area):
+        placed = [(_box(it, inherited), _is_opaque(it), _picture(it), it) for it in tree]
+        for shape in find_unseen(placed, area, lambda link: package.read_linked(part, link)):
             # A title that is put out of sight still names its slide in the outline.
             if has_text(shape) and _role(shape) not in (*_TITLES, *_ON_EVERY_SLIDE):
                 tree.remove(shape)
                 package.builder.hidden["shape"] += 1
         _remove_blending_text(package, part, root, layout)
+        for shape in (it for it in _shapes([tree]) if _role(it) not in _TITLES):
+            for run in shape.findall(".//r[t]/rPr[@sz]/.."):
+                if is_tiny(number(run[0].get("sz")) / 100):
+                    _hide(run, package)
     for shape in _shapes([root]):
         if _role(shape) in _TITLES:
             yield Paragraph(flatten([shape_text(shape, package, part)]), level=1)
@@ -95,8 +99,12 @@ def _remove_blending_text(package: Package, part: str, slide: Element, layout: E
         for run in () if _role(shape) in _TITLES else shape.findall(".//r[t]"):
             is_plain = all(run.find(f"rPr/{effect}") is None for effect in _TEXT_EFFECTS)
             if is_plain and blends_in(_colour(run.find("rPr/solidFill"), colours), behind):
-                package.builder.hide(run.findtext("t", ""))
-                run[-1].text = " "
+                _hide(run, package)
+
+
+def _hide(run: Element, package: Package) -> None:
+    package.builder.hide(run.findtext("t", ""))
+    run[-1].text = " "
 
 
 def _colour(fill: Element | None, theme: Mapping[str, str]) -> str:
@@ -128,6 +136,17 @@ def _is_opaque(shape: Element) -> bool:
     if fill is None or fill.find(".//alpha") is not None:
         return False
     return fill.tag == "solidFill" or number(fill.get("idx")) > 0
+
+
+def _picture(shape: Element) -> str:
+    """Return the link to a picture that fills an upright rectangle and has no effects, or ""."""
+    picture = shape.find("blipFill/blip")
+    if picture is None or shape.find("spPr/prstGeom[@prst='rect']") is None or _is_turned(shape):
+        return ""
+    has_effect = any(it.tag != "extLst" for it in (*picture, *shape.iter("softEdge")))
+    is_padded = any("-" in side for it in shape.iter("srcRect") for side in it.attrib.values())
+    is_inset = any(it.attrib for it in shape.iter("fillRect"))
+    return "" if has_effect or is_padded or is_inset else picture.get("r:embed", "")
 
 
 def _shapes_by_position(group: Element, inherited: Mapping[str, Box]) -> Iterator[Element]:

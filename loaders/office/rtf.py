@@ -9,6 +9,7 @@ from itertools import count, takewhile
 from ragkit.core.documents import Document
 from ragkit.loaders.archives import damaged_file_error
 from ragkit.loaders.builder import Builder
+from ragkit.loaders.colours import UNKNOWN, WHITE, blends_in, is_tiny
 from ragkit.loaders.links import field_address
 from ragkit.loaders.office.blocks import (
     MIN_RAISED_HALF_POINTS,
@@ -31,7 +32,9 @@ from ragkit.loaders.office.rtf_syntax import (
     Group,
     Word,
     field_code,
+    find_styles_with,
     parse,
+    read_colours,
     symbol_field,
     without_stand_ins,
 )
@@ -44,9 +47,18 @@ _HIDDEN = re.compile(
 _VISIBLE = ("ud", "nesttableprops", "moMath", "moMathPara")  # although they are marked optional
 _MARGIN = re.compile("(header|footer)[lrf]?")
 _OPERANDS = {"mnum": "(", "mden": "/(", "msup": "^(", "msub": "_(", "mrad": "√(", "md": "("}
+# The page has a colour, or a drawing or a table that text may lie over.
+_BACKDROP = re.compile(rb"\\(?:background|do|shpwr[035]|shpfblwtxt1|tp[hv][a-z]+)(?![a-z])")
+_CELL_PATTERN = re.compile("clshdng|clbg|trcbpat|trshdng|trbg")
+_SHADES = ("highlight", "chcbpat", "cbpat")  # from the front to the back
+_RUN_LOOKS = ("cs", "fs", "cf", "highlight", "chcbpat")
+# With one of these, text may show whatever its colour: by its edge, on a pattern, or in a frame.
+_RUN_EFFECTS = ("outl", "shad", "embo", "impr", "chshdng", "cb")
+_PARAGRAPH_EFFECTS = tuple("shading absw posx posy phmrg phpg phcol pvmrg pvpg pvpara".split())
 # For a control word, the setting that it changes, and its value if the word has no number.
 _SETTINGS = {
-    **{name: (name, 0) for name in ("f", "s", "ilvl", "outlinelevel")},
+    **{name: (name, 0) for name in ("f", "s", "ilvl", "outlinelevel", "cbpat", *_RUN_LOOKS)},
+    **{name: (name, 1) for name in (*_RUN_EFFECTS, *_PARAGRAPH_EFFECTS)},
     **{name: (name, 1) for name in ("uc", "v", "deleted", "strike", "super", "intbl", "itap")},
     "mvf": ("deleted", 1),
     "striked": ("strike", 1),
@@ -54,8 +66,8 @@ _SETTINGS = {
     "up": ("up", 6),
 }
 _RESETS = {
-    "plain": ("f", "v", "deleted", "strike", "super", "up"),
-    "pard": ("s", "intbl", "itap", "ilvl", "outlinelevel"),
+    "plain": ("f", "v", "deleted", "strike", "super", "up", *_RUN_LOOKS, *_RUN_EFFECTS),
+    "pard": ("s", "intbl", "itap", "ilvl", "outlinelevel", "cbpat", *_PARAGRAPH_EFFECTS),
 }
 _COVERED = {"clmrg": Covered.FROM_LEFT, "clvmrg": Covered.FROM_ABOVE}
 _Settings = dict[str, int]
@@ -72,7 +84,8 @@ class RtfLoader:
         builder = Builder()
         root = parse(data, source, builder.warnings)
         reader = _Reader(root, Fonts(root, source, builder.warnings))
-        write_blocks(builder, reader.blocks(root, {}))
+        page = UNKNOWN if _BACKDROP.search(data) else WHITE
+        write_blocks(builder, reader.blocks(root, {}, page))
         write_blocks(builder, headers_and_footers(reader.headers_and_footers))
         builder.hide("".join(reader.hidden_text))
         metadata = {
@@ -88,6 +101,8 @@ class _Reader:
         self.headers_and_footers: list[Block] = []
         self.hidden_text: list[str] = []
         self._fonts = fonts
+        self._colours = read_colours(root)
+        self._shaded_styles = find_styles_with(root, _SHADES + _RUN_EFFECTS + _PARAGRAPH_EFFECTS)
         self._note_numbers = count(1)
         self._high_surrogate = ""
         opening = Group(list(takewhile(lambda item: isinstance(item, Word), root.items)))
@@ -99,10 +114,11 @@ class _Reader:
             for style in sheet.items
             if isinstance(style, Group) and "s" in style.words()
         }
+        self.hidden_text.clear()
 
-    def blocks(self, group: Group, outer: _Settings) -> list[Block]:
-        """Read a group that stands apart from the text around it."""
-        flow = _Flow()
+    def blocks(self, group: Group, outer: _Settings, ground: str = UNKNOWN) -> list[Block]:
+        """Read a group that stands apart from the text around it, on a `ground` of some colour."""
+        flow = _Flow(ground)
         kept = {name: outer[name] for name in ("f", "uc") if name in outer}
         self._read(group, flow, self._defaults | kept)
         return flow.finish()
@@ -128,10 +144,30 @@ class _Reader:
         text_style: TextStyle = (
             "struck" if settings.get("strike") else "raised" if is_raised else "plain"
         )
-        if not _is_hidden(settings):
-            flow.line.add(text, text_style)
-        elif not settings.get("deleted"):
+        if _is_hidden(settings):
+            self.hidden_text.append("" if settings.get("deleted") else text)
+        elif text.strip() and self._is_unseen(flow, settings):
             self.hidden_text.append(text)
+            flow.line.add("" if flow.line.runs and flow.line.runs[-1][0] == " " else " ")
+        else:
+            flow.line.add(text, text_style)
+
+    def _is_unseen(self, flow: "_Flow", settings: _Settings) -> bool:
+        """Tell whether text is tiny, or surely has the colour of its ground."""
+        if is_tiny(settings.get("fs", 0) / 2):
+            return True
+        if not settings.get("cf") or any(map(settings.get, _RUN_EFFECTS + _PARAGRAPH_EFFECTS)):
+            return False
+        if self._shaded_styles & {settings.get("s", 0), settings.get("cs", 0)}:
+            return False  # LibreOffice does not repeat in the text what a style inherits.
+        shades = [*map(settings.get, _SHADES)]
+        if tables := settings.get("itap") or settings.get("intbl"):
+            if tables > 1 or not flow.layout.is_plain or len(flow.row) >= len(flow.layout.edges):
+                return False
+            shades.append(flow.layout.shades.get(len(flow.row)))
+        grounds = (self._colours.get(shade, UNKNOWN) for shade in shades if shade)
+        ground = next(filter(None, grounds), flow.ground)
+        return blends_in(self._colours.get(settings["cf"], UNKNOWN), ground)
 
     def _character(self, code: int, settings: _Settings) -> str:
         unit = chr(code if 0xFFFF < code <= 0x10FFFF else code & 0xFFFF)
@@ -198,14 +234,17 @@ class _Reader:
         elif word.name == "nestcell":
             self._end_paragraph(flow, settings, 2)
             flow.end_inner_cell()
-        elif word.name == "row":
-            flow.end_row()
-        elif word.name == "nestrow":
-            flow.end_inner_row()
+        elif word.name in ("row", "nestrow"):
+            (flow.end_row if word.name == "row" else flow.end_inner_row)()
+            flow.layout.is_plain = False  # The next row's layout may come after its cells.
         elif word.name == "trowd":
             flow.layout = _RowLayout()
         elif word.name == "trhdr":
             flow.layout.is_header = True
+        elif word.name == "clcbpat":
+            flow.layout.shades[len(flow.layout.edges)] = word.number or 0
+        elif _CELL_PATTERN.match(word.name) and word.number != 0:
+            flow.layout.is_plain = False
         elif word.name in _COVERED:
             flow.layout.covered[len(flow.layout.edges)] = _COVERED[word.name]
         elif word.name == "cellx":
@@ -216,6 +255,7 @@ class _Reader:
         level = (
             self._levels.get(settings.get("s"), 0) if outline is None else _outline_level(outline)
         )
+        self.hidden_text.append(" ")
         flow.end_paragraph(level, settings.get("ilvl", 0), tables)
 
 
@@ -239,19 +279,22 @@ class _RowLayout:
     edges: list[int] = field(default_factory=list)
     covered: dict[int, Covered] = field(default_factory=dict)
     is_header: bool = False
+    shades: dict[int, int] = field(default_factory=dict)
+    is_plain: bool = True  # whether `shades` tells the colour of each cell
 
 
 class _Flow:
     """This gathers the blocks of the body, a note or a header, of which RTF marks only the ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, ground: str) -> None:
+        self.ground = ground
         self.line = InlineText()
         self.label = ""
         self.layout = _RowLayout()
         self._header_rows = 0
         self._blocks: list[Block] = []
         self._cell: list[Block] = []
-        self._row: list[CellBlocks] = []
+        self.row: list[CellBlocks] = []
         self._rows: list[tuple[list[CellBlocks], list[int]]] = []
         self._inner_row: list[CellBlocks] = []
         self._inner_cell: list[Block] = []
@@ -274,7 +317,7 @@ class _Flow:
             self._blocks += blocks
 
     def end_cell(self) -> None:
-        self._row.append(self._cell)
+        self.row.append(self._cell)
         self._cell = []
 
     def end_inner_cell(self) -> None:
@@ -282,12 +325,12 @@ class _Flow:
         self._inner_cell = []
 
     def end_row(self) -> None:
-        if self._row:
-            cells = [self.layout.covered.get(n, cell) for n, cell in enumerate(self._row)]
+        if self.row:
+            cells = [self.layout.covered.get(n, cell) for n, cell in enumerate(self.row)]
             if self.layout.is_header and self._header_rows == len(self._rows):
                 self._header_rows += 1
             self._rows.append((cells, self.layout.edges[: len(cells)]))
-        self._row = []
+        self.row = []
 
     def end_inner_row(self) -> None:
         if self._inner_cell:

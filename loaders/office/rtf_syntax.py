@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ _CODE_PAGES = {
     186: 1257, 204: 1251, 222: 874, 238: 1250, 254: 437, 255: 850,
 }  # fmt: skip
 _NAMED_CODE_PAGES = {"mac": 10000, "pc": 437, "pca": 850}
+_CHANNELS = ("red", "green", "blue")
+_MAX_STYLE_DEPTH = 12
 
 
 class Word(NamedTuple):
@@ -129,6 +131,29 @@ def symbol_field(group: Group) -> str:
     """Return the character of a SYMBOL field, for which Word stores no result."""
     found = _SYMBOL_FIELD.search(field_code(group))
     return symbol(int(found[1]), found[2]) if found else ""
+
+
+def read_colours(root: Group) -> dict[int, str]:
+    """Return the document's colours by their numbers. The automatic one is ""."""
+    colours: list[str] = []
+    parts: dict[str, int] = {}
+    for item in next(root.find("colortbl"), Group()).items:
+        if isinstance(item, Word) and item.name in _CHANNELS:
+            parts[item.name] = item.number or 0
+        for _ in range(item.count(b";") if isinstance(item, bytearray) else 0):
+            colours.append("".join(f"{parts.pop(it):02x}" for it in _CHANNELS if it in parts))
+    return dict(enumerate(colours))
+
+
+def find_styles_with(root: Group, names: Sequence[str]) -> set[int | None]:
+    """Return the numbers of the styles that set one of these, or are based on one that does."""
+    sheet = next(root.find("stylesheet"), Group())
+    words = (it.words() for it in sheet.items if isinstance(it, Group))
+    styles = [(it.get("s") or it.get("cs") or it.get("ts") or 0, it) for it in words]
+    found: set[int | None] = {key for key, it in styles if any(it.get(n, 0) != 0 for n in names)}
+    for _ in range(_MAX_STYLE_DEPTH):
+        found |= {key for key, it in styles if it.get("sbasedon") in found}
+    return found
 
 
 class Fonts:

@@ -12,12 +12,22 @@ LOOKS = {
     "gradient": '<style:text-properties color="#ffffff"/>'
     '<style:graphic-properties fill="gradient"/>',
     "clear": '<style:graphic-properties fill="none"/>',
+    "paper": '<style:graphic-properties fill="solid" fill-color="#ffffff"/>',
+    "navy": '<style:graphic-properties fill="solid" fill-color="#000066"/>',
+    "veil": '<style:graphic-properties fill="solid" fill-color="#ffffff" opacity="20%"/>',
+    "fading": '<style:graphic-properties fill="solid" fill-color="#ffffff" opacity-name="a"/>',
+    "tiny": '<style:text-properties font-size="1pt"/>',
+    "small": '<style:text-properties font-size="5pt"/>',
     "dark": '<style:drawing-page-properties fill="solid" fill-color="#000066"/>',
 }
 STYLES = "".join(f'<style:style name="{name}">{it}</style:style>' for name, it in LOOKS.items())
 PLACE = 'x="1cm" y="1cm" width="2cm" height="2cm"'
 WORD = '<text:p><text:span style-name="white">Nine</text:span></text:p>'
 BOX = f'<draw:frame style-name="clear" {PLACE}><draw:text-box>{WORD}</draw:text-box></draw:frame>'
+
+
+def slide(fill, more=""):
+    return f'<draw:page style-name="dark">{BOX.replace("clear", fill)}{more}</draw:page>'
 
 
 def table(style):
@@ -38,10 +48,19 @@ def table(style):
         ("presentation", f"<draw:page>{BOX}</draw:page>", False),
         ("presentation", f'<draw:page style-name="dark">{BOX}</draw:page>', True),
         ("presentation", f"<draw:page><draw:rect {PLACE}/>{BOX}</draw:page>", True),
+        ("presentation", slide("paper"), False),
+        ("presentation", slide("navy"), True),
+        ("presentation", slide("veil"), True),
+        ("presentation", slide("fading"), True),
+        ("presentation", slide("paper", '<par><set targetElement="a"/></par>'), True),
+        ("presentation", slide("navy").replace("white", "tiny"), False),
+        ("text", WORD.replace("white", "tiny"), False),
+        ("text", WORD.replace("white", "small"), True),
+        ("text", '<p style-name="tiny"><span style-name="small">Nine</span></p>', True),
     ],
-    ids=range(10),
+    ids=range(19),
 )
-def test_white_text_is_read_only_on_another_ground(kind, body, is_seen):
+def test_text_is_read_only_if_it_stands_out(kind, body, is_seen):
     content = (
         f"<office:document-content {office.ODF}>{STYLES}<office:body><office:{kind}>{body}"
         f"</office:{kind}></office:body></office:document-content>"
