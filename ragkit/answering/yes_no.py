@@ -12,7 +12,7 @@ from ragkit.core.text import readable
 from ragkit.inference import defaults
 from ragkit.inference.checkpoint import Checkpoint
 from ragkit.inference.encoder import shared_encoder
-from ragkit.inference.pairs import pair_windows
+from ragkit.inference.pairs import cut_pair
 
 # With these, nine verdicts in ten are right. docs/how-it-works/benchmarks.md has the measure.
 _LIKELY, _CLEAR, _MAX_OPPOSITE = 0.6, 0.85, 0.4  # the model's probabilities
@@ -49,7 +49,7 @@ class EntailmentModel:
 
     def judge(self, texts: Sequence[str], statement: str) -> tuple[list[float], list[float]]:
         """Return the probabilities that each text bears a statement out, and that it denies it."""
-        pairs = [pair_windows(self._encoder, text, statement)[0] for text in texts]
+        pairs = [cut_pair(self._encoder, text, statement) for text in texts]
         odds = np.exp([np.ravel(logits) for logits in self._encoder.run(pairs, self._threads)])
         yes, no = (odds / odds.sum(axis=1, keepdims=True))[:, self._columns].T.tolist()
         return yes, no

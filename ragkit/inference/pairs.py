@@ -28,3 +28,13 @@ def pair_windows(encoder: Encoder, question: str, passage: str) -> list["Encodin
     passage_tokens.truncate(room, stride=room // 4)
     windows = (passage_tokens, *passage_tokens.overflowing)
     return [tokenizer.add_special_tokens(question_tokens, window) for window in windows]
+
+
+def cut_pair(encoder: Encoder, first: str, second: str) -> "Encoding":
+    """Return the model's input for two texts, each cut to half of its window."""
+    tokenizer = encoder.tokenizer()
+    half = (encoder.architecture.max_tokens - tokenizer.frame_size(pair=True)) // 2
+    parts = tokenizer.encode(first), tokenizer.encode(second)
+    for part in parts:
+        part.truncate(half)
+    return tokenizer.add_special_tokens(*parts)
