@@ -68,5 +68,5 @@ class Answerer:
         by_model = ChainWriter(combine, self._entailment)
         if combine.model._is_auto:
             first = AnswerPipeline(search.find, by_code)
-            return AutoPipeline(first, by_model, search.find_by_meaning)
-        return AnswerPipeline(search.find, by_model)
+            return AutoPipeline(first, by_model, search.add_nearest)
+        return AnswerPipeline(search.find_for_a_model, by_model)

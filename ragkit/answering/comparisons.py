@@ -7,6 +7,7 @@ from ragkit.answering.question import Question
 from ragkit.retrievers.names import Name, find_names
 
 _COMPARES = re.compile(r"\b(compar\w+|differ(s|ence|ences|ent from)?|versus|vs|than)\b\.?", re.I)
+_LIMIT = re.compile(r"\b(more|less|fewer) than (\d|one\b|once\b)", re.I)  # It has no second side.
 _LINK = re.compile(
     r"\b(and|or|versus|vs|than|(compare[ds]?|differs?|different) (with|to|from))\b", re.I
 )
@@ -23,7 +24,8 @@ def split_question(question: str) -> list[str]:
     if len(rest) == 1 and Question(first).subject and (second := Question(rest[0])).subject:
         in_context = Question(second.text, Question(first)).in_context
         return [first, in_context if leans_on_context(second) else second.text]
-    return _split_at_link(question, compares=True) if _COMPARES.search(question) else []
+    compares = _COMPARES.search(_LIMIT.sub("", question))
+    return _split_at_link(question, compares=True) if compares else []
 
 
 def split_names(question: str) -> list[str]:

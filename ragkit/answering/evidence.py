@@ -157,6 +157,16 @@ def hits_as_evidence(
     return evidence
 
 
+def score_hits(chunks: Sequence[Evidence], rank: int, rerank: Rerank | None) -> list[Evidence]:
+    """Give hits that the search did not rerank their relevance, and one rank."""
+    texts = [f"{it.label}\n{it.text}" for it in chunks]
+    relevances = rerank(chunks[0].question.in_context, texts) if rerank and chunks else None
+    return [
+        replace(it, hit=replace(it.hit, relevance=own), rank=rank, relevance=_as_log_odds(own, it))
+        for it, own in zip_longest(chunks, relevances or ())
+    ]
+
+
 def _repeated_quotation(hit: Hit, hits: Sequence[Hit]) -> int:
     """Return where a reply begins to quote a mail that is among the hits itself, or else 0."""
     tail = hit.metadata.get("format") in MAIL_FORMATS and _QUOTED_TAIL.search(hit.text)
@@ -184,6 +194,14 @@ def score_windows(windows: Sequence[Evidence], rerank: Rerank | None) -> list[Ev
         if route and not route.reaches(window.hit):
             score -= _UNNAMED_WEIGHT * route.strength
         ranked.append(replace(window, relevance=own, score=score))
+    return sorted(ranked, key=lambda window: -window.score)
+
+
+def favour_nearest(windows: Sequence[Evidence], nearest: Sequence[Evidence]) -> list[Evidence]:
+    """Rank windows again, by their hit's place in a dense search too."""
+    places = {it.hit.id: it.rank for it in nearest}
+    costs = (_RANK_WEIGHT * math.log(1 + places.get(it.hit.id, len(places))) for it in windows)
+    ranked = (replace(it, score=it.score - cost) for it, cost in zip(windows, costs, strict=True))
     return sorted(ranked, key=lambda window: -window.score)
 
 

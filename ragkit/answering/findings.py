@@ -36,6 +36,7 @@ class Findings:
         chunks: Each of the hits that were looked through, whole.
         evidence: Their windows, best first, without those that another version supersedes.
         superseded: The windows that were left out for that reason.
+        nearest: For a language model, the chunks that are nearest in meaning, in that order.
         absent: The words of its subject that no document has.
         sides: For a comparison or a question of two parts, the best window on each.
         on_topic: For a question that only names a topic, the evidence that is on it.
@@ -55,6 +56,7 @@ class Findings:
     chunks: Sequence[Evidence]
     evidence: Sequence[Evidence]
     superseded: Sequence[Evidence] = ()
+    nearest: Sequence[Evidence] = ()
     absent: Sequence[Word] = ()
     sides: Sequence[Evidence] = ()
     on_topic: OnTopic | None = None

@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 
 from ragkit.answering.comparisons import split_names, split_question
 from ragkit.answering.conflicts import set_aside_superseded
-from ragkit.answering.evidence import Evidence, GetDocument, hits_as_evidence, rank_windows
+from ragkit.answering.evidence import (
+    Evidence,
+    GetDocument,
+    Rerank,
+    favour_nearest,
+    hits_as_evidence,
+    rank_windows,
+    score_hits,
+)
 from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import search_with_history
 from ragkit.answering.near_miss import unmatched_names
@@ -16,6 +24,7 @@ from ragkit.answering.versions import names_a_version
 from ragkit.core.answers import Hit
 from ragkit.core.errors import StoreError
 from ragkit.core.events import Retrieved, Run
+from ragkit.core.filters import intersect_filters
 from ragkit.core.turns import Turn
 from ragkit.embeddings.embedder import Embedder
 from ragkit.indexes.analysis.languages import all_english
@@ -31,6 +40,7 @@ Rewriter = Callable[[SearchPipeline, str], Run[list[Hit]]]
 _HITS_READ = 10  # These hold the answer for 61 of 65 questions, and the best three for 50.
 _MIN_ROWS_OF_RECORDS, _MAX_CELL_CHARACTERS = 1000, 25
 _HITS_OF_A_SIDE = 3
+_STRONG_RELEVANCE = 0.0  # From here on, the reranker ranks tables and contracts better by itself.
 _PHRASES_DROPPED = "No passage has the exact words in quotes, so they were searched freely."
 
 
@@ -82,22 +92,31 @@ class EvidenceSearch:
             return self.topic.focus(findings, self.rerank)
         return replace(findings, sides=self._find_sides(findings))
 
-    def find_by_meaning(self, findings: Findings) -> list[Evidence]:
-        """Return the chunks whose vectors are nearest to a question's, whole and in that order.
+    def find_for_a_model(self, turn: Turn) -> Run[Findings]:
+        return self.add_nearest((yield from self.find(turn)))
 
-        Where a question shares no word with its answer, the reranker scores all passages alike,
-        and loses what the embedder had found.
+    def add_nearest(self, findings: Findings) -> Findings:
+        """Add the chunks that are nearest in meaning. If the evidence is weak, rank by that too.
+
+        Where a question shares few words with its answer, the reranker loses what the embedder
+        found. This mends the first few windows, which a model reads, but not the very first.
         """
-        if self.pipeline.mode == "keyword":
-            return []
-        dense = replace(self.pipeline, mode="dense", k=_HITS_READ, load_reranker=None)
-        try:
-            hits, route = dense.search(findings.question.in_context), findings.route
-        except StoreError:  # There are no vectors yet.
-            return []
-        hits = [hit for hit in hits if not (route and route.is_explicit) or route.reaches(hit)]
-        chunks = hits_as_evidence(findings.question, hits, findings.get_document, route)
-        return [it for it in chunks if not any(map(it.overlaps, findings.superseded))]
+        if findings.on_topic or not findings.evidence or not (nearest := self._nearest(findings)):
+            return findings
+        findings = replace(findings, nearest=nearest)
+        if findings.evidence[0].relevance >= _STRONG_RELEVANCE:
+            return findings
+        known = {it.hit.id for it in findings.chunks}
+        rerank = self._reranker_for(findings.chunks)
+        new = score_hits([it for it in nearest if it.hit.id not in known], _HITS_READ, rerank)
+        windows = [*findings.evidence, *rank_windows(new, rerank)]
+        evidence, older = set_aside_superseded(favour_nearest(windows, nearest), findings.asked)
+        return replace(
+            findings,
+            chunks=[*findings.chunks, *new],
+            evidence=evidence,
+            superseded=[*findings.superseded, *older],
+        )
 
     def rerank(
         self, question: str, texts: Sequence[str], *, is_english: bool = True
@@ -119,10 +138,27 @@ class EvidenceSearch:
         """Rank the hits' windows. Where a question says whose document, no other answers for it."""
         if chunks and (route := chunks[0].route) and route.is_explicit:
             chunks = [it for it in chunks if route.reaches(it.hit)] or chunks
+        return rank_windows(chunks, self._reranker_for(chunks))
+
+    def _reranker_for(self, chunks: Sequence[Evidence]) -> Rerank | None:
         if all(map(_is_records, chunks)) or chunks[0].hit.relevance is None:
-            return rank_windows(chunks, None)
+            return None
         is_english = all_english(chunks[0].question.in_context, [chunks[0].hit.text])
-        return rank_windows(chunks, functools.partial(self.rerank, is_english=is_english))
+        return functools.partial(self.rerank, is_english=is_english)
+
+    def _nearest(self, findings: Findings) -> list[Evidence]:
+        """Search by meaning alone, in the documents that the question names, if it names any."""
+        if self.pipeline.mode != "hybrid":
+            return []
+        route, where = findings.route, self.pipeline.where
+        if route:
+            where = intersect_filters(where, {"source": {"$in": list(route.sources)}})
+        dense = replace(self.pipeline, mode="dense", k=_HITS_READ, where=where, load_reranker=None)
+        try:
+            hits = dense.search(findings.question.in_context)
+        except StoreError:  # There are no vectors yet.
+            return []
+        return hits_as_evidence(findings.question, hits, findings.get_document, route)
 
     def _find_absent(self, question: Question, chunks: Sequence[Evidence]) -> list[Word]:
         unknown = question.unexplained(frozenset[str]().union(*(it.terms for it in chunks)))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 from ragkit.answering.evidence import Evidence
 from ragkit.core.sentences import Break, sentence_breaks
@@ -25,6 +24,7 @@ _MAX_CHARACTERS = 1400
 _MIN_CHARACTERS = 250  # A shorter thought goes on to the end of its paragraph.
 _MAX_LEAD_CHARACTERS = 200  # So much may be put before the window: a list's top, or a sentence.
 _MAX_HEADING_WORDS = 8
+_MAX_GAP_CHARACTERS = 150
 
 
 def whole_thought(window: Evidence) -> Evidence:
@@ -60,22 +60,40 @@ def widened_thoughts(evidence: Sequence[Evidence], count: int, characters: int) 
 def thoughts_within(
     evidence: Sequence[Evidence], count: int, characters: int, *, kept: int = 1
 ) -> list[Evidence]:
-    """Return the best thoughts that have at most so many characters in all, or the `kept` first.
+    """Return at most `count` passages of so many characters in all, or more for the `kept` first.
 
-    A thought that does not fit is left as its window.
+    Thoughts that stand close together make one passage. One that does not fit is left as its
+    window, or else passed over.
     """
-    room = characters
+    passages: list[Evidence] = []
+    for place, window in enumerate(evidence):
+        if any(fold(window.text) in fold(it.text) for it in passages):
+            continue
+        for span in (whole_thought(window), window):
+            more = _joined(passages, span)
+            fits = len(more) <= count and sum(len(it.text) for it in more) <= characters
+            if fits or (place < kept and span is window):
+                passages = more
+                break
+    return passages
 
-    def grow(window: Evidence) -> Evidence:
-        nonlocal room
-        thought = whole_thought(window)
-        thought = thought if len(thought.text) <= room else window
-        room -= len(thought.text)
-        return thought
 
-    thoughts = best_thoughts(evidence, max(count, kept), grow)
-    sizes = accumulate(len(it.text) for it in thoughts)
-    return thoughts[: max(sum(size <= characters for size in sizes), kept)]
+def _joined(passages: Sequence[Evidence], span: Evidence) -> list[Evidence]:
+    """Add a span to the passages, as one with those that it touches. The best keeps its place."""
+    near = [it for it in passages if _are_close(it, span)]
+    if not near:
+        return [*passages, span]
+    start, end = min(it.start for it in (*near, span)), max(it.end for it in (*near, span))
+    whole = replace(near[0], start=start, end=end)
+    return [whole if it is near[0] else it for it in passages if it not in near[1:]]
+
+
+def _are_close(first: Evidence, second: Evidence) -> bool:
+    """Tell whether two spans overlap, or stand a few words apart under the same headings."""
+    if first.hit.source != second.hit.source or not (first.document or first.hit == second.hit):
+        return False
+    gap = max(first.start, second.start) - min(first.end, second.end)
+    return gap < 0 or (gap <= _MAX_GAP_CHARACTERS and first.hit.context == second.hit.context)
 
 
 def _widen(item: Evidence, characters: int) -> Evidence:
@@ -93,6 +111,15 @@ def _widen(item: Evidence, characters: int) -> Evidence:
 
 def is_list(text: str) -> bool:
     return len(_LIST_ITEM.findall(text)) > 1
+
+
+def is_list_item(text: str) -> bool:
+    return bool(_LIST_ITEM.match(text))
+
+
+def list_items(text: str) -> list[str]:
+    """Return the first line of each item, if a text has a list."""
+    return [it.partition("\n")[0] for it in _LIST_ITEM.split(text)[1:]] if is_list(text) else []
 
 
 def is_heading(line: str) -> bool:

@@ -33,7 +33,7 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
 
     by_code: AnswerPipeline
     by_model: ChainWriter
-    find_by_meaning: Callable[[Findings], Sequence[Evidence]]
+    add_nearest: Callable[[Findings], Findings]
 
     def run(self, input: TurnInput, /) -> Run[Answer]:
         turn, tracker = Turn.of(input), UsageTracker()
@@ -48,16 +48,17 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
         if answer.confident or lead.is_final or not findings.evidence:
             return answer
         yield BestEvidence(answer.citations or [findings.evidence[0].cite()])
-        found = findings
-        written, read = yield from self.by_model.write(findings, turn)
+        found = first = self.add_nearest(findings)
+        written, read = yield from self.by_model.write(first, turn)
         if written.declined and not written.is_final:
-            found = yield from self._search_again(findings, read)
+            found = yield from self._search_again(first, read)
             if found.evidence:
                 patient = replace(self.by_model, characters_per_hit=_CHARACTERS_ON_A_SECOND_TRY)
                 again = replace(turn, values={**turn.values, IS_SECOND_TRY: True})
-                written, read = yield from patient.write(found, again)
-                written = replace(written, score=0)  # The model's first word was that it is absent.
-            found = replace(found, evidence=[*found.evidence, *findings.evidence])
+                second, read_again = yield from patient.write(found, again)
+                if not second.doubts:  # It is never sure, as the model first said it was absent.
+                    written, read = replace(second, score=0), read_again
+            found = replace(found, evidence=[*found.evidence, *first.evidence])
         if _is_better(lead, written):
             return check_draft(lead, hits, tracker, findings)
         if written.declined:
@@ -73,7 +74,8 @@ class AutoPipeline(Runnable[TurnInput, Answer]):
             return replace(findings, evidence=())  # It has read all that there is.
         query = yield from reword(findings.asked, self.by_model.model)
         again = yield from map_events(self.by_code.find(Turn(query)), lambda event: ())
-        nearest = self.find_by_meaning(findings)[:_CHUNKS_BY_MEANING]
+        current = (it for it in findings.nearest if not any(map(it.overlaps, findings.superseded)))
+        nearest = list(current)[:_CHUNKS_BY_MEANING]
         unread = [it for it in again.evidence if _is_unread(it, read)]
         return replace(
             findings,

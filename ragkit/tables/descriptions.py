@@ -83,9 +83,7 @@ def _describe_labels(column: TableColumn) -> str:
 def _examples(column: TableColumn) -> str:
     is_whole = len(column.distinct) <= _MAX_LABELS and not column.is_unique
     first = column.distinct[: _MAX_LABELS if is_whole else _MAX_EXAMPLES]
-    return ("" if is_whole else "such as ") + ", ".join(
-        quote_value(_label(it)) for it in first
-    )
+    return ("" if is_whole else "such as ") + ", ".join(quote_value(_label(it)) for it in first)
 
 
 def _comment(text: str) -> str:

@@ -113,9 +113,31 @@ def test_a_miscopied_name_of_a_file_is_not_sure(folder):
     assert [it.confident for it in answers] == [True, False]
 
 
-def test_a_small_models_list_is_not_sure_to_be_whole(library):
-    answer = library.ask("List what the help desk replaces.", model=BriefModel([REPLACED]))
-    assert (answer.citations[0].status, answer.confident) == ("quoted", False)
+def test_a_name_from_a_passage_that_is_not_cited_does_not_cost_the_answer(folder):
+    files = {"a.txt": NOTES["it.txt"], "b.txt": "A laptop is bought from Quillon."}
+    with Library(write(folder, files)) as library:
+        reply = "The help desk replaces a broken Quillon laptop within two days."
+        answer, _ = run(library, HARD, [reply])
+    assert (answer.text.startswith(reply), answer.confident) == (True, False)
+
+
+def test_a_second_try_that_makes_something_up_leaves_the_decline(library):
+    replies = ["UNKNOWN", "Who keeps a screen clean?", "A laptop is sent to Zarnhill."]
+    assert run(library, "Who keeps a laptop's screen clean, and why?", replies)[0].abstained
+
+
+def test_a_limit_is_no_comparison(library):
+    question, reply = "Is a laptop replaced in more than one day?", f"Yes. {REPLACED}"
+    assert library.ask(question, model=BriefModel([reply])).warnings == []
+
+
+def test_dense_text_does_not_overflow_the_check_of_a_yes_or_no(folder):
+    codes = " ".join(f"x{n}/q{n}" for n in range(100))
+    with Library(write(folder, {"a.txt": f"A laptop takes the codes {codes}."})) as library:
+        answer = library.ask(
+            "Does a laptop take codes?", model=BriefModel(["Yes, it takes codes."])
+        )
+    assert answer.text == "Yes, it takes codes. [1]"
 
 
 def test_a_party_that_has_no_contract_is_declined_with_no_call(library):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ragkit.answering.intent import is_framing_word
 from ragkit.answering.question import has_term
+from ragkit.answering.thoughts import is_list_item
 from ragkit.chains.citations.quotations import find_quotation
 from ragkit.chains.citations.verify import Quote
 from ragkit.chains.passages import NumberedPassage
@@ -17,8 +18,7 @@ _IDENTIFIER = re.compile(r"(?<![\w-])--[a-z][\w-]*\w|\b[A-Za-z]\w+(?:\.[a-z]\w+|
 _CLAUSE_END = re.compile(r"; |, with |,? (?:and|but|while|whereas|compared (?:to|with)) ")
 _MENTIONS_OF_THE_PROMPT = frozenset(claim_terms("yes no according passages provided stated text"))
 _NEW_TERM_WEIGHT = 2  # of a word that the answer adds, beside one that it repeats from the question
-_SENTENCES_PER_CLAIM = 2
-_MIN_FURTHER_GAIN = 3  # The second one must bring more than one stray word.
+_MIN_FURTHER_GAIN = 3  # A second sentence must bring a figure, a name or more than a word.
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,26 @@ class Claim:
 
 
 def choose_quotes(text: str, question: str, passages: Sequence[NumberedPassage]) -> list[Quote]:
-    """Return, for each claim of an answer, the sentences of one passage that have most of it."""
+    """Return, for each claim of an answer, the sentences of one passage that have most of it.
+
+    A claim gets one or two, and any number of a list's items.
+    """
     claims, quotes = _split_claims(text, question), list[Quote]()
     offered = {quote: _terms(quote.text) for quote in _sentences_of(passages)}
     labels = {it.number: _terms(_label_of(it)) for it in passages}
     # A bare yes adds nothing, and rests on the question's words.
     for claim in [it for it in claims if it.new] or _split_claims(question, question):
         known, candidates = frozenset[str](), list(offered)
-        for _ in range(_SENTENCES_PER_CLAIM):
+        for taken in range(len(offered)):
             weights = {
                 it: claim.weigh(known | offered[it] | labels[it.number]) for it in candidates
             }
-            best = max(weights, key=lambda it: (weights[it], it in quotes), default=None)
-            needed = claim.weigh(known) + _MIN_FURTHER_GAIN if known else 1
-            if best is None or weights[best] < needed:
+            best = max(weights, key=lambda it: (weights[it], it in quotes))
+            gain = weights[best] - claim.weigh(known)
+            brought = claim.new & offered[best] - known
+            is_an_item = brought and is_list_item(best.text)
+            adds_enough = gain >= _MIN_FURTHER_GAIN or brought & claim.exact
+            if not (gain and (not taken or is_an_item or (taken == 1 and adds_enough))):
                 break
             quotes.append(best)
             known |= offered[best] | labels[best.number]
@@ -86,15 +92,12 @@ def share_borne_out(
     return supported / sum(len(claim.new) for claim in claims) if claims else 0
 
 
-def unsupported_names(
-    text: str, question: str, quotes: Sequence[Quote], shown: Sequence[NumberedPassage]
-) -> list[str]:
-    """Return the names in an answer that are neither in the question nor in a cited passage.
+def made_up_names(text: str, question: str, shown: Sequence[NumberedPassage]) -> list[str]:
+    """Return the names in an answer that are neither in the question nor in a passage.
 
     The name of a file, an option or a variable must be copied letter for letter.
     """
-    cited = (f"{_label_of(it)} {it.text}" for it in _cited(quotes, shown))
-    known = _terms(" ".join([question, *cited]))
+    known = _terms(" ".join([question, *(f"{_label_of(it)} {it.text}" for it in shown)]))
     names = (name.text for name in find_names(text))
     unknown = [it for it in names if not all(has_term(known, t) for t in _content_terms(it))]
     read = " ".join([question, *(f"{it.hit.source} {it.text}" for it in shown)]).casefold()

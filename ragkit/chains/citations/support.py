@@ -3,14 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from ragkit.chains.citations.claims import share_borne_out, unsupported_names
+import numpy as np
+
+from ragkit.answering.evidence import log_odds
+from ragkit.chains.citations.claims import made_up_names, share_borne_out
 from ragkit.chains.citations.figures import check_figures
 from ragkit.chains.citations.parse import format_markers
 from ragkit.chains.citations.verify import Quote, check_citations
 from ragkit.chains.passages import NumberedPassage
 from ragkit.core.drafts import DraftAnswer
 
-_MIN_SUPPORTED_SHARE = 0.75
+# How much of an answer its quotes must bear out, at some log-odds that their passage is relevant.
+# A logistic regression on 106 graded answers gave about this line, for a chance of 0.8.
+_LOG_ODDS, _SHARES_NEEDED = (-6.0, 6.0), (0.95, 0.6)
 _QUOTATION_MARKS = re.compile(r"""["“”„«»「」`]|(?<!\w)['‘]|['’](?!\w)""")
 
 
@@ -39,9 +44,10 @@ def check_answer(
     figures = check_figures(text, citations, shown, question, results)
     is_supported = any(citation.status == "quoted" for citation in citations)
     if quotes:
-        is_supported = share_borne_out(text, question, quotes, shown) >= _MIN_SUPPORTED_SHARE
-        if names := unsupported_names(text, question, quotes, shown):
-            doubts.append(f"The answer names {' and '.join(names)}, which no cited passage does.")
+        share = share_borne_out(text, question, quotes, shown)
+        is_supported = share >= _share_needed(quotes, shown)
+        if names := made_up_names(text, question, shown):
+            doubts.append(f"The answer names {' and '.join(names)}, which no passage does.")
         text += " " + format_markers([quote.number for quote in quotes])
     return DraftAnswer(
         text=text,
@@ -50,6 +56,14 @@ def check_answer(
         calculation=figures.calculation,
         doubts=[*doubts, *figures.warnings],
     )
+
+
+def _share_needed(quotes: Sequence[Quote], shown: Sequence[NumberedPassage]) -> float:
+    """Ask for more where the source is less relevant, as a model answers from a near miss too."""
+    cited = {quote.number for quote in quotes}
+    relevances = (it.hit.relevance for it in shown if it.number in cited)
+    best = max((log_odds(it) for it in relevances if it is not None), default=0)
+    return float(np.interp(best, _LOG_ODDS, _SHARES_NEEDED))
 
 
 def without_false_quotes(text: str, shown: Sequence[NumberedPassage]) -> str:

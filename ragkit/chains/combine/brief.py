@@ -20,12 +20,21 @@ from ragkit.core.messages import Reply
 
 # The prompts ask for this word, since a model takes NO_ANSWER for the way to say no.
 _UNKNOWN = re.compile(r"\bUNKNOWN\b")
-_LACKS = r"\b(not|no|n't) (\w+ )?(mention|address|specif|stat|say|cover|provid)\w*"
+_LACKS = r"\b((not|no|n't) (\w+ )?(mention|address|specif|stat|say|cover|provid)\w*|unknown from)"
 _THE_PROMPT = r"\b(passages?|provided (text|information)s?)\b"
-_SAYS_IT_IS_ABSENT = re.compile(f"{_THE_PROMPT}[^.]*{_LACKS}|{_LACKS}[^.]*{_THE_PROMPT}", re.I)
+_SAYS_IT_IS_ABSENT = re.compile(
+    f"{_THE_PROMPT}( do(es)? not|[^.]*{_LACKS})|{_LACKS}[^.]*{_THE_PROMPT}|the text does {_LACKS}",
+    re.I,
+)
 # The citations say where an answer is from, and the model often misnames that.
+_ACCORDING_TO_THE_PROMPT = f"(according to|as per) (the )?{_THE_PROMPT},"
+_OPENING_ATTRIBUTION = re.compile(
+    rf"\A(?P<verdict>(yes|no), )?({_ACCORDING_TO_THE_PROMPT}|the passages? \w+ that) (?P<next>.)",
+    re.I,
+)
 _ATTRIBUTION = re.compile(
-    r", (according to|as (per|stated|described|mentioned|specified))\b([^,.]|\.(?=\w))*(?=\.?\Z)"
+    f", {_ACCORDING_TO_THE_PROMPT}"
+    r"|, (according to|as (per|stated|described|mentioned|specified))\b([^,.]|\.(?=\w))*(?=\.?\Z)"
 )
 _OPENING_CHARACTERS = 60  # A decline in a model's own words shows within so many.
 
@@ -50,7 +59,7 @@ class BriefAnswer:
         text = without_markers(written.text).strip()
         if _is_decline(text):
             return NOTHING_FOUND
-        text = without_false_quotes(_ATTRIBUTION.sub("", text), self._passages)
+        text = without_false_quotes(_without_attribution(text), self._passages)
         quotes = choose_quotes(text, self._question, self._passages)
         score = 100 if quotes else 0
         return ChainReply(text, self._passages, quotes, informative=bool(text), score=score)
@@ -60,7 +69,15 @@ def _text_so_far(written: str) -> str:
     """Hold back what may yet turn out to be a decline, or a closing attribution."""
     if len(written) <= _OPENING_CHARACTERS or _is_decline(written):
         return ""
-    return settled_text(written.rpartition(", ")[0] or written.removesuffix(","))
+    text = _without_attribution(written)
+    return settled_text(text.rpartition(", ")[0] or text.removesuffix(","))
+
+
+def _without_attribution(text: str) -> str:
+    if found := _OPENING_ATTRIBUTION.match(text):
+        verdict, letter = found["verdict"], found["next"]
+        text = (verdict + letter if verdict else letter.upper()) + text[found.end() :]
+    return _ATTRIBUTION.sub("", text)
 
 
 def _is_decline(text: str) -> bool:

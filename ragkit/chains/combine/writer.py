@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from ragkit.answering.evidence import Evidence, hits_as_evidence, rank_windows
 from ragkit.answering.findings import Findings
 from ragkit.answering.follow_ups import retrieve_for_turn
-from ragkit.answering.question import Question
+from ragkit.answering.question import Question, text_terms
 from ragkit.answering.tables.model_query import draft_with_model
-from ragkit.answering.thoughts import thoughts_within, whole_thought, widened_thoughts
+from ragkit.answering.thoughts import list_items, thoughts_within, whole_thought, widened_thoughts
 from ragkit.answering.yes_no import EntailmentModel, follows_from, verdict_of
 from ragkit.chains.citations.parse import without_markers
 from ragkit.chains.passages import as_passages, from_evidence
@@ -64,8 +64,10 @@ class ChainWriter:
         if draft.declined or not self.model._is_constrained:
             return draft, hits
         if not _cites_each_side(draft, findings.sides):  # A small model makes the other one up.
-            draft = replace(draft, score=0, warnings=[*draft.warnings, _ONE_SIDED])
-        elif findings.question.intent.best == "list":  # It has read too little to know all items.
+            is_one_sided = len(draft.citations) < len(findings.sides)
+            warnings = [*draft.warnings, _ONE_SIDED] if is_one_sided else draft.warnings
+            draft = replace(draft, score=0, warnings=warnings)
+        elif findings.question.intent.best == "list" and not _is_whole_list(draft, hits):
             draft = replace(draft, score=0)
         elif verdict_of(draft.text) and findings.is_english:
             draft = self._check_verdict(draft, hits, findings.question.text)
@@ -96,6 +98,17 @@ def _cites_each_side(draft: DraftAnswer, sides: Sequence[Evidence]) -> bool:
     """Tell whether each side of a question has its own citation, in the best passage on it."""
     cited = [{*filter(whole_thought(side).overlaps, draft.citations)} for side in sides]
     return all(cited) and len(set().union(*cited)) >= len(cited)
+
+
+def _is_whole_list(draft: DraftAnswer, hits: Sequence[Hit]) -> bool:
+    """Tell whether one passage has all of a list, and the answer something of each of its items.
+
+    A model that gathers items from several passages has read too little to know them all.
+    """
+    cited, said = {it.number for it in draft.citations if it.number}, text_terms(draft.text)
+    items = [item for number in cited for item in list_items(hits[number - 1].text)]
+    shared = frozenset.intersection(*map(text_terms, items)) if len(items) > 1 else frozenset()
+    return len(cited) == 1 and all(said & text_terms(item) - shared for item in items)
 
 
 def find_given(retriever: Runnable[str, Any] | None, turn: Turn) -> Run[Findings]:

@@ -58,7 +58,7 @@ brief_yes_no:
       {context}
 
       Question: {question}
-      Begin with Yes or No, and give the reason in one short sentence. If the passages do not cover it, reply only UNKNOWN.
+      Reply "Yes, " or "No, " and the fact that settles it, in one short sentence. If that fact is not given above, reply only UNKNOWN.
 # Asked to answer, it declines if the passages have other words than the question.
 brief_second_try:
   messages:
