@@ -22,8 +22,10 @@ _THOUGHTS_READ = 2
 _READER_WEIGHT = 0.2  # of the reader's log-odds in the choice between those, beside their scores
 _MAX_ODDS = 10.0  # Beyond these log-odds, a model's score tells no more.
 _MAX_MARGIN = 6.0
-# A reason is a whole sentence, and a question of two parts has two answers.
-_ASKS_FOR_MORE = re.compile(r"\b(why|reasons?|and (who|what|when|where|which|how))\b", re.I)
+# A reason is a whole sentence. A question of two parts, or that ends in a pair, has two answers.
+_ASKS_FOR_MORE = re.compile(
+    r"\b(why|reasons?|and (who|what|when|where|which|how))\b|(?-i:\b[a-z]+ and [a-z]+\??$)", re.I
+)
 # A span that is one item of several is not the whole answer.
 _ITEM = r"(?!(?:for|in|on|at|by|to|with|as|but|which|who|when|where|if) )(?:[^\s,]+ ){0,4}[^\s,]+"
 _ITEM_BEFORE = re.compile(rf", {_ITEM},? (and|or) (an? |the )?\Z")

@@ -25,10 +25,17 @@ _BEFORE_A_PRONOUN = re.compile(
     rf"(?:^|(?<=, ))({_AUXILIARY}) (i|we|you|he|she|it|they|there)\b", re.I
 )
 _OPENING = re.compile(rf"(?:^|(?<=, ))({_AUXILIARY}|do|does|did)(n['’]t)? ", re.I)
+# People leave out the comma after an opening such as `If I leave` or `In May`.
+_AFTER_AN_OPENING = re.compile(
+    rf"((?:if|in|on|at|for|with|after|during)\b[^,]*?) (?=({_AUXILIARY}|do|does|did) "
+    r"(i|we|you|it|they|there|the|my) [^,]*\?)",
+    re.I,
+)
 _REQUEST = re.compile(r"(can|could|would) you (please )?(give|provide|tell|show|explain)\b", re.I)
 _ASKS_WHICH = re.compile(
     r"(^|, (and )?)(who|what|when|where|which|how|why)\b[^,]*$| or (?!not)", re.I
 )
+_QUESTION_WORD = re.compile(r"\b(who|whose|what|when|where|which|how|why)\b", re.I)
 _VERDICT = re.compile(r"\A\W*(yes|no)(?:[,.:;!]\s*|\Z)", re.I)
 _LIMIT = re.compile(
     r"\b(up to|at (least|most)|(more|less|fewer) than|maximum|minimum|within|over|under)\b", re.I
@@ -113,7 +120,10 @@ def settle(thought: Evidence, model: Callable[[], EntailmentModel]) -> tuple[str
 
 
 def _last_sentence(question: str) -> str:
-    return re.split(r"(?<=[.;:!?])\s+", question.strip())[-1]
+    """Return a question's last sentence, with the comma that its opening may lack."""
+    last = re.split(r"(?<=[.;:!?])\s+", question.strip())[-1]
+    found = None if _QUESTION_WORD.search(last) else _AFTER_AN_OPENING.match(last)
+    return f"{found[1]}, {last[found.end() :]}" if found else last
 
 
 def _as_statement(question: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ragkit.answering.checks import check_draft
+from ragkit.answering.checks import CONFIDENT, check_draft
 from ragkit.answering.evidence import Evidence
 from ragkit.answering.findings import Findings
 from ragkit.answering.pipeline import AnswerPipeline
@@ -92,9 +92,11 @@ def _is_unread(window: Evidence, read: Sequence[Hit]) -> bool:
 
 
 def _is_better(lead: DraftAnswer, written: DraftAnswer) -> bool:
-    """Tell whether code's answer goes before a model's that declines, or has made something up."""
+    """Tell whether code's answer goes before a model's that declines, or is not borne out."""
     if lead.declined or written.query:
         return False
+    if lead.kind == "yes-no" and _disagree(lead, written) and written.score < CONFIDENT:
+        return True
     return lead.score >= _LIKELY if written.declined else bool(written.doubts)
 
 

@@ -16,6 +16,7 @@ FILES = {
     "pool.md": "# Pool\n\nThe pool is open until 20:00.\n\n"
     "A swimmer may borrow up to two floats at a time.\n",
     "fleet.md": "# Cars\n\nIf the engine fails, call the roadside number and wait in a safe place.",
+    "radio.md": "# Radio\n\nA reset restores the radio's defaults (channel 16, callsign HARBOUR).",
     "derby.md": "# Derby\n\nA locker in Derby costs 24 pounds a year.",
     "exeter.md": "# Exeter\n\nA locker in Exeter costs 31 pounds a year.",
 }
@@ -35,6 +36,7 @@ def library(tmp_path_factory):
         ("How does a locker in Derby compare with one in Exeter?", ["24 pounds", "31 pounds"]),
         ("Why does an unpaid invoice cost more?", ["An unpaid invoice bears interest"]),
         ("Who is called if the engine fails and where do I wait?", ["roadside", "safe place"]),
+        ("What is the radio's default channel and callsign?", ["16", "HARBOUR"]),
         ("My motor died on me, what should I do?", ["call the roadside number"]),
     ],
 )

@@ -158,6 +158,13 @@ def test_a_yes_or_no_must_follow_from_its_source(library, reply, is_confident):
     assert answer.confident == is_confident
 
 
+def test_a_likely_yes_by_code_goes_before_a_no_that_nothing_bears_out(library):
+    question = "Does the help desk swap a broken laptop?"
+    by_code = library.ask(question)
+    assert (by_code.text.startswith("Yes."), by_code.confident) == (True, False)
+    assert run(library, question, ["No, a broken laptop is not replaced."])[0].text == by_code.text
+
+
 def test_a_conversation_and_each_document(library):
     model = as_auto(BriefModel(lambda request: "UNKNOWN"))
     chat = Session(library.qa(model))

@@ -21,7 +21,7 @@ from ragkit.core.messages import Reply
 # The prompts ask for this word, since a model takes NO_ANSWER for the way to say no.
 _UNKNOWN = re.compile(r"\bUNKNOWN\b")
 _LACKS = r"\b((not|no|n't) (\w+ )?(mention|address|specif|stat|say|cover|provid)\w*|unknown from)"
-_THE_PROMPT = r"\b(passages?|provided (text|information)s?)\b"
+_THE_PROMPT = r"\b((provided )?passages?|provided (text|information)s?)\b"
 _SAYS_IT_IS_ABSENT = re.compile(
     f"{_THE_PROMPT}( do(es)? not|[^.]*{_LACKS})|{_LACKS}[^.]*{_THE_PROMPT}|the text does {_LACKS}",
     re.I,

@@ -44,6 +44,7 @@ def test_the_models_own_word_on_its_source_is_left_to_the_citation():
     ("opening", "kept"),
     [
         ("According to the passages, the warranty", "The warranty"),
+        ("According to the provided passages, the warranty", "The warranty"),
         ("The passages explain that the warranty", "The warranty"),
         ("Yes, according to the provided texts, the warranty", "Yes, the warranty"),
         ("The warranty, according to the provided texts,", "The warranty"),
@@ -136,6 +137,10 @@ def test_what_is_not_in_the_passages_is_declined_and_never_a_no(reply):
         ("I left in May. Can I rejoin?", True),
         ("If I leave, do I keep the laptop?", True),
         ("When I leave, do I keep the laptop?", True),
+        ("If I leave do I keep the laptop?", True),
+        ("In May can I take leave?", True),
+        ("In which month can I take leave?", False),
+        ("If it breaks what do I pay?", False),
         ("Is it paid or not?", True),
         ("Is the fee monthly or yearly?", False),
         ("Can you tell me the fee?", False),
