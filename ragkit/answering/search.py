@@ -148,7 +148,7 @@ class EvidenceSearch:
 
     def _nearest(self, findings: Findings) -> list[Evidence]:
         """Search by meaning alone, in the documents that the question names, if it names any."""
-        if self.pipeline.mode != "hybrid":
+        if self.pipeline.mode != "hybrid" or Query.parse(findings.asked).phrases:
             return []
         route, where = findings.route, self.pipeline.where
         if route:

@@ -54,11 +54,14 @@ class WordCounter:
         return [0.01 + 0.01 * len({*query.split()} & {*it.split()}) for it in texts]
 
 
-def test_where_the_reranker_is_lost_a_model_reads_what_is_nearest_in_meaning(folder):
+@pytest.mark.parametrize(
+    ("question", "is_read"), [("my PC got damaged", True), ('my PC got "damaged"', False)]
+)
+def test_weak_evidence_is_joined_by_what_is_nearest_in_meaning(folder, question, is_read):
     answer = "A broken laptop gets replaced within two days."
     files = {f"{n}.txt": f"Frost damaged {n} roses in my garden." for n in range(12)}
     with Library(write(folder, files | {"it.txt": answer}), reranker=WordCounter()) as library:
         library.sync()
-        question, model = "my PC got damaged", BriefModel(["UNKNOWN"])
+        model = BriefModel(["UNKNOWN"])
         library.ask(question, model=model)
-    assert answer in model.requests[0].text
+    assert (answer in model.requests[0].text) == is_read
